@@ -1,0 +1,302 @@
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::contract::batch::only;
+use crate::contract::forward::forward;
+use crate::contract::keys::{self, text_id};
+use crate::contract::limits::{BATCH_BYTES, KEY_BYTES, NAME_BYTES};
+use crate::{
+    Batch, ByteSize, ConversationId, Error, Json, Key, Limit, Owner, Page, PageRequest, Result,
+    Unreadable, Written,
+};
+
+/// The messages of each conversation, in the order they were appended.
+#[async_trait]
+pub trait HistoryStore: Send + Sync {
+    /// Appends messages, all or none.
+    ///
+    /// - `history.idempotent`: there is one message per owner, conversation and key while it is
+    ///   stored. A repeat changes nothing and returns the first.
+    /// - `history.order`: the order is that of the appends, whatever the clock does. A batch
+    ///   stays contiguous, and a reader who follows a cursor misses none, even after a trim.
+    async fn append_messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        messages: Batch<NewMessage>,
+    ) -> Result<Vec<Written<Message>>>;
+
+    /// A page of a conversation.
+    async fn messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        order: Order,
+        page: PageRequest,
+    ) -> Result<Page<Message>>;
+
+    /// Removes all but the newest `keep` messages, and then any tool messages that the rest
+    /// would start with. Returns how many it removed.
+    async fn trim_messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        keep: u32,
+    ) -> Result<u64>;
+
+    /// Appends one message.
+    async fn append_message(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        message: NewMessage,
+    ) -> Result<Written<Message>> {
+        only(self.append_messages(owner, conversation, message.into()).await?)
+    }
+
+    /// What to show a model.
+    ///
+    /// `history.window`: the newest messages that fit `window`, oldest first, never starting
+    /// with a tool message, since its call would be missing.
+    async fn recent_messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        window: Window,
+    ) -> Result<Recent> {
+        let page = PageRequest::first(window.limit);
+        Ok(window.cut(self.messages(owner, conversation, Order::NewestFirst, page).await?))
+    }
+
+    /// Removes every message of a conversation, and returns how many.
+    async fn clear_messages(&self, owner: &Owner, conversation: &ConversationId) -> Result<u64> {
+        self.trim_messages(owner, conversation, 0).await
+    }
+}
+
+forward!(HistoryStore {
+    fn append_messages(owner: &Owner, conversation: &ConversationId, messages: Batch<NewMessage>)
+        -> Result<Vec<Written<Message>>>;
+    fn messages(owner: &Owner, conversation: &ConversationId, order: Order, page: PageRequest)
+        -> Result<Page<Message>>;
+    fn trim_messages(owner: &Owner, conversation: &ConversationId, keep: u32) -> Result<u64>;
+    fn recent_messages(owner: &Owner, conversation: &ConversationId, window: Window)
+        -> Result<Recent>;
+});
+
+text_id!(
+    /// A message's id: a UUIDv7, or the primary key of an app's own table.
+    MessageId, "message id", KEY_BYTES
+);
+
+/// Who speaks in a message.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Role {
+    /// Instructions for the model.
+    System,
+    /// The person.
+    User,
+    /// The model.
+    Assistant,
+    /// The result of a tool call.
+    Tool,
+    /// Any other, made by [`Role::named`].
+    Other(OtherRole),
+}
+
+/// The name of a role that is none of the usual four.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct OtherRole(Arc<str>);
+
+/// A message to append.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NewMessage {
+    /// Names the message within its conversation.
+    pub key: Key,
+    /// Who speaks.
+    pub role: Role,
+    /// What they say.
+    pub content: Json,
+    /// Anything else to keep with it.
+    pub metadata: Option<Json>,
+}
+
+/// A stored message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// Its id.
+    pub id: MessageId,
+    /// Its key. A row that the app wrote itself has none.
+    pub key: Option<Key>,
+    /// Who speaks.
+    pub role: Role,
+    /// What they say.
+    pub content: Json,
+    /// Anything else kept with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::contract::json::present")]
+    pub metadata: Option<Json>,
+    /// When it was appended, and never before the message ahead of it.
+    pub created_at: Timestamp,
+}
+
+/// The direction of a walk through a conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Order {
+    /// In the order of the appends.
+    OldestFirst,
+    /// Backwards from the latest.
+    NewestFirst,
+}
+
+/// How much recent history to take. The default is 50 messages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Window {
+    /// The most messages.
+    pub limit: Limit,
+    /// The most bytes of content and metadata, as encoded. 64 MiB always applies.
+    pub max_bytes: Option<usize>,
+}
+
+/// The messages in a [`Window`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recent {
+    /// Oldest first.
+    pub messages: Vec<Message>,
+    /// Rows among the newest that could not be decoded.
+    pub unreadable: Vec<Unreadable>,
+}
+
+impl MessageId {
+    /// A new UUIDv7.
+    pub fn generate() -> Self {
+        Self(uuid::Uuid::now_v7().to_string().into())
+    }
+}
+
+impl Role {
+    /// The role with this name of 1 to 64 bytes: one of the usual four, or another.
+    pub fn named(name: impl AsRef<str>) -> Result<Self> {
+        Ok(match name.as_ref() {
+            "system" => Self::System,
+            "user" => Self::User,
+            "assistant" => Self::Assistant,
+            "tool" => Self::Tool,
+            other => {
+                keys::check("role", other, NAME_BYTES)?;
+                Self::Other(OtherRole(other.into()))
+            }
+        })
+    }
+
+    /// The role's name.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+            Self::Other(other) => &other.0,
+        }
+    }
+}
+
+impl NewMessage {
+    /// A message without metadata.
+    pub fn new(key: Key, role: Role, content: Json) -> Self {
+        Self { key, role, content, metadata: None }
+    }
+
+    /// Keeps `metadata` with the message.
+    #[must_use]
+    pub fn metadata(mut self, metadata: Json) -> Self {
+        self.metadata = Some(metadata);
+        self
+    }
+
+    /// The message that a store makes of this at `now`, with a fresh id.
+    pub fn to_message(&self, now: Timestamp) -> Message {
+        Message {
+            key: Some(self.key.clone()),
+            metadata: self.metadata.clone(),
+            ..Message::new(MessageId::generate(), self.role.clone(), self.content.clone(), now)
+        }
+    }
+}
+
+impl Message {
+    /// A message with no key or metadata, for a store to fill in from what it kept.
+    pub fn new(id: MessageId, role: Role, content: Json, created_at: Timestamp) -> Self {
+        Self { id, key: None, role, content, metadata: None, created_at }
+    }
+}
+
+impl Window {
+    /// The newest `limit` messages.
+    pub fn newest(limit: Limit) -> Self {
+        Self { limit, max_bytes: None }
+    }
+
+    /// Stops before the message that would pass `bytes`, even if it is the newest.
+    #[must_use]
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
+        self.max_bytes = Some(bytes);
+        self
+    }
+
+    fn cut(self, newest_first: Page<Message>) -> Recent {
+        let mut messages = Vec::new();
+        let budget = self.max_bytes.unwrap_or(BATCH_BYTES);
+        let _ = newest_first.records.into_iter().try_fold(budget, |left, message| {
+            let Some(left) = left.checked_sub(message.byte_size()) else {
+                return ControlFlow::Break(());
+            };
+            messages.push(message);
+            ControlFlow::Continue(left)
+        });
+        while messages.pop_if(|oldest| oldest.role == Role::Tool).is_some() {}
+        messages.reverse();
+        Recent { messages, unreadable: newest_first.unreadable }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl TryFrom<String> for Role {
+    type Error = Error;
+    fn try_from(name: String) -> Result<Self> {
+        Self::named(name)
+    }
+}
+
+impl From<Role> for String {
+    fn from(role: Role) -> Self {
+        role.as_str().to_owned()
+    }
+}
+
+impl ByteSize for NewMessage {
+    fn byte_size(&self) -> usize {
+        self.content.byte_size() + self.metadata.byte_size()
+    }
+}
+
+impl ByteSize for Message {
+    fn byte_size(&self) -> usize {
+        self.content.byte_size() + self.metadata.byte_size()
+    }
+}

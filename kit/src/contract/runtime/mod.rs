@@ -1,0 +1,33 @@
+//! What an agent needs to run turns: queues, history, tool steps and approvals.
+
+mod approvals;
+mod deliveries;
+mod history;
+mod items;
+mod leases;
+mod queues;
+mod resume;
+mod tool_steps;
+mod turns;
+
+pub use approvals::{
+    Approval, ApprovalId, ApprovalQuery, ApprovalState, ApprovalStore, Decided, Decision,
+    NewApproval, ResumeOn, Verdict,
+};
+pub use deliveries::{
+    Delivery, DeliveryReport, DeliveryStatus, Provider, ProviderMessageId, Receipt,
+};
+pub use history::{
+    HistoryStore, Message, MessageId, NewMessage, Order, OtherRole, Recent, Role, Window,
+};
+pub use items::{
+    Direction, Item, ItemId, ItemQuery, ItemState, NewItem, QueueName, QueuePurge, QueueStats,
+};
+pub use leases::{
+    Claim, ClaimRequest, Claims, DeadItem, Lease, LeaseToken, Renewal, Settle, Settled, Settlement,
+    WorkerName,
+};
+pub use queues::QueueStore;
+pub use resume::Resume;
+pub use tool_steps::{Begun, Saved, StepId, StepName, ToolCall, ToolName, ToolStep, ToolStepStore};
+pub use turns::{Committed, Erasure, RuntimeStore, Turn, TurnOutcome};

@@ -1,0 +1,173 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use super::{
+    ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
+    NewItem, QueueName, QueuePurge, QueueStats, Renewal, Settled, Settlement,
+};
+use crate::contract::batch::only;
+use crate::contract::forward::forward;
+use crate::{Batch, Error, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Written};
+
+/// The inbound queues and the outbox: deduplicated, ordered by conversation, and leased.
+///
+/// A conversation here is one owner's, in one queue of one [`Direction`]. Its *head* is its first
+/// open item, and only the head is ever claimed.
+#[async_trait]
+pub trait QueueStore: Send + Sync {
+    /// Adds items at the back of their conversations, all or none.
+    ///
+    /// `queue.dedup`: there is one item per owner, queue and key. The first write wins; every
+    /// other, in this batch or any time before a purge, gets the first one's id.
+    async fn enqueue(
+        &self,
+        direction: Direction,
+        owner: &Owner,
+        items: Batch<NewItem>,
+    ) -> Result<Vec<Written<ItemId>>>;
+
+    /// Leases the heads that are due, up to the limit and 64 MiB.
+    ///
+    /// - `queue.exclusive`: a conversation has at most one current lease, across all handles.
+    /// - `queue.order`: items come in the order their enqueues committed, and nothing overtakes
+    ///   an item that is leased or waiting to retry.
+    /// - `queue.live`: the conversation whose head has been claimable longest comes first; ties
+    ///   come in any order. A head is claimable from when it becomes the head.
+    /// - `lease.expiry`: a head is due from the instant that its lease or delay ends.
+    /// - `queue.attempts`: each claim spends an attempt. A due head with none left is made dead,
+    ///   with [`FailureText::vanished`](crate::FailureText::vanished), and the claim goes on, to
+    ///   the item behind it too. One call makes at most 1,000 dead.
+    async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims>;
+
+    /// Makes each lease last until `length` from now, or leaves it if it lasts longer.
+    async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>>;
+
+    /// Ends each lease, atomically for each and in order.
+    ///
+    /// - `lease.fenced`: a lease that has ended changes nothing.
+    /// - `lease.repeatable`: completing again with the lease that completed the item through
+    ///   this call is [`Settled::AlreadyDone`], so a lost acknowledgement can be retried.
+    /// - `outbound.receipt`: a receipt is stored with the completion.
+    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
+
+    /// The open items behind a leased one, in order, up to `limit` and 64 MiB, for
+    /// [`Turn::absorb`](super::Turn::absorb). They stop before an unreadable one.
+    ///
+    /// Fails with [`Error::LeaseLost`] if the lease has ended.
+    async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>>;
+
+    /// One item.
+    async fn item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>>;
+
+    /// An owner's items in one state, by ascending id.
+    async fn items(&self, owner: &Owner, query: ItemQuery, page: PageRequest)
+    -> Result<Page<Item>>;
+
+    /// The dead items of a queue, by ascending id.
+    async fn dead_items(
+        &self,
+        direction: Direction,
+        scope: &Scope,
+        queue: &QueueName,
+        page: PageRequest,
+    ) -> Result<Page<Item>>;
+
+    /// Cancels an open item and ends its lease. Returns false if it was not open, and
+    /// [`Error::NotFound`] if the owner has no such item.
+    async fn cancel_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
+
+    /// Puts a dead item at the back of its conversation, with no attempts spent. Returns false if
+    /// it was not dead, and [`Error::NotFound`] if the owner has no such item.
+    async fn requeue_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
+
+    /// The load on a queue. The work may grow with its open and dead items in `scope`.
+    async fn queue_stats(
+        &self,
+        direction: Direction,
+        scope: &Scope,
+        queue: &QueueName,
+    ) -> Result<QueueStats>;
+
+    /// Removes old items or payloads from every queue of a direction, and returns how many.
+    async fn purge_items(
+        &self,
+        direction: Direction,
+        what: QueuePurge,
+        purge: Purge,
+    ) -> Result<u64>;
+
+    /// Records providers' reports, all or none.
+    ///
+    /// `outbound.delivery`: there is one per owner, receipt and status. They may come in any
+    /// order, even before the completion; the owner's outbound item with that receipt shows all.
+    async fn record_deliveries(
+        &self,
+        owner: &Owner,
+        reports: Batch<DeliveryReport>,
+    ) -> Result<Vec<Written<Delivery>>>;
+
+    /// Removes reports by when they were recorded, and returns how many.
+    async fn purge_deliveries(&self, purge: Purge) -> Result<u64>;
+
+    /// Enqueues one event for the agent.
+    async fn enqueue_inbound(&self, owner: &Owner, item: NewItem) -> Result<Written<ItemId>> {
+        only(self.enqueue(Direction::Inbound, owner, item.into()).await?)
+    }
+
+    /// Enqueues one message to send.
+    async fn enqueue_outbound(&self, owner: &Owner, item: NewItem) -> Result<Written<ItemId>> {
+        only(self.enqueue(Direction::Outbound, owner, item.into()).await?)
+    }
+
+    /// Renews one lease and returns its new end, or [`Error::LeaseLost`].
+    async fn renew_one(&self, lease: &Lease, length: Duration) -> Result<Timestamp> {
+        match only(self.renew(lease.clone().into(), length).await?)? {
+            Renewal::Until(end) => Ok(end),
+            Renewal::LeaseLost => Err(Error::LeaseLost),
+        }
+    }
+
+    /// Ends one lease, or fails with [`Error::LeaseLost`].
+    async fn settle_one(&self, settlement: Settlement) -> Result<Settled> {
+        match only(self.settle(settlement.into()).await?)? {
+            Settled::LeaseLost => Err(Error::LeaseLost),
+            settled => Ok(settled),
+        }
+    }
+
+    /// Completes one item, or fails with [`Error::LeaseLost`].
+    async fn complete(&self, lease: &Lease) -> Result<Settled> {
+        self.settle_one(Settlement::complete(lease.clone())).await
+    }
+
+    /// Records one report.
+    async fn record_delivery(
+        &self,
+        owner: &Owner,
+        report: DeliveryReport,
+    ) -> Result<Written<Delivery>> {
+        only(self.record_deliveries(owner, report.into()).await?)
+    }
+}
+
+forward!(QueueStore {
+    fn enqueue(direction: Direction, owner: &Owner, items: Batch<NewItem>)
+        -> Result<Vec<Written<ItemId>>>;
+    fn claim(direction: Direction, request: ClaimRequest) -> Result<Claims>;
+    fn renew(leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>>;
+    fn settle(settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
+    fn waiting_behind(lease: &Lease, limit: Limit) -> Result<Vec<Item>>;
+    fn item(direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>>;
+    fn items(owner: &Owner, query: ItemQuery, page: PageRequest) -> Result<Page<Item>>;
+    fn dead_items(direction: Direction, scope: &Scope, queue: &QueueName, page: PageRequest)
+        -> Result<Page<Item>>;
+    fn cancel_item(direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
+    fn requeue_item(direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
+    fn queue_stats(direction: Direction, scope: &Scope, queue: &QueueName) -> Result<QueueStats>;
+    fn purge_items(direction: Direction, what: QueuePurge, purge: Purge) -> Result<u64>;
+    fn record_deliveries(owner: &Owner, reports: Batch<DeliveryReport>)
+        -> Result<Vec<Written<Delivery>>>;
+    fn purge_deliveries(purge: Purge) -> Result<u64>;
+});

@@ -1,0 +1,187 @@
+use async_trait::async_trait;
+
+use super::{
+    Approval, ApprovalStore, HistoryStore, Item, ItemId, Lease, Message, NewApproval, NewItem,
+    NewMessage, QueueStore, ToolStepStore,
+};
+use crate::contract::batch::Budget;
+use crate::contract::forward::forward;
+use crate::{ByteSize, ConversationId, Lifecycle, Limit, Owner, Result, Written};
+
+/// All that an agent needs to run turns durably.
+#[async_trait]
+pub trait RuntimeStore:
+    QueueStore + HistoryStore + ToolStepStore + ApprovalStore + Lifecycle
+{
+    /// Writes a turn under the lease's owner and completes the leased inbound item.
+    ///
+    /// - `turn.atomic`: all of it is written, or none. With an ended or outbound lease
+    ///   ([`Error::LeaseLost`](crate::Error::LeaseLost)) or a conflict nothing is, so a stale
+    ///   worker's reply is never sent.
+    /// - `turn.absorb`: the absorbed items are completed with it. Unless they are exactly the
+    ///   next open items behind the leased one, in order, the call is a conflict.
+    /// - `lease.repeatable`: committing again with the lease that committed is
+    ///   [`TurnOutcome::AlreadyCommitted`].
+    async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
+
+    /// Removes up to the limit of an owner's items, messages, steps, approvals and delivery
+    /// reports, and returns how many rows went, a store's own bookkeeping included.
+    ///
+    /// `owner.erase`: repeat it until it returns 0. By then every lease concerned has ended, so a
+    /// late commit writes nothing back. A conversation's reports are those of its items.
+    async fn erase_batch(&self, erasure: &Erasure) -> Result<u64>;
+
+    /// Repeats [`erase_batch`](Self::erase_batch) until nothing is left.
+    async fn erase(&self, erasure: &Erasure) -> Result<()> {
+        while self.erase_batch(erasure).await? > 0 {}
+        Ok(())
+    }
+}
+
+forward!(RuntimeStore {
+    fn commit_turn(lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
+    fn erase_batch(erasure: &Erasure) -> Result<u64>;
+});
+
+/// What handling one inbound item produced: up to 1,000 parts and 64 MiB in all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Turn {
+    messages: Vec<NewMessage>,
+    approvals: Vec<NewApproval>,
+    outbound: Vec<NewItem>,
+    handoffs: Vec<NewItem>,
+    absorbed: Vec<ItemId>,
+    budget: Budget,
+}
+
+/// What committing a turn did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TurnOutcome {
+    /// The turn is written.
+    Committed(Committed),
+    /// This lease had committed a turn already. Nothing changed.
+    AlreadyCommitted,
+}
+
+/// The outcome of each part of a turn, in the order they were added.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Committed {
+    /// Of [`Turn::append`].
+    pub messages: Vec<Written<Message>>,
+    /// Of [`Turn::request_approval`].
+    pub approvals: Vec<Written<Approval>>,
+    /// Of [`Turn::send`].
+    pub outbound: Vec<Written<ItemId>>,
+    /// Of [`Turn::hand_off`].
+    pub handoffs: Vec<Written<ItemId>>,
+}
+
+/// What to erase.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Erasure {
+    /// Whose records.
+    pub owner: Owner,
+    /// Only this conversation's, if one is named.
+    pub conversation: Option<ConversationId>,
+    /// The most rows that one batch removes.
+    pub limit: Limit,
+}
+
+impl Turn {
+    /// A turn that only completes its item.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Appends a message to the lease's conversation.
+    pub fn append(mut self, message: NewMessage) -> Result<Self> {
+        self.budget.spend("turn", &message)?;
+        self.messages.push(message);
+        Ok(self)
+    }
+
+    /// Asks for a decision.
+    pub fn request_approval(mut self, request: NewApproval) -> Result<Self> {
+        self.budget.spend("turn", &request)?;
+        self.approvals.push(request);
+        Ok(self)
+    }
+
+    /// Enqueues an outbound item.
+    pub fn send(mut self, item: NewItem) -> Result<Self> {
+        self.budget.spend("turn", &item)?;
+        self.outbound.push(item);
+        Ok(self)
+    }
+
+    /// Enqueues an inbound item, for another agent or a later turn.
+    pub fn hand_off(mut self, item: NewItem) -> Result<Self> {
+        self.budget.spend("turn", &item)?;
+        self.handoffs.push(item);
+        Ok(self)
+    }
+
+    /// Completes the next item from [`QueueStore::waiting_behind`] with this turn.
+    pub fn absorb(mut self, item: &Item) -> Result<Self> {
+        self.budget.spend("turn", &item.id)?;
+        self.absorbed.push(item.id);
+        Ok(self)
+    }
+
+    /// The messages to append.
+    pub fn messages(&self) -> &[NewMessage] {
+        &self.messages
+    }
+
+    /// The approvals to request.
+    pub fn approvals(&self) -> &[NewApproval] {
+        &self.approvals
+    }
+
+    /// The outbound items to enqueue.
+    pub fn outbound(&self) -> &[NewItem] {
+        &self.outbound
+    }
+
+    /// The inbound items to enqueue.
+    pub fn handoffs(&self) -> &[NewItem] {
+        &self.handoffs
+    }
+
+    /// The waiting items to complete.
+    pub fn absorbed(&self) -> &[ItemId] {
+        &self.absorbed
+    }
+}
+
+impl Erasure {
+    /// Everything of `owner`, 1,000 rows at a time.
+    pub fn owner(owner: Owner) -> Self {
+        Self { owner, conversation: None, limit: Limit::MAX }
+    }
+
+    /// One conversation of `owner`, 1,000 rows at a time.
+    pub fn conversation(owner: Owner, conversation: ConversationId) -> Self {
+        Self { conversation: Some(conversation), ..Self::owner(owner) }
+    }
+
+    /// Removes at most `limit` rows in a batch.
+    #[must_use]
+    pub fn limit(mut self, limit: Limit) -> Self {
+        self.limit = limit;
+        self
+    }
+
+    /// Whether a record of `owner` in `conversation` is to be erased.
+    pub fn covers(&self, owner: &Owner, conversation: &ConversationId) -> bool {
+        self.owner == *owner && self.conversation.as_ref().is_none_or(|only| only == conversation)
+    }
+}
+
+impl ByteSize for ItemId {
+    fn byte_size(&self) -> usize {
+        0
+    }
+}

@@ -1,0 +1,51 @@
+//! Durable storage for AI agents, on the database and ORM an app already has.
+//!
+//! This crate holds the contracts, starting at [`RuntimeStore`](runtime::RuntimeStore). The
+//! crates `storewright-seaorm` and `storewright-diesel` derive an implementation from an app's
+//! models, and `storewright-conformance` checks any implementation against the laws.
+//!
+//! # Laws of every store
+//!
+//! | Law | Holds |
+//! |---|---|
+//! | `owner.isolation` | Every call on user data checks its [`Owner`] in the same atomic step. Another owner's record looks like a missing one. |
+//! | `owner.erase` | All that is held for an owner can be erased, in bounded, resumable batches. |
+//! | `key.exact` | Text keys compare byte for byte. |
+//! | `value.exact` | [`Json`] and [`Text`] return equal to what was stored. |
+//! | `page.bounded` | No call returns more than a [`Limit`] of records, or more than 64 MiB. |
+//! | `page.complete` | A walk over [`Page`]s yields each record that existed throughout exactly once. |
+//! | `page.cursor` | A malformed [`Cursor`] is invalid, and a foreign one reveals nothing. |
+//! | `write.atomic` | A call takes effect wholly or not at all, even if its future is dropped. Calls on leases are atomic per lease. |
+//! | `write.durable` | What was acknowledged is seen by every other handle, and after reopening. |
+//! | `purge.bounded` | Nothing is deleted unless asked, and a [`Purge`] never removes live work. |
+//!
+//! Arguments check the [`limits`] as they are built, so no store has to.
+
+mod contract;
+
+pub use contract::{
+    Actor, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error, FailureText,
+    Json, Key, Lifecycle, Limit, ManualClock, Owner, OwnerKind, Page, PageBuilder, PageRequest,
+    Purge, Result, RunId, Scope, SystemClock, Text, Unreadable, Written, limits, runtime,
+    time_after,
+};
+
+/// The attribute that an implementation of a store trait carries.
+pub use async_trait::async_trait;
+/// An instant. Stores keep it in UTC, to the microsecond.
+pub use jiff::Timestamp;
+
+/// The store traits and the types that their calls take.
+pub mod prelude {
+    pub use crate::runtime::*;
+    pub use crate::{
+        Actor, Batch, ConversationId, FailureText, Json, Key, Lifecycle, Limit, Owner, OwnerKind,
+        Page, PageRequest, Purge, RunId, Scope, Text, Timestamp, Written,
+    };
+}
+
+/// What the derives and adapters use. It changes without notice, so they pin this exact version.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::contract::Forward;
+}
