@@ -22,6 +22,7 @@
 //! Arguments check the [`limits`] as they are built, so no store has to.
 
 mod contract;
+pub mod memory;
 
 pub use contract::{
     Actor, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error, FailureText,

@@ -1,0 +1,103 @@
+//! A store in this process's memory, for tests and as the readable specification.
+//!
+//! Every call runs under one lock and never awaits, and checks all that can fail before its first
+//! write. That is all it takes to be atomic here.
+
+mod index;
+mod runtime;
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use crate::{Clock, Error, Lifecycle, Result, SystemClock};
+
+/// A store that keeps every law, but only within this process and until its last handle is dropped.
+///
+/// A clone is the same handle, and [`handle`](Self::handle) opens another on the same data.
+///
+/// ```
+/// use storewright::memory::MemoryStore;
+/// use storewright::prelude::*;
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> storewright::Result<()> {
+/// let store = MemoryStore::new();
+/// let owner = Owner::user("42")?;
+/// let event = NewItem::new("chat".parse()?, "c1".parse()?, "webhook-7".parse()?, Json::new("hi")?);
+///
+/// assert!(store.enqueue_inbound(&owner, event.clone()).await?.is_new());
+/// assert!(!store.handle().enqueue_inbound(&owner, event).await?.is_new());
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct MemoryStore {
+    data: Arc<Mutex<Data>>,
+    clock: Arc<dyn Clock>,
+    closed: Arc<AtomicBool>,
+}
+
+#[derive(Default)]
+struct Data {
+    runtime: runtime::Runtime,
+}
+
+impl MemoryStore {
+    /// An empty store on the system's clock.
+    pub fn new() -> Self {
+        Self::with_clock(SystemClock)
+    }
+
+    /// An empty store that takes its time from `clock`.
+    pub fn with_clock(clock: impl Clock) -> Self {
+        Self { data: Arc::default(), clock: Arc::new(clock), closed: Arc::default() }
+    }
+
+    /// Another handle on the same data and clock. It is open, and closes apart from this one.
+    #[must_use]
+    pub fn handle(&self) -> Self {
+        Self { closed: Arc::default(), ..self.clone() }
+    }
+
+    /// Runs one call as an atomic step, at one instant.
+    fn step<T>(&self, call: impl FnOnce(&mut Data, Timestamp) -> Result<T>) -> Result<T> {
+        let mut data = self.lock();
+        if self.closed.load(Ordering::Relaxed) {
+            return Err(Error::Closed);
+        }
+        call(&mut data, self.clock.now())
+    }
+
+    // Only a user's clock can panic under the lock, and it runs before any write.
+    fn lock(&self) -> MutexGuard<'_, Data> {
+        self.data.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Lifecycle for MemoryStore {
+    async fn close(&self) {
+        let _no_call_in_flight = self.lock();
+        self.closed.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Default for MemoryStore {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+// Leaves the data out: it is users' payloads.
+impl fmt::Debug for MemoryStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MemoryStore")
+            .field("clock", &self.clock)
+            .field("closed", &self.closed)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,130 @@
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use crate::memory::MemoryStore;
+use crate::memory::index::fill;
+use crate::runtime::{Erasure, HistoryStore, Message, NewMessage, Order, Role};
+use crate::{Batch, ConversationId, Key, Owner, Page, PageBuilder, PageRequest, Result, Written};
+
+#[derive(Default)]
+pub(super) struct History {
+    threads: BTreeMap<Owner, BTreeMap<ConversationId, Thread>>,
+    /// The latest position given out. None is used twice, so a cursor outlives a trim.
+    position: u64,
+}
+
+/// The messages of one conversation. An empty one is not kept.
+#[derive(Default)]
+struct Thread {
+    messages: BTreeMap<u64, Message>,
+    by_key: BTreeMap<Key, u64>,
+}
+
+#[async_trait]
+impl HistoryStore for MemoryStore {
+    async fn append_messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        messages: Batch<NewMessage>,
+    ) -> Result<Vec<Written<Message>>> {
+        self.runtime(|data, now| Ok(data.history.append(owner, conversation, &messages, now)))
+    }
+
+    async fn messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        order: Order,
+        page: PageRequest,
+    ) -> Result<Page<Message>> {
+        self.runtime(|data, _| {
+            let page = PageBuilder::new(&("messages", owner, conversation, order), &page)?;
+            let Some(Thread { messages, .. }) = data.history.thread(owner, conversation) else {
+                return page.finish();
+            };
+            let past = page.after().copied().map_or(Unbounded, Excluded);
+            let record = |(position, message): (&u64, &Message)| (*position, message.clone());
+            match order {
+                Order::OldestFirst => fill(page, messages.range((past, Unbounded)).map(record)),
+                Order::NewestFirst => {
+                    fill(page, messages.range((Unbounded, past)).rev().map(record))
+                }
+            }
+        })
+    }
+
+    async fn trim_messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        keep: u32,
+    ) -> Result<u64> {
+        self.runtime(|data, _| {
+            let mut removed = 0;
+            while let Some(thread) = data.history.thread(owner, conversation)
+                && let Some((_, oldest)) = thread.messages.first_key_value()
+                && (thread.messages.len() > keep as usize || oldest.role == Role::Tool)
+            {
+                data.history.remove_oldest(owner, conversation);
+                removed += 1;
+            }
+            Ok(removed)
+        })
+    }
+}
+
+impl History {
+    pub(super) fn append(
+        &mut self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        messages: &[NewMessage],
+        now: Timestamp,
+    ) -> Vec<Written<Message>> {
+        let append = |new: &NewMessage| {
+            let threads = self.threads.entry(owner.clone()).or_default();
+            let thread = threads.entry(conversation.clone()).or_default();
+            if let Some(first) = thread.by_key.get(&new.key).and_then(|at| thread.messages.get(at))
+            {
+                return Written::Existing(first.clone());
+            }
+            let newest = thread.messages.values().next_back();
+            let message = new.to_message(newest.map_or(now, |newest| newest.created_at.max(now)));
+            self.position += 1;
+            thread.by_key.insert(new.key.clone(), self.position);
+            thread.messages.insert(self.position, message.clone());
+            Written::New(message)
+        };
+        messages.iter().map(append).collect()
+    }
+
+    /// Removes one message that `erasure` covers, if there is any.
+    pub(super) fn erase_one(&mut self, erasure: &Erasure) -> Option<()> {
+        let first = self.threads.get(&erasure.owner)?.keys().next();
+        let conversation = erasure.conversation.as_ref().or(first)?.clone();
+        self.remove_oldest(&erasure.owner, &conversation)
+    }
+
+    fn thread(&self, owner: &Owner, conversation: &ConversationId) -> Option<&Thread> {
+        self.threads.get(owner)?.get(conversation)
+    }
+
+    fn remove_oldest(&mut self, owner: &Owner, conversation: &ConversationId) -> Option<()> {
+        let threads = self.threads.get_mut(owner)?;
+        let thread = threads.get_mut(conversation)?;
+        if let Some(key) = thread.messages.pop_first()?.1.key {
+            thread.by_key.remove(&key);
+        }
+        if thread.messages.is_empty() {
+            threads.remove(conversation);
+        }
+        if threads.is_empty() {
+            self.threads.remove(owner);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,272 @@
+//! The queue items of one direction, and the order within each conversation.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use crate::memory::index::{ByConversation, Change, Index, Scoped};
+use crate::runtime::{
+    Erasure, Item, ItemId, ItemState, Lease, NewItem, QueueName, QueuePurge, QueueStats,
+};
+use crate::{ConversationId, Key, Owner, Purge, Scope, Written};
+
+#[derive(Default)]
+pub(super) struct Items {
+    rows: BTreeMap<ItemId, Row>,
+    /// The instant of the present call.
+    now: Timestamp,
+    /// Counts events, to order them whatever the clock does.
+    ticks: u64,
+    by_key: Index<(Owner, QueueName, Key), ItemId>,
+    by_state: Scoped<(QueueName, ItemState), ItemId>,
+    by_conversation: ByConversation<(), ItemId>,
+    /// Open items by their place. The first of a lane is its head.
+    lanes: Index<Lane, (u64, ItemId)>,
+    open: Index<(Owner, ConversationId), ItemId>,
+    heads: Index<QueueName, (Due, ItemId)>,
+    lease_ends: BTreeSet<(Timestamp, ItemId)>,
+    /// By what a purge would do to them, and when they finished.
+    purgeable: Scoped<u8, (Timestamp, ItemId)>,
+}
+
+pub(super) struct Row {
+    pub(super) item: Item,
+    /// Its place in its lane.
+    place: u64,
+    /// When a claim may take it, if it is a head. For a held item that is the end of the lease.
+    pub(super) due: Option<Due>,
+    pub(super) hold: Hold,
+    /// Its latest attempt vanished without an answer.
+    pub(super) effects_unknown: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Due {
+    pub(super) at: Timestamp,
+    tick: u64,
+}
+
+/// The one lease that means something to an item.
+#[derive(PartialEq, Eq)]
+pub(super) enum Hold {
+    None,
+    /// It has not ended, though it may have run out.
+    Current(Lease),
+    /// It completed the item through `settle`.
+    Completed(Lease),
+    /// It completed the item through `commit_turn`.
+    Committed(Lease),
+}
+
+type Lane = (Owner, QueueName, ConversationId);
+
+impl Items {
+    /// Sets the present, and so the state of each item whose lease ends between then and now.
+    pub(super) fn move_to(&mut self, now: Timestamp) {
+        let then = std::mem::replace(&mut self.now, now);
+        let first = ItemId::from(uuid::Uuid::nil());
+        let ends = self.lease_ends.range((then.min(now), first)..);
+        let passed: Vec<_> = ends.take_while(|(end, _)| *end <= then.max(now)).copied().collect();
+        for (_, id) in passed {
+            self.update(id, |_| {});
+        }
+    }
+
+    pub(super) fn row(&self, id: ItemId) -> Option<&Row> {
+        self.rows.get(&id)
+    }
+
+    pub(super) fn get(&self, owner: &Owner, id: ItemId) -> Option<&Item> {
+        self.row(id).map(|row| &row.item).filter(|item| item.owner == *owner)
+    }
+
+    pub(super) fn in_state(
+        &self,
+        scope: &Scope,
+        queue: &QueueName,
+        state: ItemState,
+        after: Option<ItemId>,
+    ) -> impl Iterator<Item = &Row> {
+        self.by_state.walk(scope, (queue.clone(), state), after).filter_map(|id| self.row(id))
+    }
+
+    /// The open items behind the head that `lease` holds, in order.
+    pub(super) fn behind(&self, lease: &Lease) -> impl Iterator<Item = &Item> {
+        let lane = (lease.owner.clone(), lease.queue.clone(), lease.conversation.clone());
+        self.lanes.walk(lane, None).skip(1).filter_map(|(_, id)| Some(&self.row(id)?.item))
+    }
+
+    /// The head that has been claimable longest, of those that come `after` another.
+    pub(super) fn next_due(&self, queue: &QueueName, after: Option<(Due, ItemId)>) -> Option<&Row> {
+        let (due, id) = self.heads.walk(queue.clone(), after).next()?;
+        self.row(id).filter(|_| due.at <= self.now)
+    }
+
+    pub(super) fn has_open(&self, owner: &Owner, conversation: &ConversationId) -> bool {
+        self.open.first((owner.clone(), conversation.clone())).is_some()
+    }
+
+    pub(super) fn first_of(&self, erasure: &Erasure) -> Option<&Item> {
+        let Erasure { owner, conversation, .. } = erasure;
+        let id = self.by_conversation.walk(owner, conversation.as_ref(), (), None).next()?;
+        self.get(owner, id)
+    }
+
+    pub(super) fn stats(&self, scope: &Scope, queue: &QueueName) -> QueueStats {
+        let rows = |state| self.in_state(scope, queue, state, None);
+        let is_due = |row: &&Row| row.due.is_some_and(|due| due.at <= self.now);
+        let open = rows(ItemState::Pending).chain(rows(ItemState::Leased));
+        let oldest = open.map(|row| row.item.created_at).min();
+        QueueStats {
+            ready: rows(ItemState::Pending).filter(is_due).count() as u64,
+            pending: rows(ItemState::Pending).count() as u64,
+            leased: rows(ItemState::Leased).count() as u64,
+            dead: rows(ItemState::Dead).count() as u64,
+            oldest_age: oldest.map(|at| self.now.duration_since(at).try_into().unwrap_or_default()),
+        }
+    }
+
+    pub(super) fn enqueue(&mut self, owner: &Owner, items: &[NewItem]) -> Vec<Written<ItemId>> {
+        let enqueue = |new: &NewItem| match self.by_key.first((
+            owner.clone(),
+            new.queue.clone(),
+            new.key.clone(),
+        )) {
+            Some(first) => Written::Existing(first),
+            None => Written::New(self.push(new.to_item(owner, self.now))),
+        };
+        items.iter().map(enqueue).collect()
+    }
+
+    /// Puts a pending item at the back of its lane.
+    pub(super) fn push(&mut self, item: Item) -> ItemId {
+        let (id, lane, place) = (item.id, lane_of(&item), self.tick());
+        self.put(Row { item, place, due: None, hold: Hold::None, effects_unknown: false });
+        self.promote(lane);
+        id
+    }
+
+    pub(super) fn requeue(&mut self, id: ItemId) {
+        let place = self.tick();
+        self.update(id, |row| {
+            row.place = place;
+            row.item.state = ItemState::Pending;
+            row.item.attempts = 0;
+            row.item.finished_at = None;
+        });
+    }
+
+    /// Takes an item out of its lane, which ends its lease.
+    pub(super) fn finish(&mut self, id: ItemId, state: ItemState, hold: Hold) {
+        let now = self.now;
+        self.update(id, |row| {
+            row.item.state = state;
+            row.item.finished_at = Some(now);
+            row.due = None;
+            row.hold = hold;
+        });
+    }
+
+    pub(super) fn purge(&mut self, what: QueuePurge, purge: &Purge) -> u64 {
+        let ids = self.purgeable.reached_by(purge, what as u8);
+        for &id in &ids {
+            match what {
+                QueuePurge::Payloads => self.update(id, |row| row.item.payload = None),
+                QueuePurge::Finished | QueuePurge::Dead => self.remove(id),
+            }
+        }
+        ids.len() as u64
+    }
+
+    pub(super) fn remove(&mut self, id: ItemId) {
+        if let Some(row) = self.take(id) {
+            self.promote(lane_of(&row.item));
+        }
+    }
+
+    /// Changes a row, and keeps its state, its lane and the indexes in step.
+    pub(super) fn update(&mut self, id: ItemId, change: impl FnOnce(&mut Row)) {
+        let Some(mut row) = self.take(id) else { return };
+        change(&mut row);
+        if row.item.state.is_open() {
+            let leased = row.lease_end().is_some_and(|end| self.now < end);
+            row.item.state = if leased { ItemState::Leased } else { ItemState::Pending };
+        }
+        let lane = lane_of(&row.item);
+        self.put(row);
+        self.promote(lane);
+    }
+
+    pub(super) fn due_at(&mut self, at: Timestamp) -> Option<Due> {
+        Some(Due { at, tick: self.tick() })
+    }
+
+    /// Makes the first item of a lane claimable from now, if it has only just become the head.
+    fn promote(&mut self, lane: Lane) {
+        let Some((_, head)) = self.lanes.first(lane) else { return };
+        if self.row(head).is_some_and(|row| row.due.is_none()) {
+            let due = self.due_at(self.now);
+            self.update(head, |row| row.due = due);
+        }
+    }
+
+    fn tick(&mut self) -> u64 {
+        self.ticks += 1;
+        self.ticks
+    }
+
+    fn put(&mut self, row: Row) {
+        self.index(Change::Add, &row);
+        self.rows.insert(row.item.id, row);
+    }
+
+    fn take(&mut self, id: ItemId) -> Option<Row> {
+        self.rows.remove(&id).inspect(|row| self.index(Change::Remove, row))
+    }
+
+    fn index(&mut self, change: Change, row: &Row) {
+        let item @ Item { id, owner, queue, conversation, state, .. } = &row.item;
+        self.by_state.apply(change, owner, (queue.clone(), *state), *id);
+        self.by_conversation.apply(change, (owner, conversation), (), *id);
+        if let Some(key) = &item.key {
+            self.by_key.apply(change, (owner.clone(), queue.clone(), key.clone()), *id);
+        }
+        if state.is_open() {
+            self.lanes.apply(change, lane_of(item), (row.place, *id));
+            self.open.apply(change, (owner.clone(), conversation.clone()), *id);
+        }
+        if let Some(due) = row.due {
+            self.heads.apply(change, queue.clone(), (due, *id));
+        }
+        if let Some(end) = row.lease_end() {
+            match change {
+                Change::Add => self.lease_ends.insert((end, *id)),
+                Change::Remove => self.lease_ends.remove(&(end, *id)),
+            };
+        }
+        if let Some(finished_at) = item.finished_at {
+            let purges: &[_] = match (state, &item.payload) {
+                (ItemState::Dead, _) => &[QueuePurge::Dead],
+                (_, Some(_)) => &[QueuePurge::Finished, QueuePurge::Payloads],
+                (_, None) => &[QueuePurge::Finished],
+            };
+            for &what in purges {
+                self.purgeable.apply(change, owner, what as u8, (finished_at, *id));
+            }
+        }
+    }
+}
+
+impl Row {
+    pub(super) fn lease_end(&self) -> Option<Timestamp> {
+        self.due.filter(|_| matches!(self.hold, Hold::Current(_))).map(|due| due.at)
+    }
+
+    pub(super) fn is_out_of_attempts(&self) -> bool {
+        self.item.attempts >= self.item.max_attempts.get()
+    }
+}
+
+fn lane_of(item: &Item) -> Lane {
+    (item.owner.clone(), item.queue.clone(), item.conversation.clone())
+}

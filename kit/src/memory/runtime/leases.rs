@@ -1,0 +1,131 @@
+//! Claiming, renewing and settling the heads of conversations.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::items::{Hold, Items, Row};
+use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
+use crate::runtime::{
+    Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemId, ItemState, Lease, LeaseToken,
+    Renewal, Settle, Settled, Settlement,
+};
+use crate::{ByteSize, Error, FailureText, Limit, Result, time_after};
+
+impl Items {
+    pub(super) fn claim(
+        &mut self,
+        direction: Direction,
+        request: &ClaimRequest,
+        now: Timestamp,
+    ) -> Claims {
+        // Heads are leased only once all are chosen: a lease of no length is due again at once.
+        let (mut chosen, mut dead) = (Vec::new(), Vec::new());
+        let (mut after, mut bytes) = (None, 0);
+        while chosen.len() < request.limit.get()
+            && let Some(head) = self.next_due(&request.queue, after)
+        {
+            let id = head.item.id;
+            after = head.due.map(|due| (due, id));
+            if head.is_out_of_attempts() {
+                if dead.len() == BATCH_ITEMS {
+                    break;
+                }
+                let (owner, conversation) =
+                    (head.item.owner.clone(), head.item.conversation.clone());
+                dead.push(DeadItem::new(id, owner, conversation, FailureText::vanished()));
+                self.record_failure(id, FailureText::vanished(), true);
+                self.finish(id, ItemState::Dead, Hold::None);
+            } else {
+                bytes += head.item.byte_size();
+                if bytes > BATCH_BYTES {
+                    break;
+                }
+                chosen.push(Lease::new(direction, &head.item, LeaseToken::generate()));
+            }
+        }
+        let until = time_after(now, request.lease);
+        let claimed = chosen.into_iter().filter_map(|lease| self.grant(lease, until)).collect();
+        Claims { claimed, dead }
+    }
+
+    pub(super) fn renew(&mut self, lease: &Lease, length: Duration, now: Timestamp) -> Renewal {
+        let Some(end) = self.held(lease).and_then(Row::lease_end) else {
+            return Renewal::LeaseLost;
+        };
+        let until = end.max(time_after(now, length));
+        let due = self.due_at(until);
+        self.update(lease.item, |row| row.due = due);
+        Renewal::Until(until)
+    }
+
+    pub(super) fn settle(&mut self, settlement: &Settlement, now: Timestamp) -> Settled {
+        let (lease, id) = (settlement.lease(), settlement.lease().item);
+        let Some(row) = self.held(lease) else {
+            let repeated = matches!(settlement.action(), Settle::Complete(_))
+                && self.row(id).is_some_and(|row| row.hold == Hold::Completed(lease.clone()));
+            return if repeated { Settled::AlreadyDone } else { Settled::LeaseLost };
+        };
+        match settlement.action() {
+            Settle::Complete(receipt) => {
+                self.update(id, |row| row.item.receipt = receipt.clone());
+                self.finish(id, ItemState::Done, Hold::Completed(lease.clone()));
+                Settled::Done
+            }
+            Settle::Retry(error, delay) if !row.is_out_of_attempts() => {
+                self.record_failure(id, error.clone(), false);
+                self.offer_again(id, time_after(now, *delay))
+            }
+            Settle::Retry(error, _) | Settle::GiveUp(error) => {
+                self.record_failure(id, error.clone(), false);
+                self.finish(id, ItemState::Dead, Hold::None);
+                Settled::Dead
+            }
+            Settle::Release(delay) => {
+                self.update(id, |row| row.item.attempts -= 1);
+                self.offer_again(id, time_after(now, *delay))
+            }
+        }
+    }
+
+    pub(super) fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
+        self.held(lease).ok_or(Error::LeaseLost)?;
+        let mut bytes = 0;
+        let fits = |item: &&Item| {
+            bytes += item.byte_size();
+            bytes <= BATCH_BYTES
+        };
+        Ok(self.behind(lease).take(limit.get()).take_while(fits).cloned().collect())
+    }
+
+    /// The row that `lease` holds, unless the lease has ended.
+    pub(super) fn held(&self, lease: &Lease) -> Option<&Row> {
+        self.row(lease.item).filter(|row| matches!(&row.hold, Hold::Current(held) if held == lease))
+    }
+
+    fn grant(&mut self, lease: Lease, until: Timestamp) -> Option<Claim> {
+        let due = self.due_at(until);
+        self.update(lease.item, |row| {
+            row.effects_unknown |= matches!(row.hold, Hold::Current(_));
+            row.item.attempts += 1;
+            row.hold = Hold::Current(lease.clone());
+            row.due = due;
+        });
+        let row = self.row(lease.item)?;
+        let item = Item { state: ItemState::Leased, ..row.item.clone() };
+        Some(Claim::new(lease, item, until, row.effects_unknown))
+    }
+
+    fn record_failure(&mut self, id: ItemId, error: FailureText, effects_unknown: bool) {
+        self.update(id, |row| {
+            row.item.last_error = Some(error);
+            row.effects_unknown = effects_unknown;
+        });
+    }
+
+    fn offer_again(&mut self, id: ItemId, at: Timestamp) -> Settled {
+        let due = self.due_at(at);
+        self.update(id, |row| (row.hold, row.due) = (Hold::None, due));
+        Settled::Pending
+    }
+}

@@ -1,0 +1,147 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::Runtime;
+use super::items::Hold;
+use crate::memory::MemoryStore;
+use crate::memory::index::fill;
+use crate::runtime::{
+    ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, ItemState,
+    Lease, NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement,
+};
+use crate::{
+    Batch, Error, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, Scope, Written,
+};
+
+#[async_trait]
+impl QueueStore for MemoryStore {
+    async fn enqueue(
+        &self,
+        direction: Direction,
+        owner: &Owner,
+        items: Batch<NewItem>,
+    ) -> Result<Vec<Written<ItemId>>> {
+        self.runtime(|data, _| Ok(data.items_mut(direction).enqueue(owner, &items)))
+    }
+
+    async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
+        self.runtime(|data, now| Ok(data.items_mut(direction).claim(direction, &request, now)))
+    }
+
+    async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>> {
+        self.runtime(|data, now| {
+            let renew = |lease: &Lease| data.items_mut(lease.direction).renew(lease, length, now);
+            Ok(leases.iter().map(renew).collect())
+        })
+    }
+
+    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
+        self.runtime(|data, now| {
+            let settle = |one: &Settlement| data.items_mut(one.lease().direction).settle(one, now);
+            Ok(settlements.iter().map(settle).collect())
+        })
+    }
+
+    async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
+        self.runtime(|data, _| data.items(lease.direction).waiting_behind(lease, limit))
+    }
+
+    async fn item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>> {
+        self.runtime(|data, _| {
+            Ok(data.items(direction).get(owner, id).map(|item| data.deliveries.shown_on(item)))
+        })
+    }
+
+    async fn items(
+        &self,
+        owner: &Owner,
+        query: ItemQuery,
+        page: PageRequest,
+    ) -> Result<Page<Item>> {
+        self.runtime(|data, _| data.list_items("items", &owner.into(), &query, &page))
+    }
+
+    async fn dead_items(
+        &self,
+        direction: Direction,
+        scope: &Scope,
+        queue: &QueueName,
+        page: PageRequest,
+    ) -> Result<Page<Item>> {
+        let query = ItemQuery::new(direction, queue.clone(), ItemState::Dead);
+        self.runtime(|data, _| data.list_items("dead items", scope, &query, &page))
+    }
+
+    async fn cancel_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool> {
+        self.runtime(|data, _| {
+            let open = data.state_of(direction, owner, id)?.is_open();
+            if open {
+                data.items_mut(direction).finish(id, ItemState::Cancelled, Hold::None);
+            }
+            Ok(open)
+        })
+    }
+
+    async fn requeue_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool> {
+        self.runtime(|data, _| {
+            let dead = data.state_of(direction, owner, id)? == ItemState::Dead;
+            if dead {
+                data.items_mut(direction).requeue(id);
+            }
+            Ok(dead)
+        })
+    }
+
+    async fn queue_stats(
+        &self,
+        direction: Direction,
+        scope: &Scope,
+        queue: &QueueName,
+    ) -> Result<QueueStats> {
+        self.runtime(|data, _| Ok(data.items(direction).stats(scope, queue)))
+    }
+
+    async fn purge_items(
+        &self,
+        direction: Direction,
+        what: QueuePurge,
+        purge: Purge,
+    ) -> Result<u64> {
+        self.runtime(|data, _| Ok(data.items_mut(direction).purge(what, &purge)))
+    }
+
+    async fn record_deliveries(
+        &self,
+        owner: &Owner,
+        reports: Batch<DeliveryReport>,
+    ) -> Result<Vec<Written<Delivery>>> {
+        self.runtime(|data, now| {
+            Ok(reports.iter().map(|report| data.deliveries.record(owner, report, now)).collect())
+        })
+    }
+
+    async fn purge_deliveries(&self, purge: Purge) -> Result<u64> {
+        self.runtime(|data, _| Ok(data.deliveries.purge(&purge)))
+    }
+}
+
+impl Runtime {
+    fn list_items(
+        &self,
+        listing: &str,
+        scope: &Scope,
+        query: &ItemQuery,
+        request: &PageRequest,
+    ) -> Result<Page<Item>> {
+        let page = PageBuilder::new(&(listing, scope, query), request)?;
+        let after = page.after().copied();
+        let rows = self.items(query.direction).in_state(scope, &query.queue, query.state, after);
+        fill(page, rows.map(|row| (row.item.id, self.deliveries.shown_on(&row.item))))
+    }
+
+    fn state_of(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<ItemState> {
+        let item = self.items(direction).get(owner, id);
+        item.map(|item| item.state).ok_or_else(|| Error::not_found("item"))
+    }
+}

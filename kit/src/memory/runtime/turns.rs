@@ -1,0 +1,74 @@
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use super::Runtime;
+use super::items::Hold;
+use crate::memory::MemoryStore;
+use crate::runtime::{Committed, Erasure, ItemState, Lease, RuntimeStore, Turn, TurnOutcome};
+use crate::{Error, Result};
+
+#[async_trait]
+impl RuntimeStore for MemoryStore {
+    async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
+        self.runtime(|data, now| data.commit(lease, &turn, now))
+    }
+
+    async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
+        self.runtime(|data, _| {
+            let erased = std::iter::from_fn(|| data.erase_one(erasure));
+            Ok(erased.take(erasure.limit.get()).count() as u64)
+        })
+    }
+}
+
+impl Runtime {
+    fn commit(&mut self, lease: &Lease, turn: &Turn, now: Timestamp) -> Result<TurnOutcome> {
+        let committed = Hold::Committed(lease.clone());
+        if self.inbound.row(lease.item).is_some_and(|row| row.hold == committed) {
+            return Ok(TurnOutcome::AlreadyCommitted);
+        }
+        self.inbound.held(lease).ok_or(Error::LeaseLost)?;
+        let next = self.inbound.behind(lease).take(turn.absorbed().len());
+        if !next.map(|item| &item.id).eq(turn.absorbed()) {
+            return Err(Error::conflict("the absorbed items are not the next behind the lease"));
+        }
+        let Lease { owner, queue, conversation, .. } = lease;
+        let approvals = self.approvals.answers(owner, turn.approvals(), queue, now)?;
+
+        // Nothing below can fail.
+        self.approvals.keep_new(&approvals);
+        self.inbound.finish(lease.item, ItemState::Done, committed);
+        for &id in turn.absorbed() {
+            self.inbound.finish(id, ItemState::Done, Hold::None);
+        }
+        Ok(TurnOutcome::Committed(Committed {
+            messages: self.history.append(owner, conversation, turn.messages(), now),
+            approvals,
+            outbound: self.outbound.enqueue(owner, turn.outbound()),
+            handoffs: self.inbound.enqueue(owner, turn.handoffs()),
+        }))
+    }
+
+    /// Removes one row that `erasure` covers, if there is any. Inbound items go first, because
+    /// while one is leased a turn can write more.
+    fn erase_one(&mut self, erasure: &Erasure) -> Option<()> {
+        if let Some(item) = self.inbound.first_of(erasure) {
+            self.inbound.remove(item.id);
+            return Some(());
+        }
+        if let Some(item) = self.outbound.first_of(erasure) {
+            // Only the item ties its reports to a conversation, so it goes after them.
+            if self.deliveries.erase_one_on(item).is_none() {
+                self.outbound.remove(item.id);
+            }
+            return Some(());
+        }
+        (self.approvals.erase_one(erasure))
+            .or_else(|| self.steps.erase_one(erasure))
+            .or_else(|| self.history.erase_one(erasure))
+            .or_else(|| match erasure.conversation {
+                None => self.deliveries.erase_one(&erasure.owner),
+                Some(_) => None,
+            })
+    }
+}
