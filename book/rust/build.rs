@@ -1,0 +1,36 @@
+//! Finds the book's pages, so that nobody has to list them.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=src");
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("src");
+    let (mut modules, mut names) = (String::new(), Vec::new());
+    for page in pages(&root)? {
+        let name = page.strip_prefix(&root)?.to_string_lossy().replace('\\', "/");
+        let module = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        writeln!(modules, "#[doc = include_str!({page:?})] mod page_{module} {{}}")?;
+        names.push(name);
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("doctests.rs"), modules)?;
+    fs::write(out.join("pages.txt"), names.join("\n"))?;
+    Ok(())
+}
+
+fn pages(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            found.extend(pages(&path)?);
+        } else if path.extension() == Some("md".as_ref()) && !path.ends_with("SUMMARY.md") {
+            found.push(path);
+        }
+    }
+    found.sort();
+    Ok(found)
+}

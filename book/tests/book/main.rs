@@ -1,0 +1,3 @@
+//! Checks the book's pages and its example store.
+
+mod pages;
