@@ -1,0 +1,6 @@
+//! The cases of each store.
+//!
+//! A store's module has the name that `suite!` takes. It holds a `list!` of its cases, a
+//! [`Subject`](crate::harness::Subject) for its `dyn` type, and the `Runner` method of that name.
+
+pub mod runtime;

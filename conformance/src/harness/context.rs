@@ -1,0 +1,154 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use storewright::{Clock, ConversationId, ManualClock, Owner, OwnerKind, Timestamp};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use super::calls::Calls;
+use super::source::Source;
+use super::{Outcome, Stop, Subject, failure};
+use crate::Profile;
+
+/// All that a case has: handles on the store `S`, time, fresh owners, and a seed.
+pub(crate) struct Context<S: ?Sized> {
+    pub(crate) profile: Profile,
+    /// Every random choice of a case comes from this. Names do not, so a rerun makes new rows.
+    pub(crate) seed: u64,
+    pub(super) deadline: Instant,
+    fixture: Source<S>,
+    calls: Calls,
+    clock: ManualClock,
+    real_time: AtomicBool,
+    handles: Mutex<Vec<Arc<S>>>,
+}
+
+impl<S: Subject + ?Sized> Context<S> {
+    pub(super) fn new(fixture: Source<S>, calls: Calls, seed: u64) -> Self {
+        let profile = fixture.profile();
+        // Starting on a whole second keeps a store with coarse time exact.
+        let start = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
+        Self {
+            seed,
+            deadline: Instant::now() + profile.timeout.min(Duration::from_secs(86_400)),
+            fixture,
+            calls,
+            clock: ManualClock::new(start),
+            real_time: AtomicBool::new(!profile.manual_clock),
+            handles: Mutex::default(),
+            profile,
+        }
+    }
+
+    /// The handle numbered `index`, from 0 to 3, which is opened on first use.
+    pub(crate) async fn handle(&self, index: usize) -> Outcome<Arc<S>> {
+        let mut handles = self.handles.lock().await;
+        while handles.len() <= index {
+            let store = self.fixture.open(self.clock().cloned()).await?;
+            let tap = self.calls.tap(handles.len());
+            handles.push(S::record(store, tap));
+        }
+        Ok(Arc::clone(&handles[index]))
+    }
+
+    /// Closes every handle and restarts the fixture. The case must have dropped its own.
+    pub(crate) async fn restart(&self) -> Outcome {
+        self.close().await;
+        Ok(self.fixture.restart().await?)
+    }
+
+    /// The case's main owner, which every part serves: a new one, unless a part serves only one.
+    pub(crate) async fn owner(&self) -> Outcome<Owner> {
+        match self.profile.single_owner() {
+            None => self.other_owner().await,
+            Some(owner) if self.profile.exclusive => Ok(owner.clone()),
+            Some(_) => Err(failure(
+                "cases that share a single owner do not share data",
+                "a profile that is `exclusive()`",
+                "`single_owner` on shared data",
+            )),
+        }
+    }
+
+    /// A new owner, which a single-tenant part does not serve.
+    pub(crate) async fn other_owner(&self) -> Outcome<Owner> {
+        match self.profile.owner_kinds().first() {
+            Some(&kind) => self.owner_of_kind(kind).await,
+            None => Err(failure("some kind of owner is served by every part", "a kind", "none")),
+        }
+    }
+
+    pub(crate) async fn owner_of_kind(&self, kind: OwnerKind) -> Outcome<Owner> {
+        Ok(self.fixture.owner(kind, &self.unique_name()).await?)
+    }
+
+    /// A new, empty conversation of `owner`.
+    pub(crate) async fn conversation(&self, owner: &Owner) -> Outcome<ConversationId> {
+        Ok(self.fixture.conversation(owner, &self.unique_name()).await?)
+    }
+
+    /// Twelve letters and digits that no other case or run has used.
+    pub(crate) fn unique_name(&self) -> String {
+        // A lease token is the system's randomness, which separate processes do not share.
+        let token = storewright::runtime::LeaseToken::generate();
+        let bits = token.to_string().replace('-', "");
+        format!("t{}", &bits[bits.len() - 11..])
+    }
+
+    pub(crate) fn rng(&self) -> fastrand::Rng {
+        fastrand::Rng::with_seed(self.seed)
+    }
+
+    /// Runs this case on real time. It comes before the first handle is opened.
+    pub(crate) fn on_real_time(&self) -> &Self {
+        self.real_time.store(true, Ordering::Relaxed);
+        self
+    }
+
+    /// The clock of every handle, unless they use real time.
+    pub(crate) fn clock(&self) -> Option<&ManualClock> {
+        (!self.real_time.load(Ordering::Relaxed)).then_some(&self.clock)
+    }
+
+    /// The clock, for a case that cannot apply without one.
+    pub(crate) fn require_clock(&self) -> Outcome<&ManualClock> {
+        self.clock().ok_or(Stop::Skipped("it sets the time, and the fixture has no manual clock"))
+    }
+
+    /// Skips a case of all-owner maintenance on shared data.
+    pub(crate) fn require_exclusive(&self) -> Outcome {
+        let reason = "it acts on all owners, and the fixture's data is not exclusive";
+        if self.profile.exclusive { Ok(()) } else { Err(Stop::Skipped(reason)) }
+    }
+
+    /// The store's time, or on real time this process's, which may differ a little.
+    pub(crate) fn now(&self) -> Timestamp {
+        self.clock().map_or_else(Timestamp::now, Clock::now)
+    }
+
+    /// A length of time that [`pass`](Self::pass) outlasts. On real time it may also run out at
+    /// any moment before, so no case relies on its not having done so.
+    pub(crate) fn short(&self) -> Duration {
+        if self.clock().is_some() { Duration::from_secs(5) } else { Duration::from_millis(40) }
+    }
+
+    /// Lets more than [`short`](Self::short) go by, as the coarsest part measures it.
+    pub(crate) async fn pass(&self) {
+        match self.clock() {
+            Some(clock) => clock.advance(self.short() * 2),
+            None => tokio::time::sleep(self.short() * 2 + self.profile.time_precision()).await,
+        }
+    }
+
+    pub(super) async fn finish(&self) -> Outcome {
+        self.close().await;
+        Ok(self.fixture.teardown().await?)
+    }
+
+    async fn close(&self) {
+        for handle in std::mem::take(&mut *self.handles.lock().await) {
+            handle.close().await;
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Runs one case on a thread of its own, within its timeout.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use storewright::Lifecycle;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::calls::Calls;
+use super::source::{Make, Source};
+use super::{Context, Outcome, Stop, Tap, failure, panicked, unexpected};
+use crate::{CaseId, CaseReport, Law, Profile, Status};
+
+/// The `dyn` type of a store trait that has cases.
+pub(crate) trait Subject: Lifecycle + 'static {
+    /// What `suite!` and reports call the store.
+    const NAME: &str;
+    const CASES: &[Case<Self>];
+
+    /// Wraps `store` so that its calls are logged.
+    fn record(store: Arc<Self>, tap: Tap) -> Arc<Self>;
+}
+
+pub(crate) struct Case<S: ?Sized> {
+    pub(crate) law: Law,
+    /// The path of its test below the store's module.
+    pub(crate) name: &'static str,
+    pub(crate) run: for<'a> fn(&'a Context<S>) -> LocalBoxFuture<'a, Outcome>,
+}
+
+/// A case and the means to make its fixture.
+pub(crate) struct Planned {
+    pub(crate) id: CaseId,
+    run: Arc<dyn Fn(Job) -> LocalBoxFuture<'static, Outcome> + Send + Sync>,
+}
+
+struct Job {
+    seed: u64,
+    calls: Calls,
+    started: oneshot::Sender<Profile>,
+}
+
+/// How long closing the handles and tearing down may take.
+const CLEANUP: Duration = Duration::from_secs(60);
+
+pub(crate) fn plan<S: Subject + ?Sized>(make: &Make<Source<S>>) -> Vec<Planned> {
+    let plan = |case: &'static Case<S>| {
+        let make = Arc::clone(make);
+        Planned {
+            id: CaseId { name: case.name, store: S::NAME, law: case.law },
+            run: Arc::new(move |job| Box::pin(perform(case, make(), job))),
+        }
+    };
+    S::CASES.iter().map(plan).collect()
+}
+
+impl Planned {
+    pub(crate) async fn run(&self, seed: u64) -> CaseReport {
+        let (start, calls) = (Instant::now(), Calls::default());
+        let status = match self.supervise(seed, calls.clone()).await {
+            Ok(()) => Status::Passed,
+            Err(Stop::Skipped(reason)) => Status::Skipped(reason.to_owned()),
+            Err(Stop::Failed(mut failure)) => {
+                if failure.calls.is_empty() {
+                    failure.calls = calls.lines();
+                }
+                Status::Failed(*failure)
+            }
+        };
+        CaseReport { id: self.id, status, seed, duration: start.elapsed() }
+    }
+
+    /// Waits for the case from outside, so that even a store that blocks its thread is reported.
+    async fn supervise(&self, seed: u64, calls: Calls) -> Outcome {
+        let ((started, profile), (ended, outcome)) = (oneshot::channel(), oneshot::channel());
+        let (run, runtime) = (Arc::clone(&self.run), Handle::current());
+        let work = move || {
+            let job = Job { seed, calls, started };
+            let _ = ended.send(runtime.block_on(caught(async { run(job).await })));
+        };
+        // Unoptimised futures of a database driver need a deep stack.
+        let thread = std::thread::Builder::new().name(self.id.to_string()).stack_size(8 << 20);
+        thread.spawn(work).map_err(|error| unexpected("a thread starts", &error))?;
+        let profile = profile.await.unwrap_or_default();
+        match timeout(profile.timeout.saturating_add(CLEANUP * 2), outcome).await {
+            Ok(Ok(outcome)) => outcome,
+            Ok(Err(error)) => Err(unexpected("the case's thread answers", &error)),
+            Err(_) => Err(timed_out(&profile)),
+        }
+    }
+}
+
+async fn perform<S: Subject + ?Sized>(
+    case: &Case<S>,
+    fixture: LocalBoxFuture<'static, Source<S>>,
+    job: Job,
+) -> Outcome {
+    let cx = Context::new(fixture.await, job.calls.clone(), job.seed);
+    let _ = job.started.send(cx.profile.clone());
+    let outcome = timeout_at(cx.deadline, caught((case.run)(&cx))).await;
+    let mut outcome = outcome.unwrap_or_else(|_| Err(timed_out(&cx.profile)));
+    if let Err(Stop::Failed(failure)) = &mut outcome {
+        failure.calls = job.calls.lines();
+    }
+    let cleanup = timeout(CLEANUP, caught(cx.finish())).await.unwrap_or_else(|_| {
+        Err(failure("closing and teardown end", format!("within {CLEANUP:?}"), "still running"))
+    });
+    match outcome {
+        Err(Stop::Failed(_)) => outcome,
+        _ => cleanup.and(outcome),
+    }
+}
+
+async fn caught(work: impl Future<Output = Outcome>) -> Outcome {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| Err(panicked(panic)))
+}
+
+pub(super) fn timed_out(profile: &Profile) -> Stop {
+    failure("every call answers", format!("an end within {:?}", profile.timeout), "still running")
+}

@@ -1,0 +1,15 @@
+//! What runs one case, whichever store it checks.
+
+mod calls;
+mod check;
+mod context;
+mod execute;
+mod schedule;
+mod source;
+
+pub(crate) use calls::Tap;
+pub(crate) use check::*;
+pub(crate) use context::Context;
+pub(crate) use execute::{Case, Planned, Subject, plan};
+pub(crate) use schedule::*;
+pub(crate) use source::{Make, erase};

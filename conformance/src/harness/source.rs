@@ -1,0 +1,68 @@
+//! A fixture with its type erased, so that cases are compiled once, in this crate.
+
+use std::sync::Arc;
+
+use futures_util::future::LocalBoxFuture;
+use storewright::{ManualClock, async_trait};
+
+use crate::{Fixture, FixtureResult, Profile};
+
+/// Makes the fixture of one case.
+pub(crate) type Make<F> = Arc<dyn Fn() -> LocalBoxFuture<'static, F> + Send + Sync>;
+
+/// A fixture whose handles are `S`, a store trait's `dyn` type.
+pub(crate) type Source<S> = Box<dyn Fixture<Store = Arc<S>>>;
+
+pub(crate) fn erase<F, S>(make: &Make<F>, cast: fn(F::Store) -> Arc<S>) -> Make<Source<S>>
+where
+    F: Fixture,
+    S: ?Sized + Send + Sync + 'static,
+{
+    let make = Arc::clone(make);
+    Arc::new(move || {
+        let fixture = make();
+        Box::pin(async move { Box::new(Erased { fixture: fixture.await, cast }) as Source<S> })
+    })
+}
+
+struct Erased<F: Fixture, S: ?Sized> {
+    fixture: F,
+    cast: fn(F::Store) -> Arc<S>,
+}
+
+#[async_trait]
+impl<F: Fixture, S: ?Sized + Send + Sync + 'static> Fixture for Erased<F, S> {
+    type Store = Arc<S>;
+
+    async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Arc<S>> {
+        self.fixture.open(clock).await.map(self.cast)
+    }
+
+    fn profile(&self) -> Profile {
+        self.fixture.profile()
+    }
+
+    async fn owner(
+        &self,
+        kind: storewright::OwnerKind,
+        name: &str,
+    ) -> FixtureResult<storewright::Owner> {
+        self.fixture.owner(kind, name).await
+    }
+
+    async fn conversation(
+        &self,
+        owner: &storewright::Owner,
+        name: &str,
+    ) -> FixtureResult<storewright::ConversationId> {
+        self.fixture.conversation(owner, name).await
+    }
+
+    async fn restart(&self) -> FixtureResult {
+        self.fixture.restart().await
+    }
+
+    async fn teardown(&self) -> FixtureResult {
+        self.fixture.teardown().await
+    }
+}

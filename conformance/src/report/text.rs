@@ -1,0 +1,39 @@
+use std::fmt;
+
+use super::{CaseReport, Report, Status};
+
+/// Every skip and failure in full, and then the totals.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for case in self.cases.iter().filter(|case| case.status != Status::Passed) {
+            writeln!(f, "{case}")?;
+        }
+        f.write_str(&self.totals())
+    }
+}
+
+/// One line, unless the case failed.
+impl fmt::Display for CaseReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { id, status, seed, .. } = self;
+        write!(f, "{} {id}", status.as_str())?;
+        let failure = match status {
+            Status::Passed => return Ok(()),
+            Status::Skipped(reason) => return write!(f, ": {reason}"),
+            Status::Failed(failure) => failure,
+        };
+        writeln!(f, "\n       law: {}: {}", id.law, id.law.sentence())?;
+        writeln!(f, "     check: {} ({})", failure.claim, failure.location)?;
+        writeln!(f, "  expected: {}", failure.expected)?;
+        writeln!(f, "    actual: {}", failure.actual)?;
+        writeln!(f, "     rerun: STOREWRIGHT_SEED={seed} cargo test {id} -- --include-ignored")?;
+        writeln!(f, "     calls:{}", if failure.calls.is_empty() { " none" } else { "" })?;
+        failure.calls.iter().try_for_each(|call| writeln!(f, "       {call}"))
+    }
+}
+
+impl Report {
+    pub(super) fn totals(&self) -> String {
+        format!("{} passed, {} failed, {} skipped", self.passed(), self.failed(), self.skipped())
+    }
+}

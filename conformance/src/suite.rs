@@ -1,0 +1,145 @@
+//! One `#[test]` for each case.
+
+use std::env::{self, VarError};
+use std::io::Write;
+
+use crate::harness::Planned;
+use crate::runner::DEFAULT_SEED;
+use crate::{Runner, Status};
+
+/// Declares a module with one test for each case of the named stores.
+///
+/// It takes attributes for every test, the module's name, a future that yields a
+/// [`Fixture`](crate::Fixture), and the stores to check. The future's expression is evaluated
+/// anew for each test, inside a Tokio runtime. A test's path is `module::store::law::case`, and
+/// `STOREWRIGHT_SEED` sets the seed.
+///
+/// ```
+/// # use storewright::{ManualClock, memory::MemoryStore};
+/// # use storewright_conformance::{Fixture, FixtureResult, async_trait};
+/// # struct Postgres(MemoryStore);
+/// # impl Postgres {
+/// #     async fn connect() -> Self { Self(MemoryStore::new()) }
+/// # }
+/// # #[async_trait]
+/// # impl Fixture for Postgres {
+/// #     type Store = MemoryStore;
+/// #     async fn open(&self, _: Option<ManualClock>) -> FixtureResult<MemoryStore> {
+/// #         Ok(self.0.handle())
+/// #     }
+/// # }
+/// storewright_conformance::suite!(
+///     #[ignore = "needs PostgreSQL"]
+///     postgres,
+///     Postgres::connect(),
+///     [runtime]
+/// );
+/// # fn main() {}
+/// ```
+///
+/// Naming a store that the fixture's does not implement is a compile error:
+///
+/// ```compile_fail,E0277
+/// # use storewright::ManualClock;
+/// # use storewright_conformance::{Fixture, FixtureResult, async_trait};
+/// struct NoStore;
+///
+/// #[async_trait]
+/// impl Fixture for NoStore {
+///     type Store = ();
+///     async fn open(&self, _: Option<ManualClock>) -> FixtureResult<()> {
+///         Ok(())
+///     }
+/// }
+///
+/// storewright_conformance::suite!(nothing, async { NoStore }, [runtime]);
+/// # fn main() {}
+/// ```
+#[macro_export]
+macro_rules! suite {
+    ($(#[$attribute:meta])* $name:ident, $fixture:expr, [$($store:ident),+ $(,)?] $(,)?) => {
+        $crate::__suite! { @module [$(#[$attribute])*] $name, $fixture, $($store)+ }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __suite {
+    (@module $attributes:tt $name:ident, $fixture:expr, $($store:ident)+) => {
+        mod $name {
+            #[allow(unused_imports)]
+            use super::*;
+
+            #[allow(dead_code)]
+            fn __tests() -> $crate::__private::Tests {
+                $crate::Runner::new(|| $fixture)$(.$store())+.into()
+            }
+
+            $(mod $store {
+                $crate::__private::$store::list! { __suite { @store $attributes $store } }
+            })+
+        }
+    };
+    (@store $attributes:tt $store:ident
+        $($group:ident: $law:ident in $file:ident { $($case:ident)* })*
+    ) => {
+        $(mod $group {
+            $($crate::__suite! { @test $attributes $store $group $case })*
+        })*
+    };
+    (@test [$($attribute:tt)*] $store:ident $group:ident $case:ident) => {
+        #[::core::prelude::v1::test]
+        $($attribute)*
+        fn $case() {
+            let name = concat!(stringify!($group), "::", stringify!($case));
+            super::super::__tests().run(module_path!(), stringify!($store), name);
+        }
+    };
+    (@table $($group:ident: $law:ident in $file:ident { $($case:ident)* })*) => {
+        &[$($($crate::harness::Case {
+            law: $crate::Law::$law,
+            name: concat!(stringify!($group), "::", stringify!($case)),
+            run: |cx| Box::pin($file::$case(cx)),
+        },)*)*]
+    };
+}
+
+/// The cases of one use of [`suite!`].
+pub struct Tests(Vec<Planned>);
+
+impl<F> From<Runner<F>> for Tests {
+    fn from(runner: Runner<F>) -> Self {
+        Self(runner.plan.cases)
+    }
+}
+
+impl Tests {
+    /// Runs one case as a test, which fails by panicking.
+    #[allow(clippy::expect_used, clippy::panic)]
+    #[track_caller]
+    pub fn run(self, module: &str, store: &str, name: &str) {
+        let seed = match env::var("STOREWRIGHT_SEED") {
+            Err(VarError::NotPresent) => Some(DEFAULT_SEED),
+            text => text.ok().and_then(|text| text.parse().ok()),
+        };
+        let seed = seed.expect("STOREWRIGHT_SEED must be a whole number below 2^64");
+        let case = self.0.iter().find(|case| (case.id.store, case.id.name) == (store, name));
+        let case = case.expect("tests and cases come from one list");
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let runtime = runtime.expect("a Tokio runtime starts");
+        let report = runtime.block_on(case.run(seed));
+        // A store that hangs may have left a blocking task, which dropping would wait for.
+        runtime.shutdown_background();
+        match &report.status {
+            Status::Passed => {}
+            Status::Skipped(reason) => {
+                // The test harness captures `eprintln!`, and would hide the skip.
+                let case = name.rsplit("::").next().unwrap_or(name);
+                let line = format!("skipped {module}::{case}: {reason}\n");
+                let _ = std::io::stderr().write_all(line.as_bytes());
+            }
+            Status::Failed(_) => panic!("{report}"),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The memory store keeps every law.
+
+use std::sync::OnceLock;
+
+use storewright::ManualClock;
+use storewright::memory::MemoryStore;
+use storewright_conformance::{Fixture, FixtureResult, Profile, async_trait, suite};
+
+pub struct Memory {
+    data: OnceLock<MemoryStore>,
+    profile: Profile,
+}
+
+impl Memory {
+    pub async fn new() -> Self {
+        let profile = Profile::new().manual_clock().exclusive().volatile();
+        Self { data: OnceLock::new(), profile }
+    }
+}
+
+#[async_trait]
+impl Fixture for Memory {
+    type Store = MemoryStore;
+
+    async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<MemoryStore> {
+        let new = || clock.map_or_else(MemoryStore::new, MemoryStore::with_clock);
+        Ok(self.data.get_or_init(new).handle())
+    }
+
+    fn profile(&self) -> Profile {
+        self.profile.clone()
+    }
+}
+
+suite!(manual_clock, Memory::new(), [runtime]);
