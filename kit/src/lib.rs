@@ -23,6 +23,7 @@
 
 mod contract;
 pub mod memory;
+pub mod worker;
 
 pub use contract::{
     Actor, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error, FailureText,

@@ -1,0 +1,197 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, FutureExt};
+use tracing::Instrument;
+
+use super::engine::{Engine, Until};
+use super::results::Output;
+use super::settings::Settings;
+use super::{Backoff, Failure, Handle, Job, Summary};
+use crate::runtime::{
+    Claim, DeadItem, Direction, QueueName, Receipt, RuntimeStore, Turn, WorkerName,
+};
+use crate::{Limit, Result};
+
+/// Serves one queue. Any number of workers, in any number of processes, may share it.
+///
+/// Each handler runs as a Tokio task while the worker renews its lease.
+///
+/// - A handler that fails or panics is retried until its item's attempts are spent.
+/// - A handler is dropped when its lease is lost, or runs out on the worker's own clock.
+/// - While the store is unavailable results are kept, and sent again with the same lease.
+/// - An item whose last attempt vanished runs with no other beside it, so that one which kills
+///   the process spends only its own attempts.
+#[must_use = "a worker does nothing until it is run"]
+pub struct Worker {
+    pub(super) store: Arc<dyn RuntimeStore>,
+    pub(super) handler: Callback<Claim, Result<Output, Failure>>,
+    pub(super) on_dead: Option<Callback<DeadItem, ()>>,
+    pub(super) settings: Settings,
+    pub(super) handle: Handle,
+}
+
+/// The app's code starts only when the future is polled, so it panics inside its own task.
+pub(super) type Callback<In, Out> = Box<dyn Fn(In) -> BoxFuture<'static, Out> + Send + Sync>;
+
+impl Worker {
+    /// A worker that commits the [`Turn`] that `handler` makes of each inbound item.
+    ///
+    /// A turn that the store refuses, as a conflict or as invalid, fails the attempt. An empty
+    /// one is a plain completion, and travels with others.
+    pub fn inbound<S, H, F>(store: S, queue: QueueName, handler: H) -> Self
+    where
+        S: RuntimeStore + 'static,
+        H: Fn(Job<S>) -> F + Send + Sync + 'static,
+        F: Future<Output = Result<Turn, Failure>> + Send + 'static,
+    {
+        Self::new(store, Settings::new(Direction::Inbound, queue), handler, Output::of_turn)
+    }
+
+    /// A worker that has `send` deliver each outbound item, and stores the receipt, if any.
+    ///
+    /// Sending is at least once. Give the provider the item's id as an idempotency key, or look
+    /// at [`Job::effects_unknown`].
+    pub fn outbound<S, H, F>(store: S, queue: QueueName, send: H) -> Self
+    where
+        S: RuntimeStore + 'static,
+        H: Fn(Job<S>) -> F + Send + Sync + 'static,
+        F: Future<Output = Result<Option<Receipt>, Failure>> + Send + 'static,
+    {
+        Self::new(store, Settings::new(Direction::Outbound, queue), send, Output::Done)
+    }
+
+    /// Names the worker for operators. The default is `pid-` and the process id.
+    pub fn name(mut self, name: WorkerName) -> Self {
+        self.settings.name = Some(name);
+        self
+    }
+
+    /// Runs up to this many handlers at once, and claims while it holds fewer items. Default 16.
+    pub fn concurrency(mut self, handlers: usize) -> Self {
+        self.settings.concurrency = handlers;
+        self
+    }
+
+    /// Asks for this many items in each claim. Those that cannot start yet wait under renewed
+    /// leases. By default a claim asks for as many as can start.
+    pub fn batch(mut self, items: Limit) -> Self {
+        self.settings.batch = Some(items);
+        self
+    }
+
+    /// Lets this many claims, and as many batches of results, be in flight at once. Default 4.
+    pub fn pipeline(mut self, calls: usize) -> Self {
+        self.settings.pipeline = calls;
+        self
+    }
+
+    /// Sets how long a crashed worker keeps its items from others, which is also the longest
+    /// wait for an answer from the store. 10 milliseconds to 24 hours; default 30 seconds.
+    pub fn lease(mut self, length: Duration) -> Self {
+        self.settings.lease = length;
+        self
+    }
+
+    /// Sets the delays between an item's attempts. Default 1 second, doubling to 5 minutes.
+    pub fn retry(mut self, delays: Backoff) -> Self {
+        self.settings.retry = delays;
+        self
+    }
+
+    /// Sets the delays between looks at an idle queue. Default 10 milliseconds, doubling to 1 second.
+    pub fn poll(mut self, delays: Backoff) -> Self {
+        self.settings.poll = delays;
+        self
+    }
+
+    /// Sets how long running handlers may go on after a shutdown. Default 20 seconds.
+    ///
+    /// Those still running are then dropped, and their leases left to run out, so that the next
+    /// attempt is told that their effects are unknown.
+    pub fn grace(mut self, length: Duration) -> Self {
+        self.settings.grace = length;
+        self
+    }
+
+    /// Calls `hook` for each item that this worker makes dead. It takes a handler's place while
+    /// it runs.
+    ///
+    /// A crash or a lost answer can skip the call:
+    /// [`dead_items`](crate::runtime::QueueStore::dead_items) is the record.
+    pub fn on_dead<H, F>(mut self, hook: H) -> Self
+    where
+        H: Fn(DeadItem) -> F + Send + Sync + 'static,
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let hook = Arc::new(hook);
+        self.on_dead = Some(Box::new(move |dead| {
+            let hook = Arc::clone(&hook);
+            async move { hook(dead).await }.boxed()
+        }));
+        self
+    }
+
+    /// A handle that wakes or stops this worker.
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
+    /// Works until [`Handle::shutdown`]. Dropping the future drops the handlers, as a crash would.
+    ///
+    /// It outlasts an unavailable or failing database. It shuts down and fails if a setting is
+    /// invalid or no claim can succeed: the store is closed, or its schema does not fit.
+    pub async fn run(self) -> Result<Summary> {
+        self.work(Until::Shutdown).await
+    }
+
+    /// Works until the queue has no open item, waiting for retries and for other workers.
+    ///
+    /// Unlike [`run`](Self::run), it also fails if a claim meets [`Backend`](crate::Error::Backend).
+    pub async fn drain(self) -> Result<Summary> {
+        self.work(Until::Empty).await
+    }
+
+    /// Like [`drain`](Self::drain), but returns as soon as nothing can be claimed.
+    pub async fn run_until_idle(self) -> Result<Summary> {
+        self.work(Until::Idle).await
+    }
+
+    fn new<S, H, F, T>(store: S, settings: Settings, handler: H, output: fn(T) -> Output) -> Self
+    where
+        S: RuntimeStore + 'static,
+        H: Fn(Job<S>) -> F + Send + Sync + 'static,
+        F: Future<Output = Result<T, Failure>> + Send + 'static,
+        T: 'static,
+    {
+        let (store, handler) = (Arc::new(store), Arc::new(handler));
+        Self {
+            store: store.clone(),
+            handler: Box::new(move |claim| {
+                let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
+                async move {
+                    let job = Job::new(store, claim)?;
+                    handler(job).await.map(output)
+                }
+                .boxed()
+            }),
+            on_dead: None,
+            settings,
+            handle: Handle::new(),
+        }
+    }
+
+    async fn work(self, until: Until) -> Result<Summary> {
+        self.settings.check()?;
+        let (name, Settings { direction, queue, .. }) = (self.settings.name()?, &self.settings);
+        let span = tracing::info_span!("worker", %name, ?direction, %queue);
+        Engine::new(self, name, until).run().instrument(span).await
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}

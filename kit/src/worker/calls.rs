@@ -1,0 +1,108 @@
+//! The worker's calls to its store. Each is a task, so that none holds up the loop.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+use tracing::Instrument;
+
+use super::backoff::OUTAGE;
+use super::intake::Ask;
+use super::settings::Settings;
+use crate::runtime::{
+    ClaimRequest, Claims, Direction, Lease, QueueStats, Renewal, RuntimeStore, Settled, Settlement,
+    Turn, TurnOutcome, WorkerName,
+};
+use crate::{Batch, Detail, Error, Result, Scope};
+
+pub(super) struct Calls {
+    pub tasks: JoinSet<Answer>,
+    store: Arc<dyn RuntimeStore>,
+    direction: Direction,
+    request: ClaimRequest,
+}
+
+/// What was asked, and what the store said. A lease is counted from when its call was `sent`,
+/// so the worker never thinks that it lasts longer than the store does.
+pub(super) enum Answer {
+    Claimed { ask: Ask, sent: Instant, result: Result<Claims> },
+    Renewed { leases: Batch<Lease>, sent: Instant, result: Result<Vec<Renewal>> },
+    Settled { batch: Batch<Settlement>, failures: u32, result: Result<Vec<Settled>> },
+    Committed { lease: Lease, turn: Box<Turn>, failures: u32, result: Result<TurnOutcome> },
+    Counted(Result<QueueStats>),
+}
+
+impl Calls {
+    pub fn new(store: Arc<dyn RuntimeStore>, settings: &Settings, name: WorkerName) -> Self {
+        let request = ClaimRequest::new(settings.queue.clone(), name).lease(settings.lease);
+        Self { tasks: JoinSet::new(), store, direction: settings.direction, request }
+    }
+
+    pub fn claim(&mut self, ask: Ask) {
+        let (direction, request) = (self.direction, self.request.clone().limit(ask.limit));
+        self.spawn(0, move |store, lease| async move {
+            let sent = Instant::now();
+            let result = within(lease, store.claim(direction, request)).await;
+            Answer::Claimed { ask, sent, result }
+        });
+    }
+
+    pub fn renew(&mut self, leases: Batch<Lease>) {
+        self.spawn(0, move |store, lease| async move {
+            let sent = Instant::now();
+            let result = within(lease, store.renew(leases.clone(), lease)).await;
+            Answer::Renewed { result: one_each(leases.len(), result), leases, sent }
+        });
+    }
+
+    pub fn settle(&mut self, batch: Batch<Settlement>, failures: u32) {
+        self.spawn(failures, move |store, lease| async move {
+            let result = within(lease, store.settle(batch.clone())).await;
+            Answer::Settled { result: one_each(batch.len(), result), batch, failures }
+        });
+    }
+
+    pub fn commit(&mut self, lease: Lease, turn: Box<Turn>, failures: u32) {
+        self.spawn(failures, move |store, length| async move {
+            let result = within(length, store.commit_turn(&lease, Turn::clone(&turn))).await;
+            Answer::Committed { lease, turn, failures, result }
+        });
+    }
+
+    pub fn count(&mut self) {
+        let (direction, queue) = (self.direction, self.request.queue.clone());
+        self.spawn(0, move |store, lease| async move {
+            Answer::Counted(within(lease, store.queue_stats(direction, &Scope::All, &queue)).await)
+        });
+    }
+
+    /// Starts `call` with the store and the lease length, after a pause if it has failed before.
+    fn spawn<F>(&mut self, failures: u32, call: impl FnOnce(Arc<dyn RuntimeStore>, Duration) -> F)
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        let call = call(Arc::clone(&self.store), self.request.lease);
+        let task = async move {
+            if let Some(earlier) = failures.checked_sub(1) {
+                sleep(OUTAGE.delay(earlier)).await;
+            }
+            call.await
+        };
+        self.tasks.spawn(task.in_current_span());
+    }
+}
+
+/// A connection can go silent without failing, and would keep its call for ever.
+async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout(limit, call).await.unwrap_or_else(|_| {
+        Err(Error::Unavailable(Detail::new(
+            "the store did not answer within the length of a lease",
+        )))
+    })
+}
+
+fn one_each<T>(asked: usize, result: Result<Vec<T>>) -> Result<Vec<T>> {
+    let miscounted = || Error::Backend(Detail::new("the store did not answer once for each lease"));
+    Some(result?).filter(|answers| answers.len() == asked).ok_or_else(miscounted)
+}

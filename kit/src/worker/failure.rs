@@ -1,0 +1,88 @@
+use std::any::Any;
+use std::error::Error as StdError;
+use std::fmt;
+use std::time::Duration;
+
+use crate::runtime::{Lease, Settlement};
+use crate::{Error, FailureText};
+
+/// Why a handler's attempt failed, and what is to become of its item.
+///
+/// `?` turns any error into one that retries. The text becomes the item's
+/// [`last_error`](crate::runtime::Item::last_error). It may quote a payload, so it is not logged.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    text: FailureText,
+    next: Next,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Next {
+    Retry,
+    RetryAfter(Duration),
+    GiveUp,
+}
+
+impl Failure {
+    /// Tries again after the worker's [`retry`](super::Worker::retry) delay, while attempts last.
+    pub fn retry(reason: impl fmt::Display) -> Self {
+        Self { text: reason.to_string().into(), next: Next::Retry }
+    }
+
+    /// Tries again after exactly `delay`, such as a provider's `Retry-After`, while attempts last.
+    pub fn retry_after(reason: impl fmt::Display, delay: Duration) -> Self {
+        Self { next: Next::RetryAfter(delay), ..Self::retry(reason) }
+    }
+
+    /// Makes the item dead, since another attempt would fail too.
+    pub fn give_up(reason: impl fmt::Display) -> Self {
+        Self { next: Next::GiveUp, ..Self::retry(reason) }
+    }
+
+    pub(super) fn panicked(panic: &(dyn Any + Send)) -> Self {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
+        Self::retry(format_args!("the handler panicked: {}", message.unwrap_or("no message")))
+    }
+
+    pub(super) fn settle(self, lease: Lease, usual_delay: Duration) -> Settlement {
+        match self.next {
+            Next::Retry => Settlement::retry(lease, self.text, usual_delay),
+            Next::RetryAfter(delay) => Settlement::retry(lease, self.text, delay),
+            Next::GiveUp => Settlement::give_up(lease, self.text),
+        }
+    }
+}
+
+/// Keeps the error's text and that of its causes.
+impl<E: Into<Box<dyn StdError + Send + Sync>>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let error = error.into();
+        // What caused a store's error stays out: a database may quote another owner's row.
+        let chain = std::iter::successors(Some(&*error as &(dyn StdError + 'static)), |&error| {
+            error.source().filter(|_| !error.is::<Error>())
+        });
+        Self::retry(chain.take(16).map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, thiserror::Error)]
+    #[error("no history")]
+    struct NoHistory(#[source] Error);
+
+    #[test]
+    fn causes_are_kept_down_to_the_stores_error() {
+        let failure = Failure::from(NoHistory(Error::backend("row (hunter2) is bad")));
+        assert_eq!(failure.to_string(), "no history: the storage backend failed");
+    }
+}

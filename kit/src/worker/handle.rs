@@ -1,0 +1,40 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio::sync::Notify;
+
+/// Wakes or stops a [`Worker`](super::Worker) from anywhere. Dropping it does neither.
+#[derive(Clone, Debug)]
+pub struct Handle(Arc<Signals>);
+
+#[derive(Debug, Default)]
+struct Signals {
+    shutdown: AtomicBool,
+    changed: Notify,
+}
+
+impl Handle {
+    /// Makes an idle worker look for work now. Call it once an enqueue has committed.
+    pub fn wake(&self) {
+        self.0.changed.notify_one();
+    }
+
+    /// Asks the worker to stop. It claims no more, releases what it has not started, and gives
+    /// running handlers their [`grace`](super::Worker::grace). Await its run to know it has.
+    pub fn shutdown(&self) {
+        self.0.shutdown.store(true, Ordering::Release);
+        self.wake();
+    }
+
+    pub(super) fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    pub(super) fn is_shut_down(&self) -> bool {
+        self.0.shutdown.load(Ordering::Acquire)
+    }
+
+    pub(super) async fn woken(&self) {
+        self.0.changed.notified().await;
+    }
+}

@@ -1,0 +1,115 @@
+//! When to claim, and how much.
+
+use tokio::time::Instant;
+
+use super::backoff::{OUTAGE, after};
+use super::settings::Settings;
+use crate::Limit;
+use crate::runtime::Claims;
+
+#[derive(Default)]
+pub(super) struct Intake {
+    /// Counts the reasons to look again: wakes, polls, and results that free a conversation.
+    /// A claim that comes back short speaks only for the news it was sent with.
+    news: u64,
+    dry_at: Option<u64>,
+    claims_in_flight: usize,
+    items_asked: usize,
+    pace: Pace,
+    polls: u32,
+    failures: u32,
+    next_look: Option<Instant>,
+}
+
+/// One claim.
+#[derive(Clone, Copy)]
+pub(super) struct Ask {
+    pub limit: Limit,
+    news: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Pace {
+    /// One claim at a time, until one comes back full.
+    #[default]
+    Probing,
+    /// As many claims as the pipeline takes.
+    Flowing,
+    /// One item at a time: vanished attempts come in runs, and only one of them can be kept.
+    Wary,
+}
+
+impl Intake {
+    /// The next claim to send for a worker that has `busy` places taken, if any is due.
+    pub fn ask(&mut self, settings: &Settings, busy: usize) -> Option<Ask> {
+        let width = if self.pace == Pace::Flowing { settings.pipeline } else { 1 };
+        let paused = self.failures > 0 && self.next_look.is_some();
+        if paused || self.is_dry() || self.claims_in_flight >= width {
+            return None;
+        }
+        let free = settings.concurrency.saturating_sub(busy + self.items_asked);
+        let free = Limit::new(free.min(Limit::MAX.get())).ok()?;
+        let limit =
+            if self.pace == Pace::Wary { Limit::ONE } else { settings.batch.unwrap_or(free) };
+        // Polls wait for the answer, or a queue behind a slow store would never be found dry.
+        self.next_look = None;
+        self.claims_in_flight += 1;
+        self.items_asked += limit.get();
+        Some(Ask { limit, news: self.news })
+    }
+
+    pub fn answered(&mut self, settings: &Settings, ask: Ask, claims: &Claims, now: Instant) {
+        self.close(ask);
+        self.failures = 0;
+        // A claim stops after so many dead items, whatever lies behind them.
+        let short = claims.claimed.len() < ask.limit.get() && claims.dead.is_empty();
+        self.pace = match claims.claimed.iter().any(|claim| claim.effects_unknown) {
+            true => Pace::Wary,
+            false if short => Pace::Probing,
+            false => Pace::Flowing,
+        };
+        if !claims.claimed.is_empty() {
+            self.polls = 0;
+        }
+        if short {
+            self.dry_at = self.dry_at.max(Some(ask.news));
+        }
+        self.next_look = Some(after(now, settings.poll.delay(self.polls)));
+    }
+
+    pub fn failed(&mut self, ask: Ask, now: Instant) {
+        self.close(ask);
+        self.pace = Pace::Probing;
+        self.next_look = Some(after(now, OUTAGE.delay(self.failures)));
+        self.failures = self.failures.saturating_add(1);
+    }
+
+    pub fn look_again(&mut self) {
+        self.news += 1;
+    }
+
+    pub fn tick(&mut self, now: Instant) {
+        if self.next_look.take_if(|due| *due <= now).is_some() {
+            self.polls = self.polls.saturating_add(1);
+            self.look_again();
+        }
+    }
+
+    pub fn next_look(&self) -> Option<Instant> {
+        self.next_look
+    }
+
+    pub fn is_asking(&self) -> bool {
+        self.claims_in_flight > 0
+    }
+
+    /// Whether the queue had no more to give, and nothing has happened since.
+    pub fn is_dry(&self) -> bool {
+        self.dry_at == Some(self.news)
+    }
+
+    fn close(&mut self, ask: Ask) {
+        self.claims_in_flight -= 1;
+        self.items_asked -= ask.limit.get();
+    }
+}

@@ -1,0 +1,64 @@
+use std::fmt;
+use std::sync::Arc;
+
+use crate::runtime::{Claim, Item, Lease};
+use crate::{ConversationId, Error, Json, Owner, Result};
+
+/// One attempt at one item, as a handler gets it. `S` is the worker's store.
+pub struct Job<S> {
+    store: Arc<S>,
+    claim: Claim,
+    payload: Json,
+}
+
+impl<S> Job<S> {
+    /// The job for `claim`, to call a handler without a worker. Fails if it has no payload.
+    pub fn new(store: impl Into<Arc<S>>, claim: Claim) -> Result<Self> {
+        let payload = claim.item.payload.clone();
+        let payload = payload.ok_or_else(|| Error::invalid("claim", "its item has no payload"))?;
+        Ok(Self { store: store.into(), claim, payload })
+    }
+
+    /// The store that the worker was given.
+    pub fn store(&self) -> &S {
+        &self.store
+    }
+
+    /// The item, with this attempt counted.
+    pub fn item(&self) -> &Item {
+        &self.claim.item
+    }
+
+    /// Whose item it is.
+    pub fn owner(&self) -> &Owner {
+        &self.claim.item.owner
+    }
+
+    /// The item's conversation.
+    pub fn conversation(&self) -> &ConversationId {
+        &self.claim.item.conversation
+    }
+
+    /// The item's payload.
+    pub fn payload(&self) -> &Json {
+        &self.payload
+    }
+
+    /// The lease, for [`waiting_behind`](crate::runtime::QueueStore::waiting_behind). The worker
+    /// renews and settles it.
+    pub fn lease(&self) -> &Lease {
+        &self.claim.lease
+    }
+
+    /// Whether the attempt before this one vanished without an answer, and may have had effects.
+    pub fn effects_unknown(&self) -> bool {
+        self.claim.effects_unknown
+    }
+}
+
+impl<S> fmt::Debug for Job<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Item { id, attempts, .. } = self.item();
+        f.debug_struct("Job").field("item", id).field("attempt", attempts).finish_non_exhaustive()
+    }
+}

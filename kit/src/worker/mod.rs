@@ -1,0 +1,42 @@
+//! A loop that claims a queue's items, runs a handler on each, and stores what came of it.
+//!
+//! ```
+//! use storewright::memory::MemoryStore;
+//! use storewright::prelude::*;
+//! use storewright::worker::{Failure, Job, Worker};
+//!
+//! async fn listen(job: Job<MemoryStore>) -> Result<Turn, Failure> {
+//!     let key = Key::new(job.item().id.to_string())?;
+//!     Ok(Turn::new().append(NewMessage::new(key, Role::User, job.payload().clone()))?)
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> storewright::Result<()> {
+//! let store = MemoryStore::new();
+//! let event = NewItem::new("chat".parse()?, "c1".parse()?, "e1".parse()?, Json::new("hi")?);
+//! store.enqueue_inbound(&Owner::user("7")?, event).await?;
+//!
+//! let summary = Worker::inbound(store, "chat".parse()?, listen).drain().await?;
+//! assert_eq!(summary.completed, 1);
+//! # Ok(())
+//! # }
+//! ```
+
+mod backoff;
+mod builder;
+mod calls;
+mod engine;
+mod failure;
+mod handle;
+mod held;
+mod intake;
+mod job;
+mod results;
+mod settings;
+
+pub use backoff::Backoff;
+pub use builder::Worker;
+pub use failure::Failure;
+pub use handle::Handle;
+pub use job::Job;
+pub use results::Summary;

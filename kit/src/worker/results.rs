@@ -1,0 +1,217 @@
+//! Getting what came of each item into the store.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tracing::{Instrument, debug, warn};
+
+use super::Failure;
+use super::engine::{Engine, Phase};
+use super::held::{Held, Stage};
+use crate::limits::BATCH_ITEMS;
+use crate::runtime::{
+    DeadItem, Lease, LeaseToken, Receipt, Settle, Settled, Settlement, Turn, TurnOutcome,
+};
+use crate::{Batch, Error, FailureText, Limit, Result};
+
+/// What a worker did, from its start to its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Items completed, without those that a turn absorbed.
+    pub completed: u64,
+    /// Attempts that failed and left their item to be tried again.
+    pub retried: u64,
+    /// Items made dead.
+    pub dead: u64,
+    /// Claims given back unstarted.
+    pub released: u64,
+    /// Leases that ended, or were left to run out, with no result known to be stored.
+    pub lost: u64,
+}
+
+/// What a handler made.
+pub(super) enum Output {
+    Done(Option<Receipt>),
+    Turn(Box<Turn>),
+}
+
+/// Settlements on their way.
+#[derive(Default)]
+pub(super) struct Outgoing {
+    ready: Vec<Settlement>,
+    /// Those of a refused batch, which go one by one to find the one at fault.
+    singles: Vec<Settlement>,
+    in_flight: usize,
+    linger_until: Option<Instant>,
+}
+
+/// How long a result waits for those of handlers that are still running.
+const LINGER: Duration = Duration::from_millis(1);
+
+impl Output {
+    pub fn of_turn(turn: Turn) -> Self {
+        if turn == Turn::new() { Self::Done(None) } else { Self::Turn(Box::new(turn)) }
+    }
+}
+
+impl Outgoing {
+    /// When to send, unless that has to wait for a call in flight anyway.
+    pub fn due(&self) -> Option<Instant> {
+        self.linger_until
+    }
+}
+
+impl Engine {
+    pub fn finish(&mut self, token: LeaseToken, result: Result<Output, Failure>) {
+        let Some(held) = self.held.get_mut(token) else { return };
+        held.stage = Stage::Finished;
+        let (lease, attempt) = (held.lease.clone(), held.attempt);
+        let settlement = match result {
+            Ok(Output::Turn(turn)) => return self.calls.commit(lease, turn, 0),
+            Ok(Output::Done(None)) => Settlement::complete(lease),
+            Ok(Output::Done(Some(receipt))) => match Settlement::sent(lease, receipt) {
+                Ok(settlement) => settlement,
+                Err(error) => return self.finish(token, Err(error.into())),
+            },
+            Err(failure) => {
+                warn!(item = %lease.item, attempt, "an attempt failed");
+                let earlier = attempt.saturating_sub(1).into();
+                failure.settle(lease, self.worker.settings.retry.delay(earlier))
+            }
+        };
+        self.outgoing.ready.push(settlement);
+    }
+
+    pub fn release(&mut self, token: LeaseToken) {
+        if let Some(held) = self.held.get_mut(token) {
+            held.stage = Stage::Finished;
+            self.outgoing.ready.push(Settlement::release(held.lease.clone(), Duration::ZERO));
+        }
+    }
+
+    pub fn lose(&mut self, token: LeaseToken) {
+        self.summary.lost += 1;
+        self.forget(token);
+    }
+
+    pub fn report(&mut self, dead: DeadItem) {
+        warn!(item = %dead.id, "an item is dead");
+        self.summary.dead += 1;
+        if let Some(hook) = &self.worker.on_dead {
+            self.hooks.spawn(hook(dead).in_current_span());
+        }
+    }
+
+    pub fn send_results(&mut self, now: Instant, more_may_come: bool) -> Result<()> {
+        let (outgoing, settings) = (&mut self.outgoing, &self.worker.settings);
+        let linger_until = outgoing.linger_until.take().unwrap_or(now + LINGER);
+        let full = settings.batch.unwrap_or(Limit::MAX).get();
+        while outgoing.in_flight < settings.pipeline {
+            let batch = match (outgoing.singles.pop(), outgoing.ready.len()) {
+                (Some(single), _) => single.into(),
+                (None, 0) => break,
+                (None, ready) if ready < full && more_may_come && now < linger_until => {
+                    outgoing.linger_until = Some(linger_until);
+                    break;
+                }
+                (None, ready) => Batch::new(outgoing.ready.drain(..ready.min(BATCH_ITEMS)))?,
+            };
+            outgoing.in_flight += 1;
+            self.calls.settle(batch, 0);
+        }
+        Ok(())
+    }
+
+    pub fn on_settled(
+        &mut self,
+        batch: &[Settlement],
+        failures: u32,
+        result: Result<Vec<Settled>>,
+    ) -> Result<()> {
+        self.outgoing.in_flight -= 1;
+        match (result, batch) {
+            (Ok(answers), _) => {
+                batch.iter().zip(answers).for_each(|(asked, answer)| self.record(asked, answer));
+            }
+            (Err(error), _) if error.is_retryable() => {
+                warn!(%error, "could not store results");
+                let (again, stuck): (Vec<_>, Vec<_>) =
+                    batch.iter().cloned().partition(|each| self.may_repeat(each.lease().token));
+                stuck.iter().for_each(|each| self.lose(each.lease().token));
+                if !again.is_empty() {
+                    self.outgoing.in_flight += 1;
+                    self.calls.settle(Batch::new(again)?, failures.saturating_add(1));
+                }
+            }
+            (Err(error), [only]) => self.on_refused(only, &error),
+            (Err(_), _) => self.outgoing.singles.extend_from_slice(batch),
+        }
+        Ok(())
+    }
+
+    pub fn on_committed(
+        &mut self,
+        lease: Lease,
+        turn: Box<Turn>,
+        failures: u32,
+        result: Result<TurnOutcome>,
+    ) {
+        match result {
+            Ok(_) => self.record(&Settlement::complete(lease), Settled::Done),
+            Err(Error::LeaseLost) => self.lose(lease.token),
+            Err(error) => {
+                warn!(item = %lease.item, %error, "could not commit a turn");
+                if error.is_retryable() && self.may_repeat(lease.token) {
+                    self.calls.commit(lease, turn, failures.saturating_add(1));
+                } else {
+                    // If the commit did take effect the lease has ended, and this changes nothing.
+                    self.finish(lease.token, Err(error.into()));
+                }
+            }
+        }
+    }
+
+    fn on_refused(&mut self, settlement: &Settlement, error: &Error) {
+        let lease = settlement.lease();
+        warn!(item = %lease.item, %error, "the store refused a result");
+        match (settlement.action(), error) {
+            // Another attempt would send the message again, and be refused again.
+            (Settle::Complete(Some(_)), Error::Invalid(_) | Error::Conflict(_)) => {
+                let reason = format_args!("it was sent, but its receipt was refused: {error}");
+                self.finish(lease.token, Err(Failure::give_up(reason)));
+            }
+            _ => self.lose(lease.token),
+        }
+    }
+
+    fn record(&mut self, settlement: &Settlement, answer: Settled) {
+        let Lease { item, owner, conversation, token, .. } = settlement.lease();
+        debug!(%item, ?answer, "settled");
+        self.forget(*token);
+        match (answer, settlement.action()) {
+            (Settled::Done | Settled::AlreadyDone, _) => self.summary.completed += 1,
+            (Settled::Pending, Settle::Release(_)) => self.summary.released += 1,
+            (Settled::Pending, _) => self.summary.retried += 1,
+            (Settled::LeaseLost, _) => self.summary.lost += 1,
+            (Settled::Dead, action) => {
+                let error = match action {
+                    Settle::Retry(error, _) | Settle::GiveUp(error) => error.clone(),
+                    Settle::Complete(_) | Settle::Release(_) => FailureText::vanished(),
+                };
+                self.report(DeadItem::new(*item, owner.clone(), conversation.clone(), error));
+            }
+        }
+    }
+
+    fn may_repeat(&mut self, token: LeaseToken) -> bool {
+        !matches!(self.phase, Phase::Leaving(_))
+            && self.held.get_mut(token).is_some_and(Held::may_repeat)
+    }
+
+    /// The item's conversation may have more waiting.
+    fn forget(&mut self, token: LeaseToken) {
+        self.held.remove(token);
+        self.intake.look_again();
+    }
+}

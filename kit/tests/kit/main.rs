@@ -1,0 +1,5 @@
+//! Tests of the kit through its public API.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod worker;
