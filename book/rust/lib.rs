@@ -1,7 +1,9 @@
-//! Runs every page of the book as doctests.
+//! Runs every page of the book as doctests, and holds the store that it writes by hand.
 //!
 //! A `rust` listing is a doctest, and may use this crate's dependencies. An `rs` listing is an
 //! excerpt: one `{{#include}}` of a file that is compiled where it stands.
+
+pub mod by_hand;
 
 #[cfg(doctest)]
 include!(concat!(env!("OUT_DIR"), "/doctests.rs"));

@@ -26,10 +26,10 @@ pub mod memory;
 pub mod worker;
 
 pub use contract::{
-    Actor, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error, FailureText,
-    Json, Key, Lifecycle, Limit, ManualClock, Owner, OwnerKind, Page, PageBuilder, PageRequest,
-    Purge, Result, RunId, Scope, SystemClock, Text, Unreadable, Written, limits, runtime,
-    time_after,
+    Actor, Allowance, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error,
+    FailureText, Json, Key, Lifecycle, Limit, ManualClock, Owner, OwnerKind, Page, PageBuilder,
+    PageRequest, Purge, Result, RunId, Scope, SystemClock, Text, Unreadable, Written, limits,
+    runtime, time_after,
 };
 
 /// The attribute that an implementation of a store trait carries.

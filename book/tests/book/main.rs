@@ -1,3 +1,6 @@
 //! Checks the book's pages and its example store.
 
+#![allow(clippy::panic, clippy::unwrap_used)]
+
+mod by_hand;
 mod pages;

@@ -27,7 +27,7 @@ pub use json::Json;
 pub use keys::{Actor, ConversationId, Key, RunId};
 pub use lifecycle::Lifecycle;
 pub use owner::{Owner, OwnerKind, Scope};
-pub use page::{Limit, Page, PageBuilder, PageRequest, Unreadable};
+pub use page::{Allowance, Limit, Page, PageBuilder, PageRequest, Unreadable};
 pub use purge::Purge;
 pub use text::{FailureText, Text};
 pub use written::Written;

@@ -77,6 +77,36 @@ pub struct PageBuilder<T, P> {
     more: bool,
 }
 
+/// Keeps `page.bounded` for an implementation, in a call that takes records but is not a page.
+///
+/// ```
+/// use storewright::{Allowance, Json, Limit};
+///
+/// let (mut allowance, record) = (Allowance::new(Limit::MAX), Json::new("a".repeat(7 << 20))?);
+/// assert_eq!(std::iter::repeat(&record).take_while(|next| allowance.admit(*next)).count(), 9);
+/// # Ok::<(), storewright::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Allowance {
+    limit: Limit,
+    offered: usize,
+    bytes: usize,
+}
+
+impl Allowance {
+    /// Room for `limit` records and 64 MiB.
+    pub fn new(limit: Limit) -> Self {
+        Self { limit, offered: 0, bytes: 0 }
+    }
+
+    /// Whether `record` still fits. The first always does, and none does after one that did not.
+    pub fn admit(&mut self, record: &impl ByteSize) -> bool {
+        self.offered = self.offered.saturating_add(1);
+        self.bytes = self.bytes.saturating_add(record.byte_size());
+        self.offered == 1 || (self.offered <= self.limit.get() && self.bytes <= BATCH_BYTES)
+    }
+}
+
 impl Limit {
     /// A single record.
     pub const ONE: Self = Self(1);

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod deliveries;
+mod entry;
 mod history;
 mod items;
 mod leases;
@@ -17,6 +18,7 @@ pub use approvals::{
 pub use deliveries::{
     Delivery, DeliveryReport, DeliveryStatus, Provider, ProviderMessageId, Receipt,
 };
+pub use entry::QueueEntry;
 pub use history::{
     HistoryStore, Message, MessageId, NewMessage, Order, OtherRole, Recent, Role, Window,
 };

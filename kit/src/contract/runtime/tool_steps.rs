@@ -160,6 +160,16 @@ impl ToolStep {
         Self { id: StepId::generate(), owner, call, result: None, created_at: now, updated_at: now }
     }
 
+    /// What saving `result` for `call` does to this step, which is the stored one or else a
+    /// [`new`](Self::new) one. A store keeps the step in [`Saved::Won`].
+    pub fn save(self, call: &ToolCall, result: Json, now: Timestamp) -> Saved {
+        match self.result {
+            _ if !self.call.matches(call) => Saved::Mismatch(self),
+            Some(_) => Saved::Lost(self),
+            None => Saved::Won(Self { result: Some(result), updated_at: now, ..self }),
+        }
+    }
+
     /// 32 hex digits to hand to the tool, so that it can tell a repeat from a new request.
     ///
     /// They depend only on the owner, run, step name, tool and input, so an abandoned step that
