@@ -1,7 +1,7 @@
 //! Runs every page of the book as doctests, and holds the store that it writes by hand.
 //!
 //! A `rust` listing is a doctest, and may use this crate's dependencies. An `rs` listing is an
-//! excerpt: one `{{#include}}` of a file that is compiled where it stands.
+//! excerpt: only `{{#include}}`s of files that are compiled where they stand.
 
 pub mod by_hand;
 

@@ -26,7 +26,8 @@ fn no_rust_listing_escapes_the_compiler() -> io::Result<()> {
         for listing in text.split("```").skip(1).step_by(2) {
             let (tags, code) = listing.split_once('\n').unwrap_or_default();
             assert!(!tags.contains("ignore"), "{page} has an `ignore` listing");
-            let is_excerpt = code.trim().lines().all(|line| line.starts_with("{{#include "));
+            let is_excerpt =
+                code.lines().all(|line| line.is_empty() || line.starts_with("{{#include "));
             assert!(tags != "rs" || is_excerpt, "{page} has code of its own in an `rs` listing");
         }
     }
