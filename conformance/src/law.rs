@@ -104,6 +104,8 @@ laws! {
     "A turn writes all its parts and completes its item, or with a lost lease or a conflict writes nothing."
     TurnAbsorb "turn.absorb"
     "A lease holder can read the items waiting behind its own, and a turn can complete exactly the next of them."
+    ModelAgrees "model.agrees"
+    "Any sequence of calls gets the answers that the memory store gives, wherever the contract allows only one."
 }
 
 impl fmt::Display for Law {

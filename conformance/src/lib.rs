@@ -31,6 +31,7 @@ mod fixture;
 mod harness;
 mod law;
 mod limits;
+mod model;
 mod report;
 mod runner;
 mod suite;

@@ -16,7 +16,7 @@ pub(crate) struct Context<S: ?Sized> {
     pub(crate) profile: Profile,
     /// Every random choice of a case comes from this. Names do not, so a rerun makes new rows.
     pub(crate) seed: u64,
-    pub(super) deadline: Instant,
+    pub(crate) deadline: Instant,
     fixture: Source<S>,
     calls: Calls,
     clock: ManualClock,

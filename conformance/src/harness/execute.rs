@@ -104,7 +104,9 @@ async fn perform<S: Subject + ?Sized>(
     let _ = job.started.send(cx.profile.clone());
     let outcome = timeout_at(cx.deadline, caught((case.run)(&cx))).await;
     let mut outcome = outcome.unwrap_or_else(|_| Err(timed_out(&cx.profile)));
-    if let Err(Stop::Failed(failure)) = &mut outcome {
+    if let Err(Stop::Failed(failure)) = &mut outcome
+        && failure.calls.is_empty()
+    {
         failure.calls = job.calls.lines();
     }
     let cleanup = timeout(CLEANUP, caught(cx.finish())).await.unwrap_or_else(|_| {

@@ -6,5 +6,6 @@ macro_rules! __runtime_cases {
         queue_dedup: QueueDedup in dedup {
             one_of_racing_enqueues_is_new
         }
+        model_agrees: ModelAgrees in model { random_queue_calls random_record_calls random_calls_of_every_kind }
     } };
 }

@@ -10,7 +10,7 @@ use storewright::runtime::RuntimeStore;
 
 pub use crate::__runtime_cases as list;
 use crate::harness::{self, Case, Context, Make, Subject, Tap};
-use crate::{Fixture, Runner};
+use crate::{Fixture, Runner, model};
 
 /// What a case of the runtime store is given.
 pub(crate) type Cx = Context<dyn RuntimeStore>;

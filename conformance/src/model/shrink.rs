@@ -1,0 +1,87 @@
+//! Cuts a failing sequence down. Proptest's own loop cannot await, and drops one step at a time.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout};
+
+use super::generate::Drawn;
+use super::step::Step;
+use super::trial::{self, Difference};
+use crate::cases::runtime::Cx;
+
+const LONGEST: Duration = Duration::from_secs(20);
+
+struct Shrinker<'a> {
+    cx: &'a Cx,
+    steps: Vec<Drawn>,
+    smallest: Difference,
+}
+
+pub(super) fn current(steps: &[Drawn]) -> Vec<Step> {
+    steps.iter().map(|step| step.current()).collect()
+}
+
+/// The smallest difference found in 20 seconds, or in half the time that the case has left.
+pub(super) async fn shrink(cx: &Cx, steps: Vec<Drawn>, found: Difference) -> Difference {
+    let mut shrinker = Shrinker { cx, steps, smallest: found };
+    let left = cx.deadline.saturating_duration_since(Instant::now());
+    let _ = timeout(LONGEST.min(left / 2), async {
+        shrinker.drop_steps().await;
+        shrinker.simplify_steps().await;
+        shrinker.drop_steps().await;
+    })
+    .await;
+    shrinker.smallest
+}
+
+impl Shrinker<'_> {
+    /// Tries without each half of the steps, then each quarter, down to each one.
+    async fn drop_steps(&mut self) {
+        self.steps.truncate(self.smallest.steps);
+        let mut length = self.steps.len().div_ceil(2);
+        while length > 0 {
+            let (before, mut start) = (self.steps.len(), 0);
+            while start < self.steps.len() {
+                let cut = start..self.steps.len().min(start + length);
+                let mut rest = current(&self.steps);
+                rest.drain(cut.clone());
+                if self.fails(&rest).await {
+                    self.steps.drain(cut);
+                    self.steps.truncate(self.smallest.steps);
+                } else {
+                    start = cut.end;
+                }
+            }
+            if length > 1 || self.steps.len() == before {
+                length /= 2;
+            }
+        }
+    }
+
+    async fn simplify_steps(&mut self) {
+        let mut failing = current(&self.steps);
+        for index in 0..self.steps.len() {
+            let mut changed = self.steps[index].simplify();
+            while changed {
+                let mut simpler = failing.clone();
+                simpler[index] = self.steps[index].current();
+                changed = if self.fails(&simpler).await {
+                    failing = simpler;
+                    self.steps[index].simplify()
+                } else {
+                    self.steps[index].complicate()
+                };
+            }
+            // A tree that has run out may stand on a value that passes.
+            self.steps[index] = Box::new(proptest::strategy::Just(failing[index].clone()));
+        }
+    }
+
+    /// A fixture that fails here must not hide the difference that was found.
+    async fn fails(&mut self, steps: &[Step]) -> bool {
+        // A store that never waits would give the timeout no chance to fire.
+        tokio::task::yield_now().await;
+        let found = trial::run(self.cx, steps).await.ok().flatten();
+        found.map(|found| self.smallest = found).is_some()
+    }
+}
