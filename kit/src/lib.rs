@@ -23,6 +23,7 @@
 
 mod contract;
 pub mod memory;
+pub mod sql;
 pub mod worker;
 
 pub use contract::{
@@ -49,5 +50,18 @@ pub mod prelude {
 /// What the derives and adapters use. It changes without notice, so they pin this exact version.
 #[doc(hidden)]
 pub mod __private {
+    pub use storewright_roles as roles;
+
     pub use crate::contract::Forward;
+    pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
+    pub use crate::sql::driver::{
+        Bind, Conn, Driver, Fault, Mode, Operation, Output, Part, Reader, Row, Symptom,
+    };
+    pub use crate::sql::mapping::{
+        AppColumn, Convert, Field, Filler, Format, Mapping, Misfit, OwnedBy, TableName, Value,
+        shape, shape_of,
+    };
+    pub use crate::sql::template::Sql;
+    pub use crate::sql::{Database, Options, SqlStore};
+    pub use crate::{OwnerKind, Result};
 }

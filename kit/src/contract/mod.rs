@@ -17,6 +17,7 @@ pub mod runtime;
 mod text;
 mod written;
 
+pub(crate) use batch::only;
 pub use batch::{Batch, ByteSize};
 pub use clock::{Clock, ManualClock, SystemClock, time_after};
 pub use cursor::Cursor;
@@ -24,6 +25,7 @@ pub use digest::Digest;
 pub use error::{Detail, Error, Result};
 pub use forward::Forward;
 pub use json::Json;
+pub(crate) use keys::check as check_key;
 pub use keys::{Actor, ConversationId, Key, RunId};
 pub use lifecycle::Lifecycle;
 pub use owner::{Owner, OwnerKind, Scope};

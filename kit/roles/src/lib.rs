@@ -1,0 +1,192 @@
+//! The logical tables of Storewright, each declared once.
+//!
+//! A declaration drives the derives' checks, the DDL, the live schema check and the guide's
+//! column tables. This crate is internal: the other Storewright crates pin its exact version.
+
+mod kind;
+mod runtime;
+
+pub use kind::{Kind, Shape};
+pub use runtime::{
+    APPROVALS, DELIVERIES, HEADS, INBOUND, INBOUND_LANES, MESSAGES, OUTBOUND, OUTBOUND_LANES,
+    TOOL_STEPS,
+};
+
+/// Every role, in the order that their tables are created.
+pub const ALL: &[&Role] = &[
+    &VERSIONS,
+    &INBOUND_LANES,
+    &INBOUND,
+    &HEADS,
+    &MESSAGES,
+    &TOOL_STEPS,
+    &APPROVALS,
+    &OUTBOUND_LANES,
+    &OUTBOUND,
+    &DELIVERIES,
+];
+
+/// One logical table. Its first column is `id`, the primary key of the built-in table.
+#[derive(Debug)]
+pub struct Role {
+    /// Its name in attributes, and its built-in table's name after the prefix.
+    pub name: &'static str,
+    /// The version of its format that this code writes.
+    pub version: u16,
+    /// The oldest version whose code can still use a table at `version`.
+    pub oldest_code: u16,
+    /// How far an app's table can stand in for it.
+    pub mappable: Mappable,
+    /// Its columns.
+    pub columns: &'static [Column],
+    /// Its indexes, apart from the one on `id`.
+    pub indexes: &'static [Index],
+}
+
+/// How far an app's table can stand in for a role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mappable {
+    /// Not at all: the role is bookkeeping.
+    No,
+    /// If each row says who owns it.
+    Yes,
+    /// Also if the app writes and hides rows itself, or a parent row says who owns them.
+    Shared,
+}
+
+/// One column of a role.
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// Its name in attributes and in the built-in table.
+    pub name: &'static str,
+    /// What it holds.
+    pub kind: Kind,
+    /// Whether a model needs it.
+    pub need: Need,
+    /// What it means, for the guide and for errors.
+    pub about: &'static str,
+}
+
+/// Whether a model needs a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// It does, and the store always writes a value.
+    Required,
+    /// It does, as an `Option`.
+    Nullable,
+    /// It may have it, as an `Option`. The built-in table has it.
+    Optional,
+    /// It may have it. The built-in table has no use for it.
+    Extra,
+}
+
+/// An index of a role.
+#[derive(Clone, Copy, Debug)]
+pub struct Index {
+    /// The end of its name.
+    pub name: &'static str,
+    /// Its columns, in order.
+    pub columns: &'static [&'static str],
+    /// Whether it is unique.
+    pub unique: Unique,
+    /// The rows that it needs to cover.
+    pub rows: Rows,
+}
+
+/// Whether an index is unique.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unique {
+    /// It only makes a query fast.
+    No,
+    /// A law rests on it.
+    Yes,
+    /// A lock keeps the law as well, so it is left plain where the table would merge keys.
+    WhereExact,
+}
+
+/// The rows that an index needs to cover.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// All of them.
+    All,
+    /// Those where the column is NULL.
+    Null(&'static str),
+    /// Those where the column is not NULL.
+    NotNull(&'static str),
+    /// Those where the column has this text.
+    Equal(&'static str, &'static str),
+}
+
+/// The format version of each role.
+pub const VERSIONS: Role = Role {
+    name: "versions",
+    version: 1,
+    oldest_code: 1,
+    mappable: Mappable::No,
+    columns: &[
+        required("id", Kind::Token(80), "the role, with `:mapped` if it is on an app's table"),
+        required("version", Kind::Count, "the version of its format"),
+        required("oldest_code", Kind::Count, "the oldest version whose code can use it"),
+    ],
+    indexes: &[],
+};
+
+impl Role {
+    /// The role that an app's table can stand in for under this name.
+    pub fn mappable(name: &str) -> Option<&'static Self> {
+        Self::all_mappable().find(|role| role.name == name)
+    }
+
+    /// The roles that an app's table can stand in for.
+    pub fn all_mappable() -> impl Iterator<Item = &'static Self> {
+        ALL.iter().copied().filter(|role| role.mappable != Mappable::No)
+    }
+
+    /// The column with this name.
+    pub fn column(&self, name: &str) -> Option<&'static Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+}
+
+impl Column {
+    /// Whether every model of the role must have this column.
+    pub fn is_needed(&self) -> bool {
+        matches!(self.need, Need::Required | Need::Nullable)
+    }
+
+    /// Whether the store writes NULL to this column.
+    pub fn takes_null(&self) -> bool {
+        matches!(self.need, Need::Nullable | Need::Optional) || self.kind == Kind::Overflow
+    }
+}
+
+const fn required(name: &'static str, kind: Kind, about: &'static str) -> Column {
+    Column { name, kind, need: Need::Required, about }
+}
+
+const fn nullable(name: &'static str, kind: Kind, about: &'static str) -> Column {
+    Column { name, kind, need: Need::Nullable, about }
+}
+
+const fn index(name: &'static str, columns: &'static [&'static str], rows: Rows) -> Index {
+    Index { name, columns, unique: Unique::No, rows }
+}
+
+const fn unique(name: &'static str, columns: &'static [&'static str]) -> Index {
+    Index { name, columns, unique: Unique::Yes, rows: Rows::All }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_role_starts_with_its_id_and_indexes_its_own_columns() {
+        for role in ALL {
+            assert_eq!(role.columns[0].name, "id", "{}", role.name);
+            for name in role.indexes.iter().flat_map(|index| index.columns) {
+                assert!(role.column(name).is_some(), "{}.{name}", role.name);
+            }
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! The roles of the runtime store.
+
+use crate::{
+    Column, Index, Kind, Mappable, Need, Role, Rows, Unique, index, nullable, required, unique,
+};
+
+const ID: Column = required("id", Kind::Id, "the UUIDv7 that the store makes");
+const OWNER: Column = required("owner", Kind::Owner, "whose it is");
+const CONVERSATION: Column = required("conversation", Kind::Key, "its conversation");
+const CREATED_AT: Column = required("created_at", Kind::Time, "when it was written");
+const QUEUE: Column = required("queue", Kind::Name, "the name of its queue");
+const OVERFLOW: Column = Column {
+    name: "overflow",
+    kind: Kind::Overflow,
+    need: Need::Extra,
+    about: "keeps whole what the other columns are too narrow for",
+};
+
+/// Those of the outbox; an inbound item has all but the last two.
+const ITEM_COLUMNS: &[Column] = &[
+    ID,
+    OWNER,
+    QUEUE,
+    CONVERSATION,
+    nullable("key", Kind::Key, "the caller's key; NULL for an event of the store's own"),
+    required("payload", Kind::Json, "what the worker gets"),
+    required("lane", Kind::Token(32), "the lane that it waits in"),
+    required("seq", Kind::Seq, "its place in the lane"),
+    required("state", Kind::Token(16), "`open`, `done`, `dead` or `cancelled`"),
+    required("attempts", Kind::Count, "the attempts it had when it finished"),
+    required("max_attempts", Kind::Count, "the attempts it may have"),
+    required("compacted", Kind::Count, "1 once a purge has dropped its payload"),
+    nullable("last_error", Kind::Failure, "why its latest failed attempt failed"),
+    nullable("settled_by", Kind::Token(48), "the lease that completed it"),
+    CREATED_AT,
+    nullable("finished_at", Kind::Time, "when it became done, dead or cancelled"),
+    Column {
+        name: "status",
+        kind: Kind::Status(&["pending", "done", "dead", "cancelled"]),
+        need: Need::Extra,
+        about: "the app's own status, kept up to date and never read",
+    },
+    OVERFLOW,
+    nullable("provider", Kind::Name, "who accepted it"),
+    nullable("provider_message_id", Kind::Key, "what the provider calls it"),
+];
+
+const ITEM_INDEXES: &[Index] = &[
+    unique("key", &["owner", "queue", "key"]),
+    index("lane", &["lane", "seq"], Rows::All),
+    index("state", &["owner", "queue", "state", "id"], Rows::All),
+    index("dead", &["queue", "id"], Rows::Equal("state", "dead")),
+    index("finished", &["compacted", "finished_at"], Rows::NotNull("finished_at")),
+];
+
+/// Events for the agent.
+pub const INBOUND: Role =
+    Role { name: "inbound", columns: ITEM_COLUMNS.split_at(ITEM_COLUMNS.len() - 2).0, ..OUTBOUND };
+
+/// Messages to send.
+pub const OUTBOUND: Role = Role {
+    name: "outbound",
+    version: 1,
+    oldest_code: 1,
+    mappable: Mappable::Yes,
+    columns: ITEM_COLUMNS,
+    indexes: ITEM_INDEXES,
+};
+
+/// One row for each conversation of an inbound queue, which claims and leases act on.
+pub const INBOUND_LANES: Role = Role {
+    name: "inbound_lanes",
+    version: 1,
+    oldest_code: 1,
+    mappable: Mappable::No,
+    columns: &[
+        required("id", Kind::Token(32), "a digest of the owner, queue and conversation"),
+        OWNER,
+        QUEUE,
+        CONVERSATION,
+        required("head_seq", Kind::Seq, "no open item is before this"),
+        required("tail_seq", Kind::Seq, "the last open item"),
+        required("next_seq", Kind::Seq, "the place of the next item"),
+        nullable("available_at", Kind::Time, "when the head can be claimed; NULL if there is none"),
+        nullable("item", Kind::Token(36), "the leased item"),
+        nullable("token", Kind::Token(36), "its lease's token"),
+        nullable("worker", Kind::Name, "who holds the lease"),
+        required("attempts", Kind::Count, "the attempts that the head has had"),
+        required("max_attempts", Kind::Count, "the attempts that the leased item may have"),
+        required("vanished", Kind::Count, "1 if the attempt before this one never answered"),
+    ],
+    indexes: &[
+        index("due", &["queue", "available_at"], Rows::NotNull("available_at")),
+        index("owner", &["owner", "conversation"], Rows::All),
+    ],
+};
+
+/// The same for the outbound queues.
+pub const OUTBOUND_LANES: Role = Role { name: "outbound_lanes", ..INBOUND_LANES };
+
+/// Providers' reports on sent messages.
+pub const DELIVERIES: Role = Role {
+    name: "deliveries",
+    version: 1,
+    oldest_code: 1,
+    mappable: Mappable::Yes,
+    columns: &[
+        ID,
+        OWNER,
+        required("provider", Kind::Name, "who reports"),
+        required("provider_message_id", Kind::Key, "what they call the message"),
+        required("status", Kind::Label(&["delivered", "read", "failed"]), "what became of it"),
+        CREATED_AT,
+    ],
+    indexes: &[
+        unique("key", &["owner", "provider_message_id", "provider", "status"]),
+        index("created", &["created_at"], Rows::All),
+    ],
+};
+
+/// The history of conversations.
+pub const MESSAGES: Role = Role {
+    name: "messages",
+    version: 1,
+    oldest_code: 1,
+    mappable: Mappable::Shared,
+    columns: &[
+        required("id", Kind::RowId, "the primary key"),
+        OWNER,
+        CONVERSATION,
+        required("key", Kind::Key, "the caller's key; NULL in rows that the app wrote"),
+        required("role", Kind::Speaker(&["system", "user", "assistant", "tool"]), "who speaks"),
+        required("content", Kind::Content, "what they say"),
+        Column {
+            name: "metadata",
+            kind: Kind::Json,
+            need: Need::Optional,
+            about: "anything else kept with it",
+        },
+        CREATED_AT,
+        required("seq", Kind::Seq, "orders rows of equal time; 0 in rows that the app wrote"),
+        OVERFLOW,
+    ],
+    indexes: &[
+        Index { unique: Unique::WhereExact, ..unique("key", &["owner", "conversation", "key"]) },
+        index("order", &["owner", "conversation", "created_at", "seq", "id"], Rows::All),
+    ],
+};
+
+/// One row for each conversation with history, which appends lock.
+pub const HEADS: Role = Role {
+    name: "heads",
+    version: 1,
+    oldest_code: 1,
+    mappable: Mappable::No,
+    columns: &[
+        required("id", Kind::Token(32), "a digest of the owner and conversation"),
+        OWNER,
+        CONVERSATION,
+        required("seq", Kind::Seq, "the sequence number of the latest append"),
+        required("appended_at", Kind::Time, "the time of the latest append"),
+    ],
+    indexes: &[index("owner", &["owner", "conversation"], Rows::All)],
+};
+
+/// Checkpoints of tool calls.
+pub const TOOL_STEPS: Role = Role {
+    name: "tool_steps",
+    version: 1,
+    oldest_code: 1,
+    mappable: Mappable::Yes,
+    columns: &[
+        ID,
+        OWNER,
+        CONVERSATION,
+        required("run", Kind::Key, "its run"),
+        required("step", Kind::Key, "its name within the run"),
+        required("tool", Kind::Name, "the tool called"),
+        required("input_digest", Kind::Token(80), "the digest of the tool's input"),
+        nullable("result", Kind::Json, "the result; NULL until it has one"),
+        CREATED_AT,
+        required("updated_at", Kind::Time, "when it last changed"),
+    ],
+    indexes: &[
+        unique("key", &["owner", "run", "step"]),
+        index("run", &["owner", "run", "id"], Rows::All),
+        index("conversation", &["owner", "conversation"], Rows::All),
+        index("updated", &["updated_at", "id"], Rows::All),
+    ],
+};
+
+const APPROVAL_STATES: &[&str] = &["pending", "approved", "denied", "expired", "cancelled"];
+
+/// Requests for a decision.
+pub const APPROVALS: Role = Role {
+    name: "approvals",
+    version: 1,
+    oldest_code: 1,
+    mappable: Mappable::Yes,
+    columns: &[
+        ID,
+        OWNER,
+        CONVERSATION,
+        required("key", Kind::Key, "the caller's key"),
+        required("subject", Kind::Json, "what is to be approved"),
+        nullable("run", Kind::Key, "the run to resume"),
+        nullable("deadline", Kind::Time, "when it is overdue"),
+        nullable("deciders", Kind::Json, "who may decide, as an array; NULL for anyone"),
+        nullable("resume_queue", Kind::Name, "the inbound queue that gets its outcome"),
+        required("state", Kind::Label(APPROVAL_STATES), "where it is in its life"),
+        nullable("decided_by", Kind::Key, "who decided"),
+        nullable("reason", Kind::Text, "why they did"),
+        CREATED_AT,
+        nullable("finished_at", Kind::Time, "when it stopped being pending"),
+    ],
+    indexes: &[
+        unique("key", &["owner", "key"]),
+        index("state", &["owner", "state", "id"], Rows::All),
+        index("conversation", &["owner", "conversation", "state", "id"], Rows::All),
+        index("deadline", &["deadline"], Rows::Null("finished_at")),
+        index("finished", &["finished_at"], Rows::NotNull("finished_at")),
+    ],
+};

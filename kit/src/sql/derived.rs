@@ -1,0 +1,105 @@
+//! How a derived store is built, whatever its ORM.
+
+use std::sync::Arc;
+
+use super::call::operation;
+use super::driver::{Borrowed, Conn, Driver, Pooled};
+use super::layout::Blueprint;
+use super::mapping::Mapping;
+use super::primitives::Cx;
+use super::store::{Core, Link};
+use super::{Database, Migration, Options, SqlStore, schema};
+use crate::{Error, Result};
+
+/// A struct with `#[derive(Store)]`.
+pub trait Derived {
+    /// Its models on `database`, unless one has a type that the ORM cannot use there.
+    fn mappings(database: Database) -> Option<Vec<Mapping>>;
+}
+
+/// A struct with `#[derive(Table)]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not mapped to a role",
+    note = "add the adapter's `#[derive(Table)]` to it"
+)]
+pub trait HasRole {
+    /// Its role, unless the derive has reported a mistake in it.
+    const ROLE: Option<&'static str>;
+}
+
+/// Whether `M` may stand for `role`.
+pub const fn has_role<M: HasRole>(role: &str) -> bool {
+    match M::ROLE {
+        Some(own) => own.as_bytes().eq_ignore_ascii_case(role.as_bytes()),
+        None => true,
+    }
+}
+
+/// Who closes a pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PoolOwner {
+    /// The app, which passed it in.
+    App,
+    /// The last store on it.
+    Store,
+}
+
+/// The store `S` on `driver`.
+pub fn open<S: Derived>(
+    driver: Box<dyn Driver>,
+    owner: PoolOwner,
+    options: Options,
+) -> Result<SqlStore<'static>> {
+    let blueprint = blueprint::<S>(driver.database(), options)?;
+    Ok(Core::on(Arc::new(blueprint), Arc::new(Pooled::new(driver, owner == PoolOwner::Store))))
+}
+
+/// The store `S` on a pool made for it, once the database has answered.
+pub async fn connect<S: Derived>(
+    driver: Box<dyn Driver>,
+    options: Options,
+) -> Result<SqlStore<'static>> {
+    let store = open::<S>(driver, PoolOwner::Store, options)?;
+    ping(&store).await?;
+    Ok(store)
+}
+
+async fn ping(store: &SqlStore<'_>) -> Result<()> {
+    async fn select_one(cx: &mut Cx<'_>) -> Result<()> {
+        Ok(cx.conn.script("SELECT 1").await?)
+    }
+    operation!(store.unverified_call("connect")?, Autocommit, |cx| select_one(cx))
+}
+
+/// Another store with the pool and tables of `store`, which closes on its own.
+pub fn handle(store: &SqlStore<'_>) -> Result<SqlStore<'static>> {
+    store.core.pool.join()?;
+    Ok(Core::on(store.core.blueprint.clone(), store.core.pool.clone()))
+}
+
+/// `store`, running its calls on `conn`, which is in a transaction.
+pub fn within<'c>(store: &SqlStore<'_>, conn: Box<dyn Conn + 'c>) -> SqlStore<'c> {
+    let link = Link::Within(Arc::new(Borrowed::new(store.database(), conn)));
+    SqlStore { core: store.core.clone(), link }
+}
+
+/// The migrations of the store `S`, with no pool at hand.
+pub fn migrations<S: Derived>(database: Database, options: Options) -> Result<Vec<Migration>> {
+    schema::migrations(&blueprint::<S>(database, options)?)
+}
+
+/// The value of `DATABASE_URL`.
+pub fn url_from_env() -> Result<String> {
+    let url = std::env::var("DATABASE_URL").ok().map(|url| url.trim().to_owned());
+    url.filter(|url| !url.is_empty()).ok_or_else(|| Error::not_configured("`DATABASE_URL`"))
+}
+
+fn blueprint<S: Derived>(database: Database, options: Options) -> Result<Blueprint> {
+    let mappings = S::mappings(database).ok_or_else(|| {
+        Error::invalid(
+            "mapping",
+            format_args!("a model has a type that does not work on {database}"),
+        )
+    })?;
+    Blueprint::new(database, options, mappings)
+}

@@ -1,0 +1,287 @@
+//! All that differs between databases: one file for each.
+
+mod mysql;
+mod postgres;
+mod sqlite;
+
+use std::fmt;
+
+use async_trait::async_trait;
+use storewright_roles::{Kind, Rows, Shape};
+
+use super::driver::{Conn, Symptom};
+use super::mapping::TableName;
+use super::schema::{IndexSpec, LiveColumn, LiveTable};
+use super::template::{Sql, sql};
+use crate::{Error, Result};
+
+/// A database that the SQL store runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Database {
+    /// PostgreSQL 13 or later.
+    Postgres,
+    /// SQLite 3.35 or later.
+    Sqlite,
+    /// MySQL 8 or later.
+    MySql,
+    /// MariaDB 10.6 or later. SeaORM reaches it as [`MySql`](Self::MySql), with the same SQL.
+    MariaDb,
+}
+
+impl Database {
+    /// The database that a connection URL names by its scheme.
+    pub fn of_url(url: &str) -> Result<Self> {
+        let scheme = url.split_once(':').map(|(scheme, _)| scheme);
+        match scheme {
+            Some("postgres" | "postgresql") => Ok(Self::Postgres),
+            Some("sqlite") => Ok(Self::Sqlite),
+            Some("mysql") => Ok(Self::MySql),
+            Some("mariadb") => Ok(Self::MariaDb),
+            _ => Err(Error::invalid(
+                "database URL",
+                "must start with `postgres://`, `mysql://`, `mariadb://` or `sqlite:`",
+            )),
+        }
+    }
+
+    pub(crate) fn dialect(self) -> &'static dyn Dialect {
+        match self {
+            Self::Postgres => &postgres::Postgres,
+            Self::Sqlite => &sqlite::Sqlite,
+            Self::MySql | Self::MariaDb => &mysql::MySql,
+        }
+    }
+}
+
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Postgres => "PostgreSQL",
+            Self::Sqlite => "SQLite",
+            Self::MySql => "MySQL",
+            Self::MariaDb => "MariaDB",
+        })
+    }
+}
+
+/// What an insert does with a row that a unique index already has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OnConflict {
+    /// Fails.
+    Fail,
+    /// Keeps the stored row. The count of rows is meaningless; read back to learn who won.
+    Keep,
+    /// Keeps the stored row with this `id`, and locks it.
+    Lock,
+    /// Overwrites the stored row with this `id`.
+    Replace,
+}
+
+/// How a select locks its rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lock {
+    /// Waits for each.
+    Wait,
+    /// Passes over those that others hold.
+    Skip,
+}
+
+/// The defaults are standard SQL, which PostgreSQL and SQLite mostly share.
+#[async_trait]
+pub(crate) trait Dialect: Send + Sync {
+    fn quote(&self, name: &str) -> String {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+
+    fn table(&self, table: &TableName) -> String {
+        match &table.schema {
+            Some(schema) => format!("{}.{}", self.quote(schema), self.quote(&table.name)),
+            None => self.quote(&table.name),
+        }
+    }
+
+    /// The database's clock in microseconds, or `None` where it is this process's.
+    fn now(&self) -> Option<&'static str>;
+
+    fn to_int(&self, expr: Sql) -> Sql {
+        sql!("CAST({expr} AS BIGINT)", expr)
+    }
+
+    fn to_text(&self, expr: Sql) -> Sql {
+        sql!("CAST({expr} AS TEXT)", expr)
+    }
+
+    /// The size of a value in bytes.
+    fn size(&self, expr: Sql, shape: Shape) -> Sql;
+
+    /// `expr` in a form that compares byte for byte.
+    fn exactly(&self, expr: Sql) -> Sql;
+
+    /// A built-in table's text `expr`, such that an index of an app's table can serve a
+    /// comparison with it.
+    fn uncollated(&self, expr: Sql) -> Sql {
+        expr
+    }
+
+    /// A date and time column as microseconds, where the database keeps it as text of any format.
+    fn normalized_time(&self, _column: &str) -> Option<String> {
+        None
+    }
+
+    /// The start of 1970 as a literal for a date and time column.
+    fn epoch(&self) -> &'static str {
+        "'1970-01-01 00:00:00'"
+    }
+
+    /// Whether `columns` come after `values`, by `op`, in a form that an index can serve.
+    fn keyset(&self, columns: &[Sql], op: &'static str, values: &[Sql]) -> Sql {
+        let (columns, values) = (Sql::join(", ", columns), Sql::join(", ", values));
+        sql!("({columns}) {op} ({values})", columns, op, values)
+    }
+
+    fn on_conflict(&self, action: OnConflict, id: &str, columns: &[&str]) -> String {
+        match action {
+            OnConflict::Fail => String::new(),
+            OnConflict::Keep => " ON CONFLICT DO NOTHING".to_owned(),
+            OnConflict::Lock => {
+                format!(" ON CONFLICT ({id}) DO UPDATE SET {id} = excluded.{id} WHERE 1 = 0")
+            }
+            OnConflict::Replace => {
+                let set = assignments(columns, id, |name| format!("excluded.{name}"));
+                format!(" ON CONFLICT ({id}) DO UPDATE SET {set}")
+            }
+        }
+    }
+
+    fn lock(&self, lock: Lock) -> &'static str {
+        match lock {
+            Lock::Wait => " FOR UPDATE",
+            Lock::Skip => " FOR UPDATE SKIP LOCKED",
+        }
+    }
+
+    /// Makes a locking read use this index, or else the primary key, so it locks no other rows.
+    fn index_hint(&self, _index: Option<&str>) -> String {
+        String::new()
+    }
+
+    fn delete_some(&self, table: Sql, id: Sql, filter: Sql, limit: usize) -> Sql {
+        // The lock makes the subquery pass over what a competing delete took, and go on.
+        sql!(
+            "DELETE FROM {table} WHERE {id} IN \
+             (SELECT {id} FROM {table} WHERE {filter} LIMIT {limit}{lock})",
+            table,
+            id,
+            filter,
+            limit,
+            lock = self.lock(Lock::Wait),
+        )
+    }
+
+    /// Whether only one transaction writes at a time.
+    fn single_writer(&self) -> bool {
+        false
+    }
+
+    /// Whether `SAVEPOINT` succeeds outside a transaction, and starts none.
+    fn ignores_stray_savepoints(&self) -> bool {
+        false
+    }
+
+    /// Whether a plain read in the app's transaction can be stale with no error to say so.
+    fn reads_stale_snapshots(&self) -> bool {
+        false
+    }
+
+    /// Whether it has arrays and writable CTEs, so that a queue call can be one statement.
+    fn has_writable_ctes(&self) -> bool {
+        false
+    }
+
+    fn symptom(&self, sqlstate: &str, message: &str) -> Symptom;
+
+    /// How a built-in table keeps a column of `kind`.
+    fn builtin_shape(&self, kind: Kind) -> Shape {
+        plain_shape(kind)
+    }
+
+    /// The type of a new column of `kind` for a field of `shape`.
+    fn column_type(&self, kind: Kind, shape: Shape) -> String;
+
+    /// The definition of an integer primary key that the database assigns.
+    fn serial_key(&self, shape: Shape) -> String;
+
+    /// Creates a table with its indexes, unless they exist.
+    fn create_table(&self, table: &TableName, columns: &str, indexes: &[IndexSpec]) -> Vec<String> {
+        let create = format!("CREATE TABLE IF NOT EXISTS {} (\n{columns}\n)", self.table(table));
+        let indexes = indexes.iter().map(|index| self.create_index(table, index, false));
+        std::iter::once(create).chain(indexes).collect()
+    }
+
+    /// With `online`, builds the index without blocking writes if the database can.
+    fn create_index(&self, table: &TableName, index: &IndexSpec, online: bool) -> String;
+
+    fn drop_index(&self, table: &TableName, name: &str) -> String {
+        let index = TableName { schema: table.schema.clone(), name: name.to_owned() };
+        format!("DROP INDEX IF EXISTS {}", self.table(&index))
+    }
+
+    /// Whether an online index build must run outside a transaction.
+    fn indexes_outside_transactions(&self) -> bool {
+        false
+    }
+
+    /// Changes a column's type, if the database can.
+    fn alter_type(&self, table: &str, column: &str, to: &str, nullable: bool) -> Option<String>;
+
+    /// Lets a column of the type `declared` be NULL, or not, if the database can change that.
+    fn alter_null(
+        &self,
+        table: &str,
+        column: &str,
+        declared: &str,
+        nullable: bool,
+    ) -> Option<String> {
+        self.alter_type(table, column, declared, nullable)
+    }
+
+    /// Adds `label` to an enum column of the type `declared`, if the database has enums.
+    fn add_label(&self, _table: &str, _column: &LiveColumn, _label: &str) -> Option<String> {
+        None
+    }
+
+    /// Makes concurrent migrations take turns, where their statements alone would collide.
+    fn migration_lock(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// A table as the catalog has it, or `None` if it is missing.
+    async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>>;
+}
+
+fn plain_shape(kind: Kind) -> Shape {
+    match kind {
+        Kind::Time | Kind::Count | Kind::Seq => Shape::Int(64),
+        Kind::Text | Kind::Failure => Shape::Bytes,
+        _ => Shape::Text,
+    }
+}
+
+fn assignments(columns: &[&str], id: &str, new_value: impl Fn(&str) -> String) -> String {
+    let columns = columns.iter().filter(|name| **name != id);
+    columns.map(|name| format!("{name} = {}", new_value(name))).collect::<Vec<_>>().join(", ")
+}
+
+/// The parenthesized keys of an index, and its `WHERE` if it is partial.
+fn index_body(dialect: &dyn Dialect, index: &IndexSpec) -> String {
+    let keys: Vec<_> = index.keys.iter().map(|key| key.expr.as_str()).collect();
+    let column = dialect.quote(&index.rows_column);
+    let filter = match index.rows {
+        Rows::All => String::new(),
+        Rows::Null(_) => format!(" WHERE {column} IS NULL"),
+        Rows::NotNull(_) => format!(" WHERE {column} IS NOT NULL"),
+        Rows::Equal(_, text) => format!(" WHERE {column} = '{text}'"),
+    };
+    format!("({}){filter}", keys.join(", "))
+}

@@ -1,0 +1,185 @@
+use async_trait::async_trait;
+use storewright_roles::{Kind, Shape};
+
+use super::{Dialect, Lock, index_body};
+use crate::Result;
+use crate::sql::driver::{Conn, Reader, Symptom};
+use crate::sql::mapping::TableName;
+use crate::sql::primitives::{Scalars, scalars};
+use crate::sql::schema::{Class, IndexSpec, LiveColumn, LiveTable};
+use crate::sql::template::{Sql, sql};
+
+pub(super) struct Sqlite;
+
+/// Diesel passes on no result code, so SQLite's own wording decides.
+const SYMPTOMS: &[(&str, Symptom)] = &[
+    ("database is locked", Symptom::Contention),
+    ("database table is locked", Symptom::Contention),
+    ("database schema is locked", Symptom::Contention),
+    ("attempt to write a readonly database", Symptom::ReadOnly),
+    ("database or disk is full", Symptom::Full),
+    ("unable to open", Symptom::Disconnected),
+    ("disk I/O error", Symptom::Disconnected),
+    ("no such savepoint", Symptom::NoTransaction),
+    ("no such table", Symptom::Schema),
+    ("no such column", Symptom::Schema),
+    ("unknown database", Symptom::Schema),
+    ("has no column named", Symptom::Schema),
+    ("NOT NULL constraint", Symptom::Unfilled),
+    ("UNIQUE constraint", Symptom::Duplicate),
+    ("FOREIGN KEY constraint", Symptom::ForeignKey),
+    ("CHECK constraint", Symptom::BadValue),
+];
+
+#[async_trait]
+impl Dialect for Sqlite {
+    // In double quotes, a column that is missing would be read as a string.
+    fn quote(&self, name: &str) -> String {
+        format!("`{}`", name.replace('`', "``"))
+    }
+
+    fn now(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn size(&self, expr: Sql, _shape: Shape) -> Sql {
+        sql!("length(CAST({expr} AS BLOB))", expr)
+    }
+
+    fn exactly(&self, expr: Sql) -> Sql {
+        sql!("{expr} COLLATE BINARY", expr)
+    }
+
+    // `julianday` reads every format that the ORMs write, to the millisecond.
+    fn normalized_time(&self, column: &str) -> Option<String> {
+        Some(format!("CAST(round((julianday({column}) - 2440587.5) * 86400000) AS INTEGER) * 1000"))
+    }
+
+    // A row value alone does not range over an index on an expression.
+    fn keyset(&self, columns: &[Sql], op: &'static str, values: &[Sql]) -> Sql {
+        let reach = if op.starts_with('<') { "<=" } else { ">=" };
+        let all = (Sql::join(", ", columns), Sql::join(", ", values));
+        let exact = sql!("({columns}) {op} ({values})", columns = all.0, op, values = all.1);
+        match (columns, values) {
+            ([column, _, ..], [value, ..]) => {
+                exact.and(sql!("{column} {reach} {value}", column, reach, value))
+            }
+            _ => exact,
+        }
+    }
+
+    // A write transaction holds the whole file.
+    fn lock(&self, _lock: Lock) -> &'static str {
+        ""
+    }
+
+    fn single_writer(&self) -> bool {
+        true
+    }
+
+    fn symptom(&self, _sqlstate: &str, message: &str) -> Symptom {
+        let known = SYMPTOMS.iter().find(|(wording, _)| message.contains(wording));
+        known.map_or(Symptom::Other, |(_, symptom)| *symptom)
+    }
+
+    fn column_type(&self, _kind: Kind, shape: Shape) -> String {
+        match shape {
+            Shape::Bool => "BOOLEAN",
+            Shape::Int(64) => "BIGINT",
+            Shape::Int(_) => "INTEGER",
+            Shape::Text | Shape::Enum(_) | Shape::Json => "TEXT",
+            Shape::Uuid | Shape::Bytes => "BLOB",
+            Shape::Instant | Shape::Naive => "TIMESTAMP",
+        }
+        .to_owned()
+    }
+
+    fn serial_key(&self, _shape: Shape) -> String {
+        "INTEGER PRIMARY KEY AUTOINCREMENT".to_owned()
+    }
+
+    fn create_index(&self, table: &TableName, index: &IndexSpec, _online: bool) -> String {
+        format!(
+            "CREATE {}INDEX IF NOT EXISTS {} ON {} {}",
+            if index.unique { "UNIQUE " } else { "" },
+            self.table(&TableName { schema: table.schema.clone(), name: index.name.clone() }),
+            self.quote(&table.name),
+            index_body(self, index),
+        )
+    }
+
+    fn alter_type(
+        &self,
+        _table: &str,
+        _column: &str,
+        _to: &str,
+        _nullable: bool,
+    ) -> Option<String> {
+        None
+    }
+
+    async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
+        use Reader::{Int, Text};
+        let name = Sql::text_value(&table.name);
+        let schema = Sql::text_value(table.schema.as_deref().unwrap_or("main"));
+        // A lone INTEGER primary key is the rowid: assigned, unique, and without an index.
+        let rowid = sql!(
+            "(c.pk = 1 AND upper(c.type) = 'INTEGER' AND NOT EXISTS \
+              (SELECT 1 FROM pragma_index_list({name}, {schema}) WHERE origin = 'pk'))",
+            name,
+            schema,
+        );
+        // Only an index tells a column's collation.
+        let columns = sql!(
+            "SELECT c.name, c.type, NOT c.\"notnull\" AND c.pk = 0, \
+                    c.dflt_value IS NOT NULL OR c.hidden > 0 OR {rowid}, \
+                    NOT EXISTS (SELECT 1 FROM pragma_index_list({name}, {schema}) l, \
+                                              pragma_index_xinfo(l.name, {schema}) k \
+                                WHERE k.name = c.name AND upper(k.coll) <> 'BINARY') \
+             FROM pragma_table_xinfo({name}, {schema}) c ORDER BY c.cid",
+            name,
+            schema,
+            rowid,
+        );
+        let columns = scalars(conn, &columns, &[Text, Text, Int, Int, Int]).await?;
+        let columns = columns.into_iter().map(column).collect::<Result<_>>()?;
+        let indexes = sql!(
+            "SELECT l.name, l.\"unique\" AND NOT l.partial, 1, k.name, k.seqno \
+             FROM pragma_index_list({name}, {schema}) l, pragma_index_info(l.name, {schema}) k \
+             UNION ALL SELECT '', 1, 1, c.name, 0 \
+             FROM pragma_table_xinfo({name}, {schema}) c WHERE {rowid} \
+             ORDER BY 1, 5",
+            name,
+            schema,
+            rowid,
+        );
+        LiveTable::read(conn, columns, &indexes).await
+    }
+}
+
+fn column(mut row: Scalars) -> Result<LiveColumn> {
+    let (name, declared): (_, String) = (row.next()?, row.next()?);
+    // A declared type only sets an affinity, by these rules, and no width.
+    let has = |part| declared.to_ascii_uppercase().contains(part);
+    let class = if has("INT") {
+        Class::Int(None)
+    } else if has("CHAR") || has("CLOB") || has("TEXT") {
+        Class::LooseText
+    } else if has("BLOB") || has("ANY") || declared.is_empty() {
+        Class::Any
+    } else {
+        Class::Numeric
+    };
+    Ok(LiveColumn {
+        name,
+        folds_name: true,
+        declared,
+        class,
+        nullable: row.next()?,
+        has_default: row.next()?,
+        width: None,
+        exact: row.next()?,
+        padded: false,
+        holds_nul: true,
+    })
+}

@@ -1,0 +1,24 @@
+//! The SQL store: one protocol for every ORM and database.
+//!
+//! An adapter's `#[derive(Store)]` builds a [`SqlStore`] on the app's pool and dereferences to it.
+
+mod call;
+#[doc(hidden)]
+pub mod derived;
+mod dialect;
+pub(crate) mod driver;
+mod layout;
+pub(crate) mod mapping;
+mod options;
+mod primitives;
+mod runtime;
+mod schema;
+mod store;
+mod table;
+pub(crate) mod template;
+
+pub use dialect::Database;
+pub use mapping::Fill;
+pub use options::Options;
+pub use schema::{Migration, Problem, SchemaReport, Severity};
+pub use store::SqlStore;

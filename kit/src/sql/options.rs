@@ -1,0 +1,64 @@
+use std::sync::Arc;
+
+use super::mapping::TableName;
+use crate::{Clock, Error, Result};
+
+/// Index names repeat their table's, and PostgreSQL cuts a name at 63 bytes.
+const PREFIX_BYTES: usize = 32;
+
+/// Where a SQL store keeps its built-in tables, and how it tells the time.
+#[derive(Clone, Debug)]
+pub struct Options {
+    prefix: String,
+    schema: Option<String>,
+    pub(super) clock: Option<Arc<dyn Clock>>,
+}
+
+impl Options {
+    /// Tables named `storewright_…` in the connection's schema, and the database's clock.
+    pub fn new() -> Self {
+        Self { prefix: "storewright_".to_owned(), schema: None, clock: None }
+    }
+
+    /// Starts the names of built-in tables with `prefix`: up to 32 lower-case ASCII letters,
+    /// digits and underscores.
+    #[must_use]
+    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.prefix = prefix.into();
+        self
+    }
+
+    /// Keeps built-in tables in `schema`, which must exist. On MySQL that is a database, and on
+    /// SQLite an attached file.
+    #[must_use]
+    pub fn schema(mut self, schema: impl Into<String>) -> Self {
+        self.schema = Some(schema.into());
+        self
+    }
+
+    /// Takes the time from `clock` instead of the database, for tests.
+    #[must_use]
+    pub fn clock(mut self, clock: impl Clock) -> Self {
+        self.clock = Some(Arc::new(clock));
+        self
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
+        if self.prefix.len() > PREFIX_BYTES || !self.prefix.bytes().all(allowed) {
+            let reason = format!("must be up to {PREFIX_BYTES} lower-case letters, digits and `_`");
+            return Err(Error::invalid("prefix", reason));
+        }
+        self.schema.as_ref().map_or(Ok(()), |name| crate::contract::check_key("schema", name, 63))
+    }
+
+    pub(super) fn table(&self, role: &str) -> TableName {
+        TableName { schema: self.schema.clone(), name: format!("{}{role}", self.prefix) }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,169 @@
+use std::collections::{BTreeSet, HashMap};
+
+use jiff::Timestamp;
+
+use super::Tables;
+use super::items::{self, Ending};
+use super::lanes::{Lane, LaneId, Lanes};
+use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
+use crate::runtime::{
+    Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease, LeaseToken,
+};
+use crate::sql::dialect::Lock;
+use crate::sql::primitives::{Cx, Select, padded};
+use crate::sql::table::Record;
+use crate::sql::template::{Sql, sql};
+use crate::{FailureText, Result, time_after};
+
+/// The heads that one statement asks for by place.
+const HEADS_AT_ONCE: usize = 64;
+
+pub(super) async fn claim(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    request: &ClaimRequest,
+) -> Result<Claims> {
+    let now = cx.now().await?;
+    let mut round =
+        Round { request, now, claims: Claims::default(), taken: BTreeSet::new(), bytes: 0 };
+    while round.run(cx, direction).await? {}
+    Ok(round.claims)
+}
+
+/// A claim in progress. It needs another round only after finding heads that it could not lease.
+struct Round<'a> {
+    request: &'a ClaimRequest,
+    now: Timestamp,
+    claims: Claims,
+    /// A lease of no length is due again at once, but not for the claim that made it.
+    taken: BTreeSet<LaneId>,
+    bytes: usize,
+}
+
+impl Round<'_> {
+    /// Returns whether another round could find more.
+    async fn run(&mut self, cx: &mut Cx<'_>, direction: Direction) -> Result<bool> {
+        let limit = self.request.limit.get();
+        let mut lanes = Lanes::none(cx, direction);
+        let tables = lanes.tables;
+        let due = tables.lanes.is("queue", &self.request.queue);
+        let due = due.and(tables.lanes.col("available_at").is_before("<=", self.now));
+        let due = Select::new(tables.lanes, due, limit).order_by(&["available_at"], "ASC");
+        let mut ids = lanes.take(cx, due.using(Some("due")).lock(Lock::Skip)).await?;
+        ids.retain(|id| !self.taken.contains(id));
+        ids.truncate((limit - self.taken.len()).min(BATCH_ITEMS - self.claims.dead.len()));
+
+        let due: Vec<_> = ids.iter().filter_map(|id| lanes.get(id)).collect();
+        let (mut heads, served) = self.heads(cx, tables, &due).await?;
+        let before = self.taken.len();
+        for id in &ids[..served] {
+            let Some(lane) = lanes.edit(id) else { continue };
+            match heads.remove(id) {
+                Some(head) => self.serve(cx, tables, lane, &head).await?,
+                // The app deleted the lane's items.
+                None => lane.advance(lane.tail_seq, self.now),
+            }
+        }
+        lanes.save(cx).await?;
+        Ok(served == ids.len() && self.taken.len() - before < served)
+    }
+
+    /// The first open item of as many of `lanes` as fit the byte limit, and how many that is.
+    async fn heads<'t>(
+        &mut self,
+        cx: &mut Cx<'_>,
+        tables: Tables<'t>,
+        lanes: &[&Lane],
+    ) -> Result<(HashMap<LaneId, Record<'t>>, usize)> {
+        // One limit for every query, so that they all leave out the same sizes.
+        let limit = lanes.len().max(2);
+        let any = Select::new(tables.items, Sql::truth(true), limit);
+        let mut found = Vec::new();
+        for chunk in lanes.chunks(HEADS_AT_ONCE) {
+            let places = padded(chunk).map(|lane| tables.at(&lane.id, lane.head_seq));
+            let filter = sql!(
+                "(({places})) AND {open}",
+                places = Sql::join(") OR (", places),
+                open = tables.in_state(ItemState::Pending),
+            );
+            found.extend(Select::new(tables.items, filter, limit).outlines(cx).await?);
+        }
+        let mut found = by_lane(found)?;
+        let (mut outlines, mut served) = (Vec::new(), 0);
+        for lane in lanes {
+            let head = match found.remove(&lane.id) {
+                Some(head) => Some(head),
+                // Duplicates and cancellations leave gaps.
+                None => tables
+                    .open_from(&lane.id, lane.head_seq, 1)
+                    .sized(limit)
+                    .outlines(cx)
+                    .await?
+                    .pop(),
+            };
+            self.bytes += head.as_ref().map_or(0, Record::size);
+            if self.bytes > BATCH_BYTES && served + self.taken.len() > 0 {
+                break;
+            }
+            outlines.extend(head);
+            served += 1;
+        }
+        Ok((by_lane(any.complete(cx, outlines).await?)?, served))
+    }
+
+    async fn serve(
+        &mut self,
+        cx: &mut Cx<'_>,
+        tables: Tables<'_>,
+        lane: &mut Lane,
+        head: &Record<'_>,
+    ) -> Result<()> {
+        let seq: i64 = head.get("seq")?;
+        if seq != lane.head_seq {
+            lane.advance(seq.saturating_sub(1), self.now);
+        }
+        let error = match items::read(head) {
+            Ok(item) if lane.attempts < item.max_attempts.get() => {
+                self.lease(tables.direction, lane, item);
+                return Ok(());
+            }
+            Ok(_) => FailureText::vanished(),
+            Err(row) => FailureText::new(format!("the item cannot be read: {}", row.reason)),
+        };
+        let (place, ending) = (tables.at(&lane.id, seq), Ending::Dead(&error));
+        tables.finish(cx, place, ending, lane.attempts, self.now).await?;
+        lane.advance(seq, self.now);
+        let (owner, conversation) = (lane.owner.clone(), lane.conversation.clone());
+        self.claims
+            .dead
+            .extend(head.get("id").map(|id| DeadItem::new(id, owner, conversation, error)));
+        Ok(())
+    }
+
+    fn lease(&mut self, direction: Direction, lane: &mut Lane, item: Item) {
+        let (token, expires_at) =
+            (LeaseToken::generate(), time_after(self.now, self.request.lease));
+        lane.vanished |= lane.holder.is_some();
+        lane.holder = Some((item.id, token));
+        lane.worker = Some(self.request.worker.clone());
+        lane.available_at = Some(expires_at);
+        lane.attempts += 1;
+        lane.max_attempts = item.max_attempts;
+        // The lane says where the item belongs, whatever the app has done to its row.
+        let item = Item {
+            owner: lane.owner.clone(),
+            queue: lane.queue.clone(),
+            conversation: lane.conversation.clone(),
+            state: ItemState::Leased,
+            attempts: lane.attempts,
+            ..item
+        };
+        let lease = Lease::new(direction, &item, token);
+        self.claims.claimed.push(Claim::new(lease, item, expires_at, lane.vanished));
+        self.taken.insert(lane.id.clone());
+    }
+}
+
+fn by_lane(heads: Vec<Record<'_>>) -> Result<HashMap<LaneId, Record<'_>>> {
+    heads.into_iter().map(|head| Ok((head.get("lane")?, head))).collect()
+}

@@ -1,0 +1,106 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use super::lanes::{Lane, Lanes, lane_id};
+use crate::runtime::{Direction, Item, ItemId, NewItem, QueueName};
+use crate::sql::dialect::OnConflict;
+use crate::sql::primitives::{Cx, NewRow, Select};
+use crate::sql::table::Record;
+use crate::{Error, Key, Owner, Result, Written};
+
+pub(in crate::sql::runtime) async fn enqueue(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    owner: &Owner,
+    items: &[NewItem],
+) -> Result<Vec<Written<ItemId>>> {
+    if items.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut lanes = Lanes::open(cx, direction, lanes_for(owner, items)).await?;
+    let now = cx.now().await?;
+    let written = lanes.enqueue(cx, owner, items, now).await?;
+    lanes.save(cx).await?;
+    Ok(written)
+}
+
+pub(in crate::sql::runtime) fn lanes_for(owner: &Owner, items: &[NewItem]) -> Vec<Lane> {
+    items.iter().map(|item| Lane::idle(owner, &item.queue, &item.conversation)).collect()
+}
+
+impl Lanes<'_> {
+    /// Enqueues `items` in lanes that are among these.
+    pub async fn enqueue(
+        &mut self,
+        cx: &mut Cx<'_>,
+        owner: &Owner,
+        items: &[NewItem],
+        now: Timestamp,
+    ) -> Result<Vec<Written<ItemId>>> {
+        let table = self.tables.items;
+        // Sorted by key, so that two batches with keys in common wait instead of deadlocking.
+        let mut firsts = BTreeMap::new();
+        let mut ids = Vec::with_capacity(items.len());
+        for new in items {
+            let item = new.to_item(owner, now);
+            let (lane, seq, row) = self.place(&item)?;
+            firsts.entry(key_of(new)).or_insert((item.id, lane, seq, row));
+            ids.push(item.id);
+        }
+        let queues: BTreeSet<_> = items.iter().map(|item| &item.queue).collect();
+        let stored: Vec<_> = (queues.into_iter())
+            .map(|queue| {
+                let keys = firsts.keys().filter(|(of, _)| of == queue).map(|(_, key)| key);
+                let filter = table.owned_by(owner).and(table.is("queue", queue));
+                let filter = filter.and(table.col("key").is_in(keys));
+                Select::new(table, filter, items.len()).only(&["id", "queue", "key"])
+            })
+            .collect();
+        let keys: Vec<_> = firsts.keys().cloned().collect();
+        let (mut places, rows): (Vec<_>, Vec<_>) =
+            firsts.into_values().map(|(id, lane, seq, row)| ((id, lane, seq), row)).unzip();
+        let key_in = |row: &Record<'_>| Ok((row.get("queue")?, row.get("key")?));
+        let stored = cx.insert_once(&rows, &keys, &stored, key_in).await?;
+
+        let winner =
+            |item| stored.get(&key_of(item)).ok_or_else(missing)?.get("id").map_err(Error::from);
+        let written = items.iter().zip(ids).map(|(item, id)| {
+            winner(item).map(|winner: ItemId| Written::new(winner == id, winner))
+        });
+        let written = written.collect::<Result<Vec<_>>>()?;
+        let won: BTreeSet<_> =
+            written.iter().filter(|item| item.is_new()).map(Written::get).collect();
+        places.sort_by_key(|(.., seq)| *seq);
+        for (_, lane, seq) in places.iter().filter(|(id, ..)| won.contains(id)) {
+            self.edit(lane).ok_or_else(missing)?.push(*seq, now);
+        }
+        Ok(written)
+    }
+
+    /// Enqueues events of the store's own, which have no key to collide on.
+    pub async fn enqueue_events(&mut self, cx: &mut Cx<'_>, events: &[Item]) -> Result<()> {
+        let mut rows = Vec::with_capacity(events.len());
+        for event in events {
+            let (lane, seq, row) = self.place(event)?;
+            self.edit(&lane).ok_or_else(missing)?.push(seq, event.created_at);
+            rows.push(row);
+        }
+        cx.insert(self.tables.items, &rows, OnConflict::Fail).await
+    }
+
+    fn place(&mut self, item: &Item) -> Result<(String, i64, NewRow)> {
+        let lane = lane_id(&item.owner, &item.queue, &item.conversation);
+        let seq = self.edit(&lane).ok_or_else(missing)?.reserve();
+        let row = self.tables.row(item, &lane, seq)?;
+        Ok((lane, seq, row))
+    }
+}
+
+fn key_of(item: &NewItem) -> (QueueName, Key) {
+    (item.queue.clone(), item.key.clone())
+}
+
+fn missing() -> Error {
+    Error::backend("a row that this transaction holds is missing")
+}

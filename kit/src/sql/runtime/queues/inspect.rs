@@ -1,0 +1,188 @@
+//! Reading the queues.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::lanes::lane_of;
+use super::{Tables, items};
+use crate::runtime::{
+    Direction, Item, ItemId, ItemQuery, ItemState, Lease, Order, QueueName, QueueStats,
+};
+use crate::sql::driver::Reader;
+use crate::sql::mapping::Value;
+use crate::sql::primitives::{Cx, Select};
+use crate::sql::runtime::deliveries;
+use crate::sql::table::Record;
+use crate::sql::template::{Sql, sql};
+use crate::{Error, Limit, Owner, Page, PageRequest, Result, Scope, Unreadable};
+
+pub(super) async fn item(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    owner: &Owner,
+    id: ItemId,
+) -> Result<Option<Item>> {
+    let tables = Tables::of(cx, direction);
+    let filter = tables.items.owned_by(owner).and(tables.items.is("id", &id));
+    let row = tables.with_lanes(cx, filter).first(cx).await?;
+    let mut item = row.as_ref().map(read_with_lane).transpose()?;
+    deliveries::attach(cx, owner, item.as_mut_slice()).await?;
+    Ok(item)
+}
+
+pub(super) async fn items(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    query: &ItemQuery,
+    request: &PageRequest,
+) -> Result<Page<Item>> {
+    let tables = Tables::of(cx, query.direction);
+    let Tables { items, lanes, .. } = tables;
+    let filter = items.owned_by(owner).and(items.is("queue", &query.queue));
+    let filter = filter.and(tables.in_state(query.state));
+    let leased = tables.leased(cx);
+    let filter = match query.state {
+        // The lanes that are not due lead to these, however many items are pending.
+        ItemState::Leased => filter.and(lanes.is("queue", &query.queue)).and(leased),
+        ItemState::Pending => filter.and(sql!("CASE WHEN {leased} THEN 1 ELSE 0 END = 0", leased)),
+        _ => filter,
+    };
+    let mut page = list(cx, tables, filter, &("items", owner, query), request).await?;
+    deliveries::attach(cx, owner, &mut page.records).await?;
+    Ok(page)
+}
+
+pub(super) async fn dead_items(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    scope: &Scope,
+    queue: &QueueName,
+    request: &PageRequest,
+) -> Result<Page<Item>> {
+    let tables = Tables::of(cx, direction);
+    let filter = tables.dead(scope, queue);
+    list(cx, tables, filter, &("dead", direction, scope, queue), request).await
+}
+
+async fn list(
+    cx: &mut Cx<'_>,
+    tables: Tables<'_>,
+    filter: Sql,
+    query: &(impl Serialize + Sync),
+    request: &PageRequest,
+) -> Result<Page<Item>> {
+    let by_id = (&["id"][..], Order::OldestFirst);
+    tables.with_lanes(cx, filter).page(cx, query, by_id, request, read_with_lane).await
+}
+
+pub(super) async fn waiting_behind(
+    cx: &mut Cx<'_>,
+    lease: &Lease,
+    limit: Limit,
+) -> Result<Vec<Item>> {
+    let tables = Tables::of(cx, lease.direction);
+    let lanes = tables.lanes;
+    let id = lane_of(lease);
+    let held = lanes.is("id", &id).and(lanes.is("item", &lease.item));
+    let held = Select::new(lanes, held.and(lanes.is("token", &lease.token)), 1);
+    let head: i64 = held.first(cx).await?.ok_or(Error::LeaseLost)?.get("head_seq")?;
+    let behind = tables.open_from(&id, head.saturating_add(1), limit.get());
+    let (rows, _) = behind.up_to(cx, limit.get()).await?;
+    Ok(rows.iter().map_while(|row| items::read(row).ok()).collect())
+}
+
+/// One statement, so that the counts are of one moment.
+pub(super) async fn stats(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    scope: &Scope,
+    queue: &QueueName,
+) -> Result<QueueStats> {
+    let tables = Tables::of(cx, direction);
+    let Tables { items, lanes, .. } = tables;
+    let now = cx.now_sql();
+    let busy = lanes.in_scope(scope).and(lanes.is("queue", queue));
+    let open = sql!(
+        "{lanes} JOIN {items} ON {in_lane} AND {items.seq} >= {lanes.head_seq} \
+         WHERE {busy} AND {lanes.available_at} IS NOT NULL AND {open}",
+        lanes,
+        items,
+        in_lane = tables.in_lane(cx.dialect, lanes.col("id").sql()),
+        busy,
+        open = tables.in_state(ItemState::Pending),
+    );
+    let created_at = items.col("created_at");
+    let (oldest, time) = created_at.select(sql!("MIN({created_at})", created_at));
+    let query = sql!(
+        "SELECT (SELECT COUNT(*) FROM {lanes} WHERE {busy} AND {lanes.available_at} <= {now}), \
+                (SELECT COUNT(*) FROM {lanes} \
+                 WHERE {busy} AND {lanes.available_at} > {now} AND {lanes.token} IS NOT NULL), \
+                (SELECT COUNT(*) FROM {items} WHERE {dead}), \
+                {now}, COUNT(*), {oldest} \
+         FROM {open}",
+        lanes,
+        items,
+        busy,
+        now,
+        dead = tables.dead(scope, queue),
+        oldest,
+        open,
+    );
+    let readers = [Reader::Int, Reader::Int, Reader::Int, Reader::Int, Reader::Int, time];
+    let mut row = cx.row(&query, &readers).await?;
+    let (ready, leased, dead) = (row.next()?, row.next()?, row.next()?);
+    let (now, open): (Timestamp, u64) = (row.next()?, row.next()?);
+    let oldest_age = match created_at.unfit(row.next()?) {
+        Ok(Value::Time(oldest)) => {
+            Some(Duration::try_from(now.duration_since(oldest)).unwrap_or_default())
+        }
+        _ => None,
+    };
+    Ok(QueueStats { ready, pending: open.saturating_sub(leased), leased, dead, oldest_age })
+}
+
+impl<'t> Tables<'t> {
+    fn dead(&self, scope: &Scope, queue: &QueueName) -> Sql {
+        let in_queue = self.items.in_scope(scope).and(self.items.is("queue", queue));
+        in_queue.and(self.in_state(ItemState::Dead))
+    }
+
+    /// Items, joined to their lanes, that are under a lease which has not run out.
+    fn leased(&self, cx: &Cx<'_>) -> Sql {
+        sql!(
+            "{lanes.head_seq} = {items.seq} AND {lanes.token} IS NOT NULL \
+             AND {lanes.available_at} > {now}",
+            lanes = self.lanes,
+            items = self.items,
+            now = cx.now_sql(),
+        )
+    }
+
+    /// Items with what their lanes know of them.
+    fn with_lanes(&self, cx: &Cx<'_>, filter: Sql) -> Select<'t> {
+        let Self { items, lanes, .. } = *self;
+        let leased = sql!("CASE WHEN {leased} THEN 1 ELSE 0 END", leased = self.leased(cx));
+        let attempts = sql!(
+            "CASE WHEN {lanes.head_seq} = {items.seq} THEN {lanes.attempts} END",
+            lanes,
+            items
+        );
+        Select::new(items, filter, 1)
+            .join(sql!("LEFT JOIN {lanes} ON {lanes.id} = {items.lane}", lanes, items))
+            .extra("(leased)", cx.dialect.to_int(leased), Reader::Int)
+            .extra("(attempts)", cx.dialect.to_int(attempts), Reader::Int)
+    }
+}
+
+fn read_with_lane(row: &Record<'_>) -> Result<Item, Unreadable> {
+    let mut item = items::read(row)?;
+    if item.state.is_open() {
+        item.attempts = row.get::<Option<u16>>("(attempts)")?.unwrap_or(0);
+        if row.get("(leased)")? {
+            item.state = ItemState::Leased;
+        }
+    }
+    Ok(item)
+}

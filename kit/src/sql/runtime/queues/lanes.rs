@@ -1,0 +1,233 @@
+//! A lane is one conversation in one queue. Claims and leases act on its row, not on its items.
+//!
+//! Whoever changes a lane's open items holds the lane's lock and writes its row. So every decision
+//! can be made from the locked row, and a lane is idle exactly when it has no open item.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU16;
+
+use jiff::Timestamp;
+
+use super::Tables;
+use crate::runtime::{Direction, ItemId, Lease, LeaseToken, NewItem, QueueName, WorkerName};
+use crate::sql::dialect::{Lock, OnConflict};
+use crate::sql::primitives::{Cx, Select};
+use crate::sql::table::{Cells, Record};
+use crate::{ConversationId, Digest, Owner, Result};
+
+/// 128 bits of a digest of the owner, queue and conversation, in hex. Any process can tell it
+/// without asking, and sort by it to lock.
+pub(in crate::sql::runtime) type LaneId = String;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::sql::runtime) struct Lane {
+    pub id: LaneId,
+    pub owner: Owner,
+    pub queue: QueueName,
+    pub conversation: ConversationId,
+    pub head_seq: i64,
+    pub tail_seq: i64,
+    pub next_seq: i64,
+    pub available_at: Option<Timestamp>,
+    pub holder: Option<(ItemId, LeaseToken)>,
+    pub worker: Option<WorkerName>,
+    pub attempts: u16,
+    pub max_attempts: NonZeroU16,
+    pub vanished: bool,
+}
+
+/// Lanes that this transaction has locked.
+pub(in crate::sql::runtime) struct Lanes<'t> {
+    pub tables: Tables<'t>,
+    locked: BTreeMap<LaneId, Locked>,
+}
+
+struct Locked {
+    lane: Lane,
+    touched: bool,
+}
+
+pub(in crate::sql::runtime) fn lane_id(
+    owner: &Owner,
+    queue: &QueueName,
+    conversation: &ConversationId,
+) -> LaneId {
+    let parts = [&owner.to_string(), queue.as_str(), conversation.as_str()];
+    format!("{:032x}", Digest::of_parts(&parts).short())
+}
+
+pub(in crate::sql::runtime) fn lane_of(lease: &Lease) -> LaneId {
+    lane_id(&lease.owner, &lease.queue, &lease.conversation)
+}
+
+impl Lane {
+    pub fn idle(owner: &Owner, queue: &QueueName, conversation: &ConversationId) -> Self {
+        Self {
+            id: lane_id(owner, queue, conversation),
+            owner: owner.clone(),
+            queue: queue.clone(),
+            conversation: conversation.clone(),
+            head_seq: 1,
+            tail_seq: 0,
+            next_seq: 1,
+            available_at: None,
+            holder: None,
+            worker: None,
+            attempts: 0,
+            max_attempts: NewItem::DEFAULT_ATTEMPTS,
+            vanished: false,
+        }
+    }
+
+    pub fn is_held_by(&self, lease: &Lease) -> bool {
+        self.holder == Some((lease.item, lease.token))
+    }
+
+    /// Reserves a place at the back. A duplicate leaves its place empty.
+    pub fn reserve(&mut self) -> i64 {
+        let seq = self.next_seq;
+        self.next_seq = seq.saturating_add(1);
+        seq
+    }
+
+    /// An open item now stands at the reserved place `seq`.
+    pub fn push(&mut self, seq: i64, now: Timestamp) {
+        self.tail_seq = self.tail_seq.max(seq);
+        if self.available_at.is_none() {
+            (self.head_seq, self.available_at) = (seq, Some(now));
+        }
+    }
+
+    /// Every item up to `seq` is finished, and the next goes to the back of the queue's line.
+    pub fn advance(&mut self, seq: i64, now: Timestamp) {
+        self.head_seq = seq.saturating_add(1);
+        self.available_at = (self.tail_seq > seq).then_some(now);
+        (self.holder, self.worker, self.attempts, self.vanished) = (None, None, 0, false);
+    }
+
+    /// The lease has ended, and the same item can be claimed from `at`.
+    pub fn offer_again(&mut self, at: Timestamp) {
+        (self.holder, self.worker, self.available_at) = (None, None, Some(at));
+    }
+
+    fn read(row: &Record<'_>) -> Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            owner: row.owner()?,
+            queue: row.get("queue")?,
+            conversation: row.get("conversation")?,
+            head_seq: row.get("head_seq")?,
+            tail_seq: row.get("tail_seq")?,
+            next_seq: row.get("next_seq")?,
+            available_at: row.get("available_at")?,
+            holder: row.get::<Option<_>>("item")?.zip(row.get("token")?),
+            worker: row.get("worker")?,
+            attempts: row.get("attempts")?,
+            max_attempts: row.get("max_attempts")?,
+            vanished: row.get("vanished")?,
+        })
+    }
+
+    fn cells(&self) -> Cells {
+        Cells::new()
+            .set("id", &self.id)
+            .set("queue", &self.queue)
+            .set("conversation", &self.conversation)
+            .set("head_seq", &self.head_seq)
+            .set("tail_seq", &self.tail_seq)
+            .set("next_seq", &self.next_seq)
+            .set("available_at", &self.available_at)
+            .set("item", &self.holder.map(|(item, _)| item))
+            .set("token", &self.holder.map(|(_, token)| token))
+            .set("worker", &self.worker)
+            .set("attempts", &self.attempts)
+            .set("max_attempts", &self.max_attempts)
+            .set("vanished", &self.vanished)
+    }
+}
+
+impl<'t> Lanes<'t> {
+    /// Locks those of the lanes that exist.
+    pub async fn lock(cx: &mut Cx<'t>, direction: Direction, ids: &[LaneId]) -> Result<Self> {
+        let mut lanes = Self::none(cx, direction);
+        if !ids.is_empty() {
+            let table = lanes.tables.lanes;
+            let select = Select::new(table, table.col("id").is_in(ids), ids.len());
+            lanes.take(cx, select.using(None).order_by(&["id"], "ASC").lock(Lock::Wait)).await?;
+        }
+        Ok(lanes)
+    }
+
+    /// Locks the lanes, creating those that are missing.
+    pub async fn open(
+        cx: &mut Cx<'t>,
+        direction: Direction,
+        wanted: impl IntoIterator<Item = Lane>,
+    ) -> Result<Self> {
+        let table = Tables::of(cx, direction).lanes;
+        let wanted: BTreeMap<_, _> =
+            wanted.into_iter().map(|lane| (lane.id.clone(), lane)).collect();
+        let rows = wanted.values().map(|lane| table.row(&lane.owner, &lane.cells()));
+        cx.insert(table, &rows.collect::<Result<Vec<_>>>()?, OnConflict::Lock).await?;
+        Self::lock(cx, direction, &wanted.into_keys().collect::<Vec<_>>()).await
+    }
+
+    pub fn none(cx: &Cx<'t>, direction: Direction) -> Self {
+        Self { tables: Tables::of(cx, direction), locked: BTreeMap::new() }
+    }
+
+    /// Runs a locking select, and returns the ids of its lanes in its order.
+    pub async fn take(&mut self, cx: &mut Cx<'_>, select: Select<'_>) -> Result<Vec<LaneId>> {
+        let mut ids = Vec::new();
+        for row in select.all(cx).await? {
+            let lane = Lane::read(&row)?;
+            ids.push(lane.id.clone());
+            self.locked.insert(lane.id.clone(), Locked { lane, touched: false });
+        }
+        Ok(ids)
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Lane> {
+        self.locked.get(id).map(|locked| &locked.lane)
+    }
+
+    /// The lane, which [`save`](Self::save) will write.
+    pub fn edit(&mut self, id: &str) -> Option<&mut Lane> {
+        let locked = self.locked.get_mut(id)?;
+        locked.touched = true;
+        Some(&mut locked.lane)
+    }
+
+    /// The lane of `lease`, if the lease has not ended.
+    pub fn held(&mut self, lease: &Lease) -> Option<&mut Lane> {
+        let id = lane_of(lease);
+        self.get(&id).is_some_and(|lane| lane.is_held_by(lease)).then(|| self.edit(&id))?
+    }
+
+    /// Writes the lanes that were edited, and removes those that were opened for nothing.
+    pub async fn save(self, cx: &mut Cx<'_>) -> Result<()> {
+        let table = self.tables.lanes;
+        let (unused, used): (Vec<_>, Vec<_>) =
+            self.locked.values().partition(|locked| locked.lane.tail_seq == 0);
+        let edited = used.iter().filter(|locked| locked.touched).map(|locked| &locked.lane);
+        let rows = edited.map(|lane| table.row(&lane.owner, &lane.cells()));
+        cx.insert(table, &rows.collect::<Result<Vec<_>>>()?, OnConflict::Replace).await?;
+        if !unused.is_empty() {
+            let unused = table.col("id").is_in(unused.iter().map(|locked| &locked.lane.id));
+            cx.delete(table, unused).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes those of the lanes that no item refers to any more, and returns how many.
+    pub async fn remove_empty(self, cx: &mut Cx<'_>) -> Result<u64> {
+        let Tables { lanes, items, .. } = self.tables;
+        let mut empty = Vec::new();
+        for id in self.locked.keys() {
+            if !cx.exists(items, items.is("lane", id)).await? {
+                empty.push(id);
+            }
+        }
+        cx.delete(lanes, lanes.col("id").is_in(empty)).await
+    }
+}

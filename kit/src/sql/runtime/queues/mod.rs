@@ -1,0 +1,160 @@
+//! The inbound queues and the outbox, on lanes.
+
+mod claim;
+mod enqueue;
+mod inspect;
+mod items;
+mod lanes;
+mod settle;
+mod upkeep;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use storewright_roles as roles;
+
+pub(super) use enqueue::{enqueue, lanes_for};
+pub(super) use items::{Completion, Ending};
+pub(super) use lanes::{Lane, Lanes};
+
+use super::deliveries;
+use crate::runtime::{
+    ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
+    NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement,
+};
+use crate::sql::SqlStore;
+use crate::sql::call::{reading, writing};
+use crate::sql::dialect::Dialect;
+use crate::sql::primitives::Cx;
+use crate::sql::table::Table;
+use crate::sql::template::{Sql, sql};
+use crate::{Batch, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Written};
+
+/// The two tables of one direction.
+#[derive(Clone, Copy)]
+pub(super) struct Tables<'t> {
+    pub direction: Direction,
+    pub items: &'t Table,
+    pub lanes: &'t Table,
+}
+
+impl<'t> Tables<'t> {
+    pub fn of(cx: &Cx<'t>, direction: Direction) -> Self {
+        let (items, lanes) = match direction {
+            Direction::Inbound => (&roles::INBOUND, &roles::INBOUND_LANES),
+            Direction::Outbound => (&roles::OUTBOUND, &roles::OUTBOUND_LANES),
+        };
+        Self { direction, items: cx.layout.table(items), lanes: cx.layout.table(lanes) }
+    }
+
+    /// The items of the lane whose id is the expression `lane`.
+    fn in_lane(&self, dialect: &dyn Dialect, lane: Sql) -> Sql {
+        let lane = if self.items.mapped { dialect.uncollated(lane) } else { lane };
+        sql!("{items.lane} = {lane}", items = self.items, lane)
+    }
+}
+
+#[async_trait]
+impl QueueStore for SqlStore<'_> {
+    async fn enqueue(
+        &self,
+        direction: Direction,
+        owner: &Owner,
+        items: Batch<NewItem>,
+    ) -> Result<Vec<Written<ItemId>>> {
+        writing!(self, "enqueue", |cx, direction, owner, items| enqueue(
+            cx, *direction, owner, items
+        ))
+    }
+
+    async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
+        writing!(self, "claim", |cx, direction, request| claim::claim(cx, *direction, request))
+    }
+
+    async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>> {
+        writing!(self, "renew", |cx, leases, length| settle::renew(cx, leases, *length))
+    }
+
+    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
+        writing!(self, "settle", |cx, settlements| settle::settle(cx, settlements))
+    }
+
+    async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
+        reading!(self, "waiting_behind", |cx, lease, limit| inspect::waiting_behind(
+            cx, lease, *limit
+        ))
+    }
+
+    async fn item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>> {
+        reading!(self, "item", |cx, direction, owner, id| inspect::item(cx, *direction, owner, *id))
+    }
+
+    async fn items(
+        &self,
+        owner: &Owner,
+        query: ItemQuery,
+        page: PageRequest,
+    ) -> Result<Page<Item>> {
+        reading!(self, "items", |cx, owner, query, page| inspect::items(cx, owner, query, page))
+    }
+
+    async fn dead_items(
+        &self,
+        direction: Direction,
+        scope: &Scope,
+        queue: &QueueName,
+        page: PageRequest,
+    ) -> Result<Page<Item>> {
+        reading!(self, "dead_items", |cx, direction, scope, queue, page| {
+            inspect::dead_items(cx, *direction, scope, queue, page)
+        })
+    }
+
+    async fn cancel_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool> {
+        writing!(self, "cancel_item", |cx, direction, owner, id| {
+            upkeep::cancel(cx, *direction, owner, *id)
+        })
+    }
+
+    async fn requeue_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool> {
+        writing!(self, "requeue_item", |cx, direction, owner, id| {
+            upkeep::requeue(cx, *direction, owner, *id)
+        })
+    }
+
+    async fn queue_stats(
+        &self,
+        direction: Direction,
+        scope: &Scope,
+        queue: &QueueName,
+    ) -> Result<QueueStats> {
+        reading!(self, "queue_stats", |cx, direction, scope, queue| {
+            inspect::stats(cx, *direction, scope, queue)
+        })
+    }
+
+    async fn purge_items(
+        &self,
+        direction: Direction,
+        what: QueuePurge,
+        purge: Purge,
+    ) -> Result<u64> {
+        writing!(self, "purge_items", |cx, direction, what, purge| {
+            upkeep::purge(cx, *direction, *what, purge)
+        })
+    }
+
+    async fn record_deliveries(
+        &self,
+        owner: &Owner,
+        reports: Batch<DeliveryReport>,
+    ) -> Result<Vec<Written<Delivery>>> {
+        writing!(self, "record_deliveries", |cx, owner, reports| deliveries::record(
+            cx, owner, reports
+        ))
+    }
+
+    async fn purge_deliveries(&self, purge: Purge) -> Result<u64> {
+        writing!(self, "purge_deliveries", |cx, purge| deliveries::purge(cx, purge))
+    }
+}

@@ -1,0 +1,143 @@
+//! Cancelling, requeueing and purging.
+
+use std::collections::BTreeSet;
+
+use super::Tables;
+use super::items::{Ending, state_cells, stored};
+use super::lanes::{Lane, LaneId, Lanes};
+use crate::runtime::{Direction, ItemId, ItemState, QueuePurge};
+use crate::sql::mapping::Value;
+use crate::sql::primitives::{Cx, Select};
+use crate::sql::table::Cells;
+use crate::sql::template::{Sql, sql};
+use crate::{Error, Json, Owner, Purge, Result};
+
+/// An item, read again once its lane is locked.
+struct Located<'t> {
+    lanes: Lanes<'t>,
+    lane: LaneId,
+    seq: i64,
+    state: String,
+}
+
+async fn locate<'t>(
+    cx: &mut Cx<'t>,
+    direction: Direction,
+    owner: &Owner,
+    id: ItemId,
+) -> Result<Located<'t>> {
+    let items = Tables::of(cx, direction).items;
+    let select = Select::new(items, items.owned_by(owner).and(items.is("id", &id)), 1).only(&[
+        "id",
+        "queue",
+        "conversation",
+        "lane",
+        "seq",
+        "state",
+    ]);
+    let missing = || Error::not_found("item");
+    let row = select.clone().first(cx).await?.ok_or_else(missing)?;
+    let lane = Lane::idle(owner, &row.get("queue")?, &row.get("conversation")?);
+    let lane = Lane { id: row.get("lane")?, ..lane };
+    let lanes = Lanes::open(cx, direction, [lane.clone()]).await?;
+    let row = select.first(cx).await?.ok_or_else(missing)?;
+    Ok(Located { lanes, lane: lane.id, seq: row.get("seq")?, state: row.get("state")? })
+}
+
+pub(super) async fn cancel(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    owner: &Owner,
+    id: ItemId,
+) -> Result<bool> {
+    let Located { mut lanes, lane, seq, state } = locate(cx, direction, owner, id).await?;
+    let tables = lanes.tables;
+    let is_open = state == stored(ItemState::Pending);
+    if let Some(lane) = lanes.edit(&lane).filter(|_| is_open) {
+        let now = cx.now().await?;
+        let attempts = if seq == lane.head_seq { lane.attempts } else { 0 };
+        tables.finish(cx, tables.at(&lane.id, seq), Ending::Cancelled, attempts, now).await?;
+        let open = tables.open_from(&lane.id, lane.head_seq, 1).only(&["seq"]);
+        let first = open.clone().first(cx).await?.map(|row| row.get::<i64>("seq")).transpose()?;
+        let last = open.order_by(&["seq"], "DESC").first(cx).await?;
+        lane.tail_seq = last.map_or(Ok(seq), |row| row.get("seq"))?;
+        if first.is_none_or(|first| first > seq) {
+            lane.advance(seq, now);
+        }
+    }
+    lanes.save(cx).await?;
+    Ok(is_open)
+}
+
+pub(super) async fn requeue(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    owner: &Owner,
+    id: ItemId,
+) -> Result<bool> {
+    let Located { mut lanes, lane, state, .. } = locate(cx, direction, owner, id).await?;
+    let items = lanes.tables.items;
+    let mut requeued = false;
+    if let Some(lane) = lanes.edit(&lane).filter(|_| state == stored(ItemState::Dead)) {
+        let seq = lane.reserve();
+        let changes = state_cells(ItemState::Pending)
+            .set("seq", &seq)
+            .set("attempts", &0_u16)
+            .set("finished_at", &Value::Null);
+        requeued = cx.update(items, &changes, items.is("id", &id)).await? > 0;
+        if requeued {
+            lane.push(seq, cx.now().await?);
+        }
+    }
+    lanes.save(cx).await?;
+    Ok(requeued)
+}
+
+pub(super) async fn purge(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    what: QueuePurge,
+    purge: &Purge,
+) -> Result<u64> {
+    let tables = Tables::of(cx, direction);
+    let items = tables.items;
+    let old = sql!(
+        "{in_scope} AND {items.compacted} IN ({compacted}) AND {old} AND {items.state} IN ({states})",
+        in_scope = items.in_scope(&purge.scope),
+        items,
+        compacted = if what == QueuePurge::Finished { "0, 1" } else { "0" },
+        old = items.col("finished_at").is_before("<", purge.before),
+        states = if what == QueuePurge::Dead { "'dead'" } else { "'done', 'cancelled'" },
+    );
+    // A competing purge or requeue can take all that was picked, and 0 must mean that none is left.
+    loop {
+        let picked = Select::new(items, old.clone(), purge.limit.get()).only(&["id", "lane"]);
+        let picked = picked.all(cx).await?;
+        let ids = picked.iter().map(|row| row.get("id")).collect::<Result<Vec<String>, _>>()?;
+        let lanes = picked.iter().map(|row| row.get("lane")).collect::<Result<BTreeSet<_>, _>>()?;
+        if ids.is_empty() {
+            return Ok(0);
+        }
+        let chosen = items.col("id").is_in(&ids).and(&old);
+        let count = match what {
+            QueuePurge::Payloads => drop_payloads(cx, tables, chosen).await?,
+            _ => {
+                let lanes = Lanes::lock(cx, direction, &Vec::from_iter(lanes)).await?;
+                let count = cx.delete(items, chosen).await?;
+                lanes.remove_empty(cx).await?;
+                count
+            }
+        };
+        if count > 0 {
+            return Ok(count);
+        }
+    }
+}
+
+async fn drop_payloads(cx: &mut Cx<'_>, tables: Tables<'_>, chosen: Sql) -> Result<u64> {
+    let changes = Cells::new()
+        .set("payload", &Json::unchecked(serde_json::Value::Null))
+        .set("overflow", &Value::Null)
+        .set("compacted", &true);
+    cx.update(tables.items, &changes, chosen).await
+}

@@ -1,0 +1,222 @@
+//! Tool steps. The unique index on owner, run and step picks who is first.
+
+use std::collections::HashSet;
+
+use async_trait::async_trait;
+use storewright_roles::{APPROVALS, INBOUND_LANES, Shape, TOOL_STEPS};
+
+use crate::limits::BATCH_ITEMS;
+use crate::runtime::{
+    ApprovalState, Begun, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore,
+};
+use crate::sql::SqlStore;
+use crate::sql::call::{reading, writing};
+use crate::sql::dialect::Lock;
+use crate::sql::primitives::{Cx, Position, Select, scalars};
+use crate::sql::table::{Cells, Record, Table};
+use crate::sql::template::{Sql, sql};
+use crate::{Error, Json, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable, Written};
+
+#[async_trait]
+impl ToolStepStore for SqlStore<'_> {
+    async fn begin_tool_step(&self, owner: &Owner, call: &ToolCall) -> Result<Begun> {
+        writing!(self, "begin_tool_step", |cx, owner, call| begin(cx, owner, call))
+    }
+
+    async fn save_tool_step(&self, owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved> {
+        writing!(self, "save_tool_step", |cx, owner, call, result| save(cx, owner, call, result))
+    }
+
+    async fn abandon_tool_step(&self, owner: &Owner, run: &RunId, name: &StepName) -> Result<bool> {
+        writing!(self, "abandon_tool_step", |cx, owner, run, name| abandon(cx, owner, run, name))
+    }
+
+    async fn tool_step(
+        &self,
+        owner: &Owner,
+        run: &RunId,
+        name: &StepName,
+    ) -> Result<Option<ToolStep>> {
+        reading!(self, "tool_step", |cx, owner, run, name| get(cx, owner, run, name))
+    }
+
+    async fn tool_steps(
+        &self,
+        owner: &Owner,
+        run: &RunId,
+        page: PageRequest,
+    ) -> Result<Page<ToolStep>> {
+        reading!(self, "tool_steps", |cx, owner, run, page| list(cx, owner, run, page))
+    }
+
+    async fn purge_tool_steps(&self, purge: Purge) -> Result<u64> {
+        writing!(self, "purge_tool_steps", |cx, purge| purge_runs(cx, purge))
+    }
+}
+
+async fn begin(cx: &mut Cx<'_>, owner: &Owner, call: &ToolCall) -> Result<Begun> {
+    Ok(match record(cx, owner, call, None).await? {
+        Written::New(step) => Begun::Fresh(step),
+        Written::Existing(step) => Begun::existing(step, call),
+    })
+}
+
+async fn save(cx: &mut Cx<'_>, owner: &Owner, call: &ToolCall, result: &Json) -> Result<Saved> {
+    let table = cx.layout.table(&TOOL_STEPS);
+    Ok(match record(cx, owner, call, Some(result)).await? {
+        Written::New(step) => Saved::Won(step),
+        Written::Existing(step) if !step.call.matches(call) => Saved::Mismatch(step),
+        Written::Existing(step) if step.result.is_some() => Saved::Lost(step),
+        Written::Existing(step) => {
+            let updated_at = table.col("updated_at").truncate(cx.now().await?);
+            let changes = Cells::new().set("result", result).set("updated_at", &updated_at);
+            cx.update(table, &changes, table.is("id", &step.id)).await?;
+            Saved::Won(ToolStep { result: Some(result.clone()), updated_at, ..step })
+        }
+    })
+}
+
+/// Inserts the step unless it exists, and returns it locked.
+async fn record(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    call: &ToolCall,
+    result: Option<&Json>,
+) -> Result<Written<ToolStep>> {
+    let table = cx.layout.table(&TOOL_STEPS);
+    let new = ToolStep::new(owner.clone(), call.clone(), cx.now().await?);
+    let cells = Cells::new()
+        .set("id", &new.id)
+        .set("conversation", &call.conversation)
+        .set("run", &call.run)
+        .set("step", &call.name)
+        .set("tool", &call.tool)
+        .set("input_digest", &call.input)
+        .set("result", &result.cloned())
+        .set("created_at", &new.created_at)
+        .set("updated_at", &new.updated_at);
+    let stored =
+        Select::new(table, one_step(table, owner, &call.run, &call.name), 1).lock(Lock::Wait);
+    let stored = cx.insert_once(&[table.row(owner, &cells)?], &[()], &[stored], |_| Ok(())).await?;
+    let step = read_step(stored.get(&()).ok_or_else(|| Error::not_found("tool step"))?)?;
+    Ok(Written::new(step.id == new.id, step))
+}
+
+async fn abandon(cx: &mut Cx<'_>, owner: &Owner, run: &RunId, name: &StepName) -> Result<bool> {
+    let table = cx.layout.table(&TOOL_STEPS);
+    let unfinished = one_step(table, owner, run, name).and(sql!("{table.result} IS NULL", table));
+    Ok(cx.delete(table, unfinished).await? > 0)
+}
+
+async fn get(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    run: &RunId,
+    name: &StepName,
+) -> Result<Option<ToolStep>> {
+    let table = cx.layout.table(&TOOL_STEPS);
+    let row = Select::new(table, one_step(table, owner, run, name), 1).first(cx).await?;
+    Ok(row.as_ref().map(read_step).transpose()?)
+}
+
+async fn list(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    run: &RunId,
+    page: &PageRequest,
+) -> Result<Page<ToolStep>> {
+    let table = cx.layout.table(&TOOL_STEPS);
+    let select = Select::new(table, one_run(table, owner, run), 1);
+    select
+        .page(cx, &("tool_steps", owner, run), (&["id"], Order::OldestFirst), page, read_step)
+        .await
+}
+
+/// Walks the old steps from the oldest, and removes each run that nothing needs.
+async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
+    const BY_AGE: &[&str] = &["updated_at", "id"];
+    let table = cx.layout.table(&TOOL_STEPS);
+    let old = table.col("updated_at").is_before("<", purge.before);
+    let candidates = Select::new(table, table.in_scope(&purge.scope).and(&old), BATCH_ITEMS)
+        .only(&["id", "owner", "run", "updated_at"]);
+    let (mut position, mut purged) = (None, 0);
+    loop {
+        let next =
+            candidates.clone().past(cx.dialect, BY_AGE, Order::OldestFirst, position.as_ref())?;
+        let rows = next.all(cx).await?;
+        let mut seen = HashSet::new();
+        for row in &rows {
+            let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>("run")) else { continue };
+            let steps = one_run(table, &owner, &run);
+            if seen.insert((owner.clone(), run)) && !is_needed(cx, &owner, &steps, &old).await? {
+                // A step saved since the check is newer than the cut-off, and stays.
+                purged += u64::from(cx.delete(table, steps.and(&old)).await? > 0);
+            }
+            if purged == purge.limit.get() as u64 {
+                return Ok(purged);
+            }
+        }
+        match rows.last() {
+            Some(last) => position = Some(Position::of(last, BY_AGE)?),
+            None => return Ok(purged),
+        }
+    }
+}
+
+/// Whether a run has a recent step, or a conversation that still has work to do.
+async fn is_needed(cx: &mut Cx<'_>, owner: &Owner, steps: &Sql, old: &Sql) -> Result<bool> {
+    let table = cx.layout.table(&TOOL_STEPS);
+    let (lanes, approvals) = (cx.layout.table(&INBOUND_LANES), cx.layout.table(&APPROVALS));
+    if cx.exists(table, sql!("{steps} AND NOT ({old})", steps, old)).await? {
+        return Ok(true);
+    }
+    let column = table.col("conversation");
+    let (selected, reader) = column.select(column.sql());
+    // Under a collation that merges conversations, the exact form keeps them apart.
+    let exact = cx.dialect.exactly(cx.dialect.to_text(column.sql()));
+    let exact = if column.shape == Shape::Text { sql!(", {exact}", exact) } else { Sql::default() };
+    let query = sql!(
+        "SELECT {selected} FROM {table} WHERE {steps} GROUP BY {column}{exact}",
+        selected,
+        table,
+        steps,
+        column,
+        exact,
+    );
+    for mut row in scalars(cx.conn, &query, &[reader]).await? {
+        let Ok(conversation) = column.unfit(row.next()?) else { continue };
+        let within =
+            |table: &Table| table.owned_by(owner).and(table.is("conversation", &conversation));
+        let open = within(lanes).and(sql!("{lanes.available_at} IS NOT NULL", lanes));
+        let pending = within(approvals).and(approvals.is("state", &ApprovalState::Pending));
+        if cx.exists(lanes, open).await? || cx.exists(approvals, pending).await? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn one_run(table: &Table, owner: &Owner, run: &RunId) -> Sql {
+    table.owned_by(owner).and(table.is("run", run))
+}
+
+fn one_step(table: &Table, owner: &Owner, run: &RunId, name: &StepName) -> Sql {
+    one_run(table, owner, run).and(table.is("step", name))
+}
+
+fn read_step(row: &Record<'_>) -> Result<ToolStep, Unreadable> {
+    Ok(ToolStep {
+        id: row.get("id")?,
+        owner: row.owner()?,
+        call: ToolCall {
+            conversation: row.get("conversation")?,
+            run: row.get("run")?,
+            name: row.get("step")?,
+            tool: row.get("tool")?,
+            input: row.get("input_digest")?,
+        },
+        result: row.get("result")?,
+        created_at: row.get("created_at")?,
+        updated_at: row.get("updated_at")?,
+    })
+}

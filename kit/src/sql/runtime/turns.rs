@@ -1,0 +1,87 @@
+//! A turn: one transaction under the lock of the lease's lane.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use super::history::Thread;
+use super::queues::{self, Completion, Ending, Lane, Lanes, Tables, lanes_for};
+use super::{approvals, erase};
+use crate::runtime::{
+    Committed, Direction, Erasure, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
+};
+use crate::sql::SqlStore;
+use crate::sql::call::writing;
+use crate::sql::primitives::Cx;
+use crate::{Error, Result};
+
+#[async_trait]
+impl RuntimeStore for SqlStore<'_> {
+    async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
+        writing!(self, "commit_turn", |cx, lease, turn| commit(cx, lease, turn))
+    }
+
+    async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
+        writing!(self, "erase_batch", |cx, erasure| erase::erase(cx, erasure))
+    }
+}
+
+async fn commit(cx: &mut Cx<'_>, lease: &Lease, turn: &Turn) -> Result<TurnOutcome> {
+    if lease.direction != Direction::Inbound {
+        return Err(Error::LeaseLost);
+    }
+    let owner = &lease.owner;
+    let own = Lane::idle(owner, &lease.queue, &lease.conversation);
+    let mut lanes = match turn.handoffs() {
+        [] => Lanes::lock(cx, Direction::Inbound, &[own.id]).await?,
+        handoffs => {
+            let wanted = lanes_for(owner, handoffs).into_iter().chain([own]);
+            Lanes::open(cx, Direction::Inbound, wanted).await?
+        }
+    };
+    let (tables, by) = (lanes.tables, Completion::Turn(lease.token));
+    let Some(lane) = lanes.held(lease) else {
+        if !tables.completed(cx, lease, by).await? {
+            return Err(Error::LeaseLost);
+        }
+        lanes.save(cx).await?;
+        return Ok(TurnOutcome::AlreadyCommitted);
+    };
+
+    let now = cx.now().await?;
+    let ending = Ending::Done { by: Some(by), receipt: None };
+    tables.finish(cx, tables.at(&lane.id, lane.head_seq), ending, lane.attempts, now).await?;
+    let last = absorb(cx, tables, lane, turn.absorbed(), now).await?;
+    lane.advance(last, now);
+    let handoffs = lanes.enqueue(cx, owner, turn.handoffs(), now).await?;
+    lanes.save(cx).await?;
+
+    let messages = Thread::of(cx, owner, &lease.conversation).append(cx, turn.messages()).await?;
+    let approvals = approvals::ask(cx, owner, turn.approvals(), Some(&lease.queue)).await?;
+    let outbound = queues::enqueue(cx, Direction::Outbound, owner, turn.outbound()).await?;
+    Ok(TurnOutcome::Committed(Committed { messages, approvals, outbound, handoffs }))
+}
+
+/// Completes the items behind the head, and returns the place of the last one completed.
+///
+/// They are named by id, because by count a cancellation could make the turn complete an item
+/// that its worker never saw.
+async fn absorb(
+    cx: &mut Cx<'_>,
+    tables: Tables<'_>,
+    lane: &Lane,
+    ids: &[ItemId],
+    now: Timestamp,
+) -> Result<i64> {
+    if ids.is_empty() {
+        return Ok(lane.head_seq);
+    }
+    let behind = tables.open_from(&lane.id, lane.head_seq.saturating_add(1), ids.len());
+    let behind = behind.only(&["id", "seq"]).all(cx).await?;
+    let found = behind.iter().map(|row| row.get("id")).collect::<Result<Vec<ItemId>, _>>()?;
+    let Some(last) = behind.last().filter(|_| found == ids) else {
+        return Err(Error::conflict("the absorbed items are not the next ones waiting"));
+    };
+    let ending = Ending::Done { by: None, receipt: None };
+    tables.finish(cx, tables.items.col("id").is_in(ids), ending, 0, now).await?;
+    Ok(last.get("seq")?)
+}

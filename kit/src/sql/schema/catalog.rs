@@ -1,0 +1,184 @@
+//! What the database says of its tables.
+
+use std::fmt;
+
+use crate::Result;
+use crate::sql::driver::{Conn, Reader};
+use crate::sql::mapping::TableName;
+use crate::sql::primitives::{Cx, scalars};
+use crate::sql::template::Sql;
+
+/// The tables of a store that exist.
+#[derive(Default)]
+pub(crate) struct Catalog(Vec<(TableName, LiveTable)>);
+
+#[derive(Clone, Debug)]
+pub(crate) struct LiveTable {
+    pub(crate) columns: Vec<LiveColumn>,
+    pub(crate) indexes: Vec<LiveIndex>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LiveColumn {
+    pub(crate) name: String,
+    /// Whether a statement can name it in another letter case.
+    pub(crate) folds_name: bool,
+    /// Its type as the database writes it.
+    pub(crate) declared: String,
+    pub(crate) class: Class,
+    pub(crate) nullable: bool,
+    pub(crate) has_default: bool,
+    pub(crate) width: Option<Width>,
+    /// Whether its collation tells all texts apart, as far as the catalog shows.
+    pub(crate) exact: bool,
+    /// Whether it pads text with spaces.
+    pub(crate) padded: bool,
+    pub(crate) holds_nul: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LiveIndex {
+    pub(crate) name: String,
+    /// Unique over all rows and whole values.
+    pub(crate) unique: bool,
+    /// An online build that failed leaves an index that is not.
+    pub(crate) valid: bool,
+    /// `None` for an expression.
+    pub(crate) columns: Vec<Option<String>>,
+}
+
+/// The family of a column's type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Bool,
+    /// With its bits, where a field must have exactly as many.
+    Int(Option<u32>),
+    Uuid,
+    Text,
+    Enum(Vec<String>),
+    Bytes,
+    /// Bytes that take text as well.
+    Binary,
+    Json(JsonStorage),
+    /// With whether it keeps an instant, where types differ in that, and its fractional digits.
+    Time {
+        zoned: Option<bool>,
+        digits: u32,
+    },
+    /// SQLite's text affinity.
+    LooseText,
+    /// SQLite's numeric affinity, which turns text into a number where it can.
+    Numeric,
+    /// SQLite's lack of an affinity.
+    Any,
+    Other,
+}
+
+/// How a JSON column keeps a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum JsonStorage {
+    Text,
+    /// As text that must not nest deeply.
+    ShallowText,
+    /// Parsed, with decimal numbers and without NUL.
+    Decimals,
+    /// Parsed, with floats that are only close.
+    Doubles,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Width {
+    Chars(usize),
+    Bytes(usize),
+}
+
+impl Catalog {
+    /// Describes the tables of `cx`'s layout, and their parents.
+    pub(crate) async fn read(cx: &mut Cx<'_>) -> Result<Self> {
+        let mut found = Vec::new();
+        for table in cx.layout.tables() {
+            for name in [Some(&table.name), table.parent().map(|parent| &parent.table)] {
+                let Some(name) = name else { continue };
+                let live = cx.dialect.describe(cx.conn, name).await?;
+                found.extend(live.map(|live| (name.clone(), live)));
+            }
+        }
+        Ok(Self(found))
+    }
+
+    pub(crate) fn table(&self, name: &TableName) -> Option<&LiveTable> {
+        self.0.iter().find(|(known, _)| known == name).map(|(_, table)| table)
+    }
+}
+
+impl LiveTable {
+    /// The table with `columns`, if it has any. `indexes` yields each key of each index in order:
+    /// the index's name, whether it is unique, whether it is valid, and the key's column.
+    pub(crate) async fn read(
+        conn: &mut dyn Conn,
+        columns: Vec<LiveColumn>,
+        indexes: &Sql,
+    ) -> Result<Option<Self>> {
+        if columns.is_empty() {
+            return Ok(None);
+        }
+        let readers = [Reader::Text, Reader::Int, Reader::Int, Reader::Text];
+        let mut table = Self { columns, indexes: Vec::new() };
+        for mut key in scalars(conn, indexes, &readers).await? {
+            let (name, unique, valid, column) =
+                (key.next()?, key.next()?, key.next()?, key.next()?);
+            match table.indexes.last_mut().filter(|index| index.name == name) {
+                Some(index) => {
+                    index.unique &= unique;
+                    index.columns.push(column);
+                }
+                None => {
+                    table.indexes.push(LiveIndex { name, unique, valid, columns: vec![column] })
+                }
+            }
+        }
+        Ok(Some(table))
+    }
+
+    /// The column of this name, in any letter case where the database ignores it.
+    pub(crate) fn column(&self, name: &str) -> Option<&LiveColumn> {
+        let exact = self.columns.iter().find(|column| column.name == name);
+        let folded =
+            |column: &&LiveColumn| column.folds_name && column.name.eq_ignore_ascii_case(name);
+        exact.or_else(|| self.columns.iter().find(folded))
+    }
+}
+
+impl Class {
+    /// Whether the column may have a collation that the catalog does not show.
+    pub(crate) fn hides_collation(&self) -> bool {
+        matches!(self, Self::LooseText | Self::Numeric | Self::Any)
+    }
+}
+
+impl Width {
+    pub(crate) fn count(self) -> usize {
+        let (Self::Chars(count) | Self::Bytes(count)) = self;
+        count
+    }
+
+    /// As much of `text` as fits.
+    pub(crate) fn cut(self, text: &str) -> &str {
+        let end = match self {
+            Self::Chars(count) if text.len() > count => {
+                text.char_indices().nth(count).map_or(text.len(), |(at, _)| at)
+            }
+            _ => text.floor_char_boundary(self.count()),
+        };
+        &text[..end]
+    }
+}
+
+impl fmt::Display for Width {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Chars(count) => write!(f, "{count} characters"),
+            Self::Bytes(count) => write!(f, "{count} bytes"),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! A role's declaration as DDL.
+
+use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
+
+use super::{Class, LiveTable, Width};
+use crate::Digest;
+use crate::sql::dialect::Dialect;
+use crate::sql::table::{Column, Table};
+
+/// An index in the terms of one table.
+pub(crate) struct IndexSpec {
+    pub(crate) name: String,
+    pub(crate) unique: bool,
+    pub(crate) keys: Vec<IndexKey>,
+    pub(crate) rows: Rows,
+    /// The table's name for the column in `rows`.
+    pub(crate) rows_column: String,
+}
+
+pub(crate) struct IndexKey {
+    pub(crate) column: String,
+    /// The quoted column, or an expression of it.
+    pub(crate) expr: String,
+    pub(crate) width: Option<Width>,
+}
+
+/// A mapped table's `id` need not be its primary key.
+const BY_ID: Index = Index { name: "id", columns: &["id"], unique: Unique::Yes, rows: Rows::All };
+/// The longest name that every database keeps.
+const NAME_BYTES: usize = 63;
+
+impl Table {
+    pub(crate) fn index_name(&self, index: &str) -> String {
+        let table = &self.name.name;
+        let name = format!("{table}{}{index}", if self.mapped { "_sw_" } else { "_" });
+        if name.len() <= NAME_BYTES {
+            return name;
+        }
+        let digest = Digest::of_parts(&[table]).short() as u32;
+        format!("{}_{digest:08x}_{index}", &table[..table.floor_char_boundary(40)])
+    }
+
+    /// The indexes that the table needs, the one on `id` first.
+    pub(super) fn indexes(&self) -> Vec<IndexSpec> {
+        std::iter::once(&BY_ID).chain(self.role.indexes).map(|index| self.index(index)).collect()
+    }
+
+    fn index(&self, index: &Index) -> IndexSpec {
+        // The `owner` column is missing where a parent row or the mapping tells the owner.
+        let columns: Vec<_> = index.columns.iter().filter_map(|name| self.get(name)).collect();
+        let key = |column: &&Column| IndexKey {
+            column: column.name.clone(),
+            expr: column.index_expr(),
+            width: column
+                .live
+                .as_ref()
+                .filter(|live| live.class == Class::Text)
+                .and_then(|live| live.width),
+        };
+        IndexSpec {
+            name: self.index_name(index.name),
+            unique: match index.unique {
+                Unique::No => false,
+                Unique::Yes => true,
+                Unique::WhereExact => !columns.iter().any(|column| column.merges_keys()),
+            },
+            keys: columns.iter().map(key).collect(),
+            rows: index.rows,
+            rows_column: match index.rows {
+                Rows::All => String::new(),
+                Rows::Null(name) | Rows::NotNull(name) | Rows::Equal(name, _) => {
+                    self.col(name).name.clone()
+                }
+            },
+        }
+    }
+
+    /// Creates the table with its role's columns and indexes, unless it exists.
+    pub(super) fn create(&self, dialect: &dyn Dialect) -> Vec<String> {
+        let define = |column: &Column| match column.spec.name {
+            "id" if column.shape.is_int() => {
+                format!("    {} {}", column.quoted, dialect.serial_key(column.shape))
+            }
+            "id" => {
+                format!("    {} {} NOT NULL PRIMARY KEY", column.quoted, column.sql_type(dialect))
+            }
+            _ => {
+                let optional =
+                    column.app.as_ref().map_or(column.spec.takes_null(), |app| app.optional);
+                let rule = match (self.is_shared_seq(column), optional) {
+                    (true, _) => " NOT NULL DEFAULT 0",
+                    (_, true) => "",
+                    (_, false) => " NOT NULL",
+                };
+                format!("    {} {}{rule}", column.quoted, column.sql_type(dialect))
+            }
+        };
+        let columns = self.columns.iter().map(define).collect::<Vec<_>>().join(",\n");
+        dialect.create_table(&self.name, &columns, &self.indexes()[1..])
+    }
+
+    /// Adds `column` so that the table's rows, and the app's own inserts, stay valid.
+    pub(super) fn add_column(&self, dialect: &dyn Dialect, column: &Column) -> String {
+        let counts = matches!(column.spec.kind, Kind::Count | Kind::Seq);
+        let required = column.app.as_ref().is_none_or(|app| !app.optional);
+        let zero = self.is_shared_seq(column) || (counts && required);
+        format!(
+            "ALTER TABLE {} ADD COLUMN {} {}{}",
+            dialect.table(&self.name),
+            column.quoted,
+            column.sql_type(dialect),
+            if zero { " NOT NULL DEFAULT 0" } else { "" },
+        )
+    }
+
+    /// Whether `column` orders rows that the app writes too, which must then have 0 in it.
+    pub(super) fn is_shared_seq(&self, column: &Column) -> bool {
+        self.mapped && self.role.mappable == Mappable::Shared && column.spec.kind == Kind::Seq
+    }
+}
+
+impl Column {
+    pub(super) fn sql_type(&self, dialect: &dyn Dialect) -> String {
+        dialect.column_type(self.spec.kind, self.shape)
+    }
+
+    /// Whether a unique index on it would take two keys for one.
+    pub(super) fn merges_keys(&self) -> bool {
+        self.shape == Shape::Text && self.live.as_ref().is_some_and(|live| !live.exact)
+    }
+}
+
+impl IndexSpec {
+    /// Whether `live` has this index, under any name.
+    pub(super) fn exists_in(&self, live: &LiveTable) -> bool {
+        let wanted =
+            self.keys.iter().map(|key| live.column(&key.column).map(|column| column.name.clone()));
+        let wanted: Vec<_> = wanted.collect();
+        let plain = self.keys.iter().all(|key| !key.expr.starts_with('('));
+        live.indexes.iter().filter(|index| index.valid).any(|index| {
+            let same_columns = index.columns.len() == wanted.len()
+                && wanted.iter().all(|column| column.is_some() && index.columns.contains(column));
+            match self.unique {
+                true => index.unique && same_columns,
+                false => index.name == self.name || (plain && index.columns.starts_with(&wanted)),
+            }
+        })
+    }
+
+    /// Builds the index on a table in use, in place of a broken one of its name.
+    pub(super) fn build(
+        &self,
+        dialect: &dyn Dialect,
+        table: &Table,
+        live: &LiveTable,
+    ) -> Vec<String> {
+        let taken = live.indexes.iter().any(|index| index.name == self.name);
+        let drop = taken.then(|| dialect.drop_index(&table.name, &self.name));
+        drop.into_iter().chain([dialect.create_index(&table.name, self, true)]).collect()
+    }
+}

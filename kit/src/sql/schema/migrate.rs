@@ -1,0 +1,82 @@
+//! Built-in tables and format versions.
+
+use std::collections::HashMap;
+
+use storewright_roles::VERSIONS;
+
+use super::{Catalog, Migration};
+use crate::Result;
+use crate::sql::dialect::{Dialect, OnConflict};
+use crate::sql::layout::{Blueprint, Layout};
+use crate::sql::primitives::{Cx, Select};
+use crate::sql::table::{Record, Table};
+use crate::sql::template::Sql;
+
+/// A role's row in the table of versions.
+#[derive(Clone, Copy)]
+pub(super) struct Recorded {
+    pub(super) version: u16,
+    pub(super) oldest_code: u16,
+}
+
+pub(crate) fn migrations(blueprint: &Blueprint) -> Result<Vec<Migration>> {
+    let layout = blueprint.layout(&Catalog::default())?;
+    Ok(layout.tables().map(|table| first_version(blueprint.dialect(), &layout, table)).collect())
+}
+
+pub(crate) async fn migrate(cx: &mut Cx<'_>) -> Result<()> {
+    if let Some(lock) = cx.dialect.migration_lock() {
+        cx.conn.script(lock).await?;
+    }
+    let versions = cx.layout.table(&VERSIONS);
+    let exists = cx.dialect.describe(cx.conn, &versions.name).await?.is_some();
+    let recorded = if exists { recorded(cx).await? } else { HashMap::new() };
+    for table in cx.layout.tables() {
+        let is_recorded = recorded.contains_key(&version_key(table));
+        if is_recorded
+            && (table.mapped || cx.dialect.describe(cx.conn, &table.name).await?.is_some())
+        {
+            continue;
+        }
+        for statement in first_version(cx.dialect, cx.layout, table).up {
+            cx.conn.script(&statement).await?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn recorded(cx: &mut Cx<'_>) -> Result<HashMap<String, Recorded>> {
+    let rows =
+        Select::new(cx.layout.table(&VERSIONS), Sql::truth(true), usize::MAX).all(cx).await?;
+    let entry = |row: &Record<'_>| {
+        let recorded =
+            Recorded { version: row.get("version")?, oldest_code: row.get("oldest_code")? };
+        Ok((row.get("id")?, recorded))
+    };
+    rows.iter().map(entry).collect()
+}
+
+pub(super) fn version_key(table: &Table) -> String {
+    format!("{}{}", table.role.name, if table.mapped { ":mapped" } else { "" })
+}
+
+/// Every statement is repeatable, and the version is recorded last, so a run that was interrupted
+/// resumes even where DDL commits by itself.
+pub(super) fn first_version(dialect: &dyn Dialect, layout: &Layout, table: &Table) -> Migration {
+    let versions = layout.table(&VERSIONS);
+    let (key, versions_name) = (version_key(table), dialect.table(&versions.name));
+    let columns: Vec<_> = versions.columns.iter().map(|column| column.quoted.as_str()).collect();
+    let id = &versions.col("id").quoted;
+    let record = format!(
+        "INSERT INTO {versions_name} ({}) VALUES ('{key}', 1, 1){}",
+        columns.join(", "),
+        dialect.on_conflict(OnConflict::Keep, id, &columns),
+    );
+    let mut up = if table.mapped { Vec::new() } else { table.create(dialect) };
+    up.push(record);
+    let mut down = vec![format!("DELETE FROM {versions_name} WHERE {id} = '{key}'")];
+    down.extend((!table.mapped).then(|| format!("DROP TABLE {}", dialect.table(&table.name))));
+    let prefix = versions.name.name.trim_end_matches(VERSIONS.name);
+    let name = format!("{prefix}{}_v1", key.replace(':', "_"));
+    Migration { name, up, down, transactional: true }
+}

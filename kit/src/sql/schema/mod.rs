@@ -1,0 +1,18 @@
+//! The schema: creating it, reading it from the catalog, and comparing the two.
+
+mod catalog;
+mod check;
+mod ddl;
+mod migrate;
+mod migration;
+mod plan;
+mod report;
+mod types;
+
+pub(crate) use catalog::{Catalog, Class, JsonStorage, LiveColumn, LiveTable, Width};
+pub(crate) use check::{check, verify};
+pub(crate) use ddl::IndexSpec;
+pub(crate) use migrate::{migrate, migrations};
+pub use migration::Migration;
+pub(crate) use plan::plan;
+pub use report::{Problem, SchemaReport, Severity};

@@ -1,0 +1,71 @@
+use std::fmt;
+
+use crate::{Detail, Error, Result};
+
+/// What [`check`](crate::sql::SqlStore::check) found. Its `Display` lists each problem and fix.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SchemaReport {
+    /// Every problem, table by table.
+    pub problems: Vec<Problem>,
+}
+
+/// One way in which the database differs from what the store needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// How much it matters.
+    pub severity: Severity,
+    /// The table's name.
+    pub table: String,
+    /// What is wrong.
+    pub description: String,
+    /// SQL that mends it, where SQL can.
+    pub fix: Option<String>,
+}
+
+/// How much a [`Problem`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// The laws hold, but the store is slower or takes less than it could.
+    Warning,
+    /// Some calls will fail.
+    Error,
+    /// The store refuses every call.
+    Fatal,
+}
+
+impl SchemaReport {
+    /// Whether there is nothing worse than warnings.
+    pub fn is_ok(&self) -> bool {
+        self.problems.iter().all(|problem| problem.severity == Severity::Warning)
+    }
+
+    /// The report if it [`is_ok`](Self::is_ok), or else an [`Error::SchemaMismatch`] that lists it.
+    pub fn into_result(self) -> Result<Self> {
+        if self.is_ok() {
+            return Ok(self);
+        }
+        Err(Error::SchemaMismatch(Detail::new(format!(
+            "the schema does not fit the store:\n{self}"
+        ))))
+    }
+}
+
+impl fmt::Display for SchemaReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.problems.is_empty() {
+            return writeln!(f, "no problems");
+        }
+        self.problems.iter().try_for_each(|problem| writeln!(f, "{problem}"))
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let severity = if self.severity == Severity::Warning { "warning" } else { "error" };
+        write!(f, "{severity}: `{}` {}", self.table, self.description)?;
+        self.fix.iter().flat_map(|fix| fix.lines()).try_for_each(|line| write!(f, "\n    {line}"))
+    }
+}

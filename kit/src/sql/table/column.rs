@@ -1,0 +1,240 @@
+//! One column in SQL: how it is named, compared, bound and selected.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use storewright_roles::{self as roles, Kind, Need, Shape};
+
+use super::Datum;
+use crate::sql::dialect::Dialect;
+use crate::sql::driver::{Bind, Reader};
+use crate::sql::mapping::{AppColumn, Format, Misfit, TableName, Value};
+use crate::sql::primitives::padded;
+use crate::sql::schema::{LiveColumn, LiveTable};
+use crate::sql::template::{Fragment, Sql, sql};
+use crate::{Error, Result};
+
+pub(crate) struct Column {
+    pub(crate) spec: roles::Column,
+    pub(crate) name: String,
+    pub(crate) quoted: String,
+    pub(crate) shape: Shape,
+    pub(crate) format: Format,
+    /// The app's field, for a mapped column.
+    pub(crate) app: Option<AppColumn>,
+    /// What the catalog says of a mapped column.
+    pub(crate) live: Option<LiveColumn>,
+    /// Whether the column is compared and read as normalized microseconds.
+    pub(super) normalized: bool,
+    table: String,
+    /// The qualified column in the form that is compared, ordered and read.
+    expr: String,
+    dialect: &'static dyn Dialect,
+}
+
+impl Column {
+    pub(super) fn builtin(
+        dialect: &'static dyn Dialect,
+        table: &TableName,
+        spec: roles::Column,
+    ) -> Self {
+        let quoted = dialect.quote(spec.name);
+        Self {
+            spec,
+            name: spec.name.to_owned(),
+            expr: format!("{}.{quoted}", dialect.quote(&table.name)),
+            quoted,
+            shape: dialect.builtin_shape(spec.kind),
+            format: if spec.kind == Kind::Time { Format::Epoch(1_000) } else { Format::Json },
+            app: None,
+            live: None,
+            normalized: false,
+            table: table.name.clone(),
+            dialect,
+        }
+    }
+
+    pub(super) fn mapped(
+        dialect: &'static dyn Dialect,
+        table: &TableName,
+        spec: roles::Column,
+        app: &AppColumn,
+        live: Option<&LiveTable>,
+    ) -> Self {
+        let is_date = matches!(app.shape, Shape::Instant | Shape::Naive);
+        let mut column = Self {
+            name: app.name.clone(),
+            quoted: dialect.quote(&app.name),
+            shape: app.shape,
+            format: app.format.clone(),
+            app: Some(app.clone()),
+            live: live.and_then(|live| live.column(&app.name)).cloned(),
+            normalized: is_date && spec.kind == Kind::Time && dialect.normalized_time("").is_some(),
+            ..Self::builtin(dialect, table, spec)
+        };
+        column.expr =
+            column.comparable(&format!("{}.{}", dialect.quote(&table.name), column.quoted));
+        column
+    }
+
+    /// The column as an index must have it to serve the store's comparisons.
+    pub(crate) fn index_expr(&self) -> String {
+        match self.comparable(&self.quoted) {
+            plain if plain == self.quoted => plain,
+            expr => format!("({expr})"),
+        }
+    }
+
+    /// A time that the app left NULL or garbled sorts as 1970, since a keyset cannot pass a NULL.
+    fn comparable(&self, column: &str) -> String {
+        let needed = self.spec.kind == Kind::Time && self.spec.need == Need::Required;
+        match self.dialect.normalized_time(column).filter(|_| self.normalized) {
+            Some(micros) if needed => format!("COALESCE({micros}, 0)"),
+            Some(micros) => micros,
+            None if needed && self.app.as_ref().is_some_and(|app| app.optional) => {
+                let epoch = if self.shape.is_int() { "0" } else { self.dialect.epoch() };
+                format!("COALESCE({column}, {epoch})")
+            }
+            None => column.to_owned(),
+        }
+    }
+
+    pub(crate) fn sql(&self) -> Sql {
+        Sql::raw(self.expr.as_str())
+    }
+
+    pub(crate) fn is_assigned(&self) -> bool {
+        self.spec.kind == Kind::RowId
+            && (self.shape.is_int() || matches!(self.format, Format::Assigned))
+    }
+
+    /// What to select for `expr`, which is this column or has its type, and how to decode it.
+    pub(crate) fn select(&self, expr: Sql) -> (Sql, Reader) {
+        match (&self.app, self.shape) {
+            (Some(_), _) if self.normalized => (expr, Reader::Int),
+            (Some(AppColumn { select_as: Some((before, after)), reader, .. }), _) => {
+                let parts = [Sql::raw(before.as_str()), expr, Sql::raw(after.as_str())];
+                (Sql::join("", parts), reader.clone())
+            }
+            (Some(app), _) => (expr, app.reader.clone()),
+            (None, Shape::Int(_)) => (expr, Reader::Int),
+            (None, Shape::Bytes) => (expr, Reader::Bytes),
+            (None, Shape::Uuid) => (self.dialect.to_text(expr), Reader::Text),
+            (None, _) => (expr, Reader::Text),
+        }
+    }
+
+    /// Binds a record's value to be written here.
+    pub(crate) fn bind(&self, value: Value) -> Result<Sql, Misfit> {
+        self.bind_fitted(self.fit(value)?)
+    }
+
+    pub(super) fn bind_fitted(&self, value: Value) -> Result<Sql, Misfit> {
+        if let Some(app) = &self.app {
+            return (app.encode)(value).map(Sql::bind);
+        }
+        Ok(Sql::bind(match (value, self.shape) {
+            (Value::Uuid(uuid), _) => {
+                return Ok(sql!("CAST({uuid} AS uuid)", uuid = Sql::text_value(&uuid.to_string())));
+            }
+            (Value::Int(int), _) => {
+                Bind::Int(Some(int.try_into().map_err(|_| Misfit::wrong_type())?))
+            }
+            (Value::Text(text), _) => Bind::Text(Some(text.into())),
+            (Value::Bytes(bytes), _) => Bind::Bytes(Some(bytes.into())),
+            (Value::Null, Shape::Int(_)) => Bind::Int(None),
+            (Value::Null, Shape::Bytes) => Bind::Bytes(None),
+            (Value::Null, _) => Bind::Text(None),
+            _ => return Err(Misfit::wrong_type()),
+        }))
+    }
+
+    pub(super) fn assign(&self, value: Value) -> Result<(String, Sql)> {
+        let bound = self.bind(value).map_err(|misfit| self.refusal(&misfit))?;
+        Ok((self.quoted.clone(), bound))
+    }
+
+    pub(crate) fn refusal(&self, misfit: &Misfit) -> Error {
+        Error::invalid(self.spec.name, format_args!("{self} {misfit}"))
+    }
+
+    /// Binds a value that an attribute gave in the field's own terms.
+    pub(crate) fn constant(&self, value: &Value) -> Result<Sql> {
+        if matches!(value, Value::Null) {
+            return Ok(Sql::raw("NULL"));
+        }
+        self.bind_fitted(value.clone()).map_err(|misfit| {
+            Error::invalid("mapping", format!("{self} {misfit}: check `visible` and `internal`"))
+        })
+    }
+
+    pub(super) fn equals_constant(&self, value: &Value) -> Result<Sql> {
+        let op = if matches!(value, Value::Null) { "IS" } else { "=" };
+        Ok(sql!("{column} {op} {value}", column = self, op, value = self.constant(value)?))
+    }
+
+    /// Binds a record's value to be compared with this column.
+    pub(crate) fn operand(&self, value: Value) -> Result<Sql, Misfit> {
+        match value {
+            Value::Time(time) if self.normalized => {
+                Ok(sql!("{micros}", micros = self.truncate(time).as_microsecond()))
+            }
+            value => self.bind(value),
+        }
+    }
+
+    /// Rows that have exactly `value`. What the column cannot hold matches nothing.
+    pub(crate) fn is(&self, value: Value) -> Sql {
+        let Ok(value) = self.operand(value) else { return Sql::truth(false) };
+        let equal = sql!("{column} = {value}", column = self, value);
+        if !self.may_merge_keys() {
+            return equal;
+        }
+        let (column, value) = (self.dialect.exactly(self.sql()), self.dialect.exactly(value));
+        equal.and(sql!("{column} = {value}", column, value))
+    }
+
+    /// Whether `=` alone could take one key for another. It still comes first, for the index.
+    fn may_merge_keys(&self) -> bool {
+        let unsure = |live: &LiveColumn| !live.exact || live.class.hides_collation();
+        self.shape == Shape::Text && self.live.as_ref().is_some_and(unsure)
+    }
+
+    /// Rows that have exactly one of up to 1,024 `values`.
+    pub(crate) fn is_in<'a, T: Datum + 'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Sql {
+        let values = values.into_iter().filter_map(|value| self.operand(value.to_value()).ok());
+        let values: Vec<_> = values.collect();
+        if values.is_empty() {
+            return Sql::truth(false);
+        }
+        let among = |form: &dyn Fn(Sql) -> Sql| {
+            let list = Sql::join(", ", padded(&values).cloned().map(form));
+            sql!("{column} IN ({list})", column = form(self.sql()), list)
+        };
+        match self.may_merge_keys() {
+            true => among(&|plain| plain).and(among(&|expr| self.dialect.exactly(expr))),
+            false => among(&|plain| plain),
+        }
+    }
+
+    /// Rows whose time stands to `time` as `op` says, where `op` is `<` or `<=`.
+    pub(crate) fn is_before(&self, op: &'static str, time: Timestamp) -> Sql {
+        match self.operand(Value::Time(time.max(Timestamp::UNIX_EPOCH))) {
+            Ok(time) => sql!("{column} {op} {time}", column = self, op, time),
+            // Past the end of the column's range.
+            Err(_) => sql!("{column} IS NOT NULL", column = self),
+        }
+    }
+}
+
+impl Fragment for Column {
+    fn write(&self, out: &mut Sql) {
+        out.push_raw(&self.expr);
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "column `{}.{}`", self.table, self.name)
+    }
+}

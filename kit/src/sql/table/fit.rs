@@ -1,0 +1,235 @@
+//! Turns a record's value into what a column holds, and back. A value that would not come back
+//! the same is refused.
+
+use jiff::Timestamp;
+use serde_json::Value as JsonValue;
+use storewright_roles::{Kind, Shape};
+
+use super::Column;
+use crate::Json;
+use crate::sql::mapping::{Format, Misfit, Value};
+use crate::sql::schema::{Class, JsonStorage};
+
+impl Column {
+    pub(super) fn fit(&self, value: Value) -> Result<Value, Misfit> {
+        match (self.spec.kind, value) {
+            (_, Value::Null) => Ok(Value::Null),
+            (_, Value::Time(time)) => Ok(self.fit_time(self.truncate(time))),
+            (_, Value::Json(json)) => self.fit_json(json),
+            (Kind::Failure, Value::Text(text)) => self.fit_text(self.nearest_text(&text)),
+            (Kind::Label(_) | Kind::Status(_) | Kind::Speaker(_), Value::Text(name)) => {
+                self.fit_label(name)
+            }
+            (_, Value::Text(text)) => self.fit_text(text),
+            (_, value) => Ok(value),
+        }
+    }
+
+    /// The record's value for what the column's reader decoded.
+    pub(crate) fn unfit(&self, stored: Value) -> Result<Value, Misfit> {
+        match (self.spec.kind, stored) {
+            (Kind::Content, Value::Null) => Ok(Value::Json(Json::unchecked(JsonValue::Null))),
+            (_, value @ (Value::Null | Value::Time(_) | Value::Json(_))) => Ok(value),
+            (Kind::Time, Value::Int(count)) => {
+                let nanos = match self.format {
+                    Format::Epoch(unit) if !self.normalized => count * unit,
+                    _ => count * 1_000,
+                };
+                let micros = i64::try_from(nanos.div_euclid(1_000)).ok();
+                let time = micros.and_then(|micros| Timestamp::from_microsecond(micros).ok());
+                time.map(Value::Time).ok_or(Misfit::new("holds a time out of range"))
+            }
+            (Kind::Count | Kind::Seq, value) => Ok(value),
+            (Kind::Json | Kind::Content | Kind::Overflow, value) => {
+                let text = value.into_text()?;
+                if self.is_prose() {
+                    return Ok(Value::Json(Json::unchecked(text.into())));
+                }
+                Json::from_stored(text).map(Value::Json).map_err(|_| Misfit::new("is not JSON"))
+            }
+            (_, value) => match self.labels().iter().find(|(_, stored)| *stored == value) {
+                Some((name, _)) => Ok(Value::Text((*name).to_owned())),
+                None => value.into_text().map(|text| Value::Text(self.unpadded(text))),
+            },
+        }
+    }
+
+    /// `time`, cut down to what the column keeps, so that the database does not round it up.
+    pub(crate) fn truncate(&self, time: Timestamp) -> Timestamp {
+        let step = match (&self.format, self.live.as_ref().map(|live| &live.class)) {
+            _ if self.normalized => 1_000,
+            (Format::Epoch(unit), _) => i64::try_from(unit / 1_000).unwrap_or(1).max(1),
+            (_, Some(Class::Time { digits, .. })) => 10_i64.pow(6_u32.saturating_sub(*digits)),
+            _ => 1,
+        };
+        let micros = time.as_microsecond();
+        Timestamp::from_microsecond(micros - micros.rem_euclid(step)).unwrap_or(time)
+    }
+
+    fn fit_time(&self, time: Timestamp) -> Value {
+        match self.format {
+            Format::Epoch(unit) => Value::Int(time.as_nanosecond().div_euclid(unit)),
+            _ => Value::Time(time),
+        }
+    }
+
+    /// Whether the column holds a message's words, not JSON.
+    pub(crate) fn is_prose(&self) -> bool {
+        self.spec.kind == Kind::Content
+            && self.shape == Shape::Text
+            && !matches!(self.format, Format::Json)
+    }
+
+    fn fit_json(&self, json: Json) -> Result<Value, Misfit> {
+        if self.is_prose() {
+            let text = json.value().as_str().ok_or(Misfit::new("holds only plain text"))?;
+            return self.fit_text(text.to_owned());
+        }
+        match self.live.as_ref().map(|live| &live.class) {
+            Some(Class::Json(storage)) => storage.holds(json.value(), 0)?,
+            Some(Class::Numeric) if json.value().is_number() => {
+                return Err(Misfit::new("would turn a bare JSON number into a SQL one"));
+            }
+            _ => {}
+        }
+        if self.shape != Shape::Json {
+            return self.fit_text(json.as_text().to_owned());
+        }
+        self.check_width(json.as_text())?;
+        Ok(Value::Json(json))
+    }
+
+    fn labels(&self) -> &[(&'static str, Value)] {
+        match &self.format {
+            Format::Labels(labels) => labels,
+            _ => &[],
+        }
+    }
+
+    /// The variants or labels that the store must be able to write to an enum column.
+    pub(crate) fn names_written(&self) -> Vec<String> {
+        let stored = |name: &&str| match self.labels().iter().find(|(known, _)| known == name) {
+            Some((_, stored)) => stored.clone().into_text().ok(),
+            None => matches!(self.spec.kind, Kind::Label(_) | Kind::Status(_))
+                .then(|| (*name).to_owned()),
+        };
+        match self.shape {
+            Shape::Enum(variants) => variants.iter().map(|name| (*name).to_owned()).collect(),
+            _ => self.spec.kind.labels().iter().filter_map(stored).collect(),
+        }
+    }
+
+    fn fit_label(&self, name: String) -> Result<Value, Misfit> {
+        let stored = match self.labels().iter().find(|(known, _)| *known == name) {
+            Some((_, Value::Text(label))) => self.fit_text(label.clone())?,
+            Some((_, stored)) => stored.clone(),
+            None if self.shape.holds_names() => self.fit_text(name.clone())?,
+            None => return Err(Misfit::new("has no value to write")),
+        };
+        let unread = matches!(self.spec.kind, Kind::Status(_));
+        if !unread && self.unfit(stored.clone())? != Value::Text(name) {
+            return Err(Misfit::new("would read the value back as another name"));
+        }
+        Ok(stored)
+    }
+
+    /// Only an id's canonical text is that id. Otherwise `1` and `01` would be one conversation
+    /// in this table and two in the lanes.
+    fn fit_text(&self, text: String) -> Result<Value, Misfit> {
+        let canonical = |value: Option<Value>, needs: &'static str| {
+            value
+                .filter(|value| value.clone().into_text().is_ok_and(|printed| printed == text))
+                .ok_or(Misfit::new(needs))
+        };
+        match self.shape {
+            Shape::Int(_) => canonical(
+                text.parse().ok().map(Value::Int),
+                "holds integers, written without a plus sign or leading zeros",
+            ),
+            Shape::Uuid => canonical(
+                text.parse().ok().map(Value::Uuid),
+                "holds UUIDs, written in lower case with hyphens",
+            ),
+            Shape::Bytes => self.check_width(&text).map(|()| Value::Bytes(text.into_bytes())),
+            Shape::Enum(_) => Ok(Value::Text(text)),
+            _ => self.check_text(&text).map(|()| Value::Text(text)),
+        }
+    }
+
+    fn check_text(&self, text: &str) -> Result<(), Misfit> {
+        let Some(live) = &self.live else { return Ok(()) };
+        if !live.holds_nul && text.contains('\0') {
+            return Err(Misfit::new("cannot hold NUL"));
+        }
+        if live.padded && text.ends_with(' ') {
+            return Err(Misfit::new("drops trailing spaces"));
+        }
+        if matches!(&live.class, Class::Enum(labels) if !labels.iter().any(|label| label == text)) {
+            return Err(Misfit::new("has no such label"));
+        }
+        self.check_width(text)
+    }
+
+    fn check_width(&self, text: &str) -> Result<(), Misfit> {
+        match self.live.as_ref().and_then(|live| live.width) {
+            Some(width) if width.cut(text).len() < text.len() => {
+                Err(Misfit::new(format!("holds at most {width}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn unpadded(&self, mut text: String) -> String {
+        if self.live.as_ref().is_some_and(|live| live.padded) {
+            text.truncate(text.trim_end_matches(' ').len());
+        }
+        text
+    }
+
+    /// As much of `text` as the column can hold.
+    pub(super) fn nearest_text(&self, text: &str) -> String {
+        let Some(live) = &self.live else { return text.to_owned() };
+        let text = if live.holds_nul { text.into() } else { text.replace('\0', "\u{fffd}") };
+        self.unpadded(live.width.map_or(&*text, |width| width.cut(&text)).to_owned())
+    }
+}
+
+impl JsonStorage {
+    fn holds(self, value: &JsonValue, depth: usize) -> Result<(), Misfit> {
+        let nul = |text: &str| match self {
+            Self::Decimals if text.contains('\0') => Err(Misfit::new("cannot hold NUL")),
+            _ => Ok(()),
+        };
+        let nested = value.is_array() || value.is_object();
+        match value {
+            _ if nested && self == Self::ShallowText && depth >= 31 => {
+                Err(Misfit::new("holds JSON at most 31 deep"))
+            }
+            JsonValue::String(text) => nul(text),
+            JsonValue::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
+                Some(float) if !self.keeps(float) => Err(Misfit::new("would alter a float")),
+                _ => Ok(()),
+            },
+            JsonValue::Array(items) => {
+                items.iter().try_for_each(|item| self.holds(item, depth + 1))
+            }
+            JsonValue::Object(members) => members.iter().try_for_each(|(key, member)| {
+                nul(key).and_then(|()| self.holds(member, depth + 1))
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    fn keeps(self, float: f64) -> bool {
+        match self {
+            Self::Text | Self::ShallowText => true,
+            // These are written with an exponent, and come back as integers.
+            Self::Decimals => !(1e16..2e19).contains(&float.abs()),
+            // The server's parser is exact only where one multiplication or division is.
+            Self::Doubles => {
+                let short = format!("{float:.14e}").parse() == Ok(float);
+                short && (float == 0.0 || (1e-7..1e15).contains(&float.abs()))
+            }
+        }
+    }
+}

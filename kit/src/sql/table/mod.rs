@@ -1,0 +1,232 @@
+//! A role on a concrete table, built in or mapped. The stores see no difference.
+
+mod column;
+mod datum;
+mod fit;
+mod overflow;
+mod owner;
+mod record;
+
+use storewright_roles::{self as roles, Kind, Need, Role};
+
+pub(crate) use column::Column;
+pub(crate) use datum::Datum;
+pub(crate) use record::{Cells, Record};
+
+use self::overflow::Overflow;
+use self::owner::Ownership;
+use super::dialect::Dialect;
+use super::mapping::{Fill, Filler, Mapping, TableName, Value};
+use super::schema::LiveTable;
+use super::template::{Fragment, Sql, sql};
+use crate::{Error, Owner, Result};
+
+pub(crate) struct Table {
+    pub(crate) role: &'static Role,
+    pub(crate) name: TableName,
+    pub(crate) mapped: bool,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) trims_app_rows: bool,
+    quoted: String,
+    owner: Ownership,
+    visible: Vec<(Column, Value)>,
+    internal: Option<(Column, Value)>,
+    fills: Vec<(String, Filler)>,
+    dialect: &'static dyn Dialect,
+    /// Stands for a column that the table lacks. The database refuses any statement with it.
+    absent: Column,
+}
+
+/// A row ready to insert: each column's quoted name, and its value.
+pub(crate) type Encoded = Vec<(String, Sql)>;
+
+impl Table {
+    pub(crate) fn builtin(
+        dialect: &'static dyn Dialect,
+        role: &'static Role,
+        name: TableName,
+    ) -> Self {
+        let specs = role.columns.iter().filter(|spec| spec.need != Need::Extra);
+        Self {
+            role,
+            mapped: false,
+            columns: specs.map(|spec| Column::builtin(dialect, &name, *spec)).collect(),
+            trims_app_rows: false,
+            quoted: dialect.table(&name),
+            owner: Ownership::Column,
+            visible: Vec::new(),
+            internal: None,
+            fills: Vec::new(),
+            dialect,
+            absent: Column::builtin(dialect, &name, app_only("(not mapped)")),
+            name,
+        }
+    }
+
+    /// `live` and `live_parent` tell what the columns can hold. Without them the table can only
+    /// be described, not used.
+    pub(crate) fn mapped(
+        dialect: &'static dyn Dialect,
+        role: &'static Role,
+        mapping: &Mapping,
+        live: Option<&LiveTable>,
+        live_parent: Option<&LiveTable>,
+    ) -> Result<Self> {
+        let name = &mapping.table;
+        let marker = |(column, value): &(_, Value)| {
+            (Column::mapped(dialect, name, app_only("filter"), column, live), value.clone())
+        };
+        let columns = role.columns.iter().filter_map(|spec| {
+            let (_, column) = mapping.columns.iter().find(|(known, _)| *known == spec.name)?;
+            Some(Column::mapped(dialect, name, *spec, column, live))
+        });
+        let table = Self {
+            mapped: true,
+            columns: columns.collect(),
+            trims_app_rows: mapping.trims_app_rows,
+            owner: Ownership::new(dialect, &mapping.owner, live_parent)?,
+            visible: mapping.visible.iter().map(marker).collect(),
+            internal: mapping.internal.as_ref().map(marker),
+            fills: mapping.fills.clone(),
+            ..Self::builtin(dialect, role, name.clone())
+        };
+        if live.is_none() {
+            table.check_constants()?;
+        }
+        Ok(table)
+    }
+
+    /// Finds at once the values that the store would fail to write on some later day.
+    fn check_constants(&self) -> Result<()> {
+        for column in &self.columns {
+            if let Kind::Label(labels) | Kind::Status(labels) = column.spec.kind {
+                for label in labels {
+                    column.bind(Value::Text((*label).to_owned())).map_err(|misfit| {
+                        let fix = format!("add `{}({label} = …)` to its field", column.spec.name);
+                        Error::invalid("mapping", format!("{column} {misfit} for `{label}`; {fix}"))
+                    })?;
+                }
+            }
+        }
+        self.markers().try_for_each(|(column, value)| column.constant(value).map(drop))
+    }
+
+    /// The role's column `name`, if this table has it.
+    pub(crate) fn get(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.spec.name == name)
+    }
+
+    /// The role's column `name`, which every table of the role has.
+    pub(crate) fn col(&self, name: &str) -> &Column {
+        self.get(name).unwrap_or(&self.absent)
+    }
+
+    /// Rows whose column `name` is exactly `value`.
+    pub(crate) fn is(&self, name: &str, value: &impl Datum) -> Sql {
+        self.col(name).is(value.to_value())
+    }
+
+    /// The app's columns that hide rows, each with a value that the store writes.
+    pub(crate) fn markers(&self) -> impl Iterator<Item = &(Column, Value)> {
+        self.visible.iter().chain(&self.internal)
+    }
+
+    pub(crate) fn filled_columns(&self) -> impl Iterator<Item = &str> {
+        self.fills.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// The columns that every insert gives a value.
+    pub(crate) fn written_columns(&self) -> impl Iterator<Item = &str> {
+        let own = self.columns.iter().filter(|column| !column.is_assigned());
+        let columns = own.chain(self.visible.iter().map(|(column, _)| column));
+        columns.map(|column| column.name.as_str()).chain(self.filled_columns())
+    }
+
+    /// Rows that the app does not hide from the agent. `ours` picks the rows that the store
+    /// itself wrote as internal.
+    pub(crate) fn visible(&self, ours: Sql) -> Result<Sql> {
+        self.visible.iter().try_fold(Sql::truth(true), |filter, (column, value)| {
+            let shown = column.equals_constant(value)?;
+            Ok(filter.and(match &self.internal {
+                Some((marker, hidden)) if marker.name == column.name => {
+                    let hidden = marker.equals_constant(hidden)?;
+                    sql!("({shown} OR ({hidden} AND {ours}))", shown, hidden, ours)
+                }
+                _ => shown,
+            }))
+        })
+    }
+
+    /// Binds a new row of `owner`, or says which column cannot hold it.
+    pub(crate) fn encode(&self, owner: &Owner, cells: &Cells) -> Result<Encoded> {
+        let mut overflow = self.get("overflow").map(|_| Overflow::default());
+        let mut row = Encoded::from_iter(self.owner_cell(owner)?);
+        for (name, value) in cells.iter() {
+            match (self.get(name), &mut overflow) {
+                (Some(column), _) if column.is_assigned() => {}
+                (Some(column), overflow) => {
+                    let bound = column.bind(value.clone()).or_else(|misfit| {
+                        let spilled = overflow.as_mut().and_then(|to| to.spill(column, value));
+                        spilled.ok_or_else(|| column.refusal(&misfit))
+                    })?;
+                    row.push((column.quoted.clone(), bound));
+                }
+                (None, _) if self.can_omit(name, value) => {}
+                (None, Some(overflow)) => overflow.keep(name, value),
+                (None, None) => {
+                    let table = &self.name.name;
+                    let reason =
+                        format!("`{table}` has no column for it, and no `overflow` column");
+                    return Err(Error::invalid(name, reason));
+                }
+            }
+        }
+        if let Some(overflow) = overflow {
+            row.push(self.col("overflow").assign(overflow.into_value())?);
+        }
+        self.encode_app_columns(&Fill { owner, cells }, &mut row)?;
+        Ok(row)
+    }
+
+    fn encode_app_columns(&self, record: &Fill<'_>, row: &mut Encoded) -> Result<()> {
+        for (column, value) in &self.visible {
+            row.push((column.quoted.clone(), column.constant(value)?));
+        }
+        for (name, fill) in &self.fills {
+            row.push((self.dialect.quote(name), Sql::bind(fill(record))));
+        }
+        if let Some((column, value)) = self.internal.as_ref().filter(|_| record.cells.internal) {
+            row.retain(|(name, _)| *name != column.quoted);
+            row.push((column.quoted.clone(), column.constant(value)?));
+        }
+        Ok(())
+    }
+
+    /// Binds the changes to an existing row.
+    pub(crate) fn encode_changes(&self, cells: &Cells) -> Result<Encoded> {
+        let kept = cells
+            .iter()
+            .filter(|(name, value)| self.get(name).is_some() || !self.can_omit(name, value));
+        kept.map(|(name, value)| self.col(name).assign(value.clone())).collect()
+    }
+
+    fn can_omit(&self, name: &str, value: &Value) -> bool {
+        matches!(value, Value::Null)
+            || self.role.column(name).is_some_and(|spec| spec.need == Need::Extra)
+    }
+}
+
+/// The description of a column that no role knows.
+fn app_only(name: &'static str) -> roles::Column {
+    roles::Column { name, kind: Kind::Key, need: Need::Nullable, about: "" }
+}
+
+impl Fragment for Table {
+    fn write(&self, out: &mut Sql) {
+        out.push_raw(&self.quoted);
+    }
+
+    fn write_member(&self, member: &str, out: &mut Sql) {
+        self.col(member).write(out);
+    }
+}

@@ -1,0 +1,140 @@
+//! Keeps a value whole when its column is too narrow for it.
+//!
+//! The column gets a readable form, and the `overflow` column this envelope:
+//! `{"v":1,"columns":{"content":{"value":"<JSON text>","shown":"<digest of the readable form>"}}}`.
+//! If the app edits the column, the digest no longer matches and the edit wins.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as JsonValue;
+use storewright_roles::Kind;
+
+use super::Column;
+use crate::sql::mapping::{Misfit, Value};
+use crate::sql::template::Sql;
+use crate::{Digest, Json};
+
+const VERSION: u32 = 1;
+/// The characters of a value that stand for it where the rest cannot be shown.
+const PREVIEWS: [usize; 3] = [1_000, 16, 0];
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Overflow {
+    v: u32,
+    columns: BTreeMap<String, Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    /// JSON as text, so that it is safe from whatever the overflow column would do to JSON.
+    value: String,
+    /// Absent for a value with no column of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shown: Option<Digest>,
+}
+
+impl Overflow {
+    /// Keeps `value`, and binds a readable form of it for `column`. Keys never overflow.
+    pub(super) fn spill(&mut self, column: &Column, value: &Value) -> Option<Sql> {
+        let (shown, bound) = readable_forms(column, value)
+            .into_iter()
+            .find_map(|form| Some((digest(&form)?, column.bind(form).ok()?)))?;
+        let entry = Entry { value: as_json(value)?.to_string(), shown: Some(shown) };
+        self.columns.insert(column.spec.name.to_owned(), entry);
+        Some(bound)
+    }
+
+    pub(super) fn keep(&mut self, name: &str, value: &Value) {
+        let entry = as_json(value).map(|json| Entry { value: json.to_string(), shown: None });
+        self.columns.extend(entry.map(|entry| (name.to_owned(), entry)));
+    }
+
+    pub(super) fn into_value(self) -> Value {
+        match serde_json::to_value(Self { v: VERSION, ..self }) {
+            Ok(envelope)
+                if envelope["columns"].as_object().is_some_and(|kept| !kept.is_empty()) =>
+            {
+                Value::Json(Json::unchecked(envelope))
+            }
+            _ => Value::Null,
+        }
+    }
+
+    pub(super) fn read(envelope: &Json) -> Result<Self, Misfit> {
+        let known = envelope.decode::<Self>().ok().filter(|overflow| overflow.v == VERSION);
+        known.ok_or(Misfit::new("is not an envelope that this version can read"))
+    }
+
+    /// The whole value of the column `name`, unless the app has changed what it `shows`.
+    pub(super) fn restore(
+        &mut self,
+        name: &str,
+        kind: Kind,
+        shows: Option<&Value>,
+    ) -> Option<Result<Value, Misfit>> {
+        let entry = self.columns.remove(name)?;
+        if entry.shown != shows.and_then(digest) {
+            return None;
+        }
+        let json =
+            Json::from_stored(entry.value).map_err(|_| Misfit::new("overflowed as bad JSON"));
+        Some(json.map(|json| match (kind, json.value()) {
+            (Kind::Speaker(_), JsonValue::String(name)) => Value::Text(name.clone()),
+            _ => Value::Json(json),
+        }))
+    }
+}
+
+/// What could stand for `value` in `column`, best first.
+fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
+    let as_value = |json| Value::Json(Json::unchecked(json));
+    match (column.spec.kind, value) {
+        (Kind::Speaker(_), _) => {
+            ["assistant", "system", "user"].map(|role| Value::Text(role.to_owned())).into()
+        }
+        (Kind::Json | Kind::Content, Value::Json(json)) => {
+            let text = json.value().as_str().unwrap_or(json.as_text());
+            if column.is_prose() {
+                return vec![as_value(column.nearest_text(text).into())];
+            }
+            let preview =
+                |chars| text.chars().take(chars).filter(|c| *c != '\0').collect::<String>();
+            let previews = PREVIEWS.map(|chars| JsonValue::from(preview(chars)));
+            std::iter::once(plain(json.value())).chain(previews).map(as_value).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// `value` without what a database's JSON type would refuse or alter.
+fn plain(value: &JsonValue) -> JsonValue {
+    let text = |text: &str| text.replace('\0', "\u{fffd}");
+    match value {
+        JsonValue::String(string) => text(string).into(),
+        JsonValue::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
+            Some(float) if (1e-7..1e15).contains(&float.abs()) => {
+                format!("{float:.14e}").parse::<f64>().unwrap_or(float).into()
+            }
+            Some(float) if float != 0.0 => number.to_string().into(),
+            _ => value.clone(),
+        },
+        JsonValue::Array(items) => items.iter().map(plain).collect(),
+        JsonValue::Object(members) => {
+            members.iter().map(|(key, member)| (text(key), plain(member))).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+fn as_json(value: &Value) -> Option<Json> {
+    match value {
+        Value::Json(json) => Some(json.clone()),
+        Value::Text(text) => Some(Json::unchecked(text.as_str().into())),
+        _ => None,
+    }
+}
+
+fn digest(value: &Value) -> Option<Digest> {
+    as_json(value).map(|json| json.digest())
+}

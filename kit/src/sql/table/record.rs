@@ -1,0 +1,104 @@
+//! A row's values by the names of its role's columns: going in, and coming out.
+
+use std::fmt;
+
+use super::overflow::Overflow;
+use super::{Datum, Table};
+use crate::sql::mapping::{Misfit, Value};
+use crate::{Detail, Error, Unreadable};
+
+/// Values to write.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cells {
+    values: Vec<(&'static str, Value)>,
+    /// The row is not for the app's customers to see.
+    pub(crate) internal: bool,
+}
+
+/// A row that was read.
+pub(crate) struct Record<'t> {
+    pub(crate) table: &'t Table,
+    cells: Vec<(&'static str, Result<Value, Misfit>)>,
+}
+
+impl Cells {
+    pub(crate) fn new() -> Self {
+        Self::default()
+    }
+
+    pub(crate) fn set(mut self, name: &'static str, value: &impl Datum) -> Self {
+        self.values.push((name, value.to_value()));
+        self
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Value> {
+        self.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        let size = |(_, value): (_, &Value)| match value {
+            Value::Text(text) => text.len(),
+            Value::Json(json) => json.as_text().len(),
+            _ => 8,
+        };
+        self.iter().map(size).sum()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        self.values.iter().map(|(name, value)| (*name, value))
+    }
+}
+
+impl<'t> Record<'t> {
+    /// Puts back whatever overflowed.
+    pub(crate) fn new(table: &'t Table, cells: Vec<(&'static str, Result<Value, Misfit>)>) -> Self {
+        let mut record = Self { table, cells };
+        let overflow = match record.cell("overflow") {
+            Some(Ok(Value::Json(envelope))) => Overflow::read(envelope),
+            Some(Err(misfit)) => Err(misfit.clone()),
+            _ => return record,
+        };
+        match overflow {
+            Ok(mut overflow) => {
+                for spec in table.role.columns {
+                    let shows = record.cell(spec.name).and_then(|cell| cell.as_ref().ok());
+                    if let Some(whole) = overflow.restore(spec.name, spec.kind, shows) {
+                        record.cells.insert(0, (spec.name, whole));
+                    }
+                }
+            }
+            // Any of the large values may be only a readable form.
+            Err(misfit) => {
+                let misfit = Misfit::new(format!("has an `overflow` that {misfit}"));
+                let large = table.role.columns.iter().filter(|spec| spec.kind.is_large());
+                record.cells.splice(..0, large.map(|spec| (spec.name, Err(misfit.clone()))));
+            }
+        }
+        record
+    }
+
+    fn cell(&self, name: &str) -> Option<&Result<Value, Misfit>> {
+        self.cells.iter().find(|(known, _)| *known == name).map(|(_, cell)| cell)
+    }
+
+    /// The value of a role's column or of an extra one. One that was not selected is NULL.
+    pub(crate) fn get<T: Datum>(&self, name: &str) -> Result<T, Unreadable> {
+        let value = self.cell(name).cloned().unwrap_or(Ok(Value::Null));
+        value.and_then(T::from_value).map_err(|misfit| self.unreadable(name, misfit))
+    }
+
+    pub(crate) fn unreadable(&self, name: &str, reason: impl fmt::Display) -> Unreadable {
+        let id = self.cell("id").cloned().and_then(|id| id.and_then(Value::into_text).ok());
+        let reason = match self.table.get(name) {
+            Some(column) => format!("{column} {reason}"),
+            None => format!("`{name}` {reason}"),
+        };
+        Unreadable::new(id.unwrap_or_default(), reason)
+    }
+}
+
+impl From<Unreadable> for Error {
+    fn from(row: Unreadable) -> Self {
+        Self::Backend(Detail::new(format!("row {} cannot be read: {}", row.id, row.reason)))
+    }
+}
