@@ -1,0 +1,93 @@
+//! Runs operations on a diesel-async connection.
+
+use std::sync::Arc;
+
+use diesel_async::pooled_connection::PoolableConnection;
+use diesel_async::{AnsiTransactionManager, AsyncConnection, TransactionManager};
+use futures_util::TryStreamExt as _;
+use futures_util::future::BoxFuture;
+use storewright::__private::{Conn, Fault, Mode, Operation, Output, Reader, Row, Sql};
+use storewright::{Result, async_trait};
+
+use crate::backend::Backend;
+use crate::fault::fault;
+use crate::statement::{Statement, decode};
+
+pub(crate) struct AsyncConn<'c, C>(pub(crate) &'c mut C);
+
+/// A diesel-async connection that a pool can lend to the store.
+pub trait Pooled: PoolableConnection<Backend: Backend> + 'static {
+    /// Runs `operation` once.
+    fn run(&mut self, mode: Mode, operation: Arc<dyn Operation>) -> BoxFuture<'_, Result<Output>>;
+}
+
+#[async_trait]
+impl<C: AsyncConnection<Backend: Backend>> Conn for AsyncConn<'_, C> {
+    async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
+        let count = self.0.execute_returning_count(Statement(sql)).await.map_err(sorted::<C>)?;
+        Ok(count as u64)
+    }
+
+    async fn query(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Vec<Row>, Fault> {
+        let rows = self.0.load(Statement(sql)).await.map_err(sorted::<C>)?;
+        rows.map_ok(|row| decode(&row, readers)).try_collect().await.map_err(sorted::<C>)
+    }
+
+    async fn script(&mut self, sql: &str) -> Result<(), Fault> {
+        self.0.batch_execute(sql).await.map_err(sorted::<C>)
+    }
+}
+
+#[allow(dead_code, reason = "unused with SQLite alone")]
+async fn run<C>(conn: &mut C, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output>
+where
+    C: AsyncConnection<Backend: Backend, TransactionManager = AnsiTransactionManager>,
+{
+    if mode == Mode::Autocommit {
+        return operation.run(&mut AsyncConn(conn)).await;
+    }
+    match AnsiTransactionManager::begin_transaction_sql(conn, C::Backend::BEGIN).await {
+        // A pool whose connections are each in a test transaction.
+        Err(diesel::result::Error::AlreadyInTransaction) => {
+            AnsiTransactionManager::begin_transaction(conn).await
+        }
+        begun => begun,
+    }
+    .map_err(sorted::<C>)?;
+    let outcome = operation.run(&mut AsyncConn(conn)).await;
+    match outcome {
+        Ok(_) => AnsiTransactionManager::commit_transaction(conn).await.map_err(sorted::<C>)?,
+        // The operation's error is the cause; the pool drops a connection that cannot roll back.
+        Err(_) => drop(AnsiTransactionManager::rollback_transaction(conn).await),
+    }
+    outcome
+}
+
+fn sorted<C: AsyncConnection<Backend: Backend>>(error: diesel::result::Error) -> Fault {
+    fault(C::Backend::DATABASE, error)
+}
+
+macro_rules! servers {
+    ($($feature:literal $connection:ident),*) => {$(
+        #[cfg(feature = $feature)]
+        impl Pooled for diesel_async::$connection {
+            fn run(&mut self, mode: Mode, operation: Arc<dyn Operation>) -> BoxFuture<'_, Result<Output>> {
+                Box::pin(run(self, mode, operation))
+            }
+        }
+    )*};
+}
+
+servers!("postgres" AsyncPgConnection, "mysql" AsyncMysqlConnection, "mariadb" AsyncMariadbConnection);
+
+/// The whole operation takes one trip to a blocking thread, not one for each statement.
+#[cfg(feature = "sqlite")]
+impl Pooled
+    for diesel_async::sync_connection_wrapper::SyncConnectionWrapper<diesel::SqliteConnection>
+{
+    fn run(&mut self, mode: Mode, operation: Arc<dyn Operation>) -> BoxFuture<'_, Result<Output>> {
+        let outcome =
+            self.spawn_blocking(move |conn| Ok(crate::blocking::run(conn, mode, &*operation)));
+        Box::pin(async { outcome.await.map_err(sorted::<Self>)? })
+    }
+}

@@ -1,0 +1,57 @@
+//! Runs operations on a sync connection. Its futures are ready when first polled.
+
+use diesel::connection::{AnsiTransactionManager, LoadConnection, TransactionManager};
+use storewright::__private::{Conn, Fault, Mode, Operation, Output, Reader, Row, Sql};
+use storewright::{Result, async_trait};
+
+use crate::backend::Backend;
+use crate::fault::fault;
+use crate::statement::{Statement, decode};
+
+pub(crate) struct BlockingConn<'c, C>(pub(crate) &'c mut C);
+
+#[async_trait]
+impl<C: LoadConnection<Backend: Backend> + Send> Conn for BlockingConn<'_, C> {
+    async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
+        let count = self.0.execute_returning_count(&Statement(sql)).map_err(sorted::<C>)?;
+        Ok(count as u64)
+    }
+
+    async fn query(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Vec<Row>, Fault> {
+        let rows = self.0.load(Statement(sql)).map_err(sorted::<C>)?;
+        rows.map(|row| Ok(decode(&row.map_err(sorted::<C>)?, readers))).collect()
+    }
+
+    async fn script(&mut self, sql: &str) -> Result<(), Fault> {
+        self.0.batch_execute(sql).map_err(sorted::<C>)
+    }
+}
+
+#[allow(dead_code, reason = "unused with neither r2d2 nor SQLite")]
+pub(crate) fn run<C>(conn: &mut C, mode: Mode, operation: &dyn Operation) -> Result<Output>
+where
+    C: LoadConnection<Backend: Backend, TransactionManager = AnsiTransactionManager> + Send,
+{
+    if mode == Mode::Autocommit {
+        return pollster::block_on(operation.run(&mut BlockingConn(conn)));
+    }
+    match AnsiTransactionManager::begin_transaction_sql(conn, C::Backend::BEGIN) {
+        // A pool whose connections are each in a test transaction.
+        Err(diesel::result::Error::AlreadyInTransaction) => {
+            AnsiTransactionManager::begin_transaction(conn)
+        }
+        begun => begun,
+    }
+    .map_err(sorted::<C>)?;
+    let outcome = pollster::block_on(operation.run(&mut BlockingConn(conn)));
+    match outcome {
+        Ok(_) => AnsiTransactionManager::commit_transaction(conn).map_err(sorted::<C>)?,
+        // The operation's error is the cause; the pool drops a connection that cannot roll back.
+        Err(_) => drop(AnsiTransactionManager::rollback_transaction(conn)),
+    }
+    outcome
+}
+
+fn sorted<C: LoadConnection<Backend: Backend>>(error: diesel::result::Error) -> Fault {
+    fault(C::Backend::DATABASE, error)
+}

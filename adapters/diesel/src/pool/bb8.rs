@@ -1,0 +1,41 @@
+use std::sync::Arc;
+
+use bb8::{ManageConnection, RunError};
+use diesel_async::pooled_connection::{AsyncDieselConnectionManager, PoolError};
+use storewright::__private::{Database, Driver, Fault, Mode, Operation, Output, Symptom};
+use storewright::{Result, async_trait};
+
+use super::{Pool, manager_fault};
+use crate::asynchronous::Pooled;
+use crate::backend::Backend;
+
+struct Bb8Driver<M: ManageConnection>(bb8::Pool<M>);
+
+impl<C: Pooled> Pool for bb8::Pool<AsyncDieselConnectionManager<C>>
+where
+    AsyncDieselConnectionManager<C>: ManageConnection<Connection = C, Error = PoolError>,
+{
+    type Backend = C::Backend;
+
+    fn into_driver(self) -> Box<dyn Driver> {
+        Box::new(Bb8Driver(self))
+    }
+}
+
+#[async_trait]
+impl<C: Pooled, M: ManageConnection<Connection = C, Error = PoolError>> Driver for Bb8Driver<M> {
+    fn database(&self) -> Database {
+        C::Backend::DATABASE
+    }
+
+    async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
+        let mut conn = self.0.get().await.map_err(|error| match error {
+            RunError::User(error) => manager_fault::<C::Backend>(error),
+            RunError::TimedOut => Fault::new(Symptom::PoolExhausted, error),
+        })?;
+        conn.run(mode, operation).await
+    }
+
+    // Only the app makes such a pool, and it closes when it is dropped.
+    async fn close(&self) {}
+}

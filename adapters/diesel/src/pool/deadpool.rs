@@ -1,0 +1,49 @@
+use std::sync::Arc;
+
+use deadpool::managed::Manager;
+use diesel_async::pooled_connection::deadpool::{Pool as Deadpool, PoolError};
+use diesel_async::pooled_connection::{self, AsyncDieselConnectionManager};
+use storewright::__private::{Database, Driver, Fault, Mode, Operation, Output, Symptom};
+use storewright::{Result, async_trait};
+
+use super::{Pool, manager_fault};
+use crate::asynchronous::Pooled;
+use crate::backend::Backend;
+
+struct DeadpoolDriver<C>(Deadpool<C>)
+where
+    AsyncDieselConnectionManager<C>: Manager;
+
+impl<C: Pooled> Pool for Deadpool<C>
+where
+    AsyncDieselConnectionManager<C>: Manager<Type = C, Error = pooled_connection::PoolError>,
+{
+    type Backend = C::Backend;
+
+    fn into_driver(self) -> Box<dyn Driver> {
+        Box::new(DeadpoolDriver(self))
+    }
+}
+
+#[async_trait]
+impl<C: Pooled> Driver for DeadpoolDriver<C>
+where
+    AsyncDieselConnectionManager<C>: Manager<Type = C, Error = pooled_connection::PoolError>,
+{
+    fn database(&self) -> Database {
+        C::Backend::DATABASE
+    }
+
+    async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
+        let mut conn = self.0.get().await.map_err(|error| match error {
+            PoolError::Backend(error) => manager_fault::<C::Backend>(error),
+            PoolError::Timeout(_) => Fault::new(Symptom::PoolExhausted, error),
+            _ => Fault::new(Symptom::Disconnected, error),
+        })?;
+        conn.run(mode, operation).await
+    }
+
+    async fn close(&self) {
+        self.0.close();
+    }
+}

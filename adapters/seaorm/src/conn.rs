@@ -1,0 +1,91 @@
+//! Runs statements on a SeaORM connection or transaction.
+
+use std::fmt::Write as _;
+
+use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, Value as SeaValue};
+use storewright::__private::{
+    Bind, Conn, Database, Fault, Misfit, Part, Reader, Row, Sql, Symptom, Value,
+};
+use storewright::async_trait;
+
+use crate::codec::{Bound, Decode, cell};
+use crate::fault::fault;
+
+pub(crate) struct SeaConn<'c, C> {
+    pub(crate) conn: &'c C,
+    pub(crate) database: Database,
+}
+
+#[async_trait]
+impl<C: ConnectionTrait> Conn for SeaConn<'_, C> {
+    async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
+        let done = self.conn.execute_raw(statement(self.conn.get_database_backend(), sql)?).await;
+        Ok(done.map_err(|error| fault(self.database, error))?.rows_affected())
+    }
+
+    async fn query(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Vec<Row>, Fault> {
+        let rows = self.conn.query_all_raw(statement(self.conn.get_database_backend(), sql)?).await;
+        let rows = rows.map_err(|error| fault(self.database, error))?;
+        let decode = |row: QueryResult| {
+            readers.iter().enumerate().map(|(index, reader)| read(&row, index, reader)).collect()
+        };
+        Ok(rows.into_iter().map(decode).collect())
+    }
+
+    async fn script(&mut self, sql: &str) -> Result<(), Fault> {
+        self.conn
+            .execute_unprepared(sql)
+            .await
+            .map(drop)
+            .map_err(|error| fault(self.database, error))
+    }
+}
+
+fn statement(backend: DbBackend, sql: &Sql) -> Result<Statement, Fault> {
+    let (mut text, mut values) = (String::with_capacity(512), Vec::new());
+    for part in sql.parts() {
+        match part {
+            Part::Text(sql) => text.push_str(sql),
+            Part::Bind(bind) => {
+                let (value, before, after) = value(bind)?;
+                values.push(value);
+                // Writing to a string cannot fail.
+                let _ = match backend {
+                    DbBackend::Postgres => write!(text, "{before}${}{after}", values.len()),
+                    _ => write!(text, "{before}?{after}"),
+                };
+            }
+        }
+    }
+    Ok(Statement::from_sql_and_values(backend, text, values))
+}
+
+/// The value to bind, and the SQL around its placeholder.
+fn value(bind: &Bind) -> Result<(SeaValue, &str, &str), Fault> {
+    let value = match bind {
+        Bind::Int(int) => SeaValue::from(*int),
+        Bind::Text(text) => text.as_deref().map(str::to_owned).into(),
+        Bind::Bytes(bytes) => bytes.as_deref().map(<[u8]>::to_vec).into(),
+        Bind::Ints(ints) => ints.to_vec().into(),
+        Bind::Texts(texts) => texts.to_vec().into(),
+        Bind::Native(native) => {
+            let Bound(value, cast) = (native.downcast_ref())
+                .ok_or_else(|| Fault::new(Symptom::Other, "the value was bound for another ORM"))?;
+            return Ok((value.clone(), &cast.0, &cast.1));
+        }
+    };
+    Ok((value, "", ""))
+}
+
+fn read(row: &QueryResult, index: usize, reader: &Reader) -> Result<Value, Misfit> {
+    let value = match reader {
+        Reader::Int => cell::<i64>(row, index)?.map(|int| Value::Int(int.into())),
+        Reader::Text => cell(row, index)?.map(Value::Text),
+        Reader::Bytes => cell(row, index)?.map(Value::Bytes),
+        Reader::Native(native) => {
+            let Decode(decode) = native.downcast_ref().ok_or_else(Misfit::wrong_type)?;
+            return decode(row, index);
+        }
+    };
+    Ok(value.unwrap_or(Value::Null))
+}

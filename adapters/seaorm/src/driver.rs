@@ -1,0 +1,99 @@
+//! Runs operations on SeaORM's pool, or in the app's transaction.
+
+use std::sync::Arc;
+
+use sea_orm::{
+    ConnectionTrait, DatabaseConnection, DatabaseConnectionType, DatabaseTransaction, DbBackend,
+    DbErr, IsolationLevel, SqliteTransactionMode, TransactionOptions, TransactionTrait,
+};
+use storewright::__private::{
+    Database, Derived, Driver, Mode, Operation, Output, PoolOwner, derived,
+};
+use storewright::sql::{Options, SqlStore};
+use storewright::{Error, Result, async_trait};
+
+use crate::conn::SeaConn;
+use crate::fault::fault;
+
+pub(crate) struct SeaDriver {
+    db: DatabaseConnection,
+    database: Database,
+}
+
+/// The store `S` on the app's connection.
+pub fn open<S: Derived>(db: DatabaseConnection, options: Options) -> Result<SqlStore<'static>> {
+    derived::open::<S>(Box::new(SeaDriver::new(db)?), PoolOwner::App, options)
+}
+
+/// `store` in the app's transaction.
+pub fn within<'c>(store: &SqlStore<'_>, transaction: &'c DatabaseTransaction) -> SqlStore<'c> {
+    derived::within(store, Box::new(SeaConn { conn: transaction, database: store.database() }))
+}
+
+pub(crate) fn database_of(backend: DbBackend) -> Result<Database> {
+    match backend {
+        DbBackend::Postgres => Ok(Database::Postgres),
+        DbBackend::Sqlite => Ok(Database::Sqlite),
+        DbBackend::MySql => Ok(Database::MySql),
+        other => Err(Error::invalid("connection", format_args!("{other:?} is not supported"))),
+    }
+}
+
+impl SeaDriver {
+    pub(crate) fn new(db: DatabaseConnection) -> Result<Self> {
+        // SeaORM panics if such a connection is asked for its backend.
+        if matches!(db.inner, DatabaseConnectionType::Disconnected) {
+            return Err(Error::not_configured("the database connection"));
+        }
+        Ok(Self { database: database_of(db.get_database_backend())?, db })
+    }
+
+    async fn begin(&self) -> Result<DatabaseTransaction, DbErr> {
+        let options = match self.database {
+            Database::Postgres => TransactionOptions {
+                isolation_level: Some(IsolationLevel::ReadCommitted),
+                ..Default::default()
+            },
+            Database::Sqlite => TransactionOptions {
+                sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
+                ..Default::default()
+            },
+            // A future that the app dropped can leave a pooled connection in a transaction, where
+            // setting the isolation level fails. Beginning first ends that one.
+            _ => {
+                let transaction = self.db.begin().await?;
+                let restart = "ROLLBACK; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN";
+                transaction.execute_unprepared(restart).await?;
+                return Ok(transaction);
+            }
+        };
+        self.db.begin_with_options(options).await
+    }
+}
+
+#[async_trait]
+impl Driver for SeaDriver {
+    fn database(&self) -> Database {
+        self.database
+    }
+
+    async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
+        let database = self.database;
+        if mode == Mode::Autocommit {
+            return operation.run(&mut SeaConn { conn: &self.db, database }).await;
+        }
+        let transaction = self.begin().await.map_err(|error| fault(database, error))?;
+        let outcome = operation.run(&mut SeaConn { conn: &transaction, database }).await;
+        match outcome {
+            Ok(_) => transaction.commit().await.map_err(|error| fault(database, error))?,
+            // The operation's error is the cause; a connection that cannot roll back is dropped.
+            Err(_) => drop(transaction.rollback().await),
+        }
+        outcome
+    }
+
+    async fn close(&self) {
+        // It fails only for a connection that was never open.
+        drop(self.db.close_by_ref().await);
+    }
+}

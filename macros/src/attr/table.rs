@@ -1,0 +1,115 @@
+//! The attributes of a model.
+
+use storewright_roles::Role;
+use syn::{DeriveInput, Ident, LitStr, Path};
+
+use super::{Entry, Literal, entries};
+use crate::errors::{Errors, listed};
+use crate::orm::Orm;
+
+const KINDS: [&str; 4] = ["agent", "installation", "user", "conversation"];
+
+#[derive(Default)]
+pub(crate) struct TableAttrs {
+    pub(crate) role: Option<(Ident, &'static Role)>,
+    pub(crate) table: Option<Path>,
+    pub(crate) owner: Option<OwnerAttr>,
+    pub(crate) visible: Vec<(Ident, Literal)>,
+    pub(crate) internal: Option<(Ident, Literal)>,
+    pub(crate) trim_app_rows: Option<Ident>,
+}
+
+pub(crate) struct OwnerAttr {
+    pub(crate) kind: Ident,
+    pub(crate) source: OwnerSource,
+}
+
+pub(crate) enum OwnerSource {
+    Column,
+    Parent { table: Path, column: Ident, key: Option<Ident> },
+    Only(LitStr),
+}
+
+impl TableAttrs {
+    pub(crate) fn parse(orm: Orm, input: &DeriveInput, errors: &mut Errors) -> Self {
+        let mut attrs = Self::default();
+        for entry in entries(&input.attrs, errors) {
+            let at = &entry.name;
+            match (entry.key().as_str(), Role::mappable(&entry.key())) {
+                (_, Some(role)) => {
+                    let role = errors.take(entry.flag()).map(|name| (name, role));
+                    errors.once(&mut attrs.role, at, role);
+                }
+                (keyword, _) if keyword == orm.table_keyword() => {
+                    let table = errors.take(entry.value("path::to::it"));
+                    errors.once(&mut attrs.table, at, table);
+                }
+                ("owner", _) => {
+                    let owner = errors.take(OwnerAttr::parse(&entry));
+                    errors.once(&mut attrs.owner, at, owner);
+                }
+                ("visible", _) => {
+                    attrs.visible.extend(Literal::pairs(&entry, "deleted_at = null", errors))
+                }
+                ("internal", _) => {
+                    for pair in Literal::pairs(&entry, "private = true", errors) {
+                        errors.once(&mut attrs.internal, at, Some(pair));
+                    }
+                }
+                ("trim_app_rows", _) => attrs.trim_app_rows = errors.take(entry.flag()),
+                (unknown, _) => {
+                    let roles = listed(Role::all_mappable().map(|role| role.name));
+                    let options = listed([
+                        orm.table_keyword(),
+                        "owner",
+                        "visible",
+                        "internal",
+                        "trim_app_rows",
+                    ]);
+                    errors.add(
+                        at,
+                        format!(
+                            "`{unknown}` is neither a role ({roles}) nor an option ({options})"
+                        ),
+                    );
+                }
+            }
+        }
+        attrs
+    }
+}
+
+impl OwnerAttr {
+    pub(super) fn parse(entry: &Entry) -> syn::Result<Self> {
+        let (mut kind, mut via, mut column, mut key, mut only) = (None, None, None, None, None);
+        for part in entry.nested("user")? {
+            match part.key().as_str() {
+                "via" => via = Some(part.value("parent_table")?),
+                "column" => column = Some(part.value("customer_id")?),
+                "key" => key = Some(part.value("id")?),
+                "only" => only = Some(part.value("\"the-owner's-id\"")?),
+                name if KINDS.contains(&name) && kind.is_none() => kind = Some(part.flag()?),
+                _ => {
+                    let message = format!(
+                        "expected one kind of owner ({}), `via`, `column`, `key` or `only`",
+                        listed(KINDS)
+                    );
+                    return Err(syn::Error::new_spanned(&part.name, message));
+                }
+            }
+        }
+        let source = match (via, column, key, only) {
+            (None, None, None, None) => Some(OwnerSource::Column),
+            (Some(table), Some(column), key, None) => {
+                Some(OwnerSource::Parent { table, column, key })
+            }
+            (None, None, None, Some(id)) => Some(OwnerSource::Only(id)),
+            _ => None,
+        };
+        kind.zip(source).map(|(kind, source)| Self { kind, source }).ok_or_else(|| {
+            let message = "write `owner(user)`, `owner(user, via = parent, column = customer_id)` \
+                           or `owner(agent, only = \"id\")`";
+            syn::Error::new_spanned(&entry.name, message)
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! `#[derive(Store)]`: constructors, and the way from the struct to its `SqlStore`.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use storewright_roles::Role;
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Fields, Type};
+
+use super::scoped;
+use crate::attr::entries;
+use crate::errors::{Errors, listed};
+use crate::orm::Orm;
+
+pub(crate) fn store(orm: Orm, input: &DeriveInput) -> TokenStream {
+    let mut errors = Errors::default();
+    let models = models(input, &mut errors);
+    let ident = &input.ident;
+    let is_newtype = matches!(&input.data, Data::Struct(data)
+        if matches!(data.fields, Fields::Unnamed(_)) && data.fields.len() == 1);
+    if !is_newtype || !input.generics.params.is_empty() {
+        errors.add(ident, format!("write the store as `struct {ident}(SqlStore);`"));
+        return quote!(#errors);
+    }
+    let checks = models.iter().map(|(role, model)| {
+        let message = format!("this model is not marked `#[storewright({role})]`");
+        quote_spanned!(model.span()=> const _: () = ::core::assert!(sw::has_role::<#model>(#role), #message);)
+    });
+    let models: Vec<_> = models.iter().map(|(_, model)| model).collect();
+    let for_orm = match orm {
+        Orm::Sea => sea_orm(input, &models),
+        Orm::Diesel => diesel(input, &models),
+    };
+    let items = quote! {
+        #(#checks)*
+        #for_orm
+
+        #[allow(dead_code)]
+        impl #ident {
+            /// Opens a pool of its own on the database at `url`, which closes with the store.
+            pub async fn connect(url: &str) -> sw::Result<Self> {
+                Self::connect_with(url, sw::Options::new()).await
+            }
+
+            /// [`connect`](Self::connect), with options.
+            pub async fn connect_with(url: &str, options: sw::Options) -> sw::Result<Self> {
+                sw::connect::<Self>(url, options).await.map(Self)
+            }
+
+            /// [`connect`](Self::connect) to `DATABASE_URL`. There is no fallback if it is not set.
+            pub async fn from_env() -> sw::Result<Self> {
+                Self::connect(&sw::derived::url_from_env()?).await
+            }
+
+            /// Another store on the same pool and tables, which closes on its own.
+            pub fn handle(&self) -> sw::Result<Self> {
+                sw::derived::handle(&self.0).map(Self)
+            }
+        }
+
+        impl ::core::ops::Deref for #ident {
+            type Target = sw::SqlStore<'static>;
+            fn deref(&self) -> &Self::Target { &self.0 }
+        }
+
+        impl sw::Forward for #ident {
+            type Target = sw::SqlStore<'static>;
+            fn forward(&self) -> &Self::Target { &self.0 }
+        }
+    };
+    scoped(orm, &errors, items)
+}
+
+fn models(input: &DeriveInput, errors: &mut Errors) -> Vec<(&'static str, Type)> {
+    let mut models = Vec::new();
+    for entry in entries(&input.attrs, errors) {
+        match Role::mappable(&entry.key()) {
+            None => {
+                let roles = listed(Role::all_mappable().map(|role| role.name));
+                errors
+                    .add(&entry.name, format!("`{}` is not a role; they are {roles}", entry.name));
+            }
+            Some(role) if models.iter().any(|(known, _)| *known == role.name) => {
+                errors.add(&entry.name, "this role has a model already; keep one");
+            }
+            Some(role) => {
+                models.extend(errors.take(entry.value("Model")).map(|model| (role.name, model)))
+            }
+        }
+    }
+    models
+}
+
+fn sea_orm(input: &DeriveInput, models: &[&Type]) -> TokenStream {
+    let ident = &input.ident;
+    quote! {
+        #[allow(unused_variables)]
+        impl sw::Derived for #ident {
+            fn mappings(db: sw::Database) -> ::core::option::Option<::std::vec::Vec<sw::Mapping>> {
+                ::core::option::Option::Some(::std::vec![#(<#models as sw::Table>::mapping(db)),*])
+            }
+        }
+
+        #[allow(dead_code)]
+        impl #ident {
+            /// The store on the app's own connection. It runs no statement.
+            pub fn new(db: sw::DatabaseConnection) -> sw::Result<Self> {
+                Self::with_options(db, sw::Options::new())
+            }
+
+            /// [`new`](Self::new), with options.
+            pub fn with_options(db: sw::DatabaseConnection, options: sw::Options) -> sw::Result<Self> {
+                sw::open::<Self>(db, options).map(Self)
+            }
+
+            /// The store inside the app's open transaction. It never retries and never commits.
+            pub fn within<'c>(&self, transaction: &'c sw::DatabaseTransaction) -> sw::SqlStore<'c> {
+                sw::within(&self.0, transaction)
+            }
+        }
+    }
+}
+
+fn diesel(input: &DeriveInput, models: &[&Type]) -> TokenStream {
+    let ident = &input.ident;
+    quote! {
+        impl<__DB: sw::Backend> sw::Tables<__DB> for #ident where #(#models: sw::Table<__DB>,)* {
+            fn mappings() -> ::std::vec::Vec<sw::Mapping> {
+                ::std::vec![#(<#models as sw::Table<__DB>>::mapping()),*]
+            }
+        }
+
+        impl sw::Derived for #ident {
+            #[inline]
+            fn mappings(db: sw::Database) -> ::core::option::Option<::std::vec::Vec<sw::Mapping>> {
+                sw::mappings_on!(#ident, db)
+            }
+        }
+
+        #[allow(dead_code)]
+        impl #ident {
+            /// The store on the app's own pool. It runs no statement.
+            pub fn new<P: sw::Pool>(pool: P) -> sw::Result<Self> where Self: sw::Tables<P::Backend> {
+                Self::with_options(pool, sw::Options::new())
+            }
+
+            /// [`new`](Self::new), with options.
+            pub fn with_options<P: sw::Pool>(pool: P, options: sw::Options) -> sw::Result<Self>
+            where
+                Self: sw::Tables<P::Backend>,
+            {
+                sw::open::<Self, P>(pool, options).map(Self)
+            }
+
+            /// The store inside the transaction that is open on `conn`. It never retries and
+            /// never commits.
+            pub fn within<'c, K>(&self, conn: &'c mut impl sw::Connection<K>) -> sw::SqlStore<'c> {
+                sw::within(&self.0, conn)
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! `#[derive(Table)]`: a model's mapping.
+
+use heck::{ToSnakeCase, ToUpperCamelCase};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Ident, Path};
+
+use super::{checks, scoped};
+use crate::attr::{Literal, OwnerAttr, OwnerSource};
+use crate::errors::Errors;
+use crate::model::{Field, Model};
+use crate::orm::Orm;
+
+pub(crate) fn table(orm: Orm, input: &DeriveInput) -> TokenStream {
+    // SeaORM's dense format copies a model's derives onto this second struct.
+    if orm == Orm::Sea && input.ident == "ModelEx" {
+        return TokenStream::new();
+    }
+    let mut errors = Errors::default();
+    let model = Model::parse(orm, input, &mut errors);
+    let checks = model.as_ref().map(|model| checks::of(orm, model));
+    let role = model.as_ref().map(|model| model.role.name);
+    let mut writer = Writer { orm, bounds: Vec::new() };
+    let mapping = match model.filter(|_| errors.count() == 0) {
+        Some(model) => writer.mapping(&model),
+        None => quote!(::core::unreachable!()),
+    };
+    let (ident, bounds) = (&input.ident, writer.bounds);
+    let (generics, arguments, _) = input.generics.split_for_impl();
+    let role = role.map_or(quote!(None), |role| quote!(Some(#role)));
+    let table = match orm {
+        _ if !input.generics.params.is_empty() => TokenStream::new(),
+        Orm::Sea => quote! {
+            impl sw::Table for #ident {
+                fn mapping(db: sw::Database) -> sw::Mapping { #mapping }
+            }
+        },
+        Orm::Diesel => quote! {
+            impl<__DB: sw::Backend> sw::Table<__DB> for #ident where #(#bounds,)* {
+                fn mapping() -> sw::Mapping { #mapping }
+            }
+        },
+    };
+    let items = quote! {
+        impl #generics sw::HasRole for #ident #arguments {
+            const ROLE: ::core::option::Option<&'static str> = ::core::option::Option::#role;
+        }
+        #[allow(unused_variables)]
+        #table
+        #checks
+    };
+    scoped(orm, &errors, items)
+}
+
+struct Writer {
+    orm: Orm,
+    /// What Diesel's backend must support for the mapping to exist on it.
+    bounds: Vec<TokenStream>,
+}
+
+impl Writer {
+    fn mapping(&mut self, model: &Model<'_>) -> TokenStream {
+        let (role, table, owner) =
+            (model.role.name, self.table_name(&model.table), self.owner(model));
+        let mut calls = Vec::new();
+        for field in &model.fields {
+            if let Some(column) = field.maps {
+                let (name, column, format) =
+                    (column.name, self.column(model, field), format(field));
+                calls.push(quote!(.column(#name, #column #format)));
+            } else if let Some(fill) = &field.attrs.fill {
+                calls.push(self.fill(model, field, fill));
+            }
+        }
+        let visible = model.attrs.visible.iter().map(|pair| (quote!(visible), pair));
+        for (method, (name, value)) in
+            visible.chain(model.attrs.internal.iter().map(|pair| (quote!(internal), pair)))
+        {
+            let column = model.field(name).map(|field| self.column(model, field));
+            calls.push(quote!(.#method(#column, #value)));
+        }
+        calls.extend(model.attrs.trim_app_rows.as_ref().map(|_| quote!(.trim_app_rows())));
+        quote!(sw::Mapping::new(#role, #table, #owner) #(#calls)*)
+    }
+
+    fn table_name(&self, table: &Path) -> TokenStream {
+        match self.orm {
+            Orm::Sea => quote!(sw::table_name::<#table>()),
+            Orm::Diesel => quote!(sw::table_name(#table::table)),
+        }
+    }
+
+    fn column_path(&self, table: &Path, column: &Ident) -> TokenStream {
+        match self.orm {
+            Orm::Sea => quote_spanned!(column.span()=> <sw::Column<#table>>::#column),
+            Orm::Diesel => quote_spanned!(column.span()=> #table::#column),
+        }
+    }
+
+    fn column(&mut self, model: &Model<'_>, field: &Field<'_>) -> TokenStream {
+        let (ty, column) = (field.ty, self.column_path(&model.table, &field.column));
+        let convert = match &field.attrs.with {
+            Some(with) => {
+                quote_spanned!(with.span()=> sw::Convert::<#ty>::with(#with::load, #with::store))
+            }
+            None => quote_spanned!(ty.span()=> sw::Convert::<#ty>::field()),
+        };
+        match self.orm {
+            Orm::Sea => quote_spanned!(ty.span()=> sw::column(db, #column, #convert)),
+            Orm::Diesel => {
+                self.bounds.push(quote_spanned!(ty.span()=> #ty: sw::Holds<#column, __DB>));
+                quote!(sw::column::<__DB, #column, #ty>(#convert))
+            }
+        }
+    }
+
+    fn fill(&mut self, model: &Model<'_>, field: &Field<'_>, function: &Path) -> TokenStream {
+        let (ty, column) = (field.ty, self.column_path(&model.table, &field.column));
+        match self.orm {
+            Orm::Sea => {
+                quote_spanned!(function.span()=> .fill(sw::fill::<_, #ty>(db, #column, #function)))
+            }
+            Orm::Diesel => {
+                self.bounds.push(quote_spanned!(ty.span()=> #ty: sw::Binds<#column, __DB>));
+                quote_spanned!(function.span()=> .fill(sw::fill::<__DB, #column, #ty>(#function)))
+            }
+        }
+    }
+
+    fn owner(&mut self, model: &Model<'_>) -> TokenStream {
+        let Some(OwnerAttr { kind, source }) = &model.owner else {
+            return quote!(sw::OwnedBy::Column);
+        };
+        let kind = format_ident!("{}", kind.to_string().to_upper_camel_case());
+        let kind = quote!(sw::OwnerKind::#kind);
+        let (table, column, key) = match source {
+            OwnerSource::Column => return quote!(sw::OwnedBy::Kind(#kind)),
+            OwnerSource::Only(id) => return quote!(sw::OwnedBy::Only(#kind, #id)),
+            OwnerSource::Parent { table, column, key } => (table, column, key),
+        };
+        let path = self.column_path(table, &self.orm.column_of(column));
+        let key = key.as_ref().map(|key| self.column_path(table, &self.orm.column_of(key)));
+        let (key, owner) = match self.orm {
+            Orm::Sea => {
+                // The model's field is where SeaORM keeps the column's Rust type.
+                let field =
+                    Ident::new_raw(&column.unraw().to_string().to_snake_case(), column.span());
+                let convert = quote!(sw::convert_of::<#table, _>(|parent| parent.#field));
+                let key = key.map_or(
+                    quote!(sw::primary_key::<#table>()),
+                    |key| quote!(sw::column_name(#key)),
+                );
+                (key, quote!(sw::column(db, #path, #convert)))
+            }
+            Orm::Diesel => {
+                let ty = quote_spanned!(column.span()=> sw::IdOf<#path>);
+                self.bounds.push(quote!(#ty: sw::Holds<#path, __DB>));
+                let key =
+                    key.unwrap_or(quote_spanned!(table.span()=> sw::PrimaryKey<#table::table>));
+                (
+                    quote!(sw::column_name::<#key>()),
+                    quote!(sw::column::<__DB, #path, #ty>(sw::Convert::field())),
+                )
+            }
+        };
+        let table = self.table_name(table);
+        quote!(sw::OwnedBy::Parent { kind: #kind, table: #table, key: #key, owner: #owner })
+    }
+}
+
+fn format(field: &Field<'_>) -> Option<TokenStream> {
+    let attrs = &field.attrs;
+    let labels = attrs.labels.iter().map(|(name, value)| {
+        let name = name.unraw().to_string();
+        quote!((#name, #value))
+    });
+    let format = match attrs.epoch {
+        Some((_, nanos)) => quote!(Epoch(#nanos)),
+        None if attrs.json.is_some() => quote!(Json),
+        None if attrs.default.is_some() => quote!(Assigned),
+        None if attrs.labels.is_empty() => return None,
+        None => quote!(Labels(::std::vec![#(#labels),*])),
+    };
+    Some(quote!(.format(sw::Format::#format)))
+}
+
+impl ToTokens for Literal {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(match self {
+            Self::Null => quote!(sw::Value::Null),
+            Self::Bool(bool) => quote!(sw::Value::Bool(#bool)),
+            Self::Int(int) => quote!(sw::Value::Int(#int)),
+            Self::Text(text) => quote!(sw::Value::Text(#text.into())),
+        });
+    }
+}
