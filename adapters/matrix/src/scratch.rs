@@ -1,0 +1,101 @@
+use sea_orm::{ConnectOptions, ConnectionTrait, DatabaseConnection, Statement};
+use tempfile::TempDir;
+
+/// Where a test runs. A test on any but SQLite is `#[ignore]`d, and has the server's name in its
+/// path, so that `-- --ignored postgres` picks it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Server {
+    Sqlite,
+    Postgres,
+    PgBouncer,
+    MySql,
+    MariaDb,
+}
+
+/// An empty place for tables: a temporary file, a schema or a database.
+pub struct Scratch {
+    pub server: Server,
+    /// The schema's or the database's name.
+    pub name: String,
+    /// Leads there, except through PgBouncer, where the store must name the schema.
+    pub url: String,
+    /// A connection of the test's own.
+    pub db: DatabaseConnection,
+    _folder: Option<TempDir>,
+}
+
+impl Server {
+    /// The server's URL. A test that was asked for fails without it.
+    pub fn url(self) -> String {
+        let name = format!("STOREWRIGHT_TEST_{self:?}_URL").to_uppercase();
+        std::env::var(&name).unwrap_or_else(|_| panic!("{name} is not set; see `.ci/servers`"))
+    }
+}
+
+impl Scratch {
+    pub async fn new(server: Server) -> Self {
+        let name = format!("scratch_{}", uuid::Uuid::new_v4().simple());
+        let folder = (server == Server::Sqlite).then(|| TempDir::new().unwrap());
+        let url = match (server, &folder) {
+            (_, Some(folder)) => format!("sqlite://{}/test.db?mode=rwc", folder.path().display()),
+            (Server::PgBouncer, _) => server.url(),
+            (Server::Postgres, _) => {
+                let url = server.url();
+                let joint = if url.contains('?') { '&' } else { '?' };
+                format!("{url}{joint}options=-c%20search_path%3D{name}")
+            }
+            _ => {
+                let url = server.url();
+                let admin = sea_orm(&url, 1).await;
+                admin.execute_unprepared(&format!("CREATE DATABASE {name}")).await.unwrap();
+                admin.close().await.unwrap();
+                let (base, query) = url.split_once('?').unwrap_or((&url, ""));
+                let host = base.rsplit_once('/').unwrap().0;
+                format!("{host}/{name}?{query}").trim_end_matches('?').to_owned()
+            }
+        };
+        let scratch = Self { server, db: sea_orm(&url, 2).await, name, url, _folder: folder };
+        match server {
+            Server::Sqlite => scratch.execute("PRAGMA journal_mode = WAL").await,
+            Server::Postgres | Server::PgBouncer => {
+                scratch.execute(&format!("CREATE SCHEMA {}", scratch.name)).await;
+            }
+            Server::MySql | Server::MariaDb => {}
+        }
+        scratch
+    }
+
+    /// Runs a script of one or more statements.
+    pub async fn execute(&self, sql: &str) {
+        self.db.execute_unprepared(sql).await.unwrap_or_else(|error| panic!("{error} in {sql}"));
+    }
+
+    /// The first column of every row.
+    pub async fn column<T: sea_orm::TryGetable>(&self, sql: &str) -> Vec<T> {
+        let statement = Statement::from_string(self.db.get_database_backend(), sql);
+        let rows = self.db.query_all_raw(statement).await;
+        let rows = rows.unwrap_or_else(|error| panic!("{error} in {sql}"));
+        rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
+    }
+
+    /// Removes it from its server.
+    pub async fn remove(&self) {
+        match self.server {
+            Server::Sqlite => {}
+            Server::Postgres | Server::PgBouncer => {
+                self.execute(&format!("DROP SCHEMA {} CASCADE", self.name)).await;
+            }
+            Server::MySql | Server::MariaDb => {
+                self.execute(&format!("DROP DATABASE {}", self.name)).await;
+            }
+        }
+        self.db.close_by_ref().await.unwrap();
+    }
+}
+
+/// A SeaORM pool of `size` on `url`, as an app would have.
+pub async fn sea_orm(url: &str, size: u32) -> DatabaseConnection {
+    let mut options = ConnectOptions::new(url.replacen("mariadb:", "mysql:", 1));
+    options.max_connections(size).sqlx_logging(false);
+    sea_orm::Database::connect(options).await.unwrap()
+}

@@ -1,0 +1,10 @@
+//! Every ORM, pool and database, in one binary.
+//!
+//! A test's path names its server (`sqlite`, `postgres`, `pgbouncer`, `mysql` or `mariadb`), and
+//! all but SQLite's are ignored unless asked for. A path with `full_` in it is left to the full
+//! matrix, and one with `long_` to the long runs.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod builtin;
+mod fixture;
