@@ -48,6 +48,21 @@ pub struct Limits {
     pub(crate) time_precision: Duration,
 }
 
+impl Part {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Inbound,
+        Self::Outbound,
+        Self::History,
+        Self::ToolSteps,
+        Self::Approvals,
+        Self::Deliveries,
+    ];
+
+    /// The parts whose records have a conversation and a value.
+    pub(crate) const VALUED: [Self; 5] =
+        [Self::Inbound, Self::Outbound, Self::History, Self::ToolSteps, Self::Approvals];
+}
+
 impl Limits {
     /// The contract's full limits.
     pub const fn new() -> Self {

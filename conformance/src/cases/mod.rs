@@ -4,3 +4,4 @@
 //! [`Subject`](crate::harness::Subject) for its `dyn` type, and the `Runner` method of that name.
 
 pub mod runtime;
+mod support;

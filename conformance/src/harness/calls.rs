@@ -16,6 +16,7 @@ pub(crate) struct Tap {
 
 #[derive(Default)]
 struct Log {
+    muted: bool,
     forgotten: usize,
     latest: VecDeque<(String, Option<String>)>,
 }
@@ -37,6 +38,10 @@ impl Calls {
         log.latest.iter().zip(log.forgotten + 1..).map(line).collect()
     }
 
+    pub(super) fn mute(&self, muted: bool) {
+        self.lock().muted = muted;
+    }
+
     fn lock(&self) -> MutexGuard<'_, Log> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -44,7 +49,10 @@ impl Calls {
 
 impl Tap {
     /// Logs that a call begins, and returns its number for [`answer`](Self::answer).
-    pub(crate) fn call(&self, method: &str, arguments: &[&dyn Debug]) -> usize {
+    pub(crate) fn call(&self, method: &str, arguments: &[&dyn Debug]) -> Option<usize> {
+        if self.calls.lock().muted {
+            return None;
+        }
         let arguments: Vec<_> = arguments.iter().map(|one| brief(one, SHOWN_BYTES)).collect();
         let call = format!("handle{}.{method}({})", self.handle, arguments.join(", "));
         let mut log = self.calls.lock();
@@ -53,10 +61,11 @@ impl Tap {
             log.forgotten += 1;
         }
         log.latest.push_back((call, None));
-        log.forgotten + log.latest.len() - 1
+        Some(log.forgotten + log.latest.len() - 1)
     }
 
-    pub(crate) fn answer(&self, number: usize, answer: &dyn Debug) {
+    pub(crate) fn answer(&self, number: Option<usize>, answer: &dyn Debug) {
+        let Some(number) = number else { return };
         let answer = brief(answer, SHOWN_BYTES);
         let mut log = self.calls.lock();
         let index = number.checked_sub(log.forgotten);

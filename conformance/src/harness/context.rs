@@ -96,6 +96,14 @@ impl<S: Subject + ?Sized> Context<S> {
         format!("t{}", &bits[bits.len() - 11..])
     }
 
+    /// Keeps the calls of `reads` out of the log, where they would crowd out those that matter.
+    pub(crate) async fn unlogged<T>(&self, reads: impl Future<Output = T>) -> T {
+        self.calls.mute(true);
+        let answer = reads.await;
+        self.calls.mute(false);
+        answer
+    }
+
     pub(crate) fn rng(&self) -> fastrand::Rng {
         fastrand::Rng::with_seed(self.seed)
     }

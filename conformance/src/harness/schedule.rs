@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::Poll;
 
 use futures_util::FutureExt;
@@ -26,7 +27,7 @@ impl<S: Subject + ?Sized> Context<S> {
     pub(crate) async fn race<T: Send>(
         &self,
         rounds: usize,
-        run: impl AsyncFn(&S, usize, usize) -> Outcome<T> + Sync,
+        run: impl AsyncFn(&Arc<S>, usize, usize) -> Outcome<T> + Sync,
     ) -> Outcome<Vec<Vec<T>>> {
         let mut handles = Vec::new();
         for racer in 0..RACERS {

@@ -33,3 +33,18 @@ impl Fixture for Memory {
 }
 
 suite!(manual_clock, Memory::new(), [runtime]);
+
+/// The least that a fixture can offer: real time, on data that every case shares.
+struct Shared;
+
+#[async_trait]
+impl Fixture for Shared {
+    type Store = MemoryStore;
+
+    async fn open(&self, _: Option<ManualClock>) -> FixtureResult<MemoryStore> {
+        static DATA: OnceLock<MemoryStore> = OnceLock::new();
+        Ok(DATA.get_or_init(MemoryStore::new).handle())
+    }
+}
+
+suite!(shared_on_real_time, async { Shared }, [runtime]);

@@ -3,8 +3,258 @@
 #[macro_export]
 macro_rules! __runtime_cases {
     ($then:ident { $($before:tt)* }) => { $crate::$then! { $($before)*
+        owner_isolation: OwnerIsolation in isolation {
+            no_read_shows_another_owners_records
+            no_write_reaches_another_owners_records
+            a_lease_does_not_work_for_another_owner
+            maintenance_keeps_to_its_owner
+            two_owners_can_use_the_same_names
+            one_id_under_each_kind_is_a_separate_owner
+            a_claim_spans_owners_and_names_each
+            a_turn_cannot_absorb_another_owners_item
+        }
+        owner_erase: OwnerErase in erasure {
+            erasing_an_owner_leaves_nothing_of_it
+            erasing_a_conversation_spares_the_others
+            an_erasure_is_bounded_and_resumes_on_another_handle
+            a_late_commit_writes_nothing_back
+            a_commit_that_races_an_erasure_leaves_nothing
+        }
+        key_exact: KeyExact in exact_keys {
+            lookalike_keys_are_separate_records
+            lookalike_keys_in_one_batch_are_separate
+            lookalike_owners_and_conversations_are_separate
+            lookalike_queues_runs_and_providers_are_separate
+            names_joined_by_a_separator_do_not_collide
+            a_lookalike_decider_is_not_allowed
+        }
+        value_exact: ValueExact in exact_values {
+            any_text_returns_exactly
+            structures_and_numbers_return_exactly
+            a_claim_returns_the_payload_exactly
+            a_message_keeps_its_role_and_metadata
+            failure_text_is_recorded_however_long
+            a_decisions_reason_returns_exactly
+            instants_keep_their_declared_precision
+            real_time_is_utc_in_any_time_zone
+        }
+        page_bounded: PageBounded in pages {
+            every_listing_keeps_to_its_limit
+            a_page_holds_fifty_by_default_and_a_thousand_at_most
+            item_pages_and_claims_stop_at_64_mib
+            message_pages_stop_at_64_mib
+        }
+        page_complete: PageComplete in pages {
+            a_walk_yields_each_record_once_in_order
+            a_write_behind_the_cursor_shifts_nothing
+            a_walk_over_equal_times_survives_updates
+            a_follower_resumes_from_the_end
+            listings_hold_only_the_state_asked_for
+            the_dead_list_spans_owners_by_ascending_id
+        }
+        page_cursor: PageCursor in pages {
+            a_malformed_cursor_is_invalid
+            a_foreign_cursor_reveals_nothing
+        }
+        write_atomic: WriteAtomic in writes {
+            a_dropped_enqueue_writes_all_or_nothing
+            a_dropped_append_writes_all_or_nothing
+            dropped_reports_are_recorded_all_or_not_at_all
+            a_dropped_claim_takes_its_item_wholly_or_not_at_all
+            a_dropped_trim_removes_all_or_nothing
+            a_reader_never_sees_half_a_batch
+            a_full_batch_of_wide_rows_is_stored_whole
+            an_empty_batch_does_nothing
+            each_lease_in_a_batch_has_its_own_outcome
+        }
+        write_durable: WriteDurable in writes {
+            another_handle_sees_every_acknowledged_write
+            everything_survives_reopening
+        }
+        purge_bounded: PurgeBounded in purges {
+            an_item_purge_keeps_to_its_cut_off_and_limit
+            the_other_purges_keep_to_their_cut_off_and_limit
+            a_purge_removes_only_what_it_names
+            no_purge_removes_live_work
+            nothing_is_deleted_by_time_alone
+            maintenance_can_cover_all_owners
+            a_purge_that_races_a_requeue_spares_the_item
+        }
+        limits_declared: LimitsDeclared in declared {
+            every_name_can_be_at_its_limit_at_once
+            a_value_can_be_at_its_limit
+            a_name_beyond_a_limit_is_refused
+            an_owner_that_is_not_served_is_refused
+            only_a_typed_ids_canonical_text_is_that_id
+            a_missing_or_foreign_parent_is_not_found
+            a_value_beyond_a_limit_is_refused
+            one_part_beyond_a_limit_refuses_its_batch_or_turn
+        }
+        close_once: CloseOnce in closing {
+            a_closed_handle_refuses_every_call
+            closing_twice_leaves_other_handles_open
+            closing_waits_for_a_call_in_flight
+        }
         queue_dedup: QueueDedup in dedup {
+            an_item_is_stored_as_it_was_given
+            the_first_write_wins
+            a_repeat_within_a_batch_is_a_duplicate
+            a_key_is_remembered_in_every_state
+            a_key_belongs_to_one_queue_and_direction
+            only_removing_an_item_forgets_its_key
+            a_resume_event_collides_with_no_callers_key
             one_of_racing_enqueues_is_new
+            racing_batches_in_opposite_orders_all_succeed
+        }
+        queue_exclusive: QueueExclusive in claims {
+            a_conversation_has_one_lease_across_handles
+            a_claim_keeps_to_its_limit_queue_and_direction
+            a_lease_of_no_length_is_handed_out_once_by_a_claim
+            racing_claims_share_no_conversation
+            one_of_racing_claims_takes_over_a_lease
+            racing_first_enqueues_make_one_head
+        }
+        queue_order: QueueOrder in claims {
+            items_come_in_the_order_they_were_enqueued
+            the_order_holds_when_the_clock_steps_back
+            nothing_overtakes_an_item_that_waits_to_retry
+            an_item_that_comes_back_is_still_first
+            racing_producers_and_workers_keep_the_order
+        }
+        queue_live: QueueLive in claims {
+            the_longest_waiting_conversation_comes_first
+            blocked_conversations_hide_no_due_one
+            cancelling_lets_the_conversation_go_on
+            an_enqueue_that_races_the_last_completion_is_claimed
+            statistics_count_what_claims_would_find
+        }
+        queue_attempts: QueueAttempts in attempts {
+            failures_reach_the_cap_and_unblock_the_conversation
+            an_item_that_kills_its_worker_dies_at_the_cap
+            dead_heads_do_not_use_up_a_claims_limit
+            the_last_attempt_can_still_complete
+            a_release_gives_the_attempt_back
+            a_requeued_item_goes_to_the_back_with_fresh_attempts
+            one_of_racing_calls_buries_or_requeues_an_item
+        }
+        lease_expiry: LeaseExpiry in expiry {
+            an_item_is_claimable_once_its_lease_or_delay_ends
+            leases_and_delays_end_on_real_time
+            a_lease_on_real_time_holds_for_its_length
+            an_item_is_due_at_the_very_instant
+            a_renewal_extends_a_lease_and_never_shortens_it
+            a_lease_that_ran_out_works_until_it_is_taken
+            a_claim_says_whether_the_last_attempt_vanished
+            an_endless_lease_or_delay_never_ends
+        }
+        lease_fenced: LeaseFenced in fencing {
+            a_lease_that_was_taken_over_changes_nothing
+            a_settled_or_cancelled_lease_has_ended
+            an_old_lease_is_lost_when_its_attempt_comes_round_again
+            every_field_of_a_lease_must_match
+            one_of_racing_ends_of_a_lease_wins
+            a_late_answer_and_a_takeover_never_both_win
+        }
+        lease_repeatable: LeaseRepeatable in fencing {
+            completing_again_is_already_done
+            committing_again_is_already_committed
+            one_of_racing_completions_is_the_first
+        }
+        outbound_receipt: OutboundReceipt in deliveries {
+            a_completion_stores_its_receipt
+            only_the_completion_that_counts_leaves_a_receipt
+            a_dropped_completion_never_parts_from_its_receipt
+        }
+        outbound_delivery: OutboundDelivery in deliveries {
+            a_repeated_report_returns_the_first
+            reports_arrive_in_any_order_even_before_the_completion
+            racing_reports_and_a_completion_lose_nothing
+        }
+        history_idempotent: HistoryIdempotent in history {
+            a_repeat_returns_the_first_message
+            a_batch_may_repeat_stored_keys_and_its_own
+            equal_content_under_another_key_is_another_message
+            a_removed_messages_key_can_be_used_again
+            one_of_racing_appends_is_new
+        }
+        history_order: HistoryOrder in history {
+            fifty_messages_in_one_instant_keep_their_order
+            the_order_holds_when_the_clock_steps_back
+            a_follower_misses_nothing_after_a_trim
+            a_follower_misses_nothing_after_a_clear_and_a_step_back
+            racing_batches_stay_contiguous_and_a_follower_misses_none
+        }
+        history_window: HistoryWindow in history {
+            a_window_is_the_newest_messages_oldest_first
+            a_window_stops_at_its_byte_budget
+            a_window_never_starts_with_a_tool_message
+            a_trim_keeps_the_newest_and_counts_the_rest
+            a_trim_never_leaves_a_tool_message_first
+        }
+        step_first_wins: StepFirstWins in tool_steps {
+            a_saved_result_is_never_overwritten_or_abandoned
+            a_null_result_is_a_result
+            one_of_racing_saves_wins
+            an_abandon_that_races_a_save_spares_the_result
+        }
+        step_intent: StepIntent in tool_steps {
+            a_step_is_fresh_then_unknown_then_done
+            an_abandoned_step_is_fresh_again
+            one_of_racing_begins_is_fresh
+        }
+        step_mismatch: StepMismatch in tool_steps {
+            another_tool_or_input_is_a_mismatch
+            another_conversation_is_no_mismatch
+            racing_saves_of_other_inputs_are_mismatches
+        }
+        step_retention: StepRetention in tool_steps {
+            a_run_is_purged_whole_or_not_at_all
+            an_open_inbound_item_spares_its_conversations_runs
+            a_pending_approval_spares_its_conversations_runs
+        }
+        approval_idempotent: ApprovalIdempotent in approvals {
+            a_request_is_stored_as_it_was_given
+            asking_again_never_reopens_an_approval
+            one_of_racing_requests_is_new
+        }
+        approval_mismatch: ApprovalMismatch in approvals {
+            another_subject_is_a_conflict_in_every_state
+            subjects_compare_as_values
+            one_of_racing_subjects_is_stored
+        }
+        approval_once: ApprovalOnce in approvals {
+            a_decision_is_recorded_with_its_decider
+            the_first_outcome_is_final
+            a_decider_who_is_not_allowed_changes_nothing
+            a_late_decision_expires_the_approval
+            a_deadline_passes_at_its_very_instant
+            expiry_takes_the_earliest_deadlines_up_to_its_limit
+            one_of_racing_decisions_and_cancellations_wins
+            one_of_racing_expiries_and_late_calls_wins
+        }
+        approval_resume: ApprovalResume in resumes {
+            each_decision_or_expiry_enqueues_its_event
+            an_approval_resumes_only_where_it_asked_to
+            a_callers_item_cannot_pose_as_a_resume_event
+            racing_decisions_resume_once
+            a_dropped_decision_or_expiry_resumes_exactly_once
+        }
+        turn_atomic: TurnAtomic in turns {
+            a_turn_writes_every_part_and_completes_its_item
+            a_turn_can_hand_off_to_its_own_idle_conversation
+            parts_that_exist_are_reported_and_fail_nothing
+            a_stale_workers_turn_writes_nothing
+            a_conflict_undoes_the_whole_turn
+            a_dropped_commit_writes_all_or_nothing
+            one_of_racing_commits_is_written
+            a_commit_that_races_a_cancellation_is_whole_or_absent
+            turns_that_write_to_each_others_conversations_all_commit
+        }
+        turn_absorb: TurnAbsorb in turns {
+            the_holder_reads_the_open_items_behind_its_own
+            three_quick_messages_get_one_reply
+            only_exactly_the_next_items_can_be_absorbed
+            an_item_is_absorbed_or_cancelled_but_never_both
         }
         model_agrees: ModelAgrees in model { random_queue_calls random_record_calls random_calls_of_every_kind }
     } };

@@ -1,16 +1,46 @@
 //! The cases of [`RuntimeStore`]. Each is an `async fn(&Cx) -> Outcome`, named in `list.rs`.
 
+mod approvals;
+mod attempts;
+mod claims;
+mod closing;
+mod declared;
 mod dedup;
+mod deliveries;
+mod erasure;
+mod exact_keys;
+mod exact_values;
+mod expiry;
+mod fencing;
+mod history;
+mod isolation;
 mod list;
+mod listings;
+mod pages;
+mod purges;
 mod recorder;
+mod resumes;
+mod scene;
+mod shorthand;
+mod stock;
+mod tool_steps;
+mod turns;
+mod writes;
 
+// The files of cases take all of these with `use super::*`.
+use std::fmt::Debug;
 use std::sync::Arc;
+use std::time::Duration;
 
-use storewright::runtime::RuntimeStore;
+use storewright::prelude::*;
+use storewright::{Error, Result};
 
+use self::scene::*;
+use self::stock::*;
+use super::support::*;
 pub use crate::__runtime_cases as list;
-use crate::harness::{self, Case, Context, Make, Subject, Tap};
-use crate::{Fixture, Runner, model};
+use crate::harness::{self, *};
+use crate::{Fixture, Limits, Part, Runner, model};
 
 /// What a case of the runtime store is given.
 pub(crate) type Cx = Context<dyn RuntimeStore>;
