@@ -47,3 +47,26 @@ async fn fixture() -> Redb {
 
 suite!(redb_store, fixture(), [runtime]);
 // ANCHOR_END: fixture
+
+#[tokio::test]
+async fn a_damaged_record_is_reported_in_its_page() -> FixtureResult {
+    use storewright::prelude::*;
+
+    let file = NamedTempFile::new()?;
+    let database = Arc::new(Database::create(&file)?);
+    let store = RedbStore::new(Arc::clone(&database));
+    let (owner, conversation) = (Owner::user("u")?, "c".parse()?);
+    for key in ["a", "b", "c"] {
+        let message = NewMessage::new(key.parse()?, Role::User, Json::new(key)?);
+        store.append_message(&owner, &conversation, message).await?;
+    }
+    let damage = database.begin_write()?;
+    let table = redb::TableDefinition::<&str, &str>::new("storewright");
+    damage.open_table(table)?.insert("message\0user:u\0c\0b\0", "{")?;
+    damage.commit()?;
+
+    let page =
+        store.messages(&owner, &conversation, Order::OldestFirst, Default::default()).await?;
+    assert_eq!((page.records.len(), page.unreadable.len()), (2, 1));
+    Ok(())
+}
