@@ -1,3 +1,4 @@
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -90,10 +91,9 @@ impl<S: Subject + ?Sized> Context<S> {
 
     /// Twelve letters and digits that no other case or run has used.
     pub(crate) fn unique_name(&self) -> String {
-        // A lease token is the system's randomness, which separate processes do not share.
-        let token = storewright::runtime::LeaseToken::generate();
-        let bits = token.to_string().replace('-', "");
-        format!("t{}", &bits[bits.len() - 11..])
+        // The standard hasher's keys are the system's randomness, which processes do not share.
+        let mut rng = fastrand::Rng::with_seed(RandomState::new().hash_one(()));
+        std::iter::once('t').chain(std::iter::repeat_with(|| rng.digit(36))).take(12).collect()
     }
 
     /// Keeps the calls of `reads` out of the log, where they would crowd out those that matter.

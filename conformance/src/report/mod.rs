@@ -1,5 +1,8 @@
 //! What a run found, and its forms for people and for CI.
 
+mod json;
+mod junit;
+mod markdown;
 mod text;
 
 use std::fmt;
@@ -113,4 +116,17 @@ impl fmt::Display for CaseId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}::{}", self.store, self.name)
     }
+}
+
+/// `text` on one line, without the characters that a terminal obeys or XML forbids.
+fn printable(text: &str) -> String {
+    let mut line = String::new();
+    for character in text.chars() {
+        if character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
+    }
+    line
 }

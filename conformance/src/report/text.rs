@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::{CaseReport, Report, Status};
+use super::{CaseReport, Report, Status, printable};
 
 /// Every skip and failure in full, and then the totals.
 impl fmt::Display for Report {
@@ -23,12 +23,12 @@ impl fmt::Display for CaseReport {
             Status::Failed(failure) => failure,
         };
         writeln!(f, "\n       law: {}: {}", id.law, id.law.sentence())?;
-        writeln!(f, "     check: {} ({})", failure.claim, failure.location)?;
-        writeln!(f, "  expected: {}", failure.expected)?;
-        writeln!(f, "    actual: {}", failure.actual)?;
+        writeln!(f, "     check: {} ({})", printable(&failure.claim), failure.location)?;
+        writeln!(f, "  expected: {}", printable(&failure.expected))?;
+        writeln!(f, "    actual: {}", printable(&failure.actual))?;
         writeln!(f, "     rerun: STOREWRIGHT_SEED={seed} cargo test {id} -- --include-ignored")?;
         writeln!(f, "     calls:{}", if failure.calls.is_empty() { " none" } else { "" })?;
-        failure.calls.iter().try_for_each(|call| writeln!(f, "       {call}"))
+        failure.calls.iter().try_for_each(|call| writeln!(f, "       {}", printable(call)))
     }
 }
 

@@ -1,4 +1,7 @@
 //! Tests of the suite itself.
 
+mod book;
 mod memory;
 mod model;
+mod narrow;
+mod reports;
