@@ -63,7 +63,7 @@ pub struct Claim {
     /// When another claim may take it.
     pub expires_at: Timestamp,
     /// The attempt before this one vanished without an answer, so it may have had effects.
-    /// A released claim is no attempt, and leaves this as it was.
+    /// A released claim is no attempt, and leaves this as it was. So does a requeue.
     pub effects_unknown: bool,
 }
 

@@ -122,6 +122,8 @@ impl Round<'_> {
         if seq != lane.head_seq {
             lane.advance(seq.saturating_sub(1), self.now);
         }
+        let marked = head.get::<String>("settled_by").is_ok_and(|mark| mark == items::VANISHED);
+        lane.vanished |= lane.holder.is_some() || (marked && lane.attempts == 0);
         let error = match items::read(head) {
             Ok(item) if lane.attempts < item.max_attempts.get() => {
                 self.lease(tables.direction, lane, item);
@@ -130,7 +132,8 @@ impl Round<'_> {
             Ok(_) => FailureText::vanished(),
             Err(row) => FailureText::new(format!("the item cannot be read: {}", row.reason)),
         };
-        let (place, ending) = (tables.at(&lane.id, seq), Ending::Dead(&error));
+        let (place, ending) =
+            (tables.at(&lane.id, seq), Ending::Dead { error: &error, vanished: lane.vanished });
         tables.finish(cx, place, ending, lane.attempts, self.now).await?;
         lane.advance(seq, self.now);
         let (owner, conversation) = (lane.owner.clone(), lane.conversation.clone());
@@ -143,7 +146,6 @@ impl Round<'_> {
     fn lease(&mut self, direction: Direction, lane: &mut Lane, item: Item) {
         let (token, expires_at) =
             (LeaseToken::generate(), time_after(self.now, self.request.lease));
-        lane.vanished |= lane.holder.is_some();
         lane.holder = Some((item.id, token));
         lane.worker = Some(self.request.worker.clone());
         lane.available_at = Some(expires_at);

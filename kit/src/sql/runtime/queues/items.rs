@@ -9,10 +9,14 @@ use crate::sql::table::{Cells, Record};
 use crate::sql::template::{Sql, sql};
 use crate::{FailureText, Result, Unreadable};
 
+/// In `settled_by`: the item died with its effects unknown, which a claim must still say after a
+/// requeue.
+pub(super) const VANISHED: &str = "vanished";
+
 /// How an item finishes.
 pub(in crate::sql::runtime) enum Ending<'a> {
     Done { by: Option<Completion>, receipt: Option<&'a Receipt> },
-    Dead(&'a FailureText),
+    Dead { error: &'a FailureText, vanished: bool },
     Cancelled,
 }
 
@@ -129,7 +133,9 @@ impl<'t> Tables<'t> {
                         .set("provider_message_id", &receipt.message_id)
                 })
             }
-            Ending::Dead(error) => state_cells(ItemState::Dead).set("last_error", error),
+            Ending::Dead { error, vanished } => state_cells(ItemState::Dead)
+                .set("last_error", error)
+                .set("settled_by", &vanished.then(|| VANISHED.to_owned())),
             Ending::Cancelled => state_cells(ItemState::Cancelled),
         };
         let changes = changes.set("attempts", &attempts).set("finished_at", &now);

@@ -78,7 +78,9 @@ async fn end_lease(
             lane.offer_again(time_after(now, *delay));
             return Ok(Settled::Pending);
         }
-        Settle::Retry(error, _) | Settle::GiveUp(error) => (Ending::Dead(error), Settled::Dead),
+        Settle::Retry(error, _) | Settle::GiveUp(error) => {
+            (Ending::Dead { error, vanished: false }, Settled::Dead)
+        }
         Settle::Complete(receipt) => {
             let by = Some(Completion::Settled(settlement.lease().token));
             (Ending::Done { by, receipt: receipt.as_ref() }, Settled::Done)
