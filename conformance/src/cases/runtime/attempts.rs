@@ -25,7 +25,7 @@ pub(super) async fn failures_reach_the_cap_and_unblock_the_conversation(cx: &Cx)
             (state, attempts, last_error),
             (ItemState::Dead, 3, error("error 3")),
         )?;
-        like!("it has finished", finished_at, Some(_))?;
+        single("it has finished", finished_at)?;
         equal("the conversation goes on", s.claim_next().await?.item.id, items[1])?;
     }
     Ok(())
