@@ -5,3 +5,5 @@ mod memory;
 mod model;
 mod narrow;
 mod reports;
+#[cfg(test)]
+mod proof;
