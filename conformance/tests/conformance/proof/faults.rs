@@ -116,6 +116,7 @@ faults! {
         TurnRaces;
     TurnAbsorb: AbsorbedItemsStayOpen, AbsorbTakesAllWaiting, AbsorbGoesByCount, AbsorbMaySkip,
         WaitingShowsFinishedItems, WaitingShowsOtherConversations;
+    ModelAgrees: AgeCountsFinishedItems, TrimCountsWhatItKeeps;
 }
 
 choices! {

@@ -63,13 +63,14 @@ impl HistoryStore for Flawed {
         if !f.is(TrimLeavesTool) {
             cut += thread[cut..].iter().take_while(|row| row.message.role == Role::Tool).count();
         }
+        let count = if f.is(TrimCountsWhatItKeeps) { thread.len() - cut } else { cut };
         let doomed = Vec::from_iter(thread[..cut].iter().map(|row| row.message.id.clone()));
         let gone =
             Vec::from_iter(db.messages.extract_if(.., |row| doomed.contains(&row.message.id)));
         if f.is(TrimKeepsKeys) {
             db.trimmed.extend(gone);
         }
-        Ok(cut as u64)
+        Ok(count as u64)
     }
 
     async fn recent_messages(

@@ -148,7 +148,7 @@ impl QueueStore for Flawed {
                 ItemState::Dead => stats.dead += 1,
                 ItemState::Done | ItemState::Cancelled => {}
             }
-            if row.item.state.is_open() {
+            if row.item.state.is_open() || f.is(AgeCountsFinishedItems) {
                 let age = db.now.duration_since(row.item.created_at).try_into().unwrap_or_default();
                 stats.oldest_age = stats.oldest_age.max(Some(age));
             }
