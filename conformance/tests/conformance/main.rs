@@ -4,6 +4,6 @@ mod book;
 mod memory;
 mod model;
 mod narrow;
-mod reports;
 #[cfg(test)]
 mod proof;
+mod reports;

@@ -52,6 +52,7 @@ pub(super) async fn closing_twice_leaves_other_handles_open(cx: &Cx) -> Outcome 
     let other = s.on_handle(1).await?;
     let lease = s.lease("k").await?;
     tokio::join!(s.store.close(), s.store.close());
+    closed(s.find(lease.item).await)?;
     s.store.close().await;
     closed(s.find(lease.item).await)?;
     other.complete(&lease).await?;

@@ -1,3 +1,5 @@
+use storewright::limits::NAME_BYTES;
+
 use super::*;
 
 /// Texts that a collation, a pattern, a normal form or a careless quote would confuse.
@@ -7,7 +9,7 @@ const LOOKALIKES: &[&str] = &[
 ];
 
 /// The pairs that are most often confused, for names that are dearer to try.
-const FEW: &[&str] = &["a_b", "a-b", "aB", "Ab", "aB ", "\u{e9}", "e"];
+const FEW: &[&str] = &["a_b", "a-b", "aB", "Ab", "aB ", "\u{e9}", "e", "a%"];
 
 pub(super) async fn lookalike_keys_are_separate_records(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
@@ -85,6 +87,57 @@ pub(super) async fn lookalike_queues_runs_and_providers_are_separate(cx: &Cx) ->
         for (s, item) in s.both().iter().zip(items) {
             equal("a claim keeps to its queue", s.claim_next().await?.item.id, item)?;
         }
+    }
+    Ok(())
+}
+
+/// An index on a prefix, or a column that cuts what it is given, would confuse these.
+pub(super) async fn the_longest_names_differ_by_their_last_byte(cx: &Cx) -> Outcome {
+    let s = Scene::new(cx).await?;
+    let stem = cx.unique_name();
+    let claim = "a name that differs in its last byte is another";
+    for last in ["a", "b"] {
+        let long = |bytes: usize| {
+            let mut name = format!("{stem:x<bytes$}");
+            name.truncate(bytes.saturating_sub(1));
+            name + last
+        };
+        let value = json(last);
+        for part in Part::ALL {
+            let limits = s.limits(part);
+            let key_bytes =
+                if part == Part::Deliveries { limits.receipt_bytes } else { limits.key_bytes };
+            s.keeps(claim, part, &long(key_bytes), &value).await?;
+            let owner = s.as_owner_id(&long(limits.owner_bytes))?;
+            if owner.served(part) {
+                owner.keeps(claim, part, "k", &value).await?;
+            }
+        }
+        let conversation = |part| s.in_conversation(&long(s.limits(part).conversation_bytes));
+        for direction in DIRECTIONS {
+            let mut named = s.facing(direction);
+            named.queue = id(long(NAME_BYTES));
+            named.lease("k").await?;
+            let s = conversation(direction.into()).numbered(1).facing(direction);
+            if s.served(direction) {
+                equal(claim, &s.lease(last).await?.conversation, &s.conversation)?;
+            }
+        }
+        let chat = conversation(Part::History);
+        if chat.served(Part::History) {
+            chat.keeps(claim, Part::History, "k", &value).await?;
+        }
+        let asking = conversation(Part::Approvals);
+        if asking.served(Part::Approvals) {
+            let asked = asking.ask(asking.request(last)).await?;
+            equal(claim, asking.approvals(ApprovalState::Pending).await?, [asked])?;
+        }
+        let mut run = s.clone();
+        run.run = id(long(s.limits(Part::ToolSteps).key_bytes));
+        run.keeps(claim, Part::ToolSteps, "k", &value).await?;
+        let report =
+            DeliveryReport::new(Receipt::new(id(long(NAME_BYTES)), id("m")), DeliveryStatus::Read);
+        like!(claim, s.store.record_delivery(&s.owner, report).await?, Written::New(_))?;
     }
     Ok(())
 }

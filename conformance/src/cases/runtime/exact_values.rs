@@ -90,12 +90,19 @@ pub(super) async fn a_message_keeps_its_role_and_metadata(cx: &Cx) -> Outcome {
     if !limits.no_metadata {
         messages.push(s.message("null").metadata(json(Value::Null)));
         messages.push(s.message("some").metadata(json(value!({"tokens": u64::MAX, "é": []}))));
+        let mut awkward = vec![json(AWKWARD_TEXT), json((1u64 << 53) + 1)];
+        awkward.push(json_of_size(limits.value_bytes.min(70_000)));
+        awkward.extend(with_nul().into_iter().filter(|_| !limits.no_nul));
+        awkward.extend(floats().into_iter().filter(|_| !limits.no_exact_floats));
+        for (number, metadata) in awkward.into_iter().enumerate() {
+            messages.push(s.message(&format!("m{number}")).metadata(metadata));
+        }
     }
     let answers = s.append(messages.clone()).await?;
     let history = s.history().await?;
     let stored: Vec<_> = history.iter().map(|m| (&m.role, &m.content, &m.metadata)).collect();
     let given: Vec<_> = messages.iter().map(|m| (&m.role, &m.content, &m.metadata)).collect();
-    equal("roles return exactly, and `null` metadata is not absent", stored, given)?;
+    equal("roles and metadata return exactly, and `null` is not absent", stored, given)?;
     equal(
         "an append answers with what it stored",
         answers,

@@ -185,6 +185,19 @@ pub(super) async fn committing_again_is_already_committed(cx: &Cx) -> Outcome {
     s.unchanged("a repeat writes nothing", &before).await
 }
 
+pub(super) async fn one_of_racing_commits_is_the_first(cx: &Cx) -> Outcome {
+    let s = Scene::new(cx).await?;
+    let leased = s.leased_siblings(ROUNDS).await?;
+    let race = s.race(ROUNDS, async |s, round, _| {
+        Ok(s.store.commit_turn(&leased[round].1, Turn::new()).await?)
+    });
+    for answers in race.await? {
+        let first = answers.iter().filter(|answer| **answer != TurnOutcome::AlreadyCommitted);
+        single("one commits, and the others find it committed", first)?;
+    }
+    Ok(())
+}
+
 pub(super) async fn one_of_racing_completions_is_the_first(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     let leased = s.leased_siblings(ROUNDS).await?;

@@ -25,6 +25,7 @@ macro_rules! __runtime_cases {
             lookalike_keys_in_one_batch_are_separate
             lookalike_owners_and_conversations_are_separate
             lookalike_queues_runs_and_providers_are_separate
+            the_longest_names_differ_by_their_last_byte
             names_joined_by_a_separator_do_not_collide
             a_lookalike_decider_is_not_allowed
         }
@@ -42,6 +43,8 @@ macro_rules! __runtime_cases {
             every_listing_keeps_to_its_limit
             a_page_holds_fifty_by_default_and_a_thousand_at_most
             item_pages_and_claims_stop_at_64_mib
+            waiting_items_keep_to_their_limit
+            waiting_items_stop_at_64_mib
             message_pages_stop_at_64_mib
         }
         page_complete: PageComplete in pages {
@@ -158,6 +161,7 @@ macro_rules! __runtime_cases {
         lease_repeatable: LeaseRepeatable in fencing {
             completing_again_is_already_done
             committing_again_is_already_committed
+            one_of_racing_commits_is_the_first
             one_of_racing_completions_is_the_first
         }
         outbound_receipt: OutboundReceipt in deliveries {

@@ -72,6 +72,30 @@ pub(super) async fn item_pages_and_claims_stop_at_64_mib(cx: &Cx) -> Outcome {
     )
 }
 
+pub(super) async fn waiting_items_keep_to_their_limit(cx: &Cx) -> Outcome {
+    for s in Scene::new(cx).await?.both() {
+        let lease = s.lease("head").await?;
+        let waiting = s.enqueue_all(["a", "b", "c"].map(|key| s.item(key))).await?;
+        let behind = s.store.waiting_behind(&lease, limit(2)).await?;
+        equal("the items behind a lease stop at the limit", &ids(&behind)[..], &waiting[..2])?;
+    }
+    Ok(())
+}
+
+pub(super) async fn waiting_items_stop_at_64_mib(cx: &Cx) -> Outcome {
+    let s = Scene::new(cx).await?;
+    let (payload, count) = largest(&s, Part::Inbound)?;
+    let lease = s.lease("head").await?;
+    let large = |number| {
+        let mut item = s.item(&format!("k{number}"));
+        item.payload = payload.clone();
+        item
+    };
+    s.enqueue_all((0..count).map(large)).await?;
+    s.enqueue_all([large(count)]).await?;
+    within_cap(&s.store.waiting_behind(&lease, Limit::MAX).await?)
+}
+
 pub(super) async fn message_pages_stop_at_64_mib(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     let (content, count) = largest(&s, Part::History)?;

@@ -208,7 +208,10 @@ pub(super) async fn another_handle_sees_every_acknowledged_write(cx: &Cx) -> Out
     }
     other.say(&["more"]).await?;
     other.save("begun", "result").await?;
+    s.approval(stock.approvals[0]).await?;
     other.approve(stock.approvals[0]).await?;
+    let state = s.approval(stock.approvals[0]).await?.state;
+    equal("a record that was read before is read afresh", state, ApprovalState::Approved)?;
     s.unchanged("the first handle sees the other's writes", &other.snapshot().await?).await
 }
 

@@ -39,9 +39,9 @@ macro_rules! choices {
 faults! {
     OwnerIsolation: NoOwnerCheck(Check), OwnerKindIgnored(Check), ForeignItemIsNotMissing,
         ForeignApprovalIsNotMissing;
-    OwnerErase: EraseSkips(Table), EraseTakesOtherConversations(Table), EraseTakesOtherOwners(Table),
-        EraseIgnoresLimit, EraseSkipsOutbox, EraseSparesLeasedItems, EraseSparesFinishedItems,
-        EraseOfConversationLeavesReports;
+    OwnerErase: EraseSkips(Table), EraseTakesOtherConversations(Table),
+        EraseTakesOtherOwners(Table), EraseIgnoresLimit, EraseSkipsOutbox, EraseSparesLeasedItems,
+        EraseSparesFinishedItems, EraseOfConversationLeavesReports;
     KeyExact: Collates(Collation, KeyColumn), KeyPartsAreJoined;
     ValueExact: Loses(Loss, ValueColumn), NullIsAbsent(Nullable), ReasonLosesNul,
         FailureTextLosesNul, DeadlineLosesMicroseconds, UnknownRoleBecomesUser;
@@ -50,19 +50,17 @@ faults! {
     PageComplete: PagesByOffset(Listing), PagesByTime(Listing), FullPageSaysMore(Listing),
         LastCursorStartsOver(Listing), ApprovalsIgnoreConversation, ItemsIgnoreQueue;
     PageCursor: BadCursorStartsOver(Listing), CursorChoosesOwner(Listing);
-    WriteAtomic: EnqueueTears, AppendTears, ReportsTears, TurnTears, DecisionTears, ExpiryTears,
-        LostLeaseFailsBatch;
+    WriteAtomic: EnqueueTears, AppendTears, ReportsTears, LostLeaseFailsBatch, RefusesFullBatches;
     WriteDurable: RestartLoses(Table), RestartLosesLeases, HandleCachesApprovals;
     PurgeBounded: PurgeIgnoresLimit(Purged), PurgeIgnoresCutOff(Purged), PurgeTakesCutOff(Purged),
         PurgeGoesByItemCreation, PurgeGoesByApprovalCreation, PurgeTakesOpenItems,
         PurgeTakesDeadItems, PurgeTakesBothDirections, PurgeTakesPendingApprovals,
         PayloadPurgeNeverEnds;
-    LimitsDeclared: RefusesLongKeys, RefusesLargeValues, RefusesFullBatches,
-        CutsKeysBeyondDeclaredLimit;
+    LimitsDeclared: RefusesLongKeys, RefusesLargeValues, CutsKeysBeyondDeclaredLimit;
     CloseOnce: CloseDoesNothing, CloseClosesEveryHandle, SecondCloseReopens;
     QueueDedup: EnqueueRaces, LastEnqueueWins, DuplicateGetsNewId, DedupSkipsOwnBatch,
         DedupOnlyWhileOpen, DedupForgetsCancelled, DedupForgetsDead, DedupPerConversation,
-        DedupAcrossQueues, DedupAcrossDirections, PayloadPurgeForgetsKeys, TurnSkipsDedup;
+        DedupAcrossQueues, DedupAcrossDirections, PayloadPurgeForgetsKeys, ResumeTakesCallersKey;
     QueueExclusive: ClaimRaces, ClaimTakesWholeConversation, ClaimIgnoresLimit, ClaimIgnoresQueue,
         ClaimIgnoresDirection, EnqueueWakesLeasedConversation;
     QueueOrder: QueueOrdersByTime, QueueOrdersByKey, RetryIsOvertaken, ReleaseGoesToBack,
@@ -76,17 +74,16 @@ faults! {
     LeaseExpiry: LeaseNeverRunsOut, LeaseRunsOutEarly, DueOnlyAfterTheInstant, RetryIgnoresDelay,
         ReleaseIgnoresDelay, RenewalIsNotStored, RenewalShortens, RenewalAddsToTheEnd,
         EffectsNeverUnknown, EffectsUnknownAfterAnyAttempt, ReleaseForgetsUnknownEffects,
-        RunOutItemShowsLeased;
-    LeaseFenced: FencedByWorkerName, FencedByAttemptNumber, TokenIgnored(Fenced),
-        RunOutLeaseIsRefused, CancelKeepsLease, RetryKeepsLease, SettleRaces, RenewRaces,
-        CancelRaces, SweepRaces;
+        RunOutItemShowsLeased, RunOutLeaseIsRefused;
+    LeaseFenced: FencedByWorkerName, FencedByAttemptNumber, TokenIgnored(Fenced), CancelKeepsLease,
+        RetryKeepsLease, SettleRaces, RenewRaces, CancelRaces, SweepRaces;
     LeaseRepeatable: RepeatedCompletionIsLost, RepeatedTurnIsLost, RepeatedTurnWritesAgain,
         AnyLeaseRepeats, AnyKindOfCompletionRepeats, RepeatReplacesReceipt, RepeatedTurnRaces;
     OutboundReceipt: ReceiptIsDropped, LostLeaseStoresReceipt, ReceiptTears;
     OutboundDelivery: EarlyReportIsDropped, OnlyLatestReportShows, ReportsShowInArrivalOrder,
         ReportsIgnoreProvider, RepeatedReportMovesItsTime, ReportRaces;
-    HistoryIdempotent: AppendRaces, LastAppendWins, AppendSkipsOwnBatch, MessageKeysSpanConversations,
-        TrimKeepsKeys;
+    HistoryIdempotent: AppendRaces, LastAppendWins, AppendSkipsOwnBatch,
+        MessageKeysSpanConversations, TrimKeepsKeys;
     HistoryOrder: HistoryOrdersByTime, HistoryBreaksTiesByKey, MessageTimeStepsBack,
         PositionsRestartAfterClear, PositionRaces, BatchRaces;
     HistoryWindow: WindowTakesOldest, WindowIsNewestFirst, WindowStartsWithTool, WindowDropsOneTool,
@@ -103,17 +100,17 @@ faults! {
         PurgeChecksOneConversation;
     ApprovalIdempotent: RequestRaces, RequestReopens, RequestMovesDeadline,
         ApprovalKeysPerConversation;
-    ApprovalMismatch: SubjectIsNotCompared, SubjectComparedOnlyWhilePending, SubjectComparedAsFloats,
-        TurnDoesNotCompareSubject;
+    ApprovalMismatch: SubjectIsNotCompared, SubjectComparedOnlyWhilePending,
+        SubjectComparedAsFloats;
     ApprovalOnce: DecisionRaces, CancelApprovalRaces, ExpiryRaces, LastDecisionWins,
         CancelOverridesDecision, ExpiryOverridesDecision, DecidersIgnored, NoDecidersMeansAnyone,
         DeadlineIgnored, LateDecisionLeavesPending, ExpiryComesEarly, ExpiryIgnoresLimit;
     ApprovalResume: DenialDoesNotResume, ExpiryDoesNotResume, LateDecisionDoesNotResume,
-        CancellationResumes, LosingDecisionResumes, TurnQueueIsForgotten, ResumeTakesCallersKey,
-        ResumeRaces;
+        CancellationResumes, LosingDecisionResumes, TurnQueueIsForgotten, ResumeRaces,
+        DecisionTears, ExpiryTears;
     TurnAtomic: TurnCommitsHalfway, ConflictCompletesItem, ConflictKeepsEarlierApprovals,
         StaleTurnStillSends, TurnLeavesItemOpen, TurnDropsHandOffs, TurnTakesOutboundLease,
-        TurnRaces;
+        TurnRaces, TurnTears, TurnSkipsDedup, TurnDoesNotCompareSubject;
     TurnAbsorb: AbsorbedItemsStayOpen, AbsorbTakesAllWaiting, AbsorbGoesByCount, AbsorbMaySkip,
         WaitingShowsFinishedItems, WaitingShowsOtherConversations;
     ModelAgrees: AgeCountsFinishedItems, TrimCountsWhatItKeeps;
@@ -128,7 +125,7 @@ choices! {
         DecideApproval, CancelApproval, ExpireApprovals, PurgeApprovals, CommitTurn, Erase;
     Table: Items, Reports, Messages, Steps, Approvals;
     /// What a database can ignore when it compares text.
-    Collation: Case, Accents, TrailingSpaces, Beyond255Bytes, Wildcards;
+    Collation: Case, Accents, TrailingSpaces, LongTails, Wildcards;
     KeyColumn: Owner, Queue, ItemKey, ItemConversation, Provider, ProviderMessageId, MessageKey,
         MessageConversation, Run, StepName, ApprovalKey, ApprovalConversation;
     /// What a column can lose of a JSON value.

@@ -37,7 +37,11 @@ impl Flaw {
                 Collation::Case => a.to_lowercase() == b.to_lowercase(),
                 Collation::Accents => a.chars().map(unaccented).eq(b.chars().map(unaccented)),
                 Collation::TrailingSpaces => a.trim_end_matches(' ') == b.trim_end_matches(' '),
-                Collation::Beyond255Bytes => a.bytes().take(255).eq(b.bytes().take(255)),
+                Collation::LongTails => {
+                    let is_name = matches!(column, KeyColumn::Queue | KeyColumn::Provider);
+                    let indexed = if is_name { 32 } else { NARROW_KEY };
+                    a.bytes().take(indexed).eq(b.bytes().take(indexed))
+                }
                 Collation::Wildcards => like(a.as_bytes(), b.as_bytes()),
             },
             _ => a == b,
