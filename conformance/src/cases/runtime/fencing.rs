@@ -104,6 +104,53 @@ pub(super) async fn one_of_racing_ends_of_a_lease_wins(cx: &Cx) -> Outcome {
     Ok(())
 }
 
+/// One racer for each round, by chance. Taking turns could fall in step with the scheduler.
+fn odd_ones_out(cx: &Cx, rounds: usize) -> Vec<usize> {
+    let mut rng = cx.rng();
+    (0..rounds).map(|_| rng.usize(..RACERS)).collect()
+}
+
+/// A gap in a call shows only if that call starts first, so most racers make it.
+pub(super) async fn racing_cancellations_and_a_completion_have_one_winner(cx: &Cx) -> Outcome {
+    let s = Scene::new(cx).await?;
+    let (leased, completer) = (s.leased_siblings(ROUNDS * 2).await?, odd_ones_out(cx, ROUNDS * 2));
+    let race = s.race(ROUNDS * 2, async |s, round, racer| {
+        let lease = &leased[round].1;
+        if racer != completer[round] {
+            return Ok(s.cancel(lease.item).await?.then_some(ItemState::Cancelled));
+        }
+        let settled = s.settle(Settlement::complete(lease.clone())).await?;
+        Ok((settled != Settled::LeaseLost).then_some(ItemState::Done))
+    });
+    for (answers, (_, lease)) in race.await?.into_iter().zip(&leased) {
+        let winner = single("one call ends the lease", answers.into_iter().flatten())?;
+        equal("the item is as the winner left it", s.get(lease.item).await?.state, winner)?;
+    }
+    Ok(())
+}
+
+pub(super) async fn racing_renewals_and_a_takeover_never_both_win(cx: &Cx) -> Outcome {
+    let s = Scene::new(cx).await?;
+    let (mut leases, claimer) = (Vec::new(), odd_ones_out(cx, ROUNDS * 2));
+    for round in 0..ROUNDS * 2 {
+        let s = s.numbered(round);
+        s.enqueue("k").await?;
+        leases.push(s.claim_for(cx.short()).await?.lease);
+    }
+    cx.pass().await;
+    let race = s.race(ROUNDS * 2, async |s, round, racer| {
+        if racer == claimer[round] {
+            return Ok(!s.numbered(round).claim(1, LONG).await?.claimed.is_empty());
+        }
+        Ok(s.store.renew(leases[round].clone().into(), LONG).await? != [Renewal::LeaseLost])
+    });
+    for (mut renewed, &claimer) in race.await?.into_iter().zip(&claimer) {
+        let taken = renewed.remove(claimer);
+        equal("the lease is renewed unless it is taken over", renewed, [!taken; RACERS - 1])?;
+    }
+    Ok(())
+}
+
 pub(super) async fn a_late_answer_and_a_takeover_never_both_win(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     let mut leases = Vec::new();

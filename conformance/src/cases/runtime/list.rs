@@ -156,6 +156,8 @@ macro_rules! __runtime_cases {
             an_old_lease_is_lost_when_its_attempt_comes_round_again
             every_field_of_a_lease_must_match
             one_of_racing_ends_of_a_lease_wins
+            racing_cancellations_and_a_completion_have_one_winner
+            racing_renewals_and_a_takeover_never_both_win
             a_late_answer_and_a_takeover_never_both_win
         }
         lease_repeatable: LeaseRepeatable in fencing {

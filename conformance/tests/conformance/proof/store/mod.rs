@@ -126,6 +126,8 @@ impl Call<'_> {
         if self.store.flaw.is(fault) {
             assert!(fault.depends_on_timing());
             self.tables = None;
+            // A round trip always suspends the call, and on a busy machine a short sleep may not.
+            tokio::task::yield_now().await;
             tokio::time::sleep(Duration::from_micros(fastrand::u64(200..2_000))).await;
             self.tables = Some(self.store.lock().await);
         }
