@@ -8,6 +8,7 @@ use tokio::sync::OwnedRwLockReadGuard;
 use tracing::{Instrument as _, Span};
 
 use super::driver::{Conn, Fault, Mode, Operation, Output, Symptom};
+use super::growth;
 use super::layout::Layout;
 use super::primitives::Cx;
 use super::schema::{self, Catalog};
@@ -30,9 +31,15 @@ macro_rules! reading {
 }
 
 macro_rules! operation {
-    ($call:expr, $mode:ident, |$cx:ident $(, $arg:ident)*| $future:expr) => {
+    ($call:expr, Transaction, $($closure:tt)*) => {
+        $crate::sql::call::operation!($call, $crate::sql::driver::Mode::Transaction, $($closure)*)
+    };
+    ($call:expr, Autocommit, $($closure:tt)*) => {
+        $crate::sql::call::operation!($call, $crate::sql::driver::Mode::Autocommit, $($closure)*)
+    };
+    ($call:expr, $mode:expr, |$cx:ident $(, $arg:ident)*| $future:expr) => {
         $call
-            .run($crate::sql::driver::Mode::$mode, ($($arg.to_owned(),)*), |mut cx, ($($arg,)*)| {
+            .run($mode, ($($arg.to_owned(),)*), |mut cx, ($($arg,)*)| {
                 Box::pin(async move {
                     let $cx = &mut cx;
                     $future.await
@@ -68,7 +75,11 @@ impl<'c> SqlStore<'c> {
     pub(crate) async fn call(&self, name: &'static str) -> Result<Call<'_, 'c>> {
         let known = || self.core.verified.read().unwrap_or_else(PoisonError::into_inner).clone();
         if let Some(layout) = known() {
-            return self.admit(name, layout);
+            let call = self.admit(name, layout)?;
+            if matches!(self.link, Link::Pool) && call.layout.growth.is_due() {
+                operation!(call, Autocommit, |cx| growth::measure(cx))?;
+            }
+            return Ok(call);
         }
         // Calls on a pool wait for one of them to verify. One in the app's transaction must not:
         // it may hold the very connection that the others wait for.
@@ -105,6 +116,15 @@ impl<'c> SqlStore<'c> {
 }
 
 impl Call<'_, '_> {
+    /// How to run a write that is one statement, where the database can do a queue call in one.
+    /// In the app's transaction it still needs a savepoint, since it may fail on a duplicate.
+    pub(crate) fn single_statement_mode(&self) -> Option<Mode> {
+        self.store.core.blueprint.dialect().has_writable_ctes().then_some(match self.store.link {
+            Link::Pool => Mode::Autocommit,
+            Link::Within(_) => Mode::Transaction,
+        })
+    }
+
     pub(crate) async fn run<A, T>(&self, mode: Mode, args: A, body: Body<A, T>) -> Result<T>
     where
         A: Send + Sync + 'static,

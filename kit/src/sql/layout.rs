@@ -3,6 +3,7 @@
 use storewright_roles::{self as roles, Role};
 
 use super::dialect::Dialect;
+use super::growth::Growth;
 use super::mapping::{Mapping, OwnedBy};
 use super::schema::Catalog;
 use super::table::Table;
@@ -20,6 +21,7 @@ pub(crate) struct Blueprint {
 pub(crate) struct Layout {
     versions: Table,
     others: Vec<Table>,
+    pub(crate) growth: Growth,
 }
 
 impl Blueprint {
@@ -65,6 +67,7 @@ impl Blueprint {
         };
         let others = roles::ALL.iter().filter(|role| role.name != roles::VERSIONS.name);
         Ok(Layout {
+            growth: Growth::new(self.dialect()),
             versions: builtin(&roles::VERSIONS),
             others: others.map(table).collect::<Result<_>>()?,
         })

@@ -7,6 +7,7 @@ mod call;
 pub mod derived;
 mod dialect;
 pub(crate) mod driver;
+mod growth;
 mod layout;
 pub(crate) mod mapping;
 mod options;

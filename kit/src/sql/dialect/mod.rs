@@ -199,6 +199,11 @@ pub(crate) trait Dialect: Send + Sync {
         false
     }
 
+    /// The pages in the named table, where a prepared statement keeps its plan as the table grows.
+    fn pages(&self, _table: Sql) -> Option<Sql> {
+        None
+    }
+
     fn symptom(&self, sqlstate: &str, message: &str) -> Symptom;
 
     /// How a built-in table keeps a column of `kind`.

@@ -38,6 +38,10 @@ impl Dialect for Postgres {
         true
     }
 
+    fn pages(&self, table: Sql) -> Option<Sql> {
+        Some(sql!("pg_relation_size(to_regclass({table})) / 8192", table))
+    }
+
     fn symptom(&self, sqlstate: &str, _message: &str) -> Symptom {
         match sqlstate {
             "40001" | "40P01" => Symptom::Contention,

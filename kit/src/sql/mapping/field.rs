@@ -34,6 +34,7 @@ pub trait Field: Sized + 'static {
 pub struct Convert<T> {
     pub(super) shape: Shape,
     pub(super) optional: bool,
+    pub(super) converted: bool,
     to_field: Arc<dyn Fn(Value) -> Result<T, Misfit> + Send + Sync>,
     to_value: Arc<dyn Fn(T) -> Result<Value, Misfit> + Send + Sync>,
 }
@@ -55,7 +56,7 @@ impl<T: 'static> Convert<T> {
         T: Field,
     {
         let (to_field, to_value) = (Arc::new(T::from_value), Arc::new(T::into_value));
-        Self { shape: T::SHAPE, optional: T::OPTIONAL, to_field, to_value }
+        Self { shape: T::SHAPE, optional: T::OPTIONAL, converted: false, to_field, to_value }
     }
 
     /// Through the functions of a `with = module`.
@@ -64,6 +65,7 @@ impl<T: 'static> Convert<T> {
         Self {
             shape: U::SHAPE,
             optional: U::OPTIONAL,
+            converted: true,
             to_field: Arc::new(move |value| store(U::from_value(value)?).ok_or_else(refused)),
             to_value: Arc::new(move |field| load(field).ok_or_else(refused)?.into_value()),
         }

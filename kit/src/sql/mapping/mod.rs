@@ -67,6 +67,8 @@ pub struct AppColumn {
     pub(crate) name: String,
     pub(crate) shape: Shape,
     pub(crate) optional: bool,
+    /// Whether a `with` module stands between the field and its values.
+    pub(crate) converted: bool,
     pub(crate) encode: Encode,
     pub(crate) reader: Reader,
     pub(crate) select_as: Option<(String, String)>,
@@ -151,6 +153,7 @@ impl AppColumn {
             name,
             shape: convert.shape,
             optional: convert.optional,
+            converted: convert.converted,
             encode: Arc::new(move |value| to_field.to_field(value).map(&bind)),
             reader,
             select_as: None,

@@ -67,6 +67,11 @@ pub(crate) async fn scalars(
 }
 
 impl Scalars {
+    pub(crate) fn skip(mut self, cells: usize) -> Self {
+        self.0.by_ref().take(cells).for_each(drop);
+        self
+    }
+
     pub(crate) fn next<T: Datum>(&mut self) -> Result<T> {
         let cell = self.0.next().unwrap_or(Err(Misfit::new("is missing")));
         cell.and_then(T::from_value)

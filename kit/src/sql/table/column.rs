@@ -129,7 +129,7 @@ impl Column {
         self.bind_fitted(self.fit(value)?)
     }
 
-    pub(super) fn bind_fitted(&self, value: Value) -> Result<Sql, Misfit> {
+    pub(crate) fn bind_fitted(&self, value: Value) -> Result<Sql, Misfit> {
         if let Some(app) = &self.app {
             return (app.encode)(value).map(Sql::bind);
         }

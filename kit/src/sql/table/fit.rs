@@ -11,7 +11,7 @@ use crate::sql::mapping::{Format, Misfit, Value};
 use crate::sql::schema::{Class, JsonStorage};
 
 impl Column {
-    pub(super) fn fit(&self, value: Value) -> Result<Value, Misfit> {
+    pub(crate) fn fit(&self, value: Value) -> Result<Value, Misfit> {
         match (self.spec.kind, value) {
             (_, Value::Null) => Ok(Value::Null),
             (_, Value::Time(time)) => Ok(self.fit_time(self.truncate(time))),

@@ -16,6 +16,7 @@ pub(crate) use record::{Cells, Record};
 use self::overflow::Overflow;
 use self::owner::Ownership;
 use super::dialect::Dialect;
+use super::growth::SizeClass;
 use super::mapping::{Fill, Filler, Mapping, TableName, Value};
 use super::schema::LiveTable;
 use super::template::{Fragment, Sql, sql};
@@ -27,6 +28,7 @@ pub(crate) struct Table {
     pub(crate) mapped: bool,
     pub(crate) columns: Vec<Column>,
     pub(crate) trims_app_rows: bool,
+    pub(crate) size: SizeClass,
     quoted: String,
     owner: Ownership,
     visible: Vec<(Column, Value)>,
@@ -52,6 +54,7 @@ impl Table {
             mapped: false,
             columns: specs.map(|spec| Column::builtin(dialect, &name, *spec)).collect(),
             trims_app_rows: false,
+            size: SizeClass::default(),
             quoted: dialect.table(&name),
             owner: Ownership::Column,
             visible: Vec::new(),
@@ -224,6 +227,7 @@ fn app_only(name: &'static str) -> roles::Column {
 impl Fragment for Table {
     fn write(&self, out: &mut Sql) {
         out.push_raw(&self.quoted);
+        out.push_raw(self.size.comment());
     }
 
     fn write_member(&self, member: &str, out: &mut Sql) {

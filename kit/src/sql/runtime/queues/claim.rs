@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Tables;
 use super::items::{self, Ending};
-use super::lanes::{Lane, LaneId, Lanes};
+use super::lanes::{Lane, LaneId, Lanes, lane_of};
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
 use crate::runtime::{
     Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease, LeaseToken,
@@ -13,21 +13,59 @@ use crate::sql::dialect::Lock;
 use crate::sql::primitives::{Cx, Select, padded};
 use crate::sql::table::Record;
 use crate::sql::template::{Sql, sql};
-use crate::{FailureText, Result, time_after};
+use crate::{ByteSize, FailureText, Result, time_after};
 
 /// The heads that one statement asks for by place.
 const HEADS_AT_ONCE: usize = 64;
 
+/// A lease that a single statement took before its item was decoded.
+#[derive(Clone)]
+pub(super) enum Leased {
+    Claim(Box<Claim>),
+    Unreadable(Lease),
+}
+
+impl Leased {
+    pub(super) fn is_readable(&self) -> bool {
+        matches!(self, Self::Claim(_))
+    }
+
+    pub(super) fn into_claim(self) -> Option<Claim> {
+        match self {
+            Self::Claim(claim) => Some(*claim),
+            Self::Unreadable(_) => None,
+        }
+    }
+}
+
+/// Goes on from what is `leased` already.
 pub(super) async fn claim(
     cx: &mut Cx<'_>,
     direction: Direction,
     request: &ClaimRequest,
+    leased: &[Leased],
 ) -> Result<Claims> {
     let now = cx.now().await?;
     let mut round =
         Round { request, now, claims: Claims::default(), taken: BTreeSet::new(), bytes: 0 };
+    for leased in leased {
+        match leased {
+            Leased::Claim(claim) => round.keep(claim),
+            Leased::Unreadable(lease) => hand_back(cx, lease).await?,
+        }
+    }
     while round.run(cx, direction).await? {}
     Ok(round.claims)
+}
+
+/// Puts the head at the front of the line, where the round finds it unreadable and buries it.
+async fn hand_back(cx: &mut Cx<'_>, lease: &Lease) -> Result<()> {
+    let mut lanes = Lanes::lock(cx, lease.direction, &[lane_of(lease)]).await?;
+    if let Some(lane) = lanes.held(lease) {
+        lane.attempts = lane.attempts.saturating_sub(1);
+        lane.offer_again(Timestamp::UNIX_EPOCH);
+    }
+    lanes.save(cx).await
 }
 
 /// A claim in progress. It needs another round only after finding heads that it could not lease.
@@ -41,6 +79,12 @@ struct Round<'a> {
 }
 
 impl Round<'_> {
+    fn keep(&mut self, claim: &Claim) {
+        self.bytes += claim.item.byte_size();
+        self.taken.insert(lane_of(&claim.lease));
+        self.claims.claimed.push(claim.clone());
+    }
+
     /// Returns whether another round could find more.
     async fn run(&mut self, cx: &mut Cx<'_>, direction: Direction) -> Result<bool> {
         let limit = self.request.limit.get();
@@ -151,16 +195,9 @@ impl Round<'_> {
         lane.available_at = Some(expires_at);
         lane.attempts += 1;
         lane.max_attempts = item.max_attempts;
-        // The lane says where the item belongs, whatever the app has done to its row.
-        let item = Item {
-            owner: lane.owner.clone(),
-            queue: lane.queue.clone(),
-            conversation: lane.conversation.clone(),
-            state: ItemState::Leased,
-            attempts: lane.attempts,
-            ..item
-        };
-        let lease = Lease::new(direction, &item, token);
+        let Lane { owner, queue, conversation, .. } = lane.clone();
+        let lease = Lease { direction, owner, queue, conversation, item: item.id, token };
+        let item = Item { attempts: lane.attempts, ..items::under(&lease, item) };
         self.claims.claimed.push(Claim::new(lease, item, expires_at, lane.vanished));
         self.taken.insert(lane.id.clone());
     }

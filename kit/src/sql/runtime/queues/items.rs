@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::Tables;
-use crate::runtime::{Item, ItemState, LeaseToken, Receipt};
+use crate::runtime::{Item, ItemState, Lease, LeaseToken, Receipt};
 use crate::sql::primitives::{Cx, NewRow, Select};
 use crate::sql::table::{Cells, Record};
 use crate::sql::template::{Sql, sql};
@@ -74,6 +74,12 @@ pub(super) fn read(row: &Record<'_>) -> Result<Item, Unreadable> {
         receipt: receipt.map(|(provider, id)| Receipt::new(provider, id)),
         deliveries: Vec::new(),
     })
+}
+
+/// `item` as leased. The lease says where it belongs, whatever the app has done to its row.
+pub(super) fn under(lease: &Lease, item: Item) -> Item {
+    let Lease { owner, queue, conversation, .. } = lease.clone();
+    Item { owner, queue, conversation, state: ItemState::Leased, ..item }
 }
 
 impl<'t> Tables<'t> {

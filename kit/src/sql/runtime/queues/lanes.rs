@@ -149,11 +149,20 @@ impl Lane {
 impl<'t> Lanes<'t> {
     /// Locks those of the lanes that exist.
     pub async fn lock(cx: &mut Cx<'t>, direction: Direction, ids: &[LaneId]) -> Result<Self> {
+        Self::lock_as(cx, direction, ids, Lock::Wait).await
+    }
+
+    pub async fn lock_as(
+        cx: &mut Cx<'t>,
+        direction: Direction,
+        ids: &[LaneId],
+        lock: Lock,
+    ) -> Result<Self> {
         let mut lanes = Self::none(cx, direction);
         if !ids.is_empty() {
             let table = lanes.tables.lanes;
             let select = Select::new(table, table.col("id").is_in(ids), ids.len());
-            lanes.take(cx, select.using(None).order_by(&["id"], "ASC").lock(Lock::Wait)).await?;
+            lanes.take(cx, select.using(None).order_by(&["id"], "ASC").lock(lock)).await?;
         }
         Ok(lanes)
     }

@@ -5,7 +5,9 @@ mod enqueue;
 mod inspect;
 mod items;
 mod lanes;
+mod route;
 mod settle;
+mod single;
 mod upkeep;
 
 use std::time::Duration;
@@ -62,21 +64,19 @@ impl QueueStore for SqlStore<'_> {
         owner: &Owner,
         items: Batch<NewItem>,
     ) -> Result<Vec<Written<ItemId>>> {
-        writing!(self, "enqueue", |cx, direction, owner, items| enqueue(
-            cx, *direction, owner, items
-        ))
+        route::enqueue(&self.call("enqueue").await?, direction, owner, items).await
     }
 
     async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
-        writing!(self, "claim", |cx, direction, request| claim::claim(cx, *direction, request))
+        route::claim(&self.call("claim").await?, direction, request).await
     }
 
     async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>> {
-        writing!(self, "renew", |cx, leases, length| settle::renew(cx, leases, *length))
+        route::renew(&self.call("renew").await?, leases, length).await
     }
 
     async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
-        writing!(self, "settle", |cx, settlements| settle::settle(cx, settlements))
+        route::settle(&self.call("settle").await?, settlements).await
     }
 
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {

@@ -8,6 +8,7 @@ use super::Tables;
 use super::items::{Completion, Ending};
 use super::lanes::{Lane, Lanes, lane_of};
 use crate::runtime::{Direction, Lease, Renewal, Settle, Settled, Settlement};
+use crate::sql::dialect::Lock;
 use crate::sql::primitives::Cx;
 use crate::sql::table::Cells;
 use crate::{Result, time_after};
@@ -16,35 +17,44 @@ use crate::{Result, time_after};
 struct Held<'t> {
     inbound: Lanes<'t>,
     outbound: Lanes<'t>,
+    lock: Lock,
 }
 
 pub(super) async fn renew(
     cx: &mut Cx<'_>,
     leases: &[Lease],
     length: Duration,
-) -> Result<Vec<Renewal>> {
-    let mut held = Held::lock(cx, leases.iter().collect()).await?;
+    lock: Lock,
+) -> Result<Vec<Option<Renewal>>> {
+    let mut held = Held::lock(cx, leases.iter().collect(), lock).await?;
     let until = time_after(cx.now().await?, length);
-    let renew = |lease: &Lease| match held.lanes(lease).held(lease) {
-        Some(lane) => {
-            Renewal::Until(*lane.available_at.insert(until.max(lane.available_at.unwrap_or(until))))
-        }
-        None => Renewal::LeaseLost,
+    let renew = |lease: &Lease| {
+        let Some(lane) = held.lanes(lease)?.held(lease) else { return Some(Renewal::LeaseLost) };
+        lane.available_at = lane.available_at.max(Some(until));
+        lane.available_at.map(Renewal::Until)
     };
     let renewals = leases.iter().map(renew).collect();
     held.save(cx).await?;
     Ok(renewals)
 }
 
-pub(super) async fn settle(cx: &mut Cx<'_>, settlements: &[Settlement]) -> Result<Vec<Settled>> {
-    let mut held = Held::lock(cx, settlements.iter().map(Settlement::lease).collect()).await?;
+pub(super) async fn settle(
+    cx: &mut Cx<'_>,
+    settlements: &[Settlement],
+    lock: Lock,
+) -> Result<Vec<Option<Settled>>> {
+    let mut held =
+        Held::lock(cx, settlements.iter().map(Settlement::lease).collect(), lock).await?;
     let now = cx.now().await?;
     let mut outcomes = Vec::with_capacity(settlements.len());
     for settlement in settlements {
         let (lease, action) = (settlement.lease(), settlement.action());
-        let lanes = held.lanes(lease);
+        let Some(lanes) = held.lanes(lease) else {
+            outcomes.push(None);
+            continue;
+        };
         let tables = lanes.tables;
-        outcomes.push(match (lanes.held(lease), action) {
+        let outcome = match (lanes.held(lease), action) {
             (Some(lane), _) => end_lease(cx, tables, lane, settlement, now).await?,
             (None, Settle::Complete(_))
                 if tables.completed(cx, lease, Completion::Settled(lease.token)).await? =>
@@ -52,7 +62,8 @@ pub(super) async fn settle(cx: &mut Cx<'_>, settlements: &[Settlement]) -> Resul
                 Settled::AlreadyDone
             }
             (None, _) => Settled::LeaseLost,
-        });
+        };
+        outcomes.push(Some(outcome));
     }
     held.save(cx).await?;
     Ok(outcomes)
@@ -102,21 +113,25 @@ impl Tables<'_> {
 }
 
 impl<'t> Held<'t> {
-    async fn lock(cx: &mut Cx<'t>, leases: Vec<&Lease>) -> Result<Self> {
+    async fn lock(cx: &mut Cx<'t>, leases: Vec<&Lease>, lock: Lock) -> Result<Self> {
         let ids = |direction| {
             let leases = leases.iter().filter(|lease| lease.direction == direction);
             leases.map(|lease| lane_of(lease)).collect::<Vec<_>>()
         };
-        let inbound = Lanes::lock(cx, Direction::Inbound, &ids(Direction::Inbound)).await?;
-        let outbound = Lanes::lock(cx, Direction::Outbound, &ids(Direction::Outbound)).await?;
-        Ok(Self { inbound, outbound })
+        let inbound =
+            Lanes::lock_as(cx, Direction::Inbound, &ids(Direction::Inbound), lock).await?;
+        let outbound =
+            Lanes::lock_as(cx, Direction::Outbound, &ids(Direction::Outbound), lock).await?;
+        Ok(Self { inbound, outbound, lock })
     }
 
-    fn lanes(&mut self, lease: &Lease) -> &mut Lanes<'t> {
-        match lease.direction {
+    /// The lanes of `lease`'s direction, unless its own may have been passed over.
+    fn lanes(&mut self, lease: &Lease) -> Option<&mut Lanes<'t>> {
+        let lanes = match lease.direction {
             Direction::Inbound => &mut self.inbound,
             Direction::Outbound => &mut self.outbound,
-        }
+        };
+        (self.lock == Lock::Wait || lanes.get(&lane_of(lease)).is_some()).then_some(lanes)
     }
 
     async fn save(self, cx: &mut Cx<'_>) -> Result<()> {

@@ -1,0 +1,76 @@
+//! Each contender loads its own tables, untimed, and then drains them. A drain ends when the
+//! database has every completion.
+
+mod apalis;
+mod floor;
+mod graphile;
+mod models;
+mod ours;
+
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use crate::load::EVENTS;
+use crate::server::Scratch;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Contender {
+    Floor,
+    BuiltIn(Orm),
+    Mapped(Orm),
+    Graphile,
+    Apalis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Orm {
+    SeaOrm,
+    Diesel,
+}
+
+impl Orm {
+    pub const ALL: [Self; 2] = [Self::SeaOrm, Self::Diesel];
+}
+
+impl Contender {
+    /// Events a second.
+    pub async fn drain(self, scratch: &Scratch, batch: usize) -> Result<f64> {
+        match self {
+            Self::Floor => floor::drain(scratch, batch).await,
+            Self::BuiltIn(orm) => ours::drain(scratch, orm, false, batch).await,
+            Self::Mapped(orm) => ours::drain(scratch, orm, true, batch).await,
+            Self::Graphile => graphile::drain(scratch, batch).await,
+            Self::Apalis => apalis::drain(scratch, batch).await,
+        }
+    }
+}
+
+impl fmt::Display for Contender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Floor => write!(f, "floor"),
+            Self::BuiltIn(orm) => write!(f, "{orm:?}"),
+            Self::Mapped(orm) => write!(f, "{orm:?} mapped"),
+            Self::Graphile => write!(f, "graphile_worker"),
+            Self::Apalis => write!(f, "apalis-postgres"),
+        }
+    }
+}
+
+/// The events that a peer's handler has run in the present drain.
+static HANDLED: AtomicUsize = AtomicUsize::new(0);
+
+/// Waits until a peer that runs for ever has no `unfinished` rows, and returns its rate. The
+/// database is asked only once the handlers are through.
+async fn finished(scratch: &Scratch, unfinished: &str) -> Result<f64> {
+    let start = Instant::now();
+    while HANDLED.load(Ordering::Relaxed) < EVENTS || scratch.count(unfinished).await? > 0 {
+        ensure!(start.elapsed() < Duration::from_secs(600), "a peer left {unfinished} unfinished");
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+    HANDLED.store(0, Ordering::Relaxed);
+    Ok(EVENTS as f64 / start.elapsed().as_secs_f64())
+}

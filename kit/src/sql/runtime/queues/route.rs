@@ -1,0 +1,127 @@
+//! Picks the form that a hot call takes: one statement where it can, else the general protocol.
+
+use std::time::Duration;
+
+use super::claim::Leased;
+use super::{claim, settle, single};
+use crate::runtime::{
+    ClaimRequest, Claims, Direction, ItemId, Lease, NewItem, Renewal, Settled, Settlement,
+};
+use crate::sql::call::{Call, operation};
+use crate::sql::dialect::Lock;
+use crate::sql::driver::{Fault, Symptom};
+use crate::{Batch, Error, Owner, Result, Written};
+
+pub(super) async fn enqueue(
+    call: &Call<'_, '_>,
+    direction: Direction,
+    owner: &Owner,
+    items: Batch<NewItem>,
+) -> Result<Vec<Written<ItemId>>> {
+    if let Some(mode) = call.single_statement_mode().filter(|_| !items.is_empty()) {
+        match operation!(call, mode, |cx, direction, owner, items| single::enqueue(
+            cx, *direction, owner, items
+        )) {
+            Ok(Some(written)) => return Ok(written),
+            Err(error) if Fault::behind(&error) != Some(Symptom::Duplicate) => return Err(error),
+            Ok(None) | Err(_) => {}
+        }
+    }
+    operation!(call, Transaction, |cx, direction, owner, items| super::enqueue(
+        cx, *direction, owner, items
+    ))
+}
+
+pub(super) async fn claim(
+    call: &Call<'_, '_>,
+    direction: Direction,
+    request: ClaimRequest,
+) -> Result<Claims> {
+    let mut leased = Vec::new();
+    if let Some(mode) = call.single_statement_mode() {
+        match operation!(call, mode, |cx, direction, request| single::claim(
+            cx, *direction, request
+        ))? {
+            Some(all) if all.iter().all(Leased::is_readable) => {
+                let claimed = all.into_iter().filter_map(Leased::into_claim).collect();
+                return Ok(Claims { claimed, dead: Vec::new() });
+            }
+            some => leased.extend(some.into_iter().flatten()),
+        }
+    }
+    operation!(call, Transaction, |cx, direction, request, leased| claim::claim(
+        cx, *direction, request, leased
+    ))
+}
+
+pub(super) async fn renew(
+    call: &Call<'_, '_>,
+    leases: Batch<Lease>,
+    length: Duration,
+) -> Result<Vec<Renewal>> {
+    each_lease(&leases, |leases, lock| async move {
+        if let Some(mode) = call.single_statement_mode() {
+            let renewals = operation!(call, mode, |cx, leases, length, lock| single::renew(
+                cx, leases, *length, *lock
+            ))?;
+            if let Some(renewals) = renewals.filter(|renewals| is_final(renewals, lock)) {
+                return Ok(renewals);
+            }
+        }
+        operation!(call, Transaction, |cx, leases, length, lock| settle::renew(
+            cx, leases, *length, *lock
+        ))
+    })
+    .await
+}
+
+pub(super) async fn settle(
+    call: &Call<'_, '_>,
+    settlements: Batch<Settlement>,
+) -> Result<Vec<Settled>> {
+    each_lease(&settlements, |settlements, lock| async move {
+        if let Some(mode) = call.single_statement_mode() {
+            let outcomes = operation!(call, mode, |cx, settlements, lock| single::complete(
+                cx,
+                settlements,
+                *lock
+            ))?;
+            if let Some(outcomes) = outcomes.filter(|outcomes| is_final(outcomes, lock)) {
+                return Ok(outcomes);
+            }
+        }
+        operation!(call, Transaction, |cx, settlements, lock| settle::settle(
+            cx,
+            settlements,
+            *lock
+        ))
+    })
+    .await
+}
+
+/// A lease that one statement waited for and did not find has ended; only the protocol says how.
+fn is_final<T>(outcomes: &[Option<T>], lock: Lock) -> bool {
+    lock == Lock::Skip || outcomes.iter().all(Option::is_some)
+}
+
+/// A batch passes over the lanes that others hold, and those are then waited for one at a time.
+/// Holding some while waiting for more would deadlock with the app's transactions.
+async fn each_lease<L: Clone, T, F: Future<Output = Result<Vec<Option<T>>>>>(
+    leases: &Batch<L>,
+    attempt: impl Fn(Batch<L>, Lock) -> F,
+) -> Result<Vec<T>> {
+    let first = match leases.len() {
+        0 | 1 => Vec::new(),
+        _ => attempt(leases.clone(), Lock::Skip).await?,
+    };
+    let mut first = first.into_iter();
+    let mut outcomes = Vec::with_capacity(leases.len());
+    for lease in leases {
+        let outcome = match first.next().flatten() {
+            None => attempt(lease.clone().into(), Lock::Wait).await?.pop().flatten(),
+            known => known,
+        };
+        outcomes.push(outcome.ok_or_else(|| Error::backend("a lease got no outcome"))?);
+    }
+    Ok(outcomes)
+}

@@ -1,0 +1,125 @@
+use std::collections::HashMap;
+
+use super::texts;
+use crate::runtime::{Direction, ItemId, ItemState, NewItem};
+use crate::sql::driver::Reader;
+use crate::sql::primitives::{Cx, scalars};
+use crate::sql::runtime::queues::Tables;
+use crate::sql::runtime::queues::items::state_cells;
+use crate::sql::runtime::queues::lanes::lane_id;
+use crate::sql::template::{Sql, sql};
+use crate::{ByteSize, Owner, Result, Written};
+
+/// Above this, sorting the rows would spill to disk.
+const MOST_BYTES: usize = 2 << 20;
+
+/// `None` if the table or the batch needs the general protocol. A duplicate that races this
+/// statement makes it fail whole, as a conflict, and the general protocol then finds the winner.
+pub(in crate::sql::runtime::queues) async fn enqueue(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    owner: &Owner,
+    items: &[NewItem],
+) -> Result<Option<Vec<Written<ItemId>>>> {
+    let (mut by_key, mut firsts, mut places) = (HashMap::new(), Vec::new(), Vec::new());
+    for item in items {
+        let place = *by_key.entry((&item.queue, &item.key)).or_insert(firsts.len());
+        places.push((place, place == firsts.len()));
+        if place == firsts.len() {
+            firsts.push((item, ItemId::generate()));
+        }
+    }
+    let Some(statement) = statement(cx, Tables::of(cx, direction), owner, &firsts) else {
+        return Ok(None);
+    };
+    let mut written: Vec<_> = firsts.iter().map(|(_, id)| Written::New(*id)).collect();
+    for mut duplicate in scalars(cx.conn, &statement, &[Reader::Int, Reader::Text]).await? {
+        let (place, id): (u16, _) = (duplicate.next()?, duplicate.next()?);
+        if let Some(written) = written.get_mut(usize::from(place)) {
+            *written = Written::Existing(id);
+        }
+    }
+    let answer = |(place, is_first): (usize, bool)| {
+        written.get(place).map(|first| Written::new(is_first && first.is_new(), *first.get()))
+    };
+    Ok(places.into_iter().map(answer).collect())
+}
+
+/// Locks the lanes in order and gives each its new items' places, and only then inserts those.
+/// It returns the duplicates.
+fn statement(
+    cx: &Cx<'_>,
+    tables: Tables<'_>,
+    owner: &Owner,
+    new: &[(&NewItem, ItemId)],
+) -> Option<Sql> {
+    let Tables { items, lanes, .. } = tables;
+    if items.filled_columns().next().is_some()
+        || new.iter().map(|(item, _)| item.byte_size()).sum::<usize>() > MOST_BYTES
+    {
+        return None;
+    }
+    let each = || new.iter().map(|(item, _)| *item);
+    let arrays = [
+        items.col("id").array(new.iter().map(|(_, id)| id))?,
+        items.col("queue").array(each().map(|item| &item.queue))?,
+        items.col("conversation").array(each().map(|item| &item.conversation))?,
+        items.col("key").array(each().map(|item| &item.key))?,
+        items.col("payload").array(each().map(|item| &item.payload))?,
+        items.col("max_attempts").array(each().map(|item| &item.max_attempts))?,
+        texts(each().map(|item| lane_id(owner, &item.queue, &item.conversation))),
+    ];
+    let now = cx.now_sql();
+    let place = "CAST((SELECT next FROM places) ->> lane AS bigint) - total + nth - 1";
+    let mut row = items
+        .encode(
+            owner,
+            &state_cells(ItemState::Pending).set("attempts", &0_u16).set("compacted", &false),
+        )
+        .ok()?;
+    for name in ["id", "queue", "conversation", "key", "payload", "max_attempts", "lane"] {
+        row.push((items.col(name).quoted.clone(), items.col(name).cast(name)?));
+    }
+    row.push((items.col("seq").quoted.clone(), items.col("seq").cast(place)?));
+    row.push((items.col("created_at").quoted.clone(), items.col("created_at").instant(&now)?));
+
+    Some(sql!(
+        "WITH wanted AS MATERIALIZED ( \
+           SELECT w.*, (SELECT CAST({items.id} AS text) FROM {items} \
+                        WHERE {owned} AND {items.queue} = {queue} AND {items.key} = {key}) AS existing \
+           FROM unnest({arrays}) WITH ORDINALITY \
+                w (id, queue, conversation, key, payload, max_attempts, lane, place) \
+           LIMIT (SELECT {count})), \
+         fresh AS MATERIALIZED ( \
+           SELECT *, row_number() OVER (PARTITION BY lane ORDER BY place) AS nth, \
+                     count(*) OVER (PARTITION BY lane) AS total \
+           FROM wanted WHERE existing IS NULL), \
+         opened AS ( \
+           INSERT INTO {lanes} AS l (id, owner, queue, conversation, head_seq, tail_seq, next_seq, \
+                                     available_at, attempts, max_attempts, vanished) \
+           SELECT lane, {owner}, queue, conversation, 1, total, total + 1, {now}, 0, 1, 0 \
+           FROM fresh WHERE nth = 1 ORDER BY lane COLLATE \"C\" \
+           ON CONFLICT (id) DO UPDATE SET \
+             head_seq = CASE WHEN l.available_at IS NULL THEN l.next_seq ELSE l.head_seq END, \
+             tail_seq = l.next_seq + excluded.tail_seq - 1, \
+             next_seq = l.next_seq + excluded.tail_seq, \
+             available_at = COALESCE(l.available_at, excluded.available_at) \
+           RETURNING id, next_seq), \
+         places AS (SELECT jsonb_object_agg(id, next_seq) AS next FROM opened), \
+         inserted AS ( \
+           INSERT INTO {items} ({columns}) SELECT {values} FROM fresh \
+           ORDER BY queue COLLATE \"C\", key COLLATE \"C\") \
+         SELECT place - 1, existing FROM wanted WHERE existing IS NOT NULL",
+        items,
+        lanes,
+        owned = items.owned_by(owner),
+        queue = items.col("queue").exact_cast("w.queue")?,
+        key = items.col("key").exact_cast("w.key")?,
+        arrays = Sql::join(", ", arrays),
+        count = new.len(),
+        owner = Sql::text_value(&owner.to_string()),
+        now,
+        columns = Sql::join(", ", row.iter().map(|(name, _)| Sql::raw(name.as_str()))),
+        values = Sql::join(", ", row.iter().map(|(_, value)| value)),
+    ))
+}

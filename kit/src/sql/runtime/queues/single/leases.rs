@@ -1,0 +1,145 @@
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::{after, texts};
+use crate::Result;
+use crate::runtime::{ItemState, Lease, Renewal, Settle, Settled, Settlement};
+use crate::sql::dialect::Lock;
+use crate::sql::driver::Reader;
+use crate::sql::primitives::{Cx, scalars};
+use crate::sql::runtime::queues::Tables;
+use crate::sql::runtime::queues::items::{Completion, state_cells};
+use crate::sql::runtime::queues::lanes::lane_of;
+use crate::sql::template::{Sql, sql};
+
+/// The outcome for each lease that is current and whose lane could be locked, or `None` for all
+/// if the batch is not of this simple kind.
+type Outcomes<T> = Result<Option<Vec<Option<T>>>>;
+
+pub(in crate::sql::runtime::queues) async fn renew(
+    cx: &mut Cx<'_>,
+    leases: &[Lease],
+    length: Duration,
+    lock: Lock,
+) -> Outcomes<Renewal> {
+    let leases: Vec<_> = leases.iter().collect();
+    let Some((tables, held)) = held(cx, &leases, &[], lock) else { return Ok(None) };
+    let statement = sql!(
+        "WITH {held} \
+         UPDATE {lanes} l SET available_at = GREATEST(l.available_at, {until}) \
+         FROM held WHERE l.id = held.lane RETURNING held.place - 1, l.available_at",
+        held,
+        lanes = tables.lanes,
+        until = after(&cx.now_sql(), length),
+    );
+    let mut renewals = vec![None; leases.len()];
+    for mut row in scalars(cx.conn, &statement, &[Reader::Int, Reader::Int]).await? {
+        if let Some(renewal) = renewals.get_mut(usize::from(row.next::<u16>()?)) {
+            *renewal = Some(Renewal::Until(row.next()?));
+        }
+    }
+    Ok(Some(renewals))
+}
+
+pub(in crate::sql::runtime::queues) async fn complete(
+    cx: &mut Cx<'_>,
+    settlements: &[Settlement],
+    lock: Lock,
+) -> Outcomes<Settled> {
+    let Some(statement) = completion(cx, settlements, lock) else { return Ok(None) };
+    let mut outcomes = vec![None; settlements.len()];
+    for mut row in scalars(cx.conn, &statement, &[Reader::Int]).await? {
+        if let Some(outcome) = outcomes.get_mut(usize::from(row.next::<u16>()?)) {
+            *outcome = Some(Settled::Done);
+        }
+    }
+    Ok(Some(outcomes))
+}
+
+/// Decides from the locked lanes alone, so it does not matter what the snapshot shows of them.
+fn completion(cx: &Cx<'_>, settlements: &[Settlement], lock: Lock) -> Option<Sql> {
+    let leases: Vec<_> = settlements.iter().map(Settlement::lease).collect();
+    let receipts = settlements.iter().map(|settlement| match settlement.action() {
+        Settle::Complete(receipt) => Some(receipt.as_ref()),
+        _ => None,
+    });
+    let receipts: Vec<_> = receipts.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+    let items = Tables::of(cx, leases.first()?.direction).items;
+    let now = cx.now_sql();
+    let by = leases.iter().map(|lease| Completion::Settled(lease.token).text()).collect::<Vec<_>>();
+    let mut arrays = vec![("settled_by", items.col("settled_by").array(&by)?)];
+    let mut changes = items.encode_changes(&state_cells(ItemState::Done)).ok()?;
+    let mut set = |name, value: Option<Sql>| {
+        value.map(|value| changes.push((items.col(name).quoted.clone(), value)))
+    };
+    set("settled_by", items.col("settled_by").cast("held.settled_by"))?;
+    set("attempts", items.col("attempts").cast("held.attempts"))?;
+    set("finished_at", items.col("finished_at").instant(&now))?;
+    if receipts.len() == leases.len() {
+        let (provider, id) = (items.col("provider"), items.col("provider_message_id"));
+        arrays
+            .push(("provider", provider.array(receipts.iter().map(|receipt| &receipt.provider))?));
+        arrays.push(("message", id.array(receipts.iter().map(|receipt| &receipt.message_id))?));
+        set("provider", provider.cast("held.provider"))?;
+        set("provider_message_id", id.cast("held.message"))?;
+    } else if !receipts.is_empty() {
+        return None;
+    }
+    let (tables, held) = held(cx, &leases, &arrays, lock)?;
+    let changes = changes
+        .into_iter()
+        .map(|(name, value)| sql!("{name} = {value}", name = Sql::raw(name), value));
+    Some(sql!(
+        "WITH {held}, \
+         advanced AS ( \
+           UPDATE {lanes} l SET \
+             head_seq = l.head_seq + 1, available_at = CASE WHEN l.tail_seq > l.head_seq THEN {now} END, \
+             item = NULL, token = NULL, worker = NULL, attempts = 0, vanished = 0 \
+           FROM held WHERE l.id = held.lane), \
+         done AS ( \
+           UPDATE {items} SET {changes} FROM held WHERE {in_lane} AND {items.seq} = held.head_seq) \
+         SELECT place - 1 FROM held",
+        held,
+        lanes = tables.lanes,
+        items,
+        now,
+        changes = Sql::join(", ", changes),
+        in_lane = tables.in_lane(cx.dialect, Sql::raw("held.lane")),
+    ))
+}
+
+/// The query `held`: each current lease, with its `extra` values and its locked lane. The leases
+/// must be of one direction, and each of another lane.
+fn held<'t>(
+    cx: &Cx<'t>,
+    leases: &[&Lease],
+    extra: &[(&'static str, Sql)],
+    lock: Lock,
+) -> Option<(Tables<'t>, Sql)> {
+    let direction = leases.first()?.direction;
+    let ids: Vec<_> = leases.iter().map(|lease| lane_of(lease)).collect();
+    let distinct = ids.iter().collect::<HashSet<_>>().len() == ids.len();
+    if !distinct || leases.iter().any(|lease| lease.direction != direction) {
+        return None;
+    }
+    let own = [
+        ("lane", texts(ids)),
+        ("item", texts(leases.iter().map(|lease| lease.item.to_string()))),
+        ("token", texts(leases.iter().map(|lease| lease.token.to_string()))),
+    ];
+    let tables = Tables::of(cx, direction);
+    let held = sql!(
+        "held AS MATERIALIZED ( \
+           SELECT w.*, l.head_seq, l.attempts \
+           FROM (SELECT * FROM unnest({arrays}) WITH ORDINALITY u ({names}, place) \
+                 LIMIT (SELECT {count})) w, \
+                LATERAL (SELECT head_seq, attempts FROM {lanes} \
+                         WHERE id = w.lane AND item = w.item AND token = w.token{lock}) l)",
+        arrays = Sql::join(", ", own.iter().chain(extra).map(|(_, array)| array)),
+        names = Sql::join(", ", own.iter().chain(extra).map(|(name, _)| name)),
+        count = leases.len(),
+        lanes = tables.lanes,
+        lock = cx.dialect.lock(lock),
+    );
+    Some((tables, held))
+}

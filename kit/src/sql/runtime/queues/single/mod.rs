@@ -1,0 +1,93 @@
+//! The usual enqueue, claim, renewal and completion as one statement each, on PostgreSQL.
+//!
+//! Each either does what the general protocol would, or nothing, and then that protocol runs.
+//!
+//! Sizes are passed as `(SELECT $n)`, which the planner cannot see into. It then estimates a row
+//! or so for every batch, keeps one plan for all of them, and finds each row by its index.
+
+mod claim;
+mod enqueue;
+mod leases;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use storewright_roles::Shape;
+
+pub(super) use claim::claim;
+pub(super) use enqueue::enqueue;
+pub(super) use leases::{complete, renew};
+
+use crate::sql::driver::Bind;
+use crate::sql::mapping::{Format, Value};
+use crate::sql::schema::Class;
+use crate::sql::table::{Column, Datum};
+use crate::sql::template::{Sql, sql};
+
+fn texts(values: impl IntoIterator<Item = String>) -> Sql {
+    sql!("(SELECT {array})", array = Sql::bind(Bind::Texts(Arc::new(values.into_iter().collect()))))
+}
+
+/// The instant `length` after the expression `now`, as [`time_after`](crate::time_after) has it.
+fn after(now: &Sql, length: Duration) -> Sql {
+    let last = Timestamp::MAX.as_microsecond();
+    let length = i64::try_from(length.as_micros()).map_or(last, |micros| micros.min(last));
+    sql!("LEAST({now} + {length}, {last})", now, length, last)
+}
+
+impl Column {
+    /// The class of a mapped column, unless the app's own code stands between it and its values.
+    fn plain_class(&self) -> Option<&Class> {
+        let app = self.app.as_ref().filter(|app| !app.converted && app.select_as.is_none());
+        app.and(self.live.as_ref()).map(|live| &live.class)
+    }
+
+    /// The text expression `text`, an element of [`array`](Self::array), as this column's type.
+    fn cast(&self, text: &'static str) -> Option<Sql> {
+        let to = match (self.shape, self.app.as_ref().map(|_| self.plain_class())) {
+            (Shape::Text, None | Some(Some(Class::Text))) => return Some(Sql::raw(text)),
+            (Shape::Int(_), None | Some(Some(Class::Int(_)))) => "bigint",
+            (Shape::Uuid, None | Some(Some(Class::Uuid))) => "uuid",
+            // It casts to `jsonb` on assignment.
+            (Shape::Json, Some(Some(Class::Json(_)))) => "json",
+            _ => return None,
+        };
+        Some(sql!("CAST({text} AS {to})", text, to))
+    }
+
+    /// The same for a comparison, which must not merge keys.
+    fn exact_cast(&self, text: &'static str) -> Option<Sql> {
+        self.cast(text).filter(|_| self.live.as_ref().is_none_or(|live| live.exact))
+    }
+
+    /// `values` as an array of text, if this column holds them all.
+    fn array<'a, T: Datum + 'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Option<Sql> {
+        let text = |value: &T| match self.fit(value.to_value()).ok()? {
+            Value::Json(json) => Some(json.as_text().to_owned()),
+            Value::Text(text) => Some(text),
+            // Only the field knows the range of its integers.
+            other => self.bind_fitted(other.clone()).and_then(|_| other.into_text()).ok(),
+        };
+        values.into_iter().map(text).collect::<Option<Vec<_>>>().map(texts)
+    }
+
+    /// The expression `micros` as this time column's type, cut to its precision.
+    fn instant(&self, micros: &Sql) -> Option<Sql> {
+        let (zoned, digits) = match (&self.format, self.app.as_ref().map(|_| self.plain_class())) {
+            (_, None) => return Some(micros.clone()),
+            (Format::Epoch(unit @ 1_000..), Some(Some(Class::Int(_)))) => {
+                let unit = i64::try_from(unit / 1_000).ok()?;
+                return Some(sql!("({micros} / {unit})", micros, unit));
+            }
+            (_, Some(Some(Class::Time { zoned: Some(zoned), digits }))) => (*zoned, *digits),
+            _ => return None,
+        };
+        Some(sql!(
+            "({epoch} 'epoch' + {micros} / {step} * {step} * INTERVAL '1 microsecond')",
+            epoch = if zoned { "TIMESTAMPTZ" } else { "TIMESTAMP" },
+            micros,
+            step = 10_i64.pow(6_u32.saturating_sub(digits)),
+        ))
+    }
+}
