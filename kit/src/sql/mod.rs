@@ -15,6 +15,8 @@ mod primitives;
 mod runtime;
 mod schema;
 mod store;
+#[doc(hidden)]
+pub mod survey;
 mod table;
 pub(crate) mod template;
 

@@ -13,43 +13,47 @@ use crate::sql::template::Sql;
 pub(crate) struct Catalog(Vec<(TableName, LiveTable)>);
 
 #[derive(Clone, Debug)]
-pub(crate) struct LiveTable {
-    pub(crate) columns: Vec<LiveColumn>,
-    pub(crate) indexes: Vec<LiveIndex>,
+#[doc(hidden)]
+pub struct LiveTable {
+    pub columns: Vec<LiveColumn>,
+    pub indexes: Vec<LiveIndex>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct LiveColumn {
-    pub(crate) name: String,
+#[doc(hidden)]
+pub struct LiveColumn {
+    pub name: String,
     /// Whether a statement can name it in another letter case.
-    pub(crate) folds_name: bool,
+    pub folds_name: bool,
     /// Its type as the database writes it.
-    pub(crate) declared: String,
-    pub(crate) class: Class,
-    pub(crate) nullable: bool,
-    pub(crate) has_default: bool,
-    pub(crate) width: Option<Width>,
+    pub declared: String,
+    pub class: Class,
+    pub nullable: bool,
+    pub has_default: bool,
+    pub width: Option<Width>,
     /// Whether its collation tells all texts apart, as far as the catalog shows.
-    pub(crate) exact: bool,
+    pub exact: bool,
     /// Whether it pads text with spaces.
-    pub(crate) padded: bool,
-    pub(crate) holds_nul: bool,
+    pub padded: bool,
+    pub holds_nul: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct LiveIndex {
-    pub(crate) name: String,
+#[doc(hidden)]
+pub struct LiveIndex {
+    pub name: String,
     /// Unique over all rows and whole values.
-    pub(crate) unique: bool,
+    pub unique: bool,
     /// An online build that failed leaves an index that is not.
-    pub(crate) valid: bool,
+    pub valid: bool,
     /// `None` for an expression.
-    pub(crate) columns: Vec<Option<String>>,
+    pub columns: Vec<Option<String>>,
 }
 
 /// The family of a column's type.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+#[doc(hidden)]
+pub enum Class {
     Bool,
     /// With its bits, where a field must have exactly as many.
     Int(Option<u32>),
@@ -76,7 +80,8 @@ pub(crate) enum Class {
 
 /// How a JSON column keeps a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum JsonStorage {
+#[doc(hidden)]
+pub enum JsonStorage {
     Text,
     /// As text that must not nest deeply.
     ShallowText,
@@ -87,7 +92,8 @@ pub(crate) enum JsonStorage {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Width {
+#[doc(hidden)]
+pub enum Width {
     Chars(usize),
     Bytes(usize),
 }
@@ -141,7 +147,7 @@ impl LiveTable {
     }
 
     /// The column of this name, in any letter case where the database ignores it.
-    pub(crate) fn column(&self, name: &str) -> Option<&LiveColumn> {
+    pub fn column(&self, name: &str) -> Option<&LiveColumn> {
         let exact = self.columns.iter().find(|column| column.name == name);
         let folded =
             |column: &&LiveColumn| column.folds_name && column.name.eq_ignore_ascii_case(name);
@@ -157,7 +163,7 @@ impl Class {
 }
 
 impl Width {
-    pub(crate) fn count(self) -> usize {
+    pub fn count(self) -> usize {
         let (Self::Chars(count) | Self::Bytes(count)) = self;
         count
     }

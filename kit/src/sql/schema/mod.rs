@@ -9,10 +9,11 @@ mod plan;
 mod report;
 mod types;
 
-pub(crate) use catalog::{Catalog, Class, JsonStorage, LiveColumn, LiveTable, Width};
+pub(crate) use catalog::Catalog;
+pub use catalog::{Class, JsonStorage, LiveColumn, LiveIndex, LiveTable, Width};
 pub(crate) use check::{check, verify};
 pub(crate) use ddl::IndexSpec;
 pub(crate) use migrate::{migrate, migrations};
 pub use migration::Migration;
-pub(crate) use plan::plan;
+pub(crate) use plan::{plan, plan_for};
 pub use report::{Problem, SchemaReport, Severity};

@@ -8,12 +8,15 @@ use crate::sql::primitives::Cx;
 use crate::sql::table::Table;
 
 pub(crate) async fn plan(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Vec<Migration>> {
-    let catalog = Catalog::read(cx).await?;
-    let layout = blueprint.layout(&catalog)?;
+    plan_for(blueprint, &Catalog::read(cx).await?)
+}
+
+pub(crate) fn plan_for(blueprint: &Blueprint, catalog: &Catalog) -> Result<Vec<Migration>> {
+    let (layout, dialect) = (blueprint.layout(catalog)?, blueprint.dialect());
     let mapped = layout.tables().filter(|table| table.mapped);
     let steps = mapped.flat_map(|table| match catalog.table(&table.name) {
-        Some(live) => additions(cx.dialect, table, live),
-        None => vec![creation(cx.dialect, table)],
+        Some(live) => additions(dialect, table, live),
+        None => vec![creation(dialect, table)],
     });
     Ok(steps.filter(|step| !step.up.is_empty()).collect())
 }
