@@ -32,7 +32,9 @@ pub async fn serve(task: Task, url: &str) -> Result<()> {
     let store = SeaOrmStore::new(sea_orm(url).await?)?;
     let worker = Worker::inbound(store, load::queue()?, move |job: Job<SeaOrmStore>| async move {
         match task {
-            Task::Memory if HANDLED.fetch_add(1, Ordering::Relaxed) == LONG_DRAIN / 10 => print_peak_memory(),
+            Task::Memory if HANDLED.fetch_add(1, Ordering::Relaxed) == LONG_DRAIN / 10 => {
+                print_peak_memory()
+            }
             Task::Memory => {}
             Task::Latency => {
                 let sent: Timestamp = job.payload().decode()?;
@@ -42,7 +44,9 @@ pub async fn serve(task: Task, url: &str) -> Result<()> {
         Ok(Turn::new())
     });
     match task {
-        Task::Memory => load::rate(load::tuned(worker, 32)?, LONG_DRAIN).await.map(|_| print_peak_memory()),
+        Task::Memory => {
+            load::rate(load::tuned(worker, 32)?, LONG_DRAIN).await.map(|_| print_peak_memory())
+        }
         Task::Latency => Ok(worker.run().await.map(drop)?),
     }
 }
@@ -73,7 +77,10 @@ pub async fn latency(scratch: &Scratch, report: &mut Report) -> Result<()> {
             delays.push(number(&mut lines).await?);
             event += 1;
         }
-        report.note(format!("ms from an enqueue to another process's handler, idle {idle} ms"), median(delays));
+        report.note(
+            format!("ms from an enqueue to another process's handler, idle {idle} ms"),
+            median(delays),
+        );
     }
     Ok(())
 }

@@ -9,11 +9,17 @@ use crate::report::{Report, median, paired};
 use crate::server::Scratch;
 
 /// A batch size, and the least ratios to graphile_worker and to the floor.
-const TARGETS: [(usize, f64, Option<f64>); 3] = [(1, 3.0, Some(0.7)), (32, 1.5, Some(0.5)), (500, 1.1, None)];
+const TARGETS: [(usize, f64, Option<f64>); 3] =
+    [(1, 3.0, Some(0.7)), (32, 1.5, Some(0.5)), (500, 1.1, None)];
 /// The batch size at which mapped models are compared with built-in tables.
 const MAPPED_AT: usize = 32;
 
-pub async fn compare(scratch: &Scratch, batches: &[usize], rounds: usize, report: &mut Report) -> Result<()> {
+pub async fn compare(
+    scratch: &Scratch,
+    batches: &[usize],
+    rounds: usize,
+    report: &mut Report,
+) -> Result<()> {
     for &batch in batches {
         let mut contenders = vec![Contender::Floor];
         for orm in Orm::ALL {
@@ -31,7 +37,10 @@ pub async fn compare(scratch: &Scratch, batches: &[usize], rounds: usize, report
             contenders.reverse();
         }
         for contender in &contenders {
-            report.note(format!("events/s, batch {batch}: {contender}"), median(rates[contender].clone()));
+            report.note(
+                format!("events/s, batch {batch}: {contender}"),
+                median(rates[contender].clone()),
+            );
         }
         let targets = TARGETS.iter().find(|(size, ..)| *size == batch);
         for orm in Orm::ALL {
@@ -42,8 +51,13 @@ pub async fn compare(scratch: &Scratch, batches: &[usize], rounds: usize, report
                 (ours, Contender::Apalis, None),
                 (Contender::Mapped(orm), ours, Some(0.95)),
             ];
-            for (one, other, target) in pairs.into_iter().filter(|(one, ..)| rates.contains_key(one)) {
-                let (name, ratio) = (format!("batch {batch}: {one} / {other}"), paired(&rates[&one], &rates[&other]));
+            for (one, other, target) in
+                pairs.into_iter().filter(|(one, ..)| rates.contains_key(one))
+            {
+                let (name, ratio) = (
+                    format!("batch {batch}: {one} / {other}"),
+                    paired(&rates[&one], &rates[&other]),
+                );
                 match target {
                     Some(target) => report.at_least(name, ratio, target),
                     None => report.note(name, ratio),

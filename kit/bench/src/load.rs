@@ -38,7 +38,9 @@ pub async fn enqueue(
 ) -> Result<()> {
     for start in events.clone().step_by(1_000) {
         let batch = (start..events.end.min(start + 1_000)).map(|at| event(at, conversation(at)));
-        store.enqueue(Direction::Inbound, &owner()?, Batch::new(batch.collect::<Result<Vec<_>>>()?)?).await?;
+        store
+            .enqueue(Direction::Inbound, &owner()?, Batch::new(batch.collect::<Result<Vec<_>>>()?)?)
+            .await?;
     }
     Ok(())
 }
@@ -63,6 +65,10 @@ pub async fn rate(worker: Worker, events: usize) -> Result<f64> {
     let start = Instant::now();
     let summary = worker.drain().await?;
     let rate = events as f64 / start.elapsed().as_secs_f64();
-    ensure!(summary.completed == events as u64, "{} of {events} events were completed", summary.completed);
+    ensure!(
+        summary.completed == events as u64,
+        "{} of {events} events were completed",
+        summary.completed
+    );
     Ok(rate)
 }

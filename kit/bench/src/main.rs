@@ -60,13 +60,19 @@ async fn main() -> Result<()> {
     let report = measure(&args, &scratch).await;
     scratch.remove().await?;
     let report = report?;
-    println!("{}", if args.json { serde_json::to_string_pretty(&report)? } else { report.to_string() });
+    println!(
+        "{}",
+        if args.json { serde_json::to_string_pretty(&report)? } else { report.to_string() }
+    );
     Ok(())
 }
 
 async fn measure(args: &Args, scratch: &Scratch) -> Result<Report> {
     let mut report = Report::default();
-    for part in Part::value_variants().iter().filter(|part| args.only.is_empty() || args.only.contains(part)) {
+    for part in Part::value_variants()
+        .iter()
+        .filter(|part| args.only.is_empty() || args.only.contains(part))
+    {
         let (report, rounds) = (&mut report, usize::from(args.rounds));
         match part {
             Part::Drain => drain::compare(scratch, &args.batches, rounds, report).await?,

@@ -28,7 +28,11 @@ pub async fn statements(scratch: &Scratch, report: &mut Report) -> Result<()> {
     count.store(0, Ordering::Relaxed);
     for size in [1, 32] {
         let mut counted = |call| {
-            report.at_most(format!("statements to {call} {size}"), count.swap(0, Ordering::Relaxed).into(), 1.0);
+            report.at_most(
+                format!("statements to {call} {size}"),
+                count.swap(0, Ordering::Relaxed).into(),
+                1.0,
+            );
         };
         load::enqueue(&store, size..size * 2, load::spread).await?;
         counted("enqueue");
@@ -49,7 +53,8 @@ pub async fn without_targets(scratch: &Scratch, report: &mut Report) -> Result<(
     child::latency(scratch, report).await?;
 
     let folder = tempfile::tempdir()?;
-    let file = SeaOrmStore::connect(&format!("sqlite://{}/bench.db", folder.path().display())).await?;
+    let file =
+        SeaOrmStore::connect(&format!("sqlite://{}/bench.db", folder.path().display())).await?;
     database("SQLite", file, report).await?;
 
     let Ok(server) = std::env::var("STOREWRIGHT_BENCH_MYSQL_URL") else {
@@ -58,7 +63,14 @@ pub async fn without_targets(scratch: &Scratch, report: &mut Report) -> Result<(
     };
     let (admin, name) = (sea_orm(&server).await?, scratch_name());
     admin.execute_unprepared(&format!("CREATE DATABASE {name}")).await?;
-    let measured = async { database("MySQL", SeaOrmStore::new(sea_orm(&with_database(&server, &name)?).await?)?, report).await };
+    let measured = async {
+        database(
+            "MySQL",
+            SeaOrmStore::new(sea_orm(&with_database(&server, &name)?).await?)?,
+            report,
+        )
+        .await
+    };
     let measured = measured.await;
     admin.execute_unprepared(&format!("DROP DATABASE {name}")).await?;
     measured
@@ -68,11 +80,20 @@ async fn database(name: &str, store: SeaOrmStore, report: &mut Report) -> Result
     store.migrate().await?;
     let start = Instant::now();
     load::enqueue(&store, 0..EVENTS, load::spread).await?;
-    report.note(format!("{name}: events/s enqueued, batch 1000"), EVENTS as f64 / start.elapsed().as_secs_f64());
-    report.note(format!("{name}: events/s drained, batch 32"), load::drain(store.clone(), 32, EVENTS).await?);
+    report.note(
+        format!("{name}: events/s enqueued, batch 1000"),
+        EVENTS as f64 / start.elapsed().as_secs_f64(),
+    );
+    report.note(
+        format!("{name}: events/s drained, batch 32"),
+        load::drain(store.clone(), 32, EVENTS).await?,
+    );
     load::enqueue(&store, EVENTS..EVENTS + TURNS, load::spread).await?;
     let worker = load::tuned(Worker::inbound(store, load::queue()?, turn), 32)?;
-    report.note(format!("{name}: turns/s, each of two messages and a reply"), load::rate(worker, TURNS).await?);
+    report.note(
+        format!("{name}: turns/s, each of two messages and a reply"),
+        load::rate(worker, TURNS).await?,
+    );
     Ok(())
 }
 
@@ -82,5 +103,10 @@ async fn turn(job: Job<SeaOrmStore>) -> Result<Turn, Failure> {
     Ok(Turn::new()
         .append(NewMessage::new(key("user")?, Role::User, said.clone()))?
         .append(NewMessage::new(key("assistant")?, Role::Assistant, said.clone()))?
-        .send(NewItem::new("replies".parse()?, item.conversation.clone(), key("reply")?, said.clone()))?)
+        .send(NewItem::new(
+            "replies".parse()?,
+            item.conversation.clone(),
+            key("reply")?,
+            said.clone(),
+        ))?)
 }

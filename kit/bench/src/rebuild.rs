@@ -20,10 +20,16 @@ pub fn measure(report: &mut Report) -> Result<()> {
     let source = std::fs::read_to_string(bench.join("rebuild/src/main.rs"))?;
     let mut times = [Vec::new(), Vec::new()];
     for edit in 0..=EDITS {
-        std::fs::write(app.join("src/main.rs"), source.replace("pub note:", &format!("pub note_{edit}:")))?;
+        std::fs::write(
+            app.join("src/main.rs"),
+            source.replace("pub note:", &format!("pub note_{edit}:")),
+        )?;
         for (times, features) in times.iter_mut().zip(["", "derives"]) {
             let start = Instant::now();
-            let build = Command::new(env!("CARGO")).args(["build", "-q", "--features", features]).current_dir(app).status()?;
+            let build = Command::new(env!("CARGO"))
+                .args(["build", "-q", "--features", features])
+                .current_dir(app)
+                .status()?;
             ensure!(build.success(), "the app did not build");
             times.extend((edit > 0).then(|| start.elapsed().as_secs_f64()));
         }

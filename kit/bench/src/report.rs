@@ -47,7 +47,9 @@ impl fmt::Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:<72} {:>10.2}", self.name, self.value)?;
         match (&self.target, self.met) {
-            (Some(target), Some(met)) => write!(f, "  {target:<8} {}", if met { "met" } else { "MISSED" }),
+            (Some(target), Some(met)) => {
+                write!(f, "  {target:<8} {}", if met { "met" } else { "MISSED" })
+            }
             _ => Ok(()),
         }
     }

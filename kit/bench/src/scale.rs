@@ -18,7 +18,8 @@ const BACKLOG: usize = 100_000;
 
 /// A store whose tables have this prefix, so that several sizes can be sampled in turn.
 async fn store(scratch: &Scratch, prefix: &str) -> Result<SeaOrmStore> {
-    let store = SeaOrmStore::with_options(sea_orm(&scratch.url).await?, Options::new().prefix(prefix))?;
+    let store =
+        SeaOrmStore::with_options(sea_orm(&scratch.url).await?, Options::new().prefix(prefix))?;
     store.migrate().await?;
     Ok(store)
 }
@@ -51,7 +52,8 @@ pub async fn reads(scratch: &Scratch, report: &mut Report) -> Result<()> {
         }
         times[6].push(claim(&blocked).await?);
     }
-    let [claims, large_claims, windows, large_windows, pages, large_pages, behind] = times.map(median);
+    let [claims, large_claims, windows, large_windows, pages, large_pages, behind] =
+        times.map(median);
     report.at_most("time of a claim, 1M rows / 1k", large_claims / claims, 1.5);
     report.at_most("time of a claim, behind 100k waiting / 1k rows", behind / claims, 1.5);
     report.at_most("time of a history window, 1M rows / 1k", large_windows / windows, 1.5);
@@ -65,20 +67,29 @@ pub async fn growth(scratch: &Scratch, rounds: usize, report: &mut Report) -> Re
     scratch.reset().await?;
     let grown = store(scratch, "storewright_").await?;
     for table in ["storewright_inbound", "storewright_inbound_lanes"] {
-        scratch.client.batch_execute(&format!("ALTER TABLE {table} SET (autovacuum_enabled = false)")).await?;
+        scratch
+            .client
+            .batch_execute(&format!("ALTER TABLE {table} SET (autovacuum_enabled = false)"))
+            .await?;
     }
     scratch.settle().await?;
     let warm = async |worker: usize| {
         for event in (0..20).map(|step| worker * 20 + step) {
             load::enqueue(&grown, event..event + 1, |_| worker).await?;
-            for claim in grown.claim(Direction::Inbound, request()?.limit(Limit::new(32)?)).await?.claimed {
+            for claim in
+                grown.claim(Direction::Inbound, request()?.limit(Limit::new(32)?)).await?.claimed
+            {
                 grown.complete(&claim.lease).await?;
             }
         }
         anyhow::Ok(())
     };
     try_join_all((0..8).map(warm)).await?;
-    storewright::worker::Worker::inbound(grown.clone(), load::queue()?, |_| async { Ok(Turn::new()) }).drain().await?;
+    storewright::worker::Worker::inbound(grown.clone(), load::queue()?, |_| async {
+        Ok(Turn::new())
+    })
+    .drain()
+    .await?;
     load::enqueue(&grown, 1_000..ROWS, load::spread).await?;
     load::drain(grown.clone(), 32, ROWS - 1_000).await?;
 
@@ -91,7 +102,11 @@ pub async fn growth(scratch: &Scratch, rounds: usize, report: &mut Report) -> Re
         rates[usize::from(fresh)].push(load::drain(store, 32, EVENTS).await?);
         next += EVENTS;
     }
-    report.at_least("throughput after growing to 200k rows / on fresh connections", paired(&rates[0], &rates[1]), 0.7);
+    report.at_least(
+        "throughput after growing to 200k rows / on fresh connections",
+        paired(&rates[0], &rates[1]),
+        0.7,
+    );
     Ok(())
 }
 
@@ -111,9 +126,16 @@ async fn timed<T>(call: impl Future<Output = storewright::Result<T>>) -> Result<
     Ok((call.await?, start.elapsed().as_secs_f64()))
 }
 
-async fn append(store: &SeaOrmStore, owner: &Owner, conversation: &ConversationId, rows: usize) -> Result<()> {
+async fn append(
+    store: &SeaOrmStore,
+    owner: &Owner,
+    conversation: &ConversationId,
+    rows: usize,
+) -> Result<()> {
     for start in (0..rows).step_by(1_000) {
-        let message = |at: usize| Ok(NewMessage::new(at.to_string().parse()?, Role::User, Json::new(load::payload(at))?));
+        let message = |at: usize| {
+            Ok(NewMessage::new(at.to_string().parse()?, Role::User, Json::new(load::payload(at))?))
+        };
         let messages = (start..start + 1_000).map(message).collect::<Result<Vec<_>>>()?;
         store.append_messages(owner, conversation, Batch::new(messages)?).await?;
     }
@@ -121,10 +143,17 @@ async fn append(store: &SeaOrmStore, owner: &Owner, conversation: &ConversationI
 }
 
 /// The page halfway through a conversation.
-async fn middle(store: &SeaOrmStore, owner: &Owner, conversation: &ConversationId, rows: usize) -> Result<PageRequest> {
+async fn middle(
+    store: &SeaOrmStore,
+    owner: &Owner,
+    conversation: &ConversationId,
+    rows: usize,
+) -> Result<PageRequest> {
     let mut request = PageRequest::first(Limit::new(500)?);
     for _ in 0..rows / 1_000 {
-        request.after = Some(store.messages(owner, conversation, Order::OldestFirst, request.clone()).await?.cursor);
+        request.after = Some(
+            store.messages(owner, conversation, Order::OldestFirst, request.clone()).await?.cursor,
+        );
     }
     request.limit = Limit::default();
     Ok(request)

@@ -18,8 +18,12 @@ impl Scratch {
     pub async fn create(server: &str) -> Result<Self> {
         let admin = connect(server).await?;
         for setting in ["synchronous_commit", "fsync"] {
-            let value: String = admin.query_one("SELECT current_setting($1)", &[&setting]).await?.get(0);
-            ensure!(value != "off", "`{setting}` is off on this server, and the benchmark is of durable commits");
+            let value: String =
+                admin.query_one("SELECT current_setting($1)", &[&setting]).await?.get(0);
+            ensure!(
+                value != "off",
+                "`{setting}` is off on this server, and the benchmark is of durable commits"
+            );
         }
         let name = scratch_name();
         admin.batch_execute(&format!("CREATE DATABASE {name}")).await?;
@@ -29,7 +33,8 @@ impl Scratch {
 
     /// Drops every contender's tables.
     pub async fn reset(&self) -> Result<()> {
-        let drop = "DROP SCHEMA IF EXISTS public, graphile_worker, apalis CASCADE; CREATE SCHEMA public";
+        let drop =
+            "DROP SCHEMA IF EXISTS public, graphile_worker, apalis CASCADE; CREATE SCHEMA public";
         Ok(self.client.batch_execute(drop).await?)
     }
 
@@ -39,7 +44,8 @@ impl Scratch {
     }
 
     pub async fn count(&self, rows: &str) -> Result<usize> {
-        let count: i64 = self.client.query_one(&format!("SELECT count(*) FROM {rows}"), &[]).await?.get(0);
+        let count: i64 =
+            self.client.query_one(&format!("SELECT count(*) FROM {rows}"), &[]).await?.get(0);
         Ok(count.try_into()?)
     }
 

@@ -27,7 +27,9 @@ pub async fn drain(scratch: &Scratch, batch: usize) -> Result<f64> {
     let mut workers = tokio::task::JoinSet::new();
     for number in 0..CONNECTIONS / 2 {
         let backend = storage().poll_with_interval(Duration::from_millis(5));
-        workers.spawn(WorkerBuilder::new(format!("worker-{number}")).backend(backend).build(handle).run());
+        workers.spawn(
+            WorkerBuilder::new(format!("worker-{number}")).backend(backend).build(handle).run(),
+        );
     }
     let rate = tokio::select! {
         rate = finished(scratch, "apalis.jobs WHERE status <> 'Done'") => rate?,

@@ -21,11 +21,16 @@ const TABLE: &str = "
 pub async fn drain(scratch: &Scratch, batch: usize) -> Result<f64> {
     scratch.client.batch_execute(TABLE).await?;
     let payloads: Vec<_> = (0..EVENTS).map(|event| payload(event).to_string()).collect();
-    scratch.client.execute("INSERT INTO job (payload) SELECT unnest($1::text[])", &[&payloads]).await?;
+    scratch
+        .client
+        .execute("INSERT INTO job (payload) SELECT unnest($1::text[])", &[&payloads])
+        .await?;
     scratch.settle().await?;
     let clients = try_join_all((0..CONNECTIONS).map(|_| connect(&scratch.url))).await?;
     let start = Instant::now();
-    for worker in try_join_all(clients.into_iter().map(|client| tokio::spawn(work(client, batch)))).await? {
+    for worker in
+        try_join_all(clients.into_iter().map(|client| tokio::spawn(work(client, batch)))).await?
+    {
         worker?;
     }
     let rate = EVENTS as f64 / start.elapsed().as_secs_f64();

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use graphile_worker::{
-    IntoTaskHandlerResult, JobSpec, LocalQueueConfig, RawJobSpec, TaskHandler, WorkerContext, WorkerOptions,
+    IntoTaskHandlerResult, JobSpec, LocalQueueConfig, RawJobSpec, TaskHandler, WorkerContext,
+    WorkerOptions,
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +47,9 @@ pub async fn drain(scratch: &Scratch, batch: usize) -> Result<f64> {
     };
     worker.create_utils().add_raw_jobs(&(0..EVENTS).map(job).collect::<Vec<_>>()).await?;
     scratch.settle().await?;
-    let work = async { anyhow::Ok(if batch == 1 { worker.run_once().await? } else { worker.run().await? }) };
+    let work = async {
+        anyhow::Ok(if batch == 1 { worker.run_once().await? } else { worker.run().await? })
+    };
     let watch = async {
         let rate = finished(scratch, "graphile_worker._private_jobs").await;
         worker.request_shutdown();

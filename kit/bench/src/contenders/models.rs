@@ -11,35 +11,35 @@ pub struct SeaMapped(storewright_seaorm::SqlStore);
 pub struct DieselMapped(storewright_diesel::SqlStore);
 
 mod event {
-use sea_orm::entity::prelude::*;
+    use sea_orm::entity::prelude::*;
 
-#[derive(Clone, Debug, PartialEq, DeriveEntityModel, storewright_seaorm::Table)]
-#[sea_orm(table_name = "events")]
-#[storewright(inbound)]
-pub struct Model {
-#[sea_orm(primary_key, auto_increment = false)]
-pub id: Uuid,
-pub owner: String,
-pub queue: String,
-pub conversation: String,
-pub key: Option<String>,
-pub payload: Json,
-pub lane: String,
-pub seq: i64,
-pub state: String,
-pub attempts: i32,
-pub max_attempts: i32,
-pub compacted: i32,
-pub last_error: Option<String>,
-pub settled_by: Option<String>,
-pub created_at: DateTimeUtc,
-pub finished_at: Option<DateTimeUtc>,
-}
+    #[derive(Clone, Debug, PartialEq, DeriveEntityModel, storewright_seaorm::Table)]
+    #[sea_orm(table_name = "events")]
+    #[storewright(inbound)]
+    pub struct Model {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: Uuid,
+        pub owner: String,
+        pub queue: String,
+        pub conversation: String,
+        pub key: Option<String>,
+        pub payload: Json,
+        pub lane: String,
+        pub seq: i64,
+        pub state: String,
+        pub attempts: i32,
+        pub max_attempts: i32,
+        pub compacted: i32,
+        pub last_error: Option<String>,
+        pub settled_by: Option<String>,
+        pub created_at: DateTimeUtc,
+        pub finished_at: Option<DateTimeUtc>,
+    }
 
-#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+    #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+    pub enum Relation {}
 
-impl ActiveModelBehavior for ActiveModel {}
+    impl ActiveModelBehavior for ActiveModel {}
 }
 
 diesel::table! {
@@ -67,20 +67,20 @@ diesel::table! {
 #[storewright(inbound)]
 #[allow(dead_code, reason = "only the store reads this table")]
 struct Event {
-id: Uuid,
-owner: String,
-queue: String,
-conversation: String,
-key: Option<String>,
-payload: Json,
-lane: String,
-seq: i64,
-state: String,
-attempts: i32,
-max_attempts: i32,
-compacted: i32,
-last_error: Option<String>,
-settled_by: Option<String>,
-created_at: DateTimeUtc,
-finished_at: Option<DateTimeUtc>,
+    id: Uuid,
+    owner: String,
+    queue: String,
+    conversation: String,
+    key: Option<String>,
+    payload: Json,
+    lane: String,
+    seq: i64,
+    state: String,
+    attempts: i32,
+    max_attempts: i32,
+    compacted: i32,
+    last_error: Option<String>,
+    settled_by: Option<String>,
+    created_at: DateTimeUtc,
+    finished_at: Option<DateTimeUtc>,
 }

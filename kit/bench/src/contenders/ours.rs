@@ -3,7 +3,9 @@ use std::ops::Deref;
 use anyhow::Result;
 use diesel_async::AsyncPgConnection;
 use diesel_async::pooled_connection::deadpool::Pool;
-use diesel_async::pooled_connection::{AsyncDieselConnectionManager, ManagerConfig, RecyclingMethod};
+use diesel_async::pooled_connection::{
+    AsyncDieselConnectionManager, ManagerConfig, RecyclingMethod,
+};
 use futures_util::future::try_join_all;
 use storewright::runtime::RuntimeStore;
 use storewright::sql::SqlStore;
@@ -18,9 +20,13 @@ pub async fn drain(scratch: &Scratch, orm: Orm, mapped: bool, batch: usize) -> R
     let url = &scratch.url;
     match (orm, mapped) {
         (Orm::SeaOrm, false) => run(scratch, SeaOrmStore::new(sea_orm(url).await?)?, batch).await,
-        (Orm::SeaOrm, true) => run(scratch, models::SeaMapped::new(sea_orm(url).await?)?, batch).await,
+        (Orm::SeaOrm, true) => {
+            run(scratch, models::SeaMapped::new(sea_orm(url).await?)?, batch).await
+        }
         (Orm::Diesel, false) => run(scratch, DieselStore::new(deadpool(url).await?)?, batch).await,
-        (Orm::Diesel, true) => run(scratch, models::DieselMapped::new(deadpool(url).await?)?, batch).await,
+        (Orm::Diesel, true) => {
+            run(scratch, models::DieselMapped::new(deadpool(url).await?)?, batch).await
+        }
     }
 }
 
