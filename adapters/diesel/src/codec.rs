@@ -1,6 +1,6 @@
 //! Describes a model's columns, and binds and decodes its fields through their own Diesel traits.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use diesel::deserialize::FromSql;
@@ -10,7 +10,7 @@ use diesel::query_source::NamedTable;
 use diesel::sql_types::{self, SqlType};
 use diesel::{Column, Expression, QueryResult};
 use storewright::__private::{
-    AppColumn, Bind, Convert, Filler, Mapping, Misfit, Reader, TableName, Value,
+    AppColumn, Bind, Convert, Database, Filler, Mapping, Misfit, Reader, TableName, Value,
 };
 use storewright::sql::Fill;
 
@@ -74,12 +74,25 @@ pub fn column_name<C: Column>() -> String {
 pub const fn fits<C: Expression<SqlType: SqlType>, T: AsExpression<C::SqlType>>() {}
 
 /// The column `C`, whose field is a `T`.
-pub fn column<DB: Backend, C: Column + 'static, T: Holds<C, DB>>(convert: Convert<T>) -> AppColumn {
+pub fn column<DB: Backend, C: Column<SqlType: 'static> + 'static, T: Holds<C, DB>>(
+    convert: Convert<T>,
+) -> AppColumn {
     let to_value = convert.clone();
     let decode = Decode::<DB>(Box::new(move |raw| {
         to_value.to_value(T::decode(raw).ok_or_else(Misfit::wrong_type)?)
     }));
     AppColumn::new(column_name::<C>(), &convert, T::bind, Reader::Native(Arc::new(decode)))
+        .only_type(json_type::<C::SqlType>().filter(|_| DB::DATABASE == Database::Postgres))
+}
+
+/// PostgreSQL sends `json` and `jsonb` differently, and Diesel reads only the one in `table!`.
+fn json_type<S: 'static>() -> Option<&'static str> {
+    fn is<S: 'static, T: SqlType>() -> bool {
+        [TypeId::of::<T>(), TypeId::of::<sql_types::Nullable<T>>()].contains(&TypeId::of::<S>())
+    }
+    [(is::<S, sql_types::Json>(), "json"), (is::<S, sql_types::Jsonb>(), "jsonb")]
+        .into_iter()
+        .find_map(|(matches, name)| matches.then_some(name))
 }
 
 /// The column `C`, which new rows get from `function`.

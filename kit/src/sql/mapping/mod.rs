@@ -72,6 +72,8 @@ pub struct AppColumn {
     pub(crate) encode: Encode,
     pub(crate) reader: Reader,
     pub(crate) select_as: Option<(String, String)>,
+    /// The one SQL type that the ORM can read the field from, where its shape allows several.
+    pub(crate) only_type: Option<&'static str>,
     pub(crate) format: Format,
 }
 
@@ -157,6 +159,7 @@ impl AppColumn {
             encode: Arc::new(move |value| to_field.to_field(value).map(&bind)),
             reader,
             select_as: None,
+            only_type: None,
             format: Format::Usual,
         }
     }
@@ -164,6 +167,12 @@ impl AppColumn {
     /// The ORM selects the column between these two pieces of SQL.
     pub fn select_as(mut self, before: String, after: String) -> Self {
         self.select_as = Some((before, after));
+        self
+    }
+
+    /// The ORM reads the field from a column of this SQL type and no other.
+    pub fn only_type(mut self, name: Option<&'static str>) -> Self {
+        self.only_type = name;
         self
     }
 

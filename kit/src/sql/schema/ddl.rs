@@ -121,7 +121,8 @@ impl Table {
 
 impl Column {
     pub(super) fn sql_type(&self, dialect: &dyn Dialect) -> String {
-        dialect.column_type(self.spec.kind, self.shape)
+        let only = self.app.as_ref().and_then(|app| app.only_type);
+        only.map_or_else(|| dialect.column_type(self.spec.kind, self.shape), str::to_owned)
     }
 
     /// Whether a unique index on it would take two keys for one.

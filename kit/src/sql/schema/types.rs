@@ -14,7 +14,11 @@ impl Column {
         let is_cast = self.app.as_ref().is_some_and(|app| app.select_as.is_some());
         let holds_json =
             self.spec.kind.is_large() && self.spec.kind != Kind::Text && !self.is_prose();
+        let only = self.app.as_ref().and_then(|app| app.only_type);
         match (self.shape, &live.class) {
+            (_, Json(storage)) if only.is_some() => {
+                (only == Some("json")) == (*storage == JsonStorage::Text)
+            }
             (_, Any | Other) => true,
             _ if is_cast => true,
             (Shape::Bool, class) => matches!(class, Bool | Int(None) | Numeric),

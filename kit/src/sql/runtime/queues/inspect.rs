@@ -46,7 +46,8 @@ pub(super) async fn items(
     let filter = match query.state {
         // The lanes that are not due lead to these, however many items are pending.
         ItemState::Leased => filter.and(lanes.is("queue", &query.queue)).and(leased),
-        ItemState::Pending => filter.and(sql!("CASE WHEN {leased} THEN 1 ELSE 0 END = 0", leased)),
+        // A planner takes `= 0` to pass few rows, and would then read and sort them all.
+        ItemState::Pending => filter.and(sql!("CASE WHEN {leased} THEN 1 ELSE 0 END <> 1", leased)),
         _ => filter,
     };
     let mut page = list(cx, tables, filter, &("items", owner, query), request).await?;
