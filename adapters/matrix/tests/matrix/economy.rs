@@ -28,7 +28,10 @@ impl Watched {
     }
 
     /// The statements of `call`, but for the look at table sizes that a store takes once a second.
-    async fn statements<T>(&self, call: impl Future<Output = storewright::Result<T>>) -> (T, Vec<Statement>) {
+    async fn statements<T>(
+        &self,
+        call: impl Future<Output = storewright::Result<T>>,
+    ) -> (T, Vec<Statement>) {
         self.seen.lock().unwrap().clear();
         let output = call.await.unwrap();
         let mut seen = std::mem::take(&mut *self.seen.lock().unwrap());
@@ -77,7 +80,12 @@ fn owner() -> Owner {
 fn events(keys: std::ops::Range<usize>, conversations: usize) -> Batch<NewItem> {
     let event = |key: usize| {
         let conversation = (key % conversations).to_string().parse().unwrap();
-        NewItem::new("q".parse().unwrap(), conversation, key.to_string().parse().unwrap(), Json::new(key).unwrap())
+        NewItem::new(
+            "q".parse().unwrap(),
+            conversation,
+            key.to_string().parse().unwrap(),
+            Json::new(key).unwrap(),
+        )
     };
     Batch::new(keys.map(event)).unwrap()
 }
@@ -90,14 +98,19 @@ async fn hot_calls_take_one_statement(watched: &Watched, store: &impl RuntimeSto
     store.queue_stats(Direction::Inbound, &Scope::All, &"q".parse().unwrap()).await.unwrap();
     for direction in [Direction::Inbound, Direction::Outbound] {
         for (keys, count) in [(0..1, 1), (1..101, 100)] {
-            watched.in_one("enqueue", store.enqueue(direction, &owner(), events(keys.clone(), 100))).await;
-            watched.in_one("a duplicate", store.enqueue(direction, &owner(), events(keys, 100))).await;
+            watched
+                .in_one("enqueue", store.enqueue(direction, &owner(), events(keys.clone(), 100)))
+                .await;
+            watched
+                .in_one("a duplicate", store.enqueue(direction, &owner(), events(keys, 100)))
+                .await;
             let claims = watched.in_one("claim", store.claim(direction, claim(count))).await;
             let leases: Vec<_> = claims.claimed.into_iter().map(|claim| claim.lease).collect();
             let renew = store.renew(Batch::new(leases.clone()).unwrap(), Duration::from_secs(60));
             assert!(!watched.in_one("renew", renew).await.contains(&Renewal::LeaseLost));
             let done = |lease: Lease| {
-                let receipt = Receipt::new("sms".parse().unwrap(), lease.item.to_string().parse().unwrap());
+                let receipt =
+                    Receipt::new("sms".parse().unwrap(), lease.item.to_string().parse().unwrap());
                 Settlement::sent(lease.clone(), receipt).unwrap_or(Settlement::complete(lease))
             };
             let settle = store.settle(Batch::new(leases.into_iter().map(done)).unwrap());
@@ -141,24 +154,50 @@ async fn postgres_claims_and_pages_read_no_more_rows_than_they_return() {
     // Thousands wait behind a leased head, and thousands of conversations are not yet due.
     for (start, conversations) in [(0, 1), (1, 1), (2, 1), (3, 10_000), (4, 10_000), (5, 10_000)] {
         let keys = start * 1_000..(start + 1) * 1_000;
-        store.enqueue(Direction::Inbound, &owner(), events(keys.clone(), conversations)).await.unwrap();
-        store.claim(Direction::Inbound, claim(1_000).lease(Duration::from_secs(3_600))).await.unwrap();
-        let message = |key: usize| NewMessage::new(key.to_string().parse().unwrap(), Role::User, Json::new(key).unwrap());
-        store.append_messages(&owner(), &conversation, Batch::new(keys.map(message)).unwrap()).await.unwrap();
+        store
+            .enqueue(Direction::Inbound, &owner(), events(keys.clone(), conversations))
+            .await
+            .unwrap();
+        store
+            .claim(Direction::Inbound, claim(1_000).lease(Duration::from_secs(3_600)))
+            .await
+            .unwrap();
+        let message = |key: usize| {
+            NewMessage::new(key.to_string().parse().unwrap(), Role::User, Json::new(key).unwrap())
+        };
+        store
+            .append_messages(&owner(), &conversation, Batch::new(keys.map(message)).unwrap())
+            .await
+            .unwrap();
     }
     store.enqueue(Direction::Inbound, &owner(), events(6_000..6_010, 10_000)).await.unwrap();
-    watched.scratch.execute("ANALYZE storewright_inbound, storewright_inbound_lanes, storewright_messages").await;
+    watched
+        .scratch
+        .execute("ANALYZE storewright_inbound, storewright_inbound_lanes, storewright_messages")
+        .await;
 
     let (owner, ten) = (owner(), PageRequest::first(Limit::new(10).unwrap()));
     let pending = ItemQuery::new(Direction::Inbound, "q".parse().unwrap(), ItemState::Pending);
     let far = PageRequest::first(Limit::MAX);
     let items = store.items(&owner, pending.clone(), far.clone()).await.unwrap().cursor;
-    let messages = store.messages(&owner, &conversation, Order::NewestFirst, far).await.unwrap().cursor;
+    let messages =
+        store.messages(&owner, &conversation, Order::NewestFirst, far).await.unwrap().cursor;
     let calls = [
         watched.statements(store.claim(Direction::Inbound, claim(5))).await.1,
         watched.statements(store.items(&owner, pending, ten.clone().after(items))).await.1,
-        watched.statements(store.recent_messages(&owner, &conversation, Window::newest(ten.limit))).await.1,
-        watched.statements(store.messages(&owner, &conversation, Order::NewestFirst, ten.after(messages))).await.1,
+        watched
+            .statements(store.recent_messages(&owner, &conversation, Window::newest(ten.limit)))
+            .await
+            .1,
+        watched
+            .statements(store.messages(
+                &owner,
+                &conversation,
+                Order::NewestFirst,
+                ten.after(messages),
+            ))
+            .await
+            .1,
     ];
     for statements in calls {
         let rows = watched.most_rows(statements.clone()).await;
@@ -186,7 +225,10 @@ async fn postgres_plans_made_for_empty_tables_do_not_outlive_them() {
     }
     assert!(watched.rows_scanned().await > 0, "an empty table is scanned");
     for start in 1..6 {
-        store.enqueue(Direction::Inbound, &owner(), events(start * 1_000..(start + 1) * 1_000, 100)).await.unwrap();
+        store
+            .enqueue(Direction::Inbound, &owner(), events(start * 1_000..(start + 1) * 1_000, 100))
+            .await
+            .unwrap();
     }
     tokio::time::sleep(Duration::from_millis(1_100)).await;
     let before = watched.rows_scanned().await;

@@ -7,5 +7,6 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod builtin;
+mod economy;
 mod fixture;
 mod renamed;
