@@ -47,6 +47,7 @@ pub fn column(name: String, shape: Shape, optional: bool, converted: bool) -> Ap
         encode: Arc::new(|_| Ok(Bind::Text(None))),
         reader: Reader::Text,
         select_as: None,
+        only_type: None,
         format: Format::Usual,
     }
 }
