@@ -2,13 +2,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::runtime::{Claim, Item, Lease};
-use crate::{ConversationId, Error, Json, Owner, Result};
+use crate::{ConversationId, Error, Json, Key, Owner, Result, RunId};
 
 /// One attempt at one item, as a handler gets it. `S` is the worker's store.
 pub struct Job<S> {
     store: Arc<S>,
     claim: Claim,
     payload: Json,
+    run: RunId,
 }
 
 impl<S> Job<S> {
@@ -16,7 +17,11 @@ impl<S> Job<S> {
     pub fn new(store: impl Into<Arc<S>>, claim: Claim) -> Result<Self> {
         let payload = claim.item.payload.clone();
         let payload = payload.ok_or_else(|| Error::invalid("claim", "its item has no payload"))?;
-        Ok(Self { store: store.into(), claim, payload })
+        let run = match claim.item.resume().and_then(|resume| resume.run) {
+            Some(run) => run,
+            None => RunId::new(claim.item.id.to_string())?,
+        };
+        Ok(Self { store: store.into(), claim, payload, run })
     }
 
     /// The store that the worker was given.
@@ -42,6 +47,18 @@ impl<S> Job<S> {
     /// The item's payload.
     pub fn payload(&self) -> &Json {
         &self.payload
+    }
+
+    /// The run that the item belongs to, the same at every attempt: the one that it resumes, if
+    /// it is the outcome of an approval that names one, and otherwise the item's id.
+    pub fn run(&self) -> &RunId {
+        &self.run
+    }
+
+    /// A key for one `part` of this item's turn, such as `"reply"`. It is the same at every
+    /// attempt, and no other item's.
+    pub fn key(&self, part: impl fmt::Display) -> Result<Key> {
+        Key::new(format!("{}/{part}", self.claim.item.id))
     }
 
     /// The lease, for [`waiting_behind`](crate::runtime::QueueStore::waiting_behind). The worker

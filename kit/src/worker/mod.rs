@@ -6,8 +6,8 @@
 //! use storewright::worker::{Failure, Job, Worker};
 //!
 //! async fn listen(job: Job<MemoryStore>) -> Result<Turn, Failure> {
-//!     let key = Key::new(job.item().id.to_string())?;
-//!     Ok(Turn::new().append(NewMessage::new(key, Role::User, job.payload().clone()))?)
+//!     let message = NewMessage::new(job.key("message")?, Role::User, job.payload().clone());
+//!     Ok(Turn::new().append(message)?)
 //! }
 //!
 //! # #[tokio::main(flavor = "current_thread")]
@@ -33,6 +33,7 @@ mod intake;
 mod job;
 mod results;
 mod settings;
+mod step;
 
 pub use backoff::Backoff;
 pub use builder::Worker;
@@ -40,3 +41,4 @@ pub use failure::Failure;
 pub use handle::Handle;
 pub use job::Job;
 pub use results::Summary;
+pub use step::Intent;

@@ -4,6 +4,7 @@ mod flow;
 mod leases;
 mod outages;
 mod shutdown;
+mod steps;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
