@@ -70,3 +70,28 @@ fn a_store_only_forwards() {
     };
     insta::assert_snapshot!(shown(expand::store(Orm::Sea, &store)));
 }
+
+// These messages grow with every new role, so the compile-error tests leave them out.
+#[test]
+fn a_missing_or_unknown_role_is_answered_with_every_role() {
+    let no_role = parse_quote!(
+        struct Model {}
+    );
+    let misspelt = parse_quote!(
+        #[storewright(message)]
+        struct Model {}
+    );
+    let store = parse_quote!(
+        #[storewright(inbox = Model)]
+        struct AppStore(SqlStore);
+    );
+    for (expansion, says) in [
+        (expand::table(Orm::Sea, &no_role), "say which role this table has"),
+        (expand::table(Orm::Diesel, &misspelt), "`message` is neither a role"),
+        (expand::store(Orm::Sea, &store), "`inbox` is n"),
+    ] {
+        let text = expansion.to_string();
+        assert_eq!(text.matches("compile_error").count(), 1, "{text}");
+        assert!(text.contains(says) && text.contains("`messages`, `tool_steps`"), "{text}");
+    }
+}

@@ -70,8 +70,18 @@ pub fn column_name<C: Column>() -> String {
     C::NAME.to_owned()
 }
 
-/// Compiles only if a `T` is a value of the column `C`, on any backend.
-pub const fn fits<C: Expression<SqlType: SqlType>, T: AsExpression<C::SqlType>>() {}
+/// A type whose values are of the SQL type `S`, on any backend.
+#[diagnostic::on_unimplemented(
+    message = "`table!` gives this field's column the type `{S}`, which a `{Self}` is not",
+    label = "change this type, or the column's in `table!`"
+)]
+pub trait ValueOf<S> {}
+
+#[diagnostic::do_not_recommend]
+impl<S: SqlType + TypedExpressionType, T: AsExpression<S>> ValueOf<S> for T {}
+
+/// Compiles only if a `T` is a value of the column `C`.
+pub const fn fits<C: Expression, T: ValueOf<C::SqlType>>() {}
 
 /// The column `C`, whose field is a `T`.
 pub fn column<DB: Backend, C: Column<SqlType: 'static> + 'static, T: Holds<C, DB>>(

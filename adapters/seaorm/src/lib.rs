@@ -27,9 +27,11 @@ mod driver;
 mod fault;
 #[cfg(feature = "migration")]
 mod migration;
+mod source;
 
 #[cfg(feature = "migration")]
 pub use migration::migrations;
+pub use source::write_migrations;
 pub use storewright::sql::{Fill, Options};
 /// Lets a mapped field be this enum or newtype.
 ///

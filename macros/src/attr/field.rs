@@ -93,7 +93,13 @@ impl Literal {
     pub(super) fn pairs(entry: &Entry, example: &str, errors: &mut Errors) -> Vec<(Ident, Self)> {
         let pairs = errors.take(entry.nested(example)).unwrap_or_default();
         let pair = |pair: Entry| {
-            let value = errors.take(pair.value("true, 1, \"text\", Variant or null"))?;
+            let value = errors.take(pair.value("").map_err(|_| {
+                let key = pair.key();
+                let message = format!(
+                    "give `{key}` a value, as in `{key} = true`, `= 1`, `= \"text\"`, `= Variant` or `= null`"
+                );
+                syn::Error::new_spanned(&pair.name, message)
+            }))?;
             Some((pair.name, value))
         };
         pairs.into_iter().filter_map(pair).collect()

@@ -15,6 +15,7 @@ pub(crate) struct TableAttrs {
     pub(crate) table: Option<Path>,
     pub(crate) owner: Option<OwnerAttr>,
     pub(crate) visible: Vec<(Ident, Literal)>,
+    pub(crate) hidden: Vec<(Ident, Literal)>,
     pub(crate) internal: Option<(Ident, Literal)>,
     pub(crate) trim_app_rows: Option<Ident>,
 }
@@ -51,6 +52,9 @@ impl TableAttrs {
                 ("visible", _) => {
                     attrs.visible.extend(Literal::pairs(&entry, "deleted_at = null", errors))
                 }
+                ("hidden", _) => {
+                    attrs.hidden.extend(Literal::pairs(&entry, "status = \"draft\"", errors))
+                }
                 ("internal", _) => {
                     for pair in Literal::pairs(&entry, "private = true", errors) {
                         errors.once(&mut attrs.internal, at, Some(pair));
@@ -63,6 +67,7 @@ impl TableAttrs {
                         orm.table_keyword(),
                         "owner",
                         "visible",
+                        "hidden",
                         "internal",
                         "trim_app_rows",
                     ]);
@@ -87,7 +92,7 @@ impl OwnerAttr {
                 "via" => via = Some(part.value("parent_table")?),
                 "column" => column = Some(part.value("customer_id")?),
                 "key" => key = Some(part.value("id")?),
-                "only" => only = Some(part.value("\"the-owner's-id\"")?),
+                "only" => only = Some(owner_id(&part)?),
                 name if KINDS.contains(&name) && kind.is_none() => kind = Some(part.flag()?),
                 _ => {
                     let message = format!(
@@ -112,4 +117,12 @@ impl OwnerAttr {
             syn::Error::new_spanned(&entry.name, message)
         })
     }
+}
+
+fn owner_id(entry: &Entry) -> syn::Result<LitStr> {
+    let id: LitStr = entry.value("\"the-owner's-id\"")?;
+    if !(1..=512).contains(&id.value().len()) || id.value().contains('\0') {
+        return Err(syn::Error::new_spanned(id, "an owner's id is 1 to 512 bytes without NUL"));
+    }
+    Ok(id)
 }

@@ -69,9 +69,15 @@ fn column_rules(model: &Model<'_>, field: &Field<'_>, column: &Column) -> Vec<Ru
     let example =
         kind.labels().iter().enumerate().map(|(index, label)| format!("{label} = {index}"));
     let needs_labels = format!(
-        "say what stands for each name, as in `{name}({})`",
+        "say which value stands for each name, as in `#[storewright({name}({}))]`",
         example.collect::<Vec<_>>().join(", ")
     );
+    if matches!(kind, Kind::Speaker(_)) && field.attrs.labels.is_empty() {
+        rules.push((
+            quote!(!::core::matches!(shape, sw::roles::Shape::Bool)),
+            format!("say who speaks when, as in `#[storewright({name}(user = true, assistant = false))]`"),
+        ));
+    }
     rules.extend(match kind {
         Kind::Time if field.attrs.epoch.is_some() => {
             Some((quote!(shape.is_int()), "`epoch` is for an integer; remove it".to_owned()))
@@ -82,7 +88,7 @@ fn column_rules(model: &Model<'_>, field: &Field<'_>, column: &Column) -> Vec<Ru
         )),
         Kind::Owner if model.owner.is_none() => Some((
             quote!(::core::matches!(shape, sw::roles::Shape::Text | sw::roles::Shape::Bytes)),
-            "this cannot hold `kind:id`, so say which kind of owner its ids are, as in `owner(user)`".to_owned(),
+            "this cannot hold `kind:id`, so say which kind of owner its ids are, as in `#[storewright(owner(user))]`".to_owned(),
         )),
         Kind::Speaker(_) if field.attrs.labels.is_empty() => Some((quote!(shape.holds_names()), needs_labels)),
         Kind::Label(labels) | Kind::Status(labels) if !labels.iter().all(labelled) => {
@@ -90,16 +96,19 @@ fn column_rules(model: &Model<'_>, field: &Field<'_>, column: &Column) -> Vec<Ru
         }
         _ => None,
     });
-    rules.extend(field.attrs.labels.iter().flat_map(|(_, value)| marker_rules(value)).take(1));
+    rules.extend(field.attrs.labels.iter().flat_map(|(_, value)| marker_rules(value)));
     rules
 }
 
 fn marker_rules(value: &Literal) -> Vec<Rule> {
     let (holds, needs) = match value {
-        Literal::Null => return Vec::new(),
+        Literal::Null => (quote!(optional), "an `Option`"),
         Literal::Bool(_) => (quote!(::core::matches!(shape, sw::roles::Shape::Bool)), "a `bool`"),
         Literal::Int(_) => (quote!(shape.is_int()), "an integer"),
         Literal::Text(_) => (quote!(shape.holds_names()), "a `String` or an enum"),
     };
-    vec![(holds, format!("the attribute gives this field the value of {needs}, which it is not"))]
+    vec![(
+        holds,
+        format!("an attribute gives this field a value for {needs}; change the value or the type"),
+    )]
 }

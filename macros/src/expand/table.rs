@@ -21,6 +21,7 @@ pub(crate) fn table(orm: Orm, input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
     let model = Model::parse(orm, input, &mut errors);
     let checks = model.as_ref().map(|model| checks::of(orm, model));
+    let in_use = model.as_ref().filter(|model| model.attrs.table.is_some()).map(in_use);
     let role = model.as_ref().map(|model| model.role.name);
     let mut writer = Writer { orm, bounds: Vec::new() };
     let mapping = match model.filter(|_| errors.count() == 0) {
@@ -33,6 +34,7 @@ pub(crate) fn table(orm: Orm, input: &DeriveInput) -> TokenStream {
     let table = match orm {
         _ if !input.generics.params.is_empty() => TokenStream::new(),
         Orm::Sea => quote! {
+            #[diagnostic::do_not_recommend]
             impl sw::Table for #ident {
                 fn mapping(db: sw::Database) -> sw::Mapping { #mapping }
             }
@@ -44,11 +46,13 @@ pub(crate) fn table(orm: Orm, input: &DeriveInput) -> TokenStream {
         },
     };
     let items = quote! {
+        #[diagnostic::do_not_recommend]
         impl #generics sw::HasRole for #ident #arguments {
             const ROLE: ::core::option::Option<&'static str> = ::core::option::Option::#role;
         }
         #[allow(unused_variables)]
         #table
+        #in_use
         #checks
     };
     scoped(orm, &errors, items)
@@ -70,14 +74,15 @@ impl Writer {
                 let (name, column, format) =
                     (column.name, self.column(model, field), format(field));
                 calls.push(quote!(.column(#name, #column #format)));
-            } else if let Some(fill) = &field.attrs.fill {
+            }
+            if let Some(fill) = &field.attrs.fill {
                 calls.push(self.fill(model, field, fill));
             }
         }
         let visible = model.attrs.visible.iter().map(|pair| (quote!(visible), pair));
-        for (method, (name, value)) in
-            visible.chain(model.attrs.internal.iter().map(|pair| (quote!(internal), pair)))
-        {
+        let hidden = model.attrs.hidden.iter().map(|pair| (quote!(hidden), pair));
+        let internal = model.attrs.internal.iter().map(|pair| (quote!(internal), pair));
+        for (method, (name, value)) in visible.chain(hidden).chain(internal) {
             let column = model.field(name).map(|field| self.column(model, field));
             calls.push(quote!(.#method(#column, #value)));
         }
@@ -101,6 +106,7 @@ impl Writer {
 
     fn column(&mut self, model: &Model<'_>, field: &Field<'_>) -> TokenStream {
         let (ty, column) = (field.ty, self.column_path(&model.table, &field.column));
+        let db = database();
         let convert = match &field.attrs.with {
             Some(with) => {
                 quote_spanned!(with.span()=> sw::Convert::<#ty>::with(#with::load, #with::store))
@@ -108,7 +114,7 @@ impl Writer {
             None => quote_spanned!(ty.span()=> sw::Convert::<#ty>::field()),
         };
         match self.orm {
-            Orm::Sea => quote_spanned!(ty.span()=> sw::column(db, #column, #convert)),
+            Orm::Sea => quote_spanned!(ty.span()=> sw::column(#db, #column, #convert)),
             Orm::Diesel => {
                 self.bounds.push(quote_spanned!(ty.span()=> #ty: sw::Holds<#column, __DB>));
                 quote!(sw::column::<__DB, #column, #ty>(#convert))
@@ -120,7 +126,8 @@ impl Writer {
         let (ty, column) = (field.ty, self.column_path(&model.table, &field.column));
         match self.orm {
             Orm::Sea => {
-                quote_spanned!(function.span()=> .fill(sw::fill::<_, #ty>(db, #column, #function)))
+                let db = database();
+                quote_spanned!(function.span()=> .fill(sw::fill::<_, #ty>(#db, #column, #function)))
             }
             Orm::Diesel => {
                 self.bounds.push(quote_spanned!(ty.span()=> #ty: sw::Binds<#column, __DB>));
@@ -170,6 +177,22 @@ impl Writer {
     }
 }
 
+/// The argument of `mapping`. It keeps the derive's own span, or a model that a `macro_rules!`
+/// wrote could not see it.
+fn database() -> TokenStream {
+    quote!(db)
+}
+
+/// Nothing builds or reads a struct that only describes a table, which is no cause for a warning.
+fn in_use(model: &Model<'_>) -> TokenStream {
+    let ident = model.ident;
+    let fields: Vec<_> = model.fields.iter().map(|field| field.ident).collect();
+    quote! {
+        #[allow(dead_code)]
+        fn in_use(row: #ident) -> #ident { #ident { #(#fields: row.#fields),* } }
+    }
+}
+
 fn format(field: &Field<'_>) -> Option<TokenStream> {
     let attrs = &field.attrs;
     let labels = attrs.labels.iter().map(|(name, value)| {
@@ -179,7 +202,7 @@ fn format(field: &Field<'_>) -> Option<TokenStream> {
     let format = match attrs.epoch {
         Some((_, nanos)) => quote!(Epoch(#nanos)),
         None if attrs.json.is_some() => quote!(Json),
-        None if attrs.default.is_some() => quote!(Assigned),
+        None if attrs.default.is_some() || attrs.fill.is_some() => quote!(Assigned),
         None if attrs.labels.is_empty() => return None,
         None => quote!(Labels(::std::vec![#(#labels),*])),
     };

@@ -166,13 +166,13 @@ pub(crate) trait Dialect: Send + Sync {
         String::new()
     }
 
-    fn delete_some(&self, table: Sql, id: Sql, filter: Sql, limit: usize) -> Sql {
+    fn delete_some(&self, table: Sql, key: Sql, filter: Sql, limit: usize) -> Sql {
         // The lock makes the subquery pass over what a competing delete took, and go on.
         sql!(
-            "DELETE FROM {table} WHERE {id} IN \
-             (SELECT {id} FROM {table} WHERE {filter} LIMIT {limit}{lock})",
+            "DELETE FROM {table} WHERE ({key}) IN \
+             (SELECT {key} FROM {table} WHERE {filter} LIMIT {limit}{lock})",
             table,
-            id,
+            key,
             filter,
             limit,
             lock = self.lock(Lock::Wait),
@@ -227,7 +227,7 @@ pub(crate) trait Dialect: Send + Sync {
     /// With `online`, builds the index without blocking writes if the database can.
     fn create_index(&self, table: &TableName, index: &IndexSpec, online: bool) -> String;
 
-    fn drop_index(&self, table: &TableName, name: &str) -> String {
+    fn drop_index(&self, table: &TableName, name: &str, _online: bool) -> String {
         let index = TableName { schema: table.schema.clone(), name: name.to_owned() };
         format!("DROP INDEX IF EXISTS {}", self.table(&index))
     }
@@ -237,22 +237,28 @@ pub(crate) trait Dialect: Send + Sync {
         false
     }
 
-    /// Changes a column's type, if the database can.
-    fn alter_type(&self, table: &str, column: &str, to: &str, nullable: bool) -> Option<String>;
-
-    /// Lets a column of the type `declared` be NULL, or not, if the database can change that.
-    fn alter_null(
-        &self,
-        table: &str,
-        column: &str,
-        declared: &str,
-        nullable: bool,
-    ) -> Option<String> {
-        self.alter_type(table, column, declared, nullable)
+    /// Changes a column's type and nothing else, if the database can.
+    fn alter_type(&self, _table: &str, _column: &LiveColumn, _to: &str) -> Option<String> {
+        None
     }
 
-    /// Adds `label` to an enum column of the type `declared`, if the database has enums.
-    fn add_label(&self, _table: &str, _column: &LiveColumn, _label: &str) -> Option<String> {
+    /// Lets a column be NULL, if the database can change that.
+    fn allow_null(&self, _table: &str, _column: &LiveColumn) -> Option<String> {
+        None
+    }
+
+    /// Makes a column `NOT NULL DEFAULT 0`, if the database can change that.
+    fn require_zero(&self, _table: &str, _column: &LiveColumn) -> Option<String> {
+        None
+    }
+
+    /// Adds `labels` to an enum column, if the database has enums.
+    fn add_labels(&self, _table: &str, _column: &LiveColumn, _labels: &[String]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Gives a table transactions, where a table can lack them.
+    fn make_transactional(&self, _table: &str) -> Option<String> {
         None
     }
 

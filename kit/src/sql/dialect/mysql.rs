@@ -8,7 +8,7 @@ use crate::Result;
 use crate::sql::driver::{Bind, Conn, Reader, Symptom};
 use crate::sql::mapping::TableName;
 use crate::sql::primitives::{Scalars, scalars};
-use crate::sql::schema::{Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Width};
+use crate::sql::schema::{Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width};
 use crate::sql::template::{Sql, sql};
 
 pub(super) struct MySql;
@@ -38,8 +38,22 @@ const SYMPTOMS: &[(&str, Symptom)] = &[
     ("disconnected by the server", Symptom::Disconnected),
 ];
 
-/// A key of a plain index covers at most this many characters, so that several fit in one.
+/// The most bytes in the keys of one index.
+const INDEX_BYTES: usize = 3_072;
+/// Where whole keys would pass that, those of a plain index cover this many characters.
 const KEY_PREFIX: usize = 191;
+
+/// A column's clauses after `NULL`. MariaDB's catalog has a default as SQL, and MySQL's as a value
+/// unless it is an expression.
+const CLAUSES: &str = "CONCAT(\
+    COALESCE(CONCAT(' DEFAULT ', CASE \
+        WHEN VERSION() LIKE '%MariaDB%' THEN NULLIF(COLUMN_DEFAULT, 'NULL') \
+        WHEN COLUMN_DEFAULT IS NULL THEN NULL \
+        WHEN EXTRA NOT LIKE '%DEFAULT_GENERATED%' THEN QUOTE(CONVERT(COLUMN_DEFAULT USING utf8mb4)) \
+        WHEN COLUMN_DEFAULT LIKE 'CURRENT_TIMESTAMP%' THEN COLUMN_DEFAULT \
+        ELSE CONCAT('(', COLUMN_DEFAULT, ')') END), ''), \
+    RTRIM(CONCAT(' ', TRIM(REPLACE(COALESCE(EXTRA, ''), 'DEFAULT_GENERATED', '')))), \
+    IF(COLUMN_COMMENT = '', '', CONCAT(' COMMENT ', QUOTE(COLUMN_COMMENT))))";
 
 #[async_trait]
 impl Dialect for MySql {
@@ -103,7 +117,7 @@ impl Dialect for MySql {
         format!(" FORCE INDEX ({index})")
     }
 
-    fn delete_some(&self, table: Sql, _id: Sql, filter: Sql, limit: usize) -> Sql {
+    fn delete_some(&self, table: Sql, _key: Sql, filter: Sql, limit: usize) -> Sql {
         sql!("DELETE FROM {table} WHERE {filter} LIMIT {limit}", table, filter, limit)
     }
 
@@ -174,19 +188,37 @@ impl Dialect for MySql {
         format!("ALTER TABLE {} ADD {}, LOCK = NONE", self.table(table), self.index(index))
     }
 
-    fn drop_index(&self, table: &TableName, name: &str) -> String {
+    fn drop_index(&self, table: &TableName, name: &str, _online: bool) -> String {
         format!("ALTER TABLE {} DROP INDEX {}", self.table(table), self.quote(name))
     }
 
-    fn alter_type(&self, table: &str, column: &str, to: &str, nullable: bool) -> Option<String> {
-        let null = if nullable { "" } else { " NOT NULL" };
-        Some(format!("ALTER TABLE {table} MODIFY {column} {to}{null}"))
+    // `MODIFY` drops whatever it does not repeat.
+    fn alter_type(&self, table: &str, column: &LiveColumn, to: &str) -> Option<String> {
+        let (name, clauses) = (self.quote(&column.name), &column.restated.1);
+        let null = if column.nullable { "NULL" } else { "NOT NULL" };
+        Some(format!("ALTER TABLE {table} MODIFY {name} {to} {null}{clauses}"))
     }
 
-    fn add_label(&self, table: &str, column: &LiveColumn, label: &str) -> Option<String> {
-        let label = label.replace('\\', "\\\\").replace('\'', "''");
-        let to = format!("{},'{label}')", column.declared.strip_suffix(')')?);
-        self.alter_type(table, &self.quote(&column.name), &to, column.nullable)
+    fn allow_null(&self, table: &str, column: &LiveColumn) -> Option<String> {
+        let to = collated(column.declared.clone(), column);
+        self.alter_type(table, &LiveColumn { nullable: true, ..column.clone() }, &to)
+    }
+
+    fn require_zero(&self, table: &str, column: &LiveColumn) -> Option<String> {
+        let name = self.quote(&column.name);
+        Some(format!("ALTER TABLE {table} MODIFY {name} {} NOT NULL DEFAULT 0", column.declared))
+    }
+
+    fn add_labels(&self, table: &str, column: &LiveColumn, labels: &[String]) -> Vec<String> {
+        let listed =
+            |label: &String| format!(",'{}'", label.replace('\\', "\\\\").replace('\'', "''"));
+        let more: String = labels.iter().map(listed).collect();
+        let to = column.declared.strip_suffix(')').map(|open| format!("{open}{more})"));
+        Vec::from_iter(to.and_then(|to| self.alter_type(table, column, &collated(to, column))))
+    }
+
+    fn make_transactional(&self, table: &str) -> Option<String> {
+        Some(format!("ALTER TABLE {table} ENGINE = InnoDB"))
     }
 
     async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
@@ -198,26 +230,30 @@ impl Dialect for MySql {
         let name = Sql::bind(Bind::Text(Some(table.name.as_str().into())));
         let this = sql!("TABLE_SCHEMA = {schema} AND TABLE_NAME = {name}", schema, name);
         let columns = sql!(
-            "SELECT CAST(COLUMN_NAME AS CHAR), CAST(COLUMN_TYPE AS CHAR), CAST(DATA_TYPE AS CHAR), \
+            "SELECT CAST(EXISTS (SELECT 1 FROM information_schema.TABLES \
+                         WHERE {this} AND CREATE_OPTIONS LIKE '%partitioned%') AS SIGNED), \
+                    CAST(NOT EXISTS (SELECT 1 FROM information_schema.TABLES WHERE {this} \
+                         AND ENGINE IN ('MyISAM', 'Aria', 'MEMORY', 'MRG_MyISAM')) AS SIGNED), \
+                    CAST(COLUMN_NAME AS CHAR), CAST(COLUMN_TYPE AS CHAR), CAST(DATA_TYPE AS CHAR), \
                     CAST(CHARACTER_MAXIMUM_LENGTH AS SIGNED), CAST(DATETIME_PRECISION AS SIGNED), \
                     CAST(IS_NULLABLE = 'YES' AS SIGNED), \
                     CAST(COLUMN_DEFAULT IS NOT NULL OR EXTRA LIKE '%auto_increment%' \
                          OR EXTRA LIKE '%GENERATED%' AS SIGNED), \
-                    CAST(COLLATION_NAME AS CHAR) \
+                    CAST(COLLATION_NAME AS CHAR), CAST({CLAUSES} AS CHAR) \
              FROM information_schema.COLUMNS WHERE {this} ORDER BY ORDINAL_POSITION",
             this,
+            CLAUSES,
         );
-        let readers = [Text, Text, Text, Int, Int, Int, Int, Text];
+        let readers = [Int, Int, Text, Text, Text, Int, Int, Int, Int, Text, Text];
         let columns = scalars(conn, &columns, &readers).await?;
-        let columns = columns.into_iter().map(column).collect::<Result<_>>()?;
         let indexes = sql!(
             "SELECT CAST(INDEX_NAME AS CHAR), \
                     CAST(NON_UNIQUE = 0 AND SUB_PART IS NULL AS SIGNED), CAST(1 AS SIGNED), \
-                    CAST(COLUMN_NAME AS CHAR) \
+                    CAST(1 AS SIGNED), CAST(COLUMN_NAME AS CHAR) \
              FROM information_schema.STATISTICS WHERE {this} ORDER BY INDEX_NAME, SEQ_IN_INDEX",
             this,
         );
-        LiveTable::read(conn, columns, &indexes).await
+        LiveTable::read(conn, columns, column, &indexes).await
     }
 }
 
@@ -226,11 +262,18 @@ impl MySql {
     fn index(&self, index: &IndexSpec) -> String {
         let lead = matches!(index.rows, Rows::Null(_) | Rows::Equal(..));
         let lead = lead.then(|| self.quote(&index.rows_column));
-        let keys = index.keys.iter().map(|key| match key.width {
-            Some(width) if !index.unique && width.count() > KEY_PREFIX => {
-                format!("{}({KEY_PREFIX})", self.quote(&key.column))
-            }
-            _ => self.quote(&key.column),
+        // An index cannot give an order past a prefix, so keys stay whole where they can.
+        let fits = index.keys.iter().map(|key| key.bytes).sum::<usize>() <= INDEX_BYTES;
+        let keys = index.keys.iter().map(|key| {
+            let cut = match key.width {
+                Some(Width::Chars(count)) => !fits && count > KEY_PREFIX,
+                // A `TEXT` column has no index without a prefix.
+                Some(Width::Bytes(_)) => true,
+                None => false,
+            };
+            let prefix =
+                if cut && !index.unique { format!("({KEY_PREFIX})") } else { String::new() };
+            format!("{}{prefix}", self.quote(&key.column))
         });
         let keys = lead.into_iter().chain(keys).collect::<Vec<_>>().join(", ");
         let unique = if index.unique { "UNIQUE " } else { "" };
@@ -243,7 +286,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
     let length = row.next::<Option<i64>>()?.and_then(|length| usize::try_from(length).ok());
     let digits = row.next::<Option<u16>>()?.map_or(0, u32::from);
     let (nullable, has_default) = (row.next()?, row.next()?);
-    let collation: Option<String> = row.next()?;
+    let (collation, clauses): (Option<String>, _) = (row.next()?, row.next()?);
     let (class, width) = match base.as_str() {
         "tinyint" | "smallint" | "mediumint" | "int" | "bigint" => (Class::Int(None), None),
         "char" | "varchar" => (Class::Text, length.map(Width::Chars)),
@@ -252,6 +295,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
             (Class::Binary, length.map(Width::Bytes))
         }
         "enum" => (Class::Enum(enum_labels(&declared)), None),
+        "bit" if declared == "bit(1)" => (Class::Bool, None),
         "json" => (Class::Json(JsonStorage::Doubles), None),
         "uuid" => (Class::Uuid, None),
         "datetime" | "timestamp" => (Class::Time { zoned: None, digits }, None),
@@ -267,11 +311,25 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         nullable,
         has_default,
         width,
-        exact: collation
+        exact: (collation.as_ref())
             .is_none_or(|name| name.ends_with("nopad_bin") || name.ends_with("0900_bin")),
+        repertoire: match collation.as_deref().and_then(|name| name.split('_').next()) {
+            Some("utf8" | "utf8mb3" | "ucs2") => Repertoire::BasicPlane,
+            Some("latin1") => Repertoire::Western,
+            Some("ascii") => Repertoire::Ascii,
+            _ => Repertoire::Unicode,
+        },
+        restated: (collation, clauses),
         padded: base == "char",
         holds_nul: true,
     })
+}
+
+fn collated(declared: String, column: &LiveColumn) -> String {
+    match &column.restated.0 {
+        Some(collation) => format!("{declared} COLLATE {collation}"),
+        None => declared,
+    }
 }
 
 fn enum_labels(declared: &str) -> Vec<String> {

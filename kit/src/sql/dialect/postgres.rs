@@ -6,7 +6,7 @@ use crate::Result;
 use crate::sql::driver::{Conn, Reader, Symptom};
 use crate::sql::mapping::TableName;
 use crate::sql::primitives::{Scalars, scalars};
-use crate::sql::schema::{Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Width};
+use crate::sql::schema::{Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width};
 use crate::sql::template::{Sql, sql};
 
 pub(super) struct Postgres;
@@ -102,30 +102,37 @@ impl Dialect for Postgres {
         )
     }
 
+    fn drop_index(&self, table: &TableName, name: &str, online: bool) -> String {
+        let index = self.table(&TableName { schema: table.schema.clone(), name: name.to_owned() });
+        format!("DROP INDEX {}IF EXISTS {index}", if online { "CONCURRENTLY " } else { "" })
+    }
+
     fn indexes_outside_transactions(&self) -> bool {
         true
     }
 
-    fn alter_type(&self, table: &str, column: &str, to: &str, _nullable: bool) -> Option<String> {
-        let bare = to.split(" COLLATE").next()?;
-        Some(format!("ALTER TABLE {table} ALTER {column} TYPE {to} USING CAST({column} AS {bare})"))
+    fn alter_type(&self, table: &str, column: &LiveColumn, to: &str) -> Option<String> {
+        let (column, bare) = (self.quote(&column.name), to.split(" COLLATE").next()?);
+        // Every type has a cast to text, and from it.
+        let using = format!("CAST(CAST({column} AS text) AS {bare})");
+        Some(format!("ALTER TABLE {table} ALTER {column} TYPE {to} USING {using}"))
     }
 
-    fn alter_null(
-        &self,
-        table: &str,
-        column: &str,
-        _declared: &str,
-        nullable: bool,
-    ) -> Option<String> {
+    fn allow_null(&self, table: &str, column: &LiveColumn) -> Option<String> {
+        Some(format!("ALTER TABLE {table} ALTER {} DROP NOT NULL", self.quote(&column.name)))
+    }
+
+    fn require_zero(&self, table: &str, column: &LiveColumn) -> Option<String> {
+        let column = self.quote(&column.name);
         Some(format!(
-            "ALTER TABLE {table} ALTER {column} {} NOT NULL",
-            if nullable { "DROP" } else { "SET" }
+            "ALTER TABLE {table} ALTER {column} SET DEFAULT 0, ALTER {column} SET NOT NULL"
         ))
     }
 
-    fn add_label(&self, _table: &str, column: &LiveColumn, label: &str) -> Option<String> {
-        Some(format!("ALTER TYPE {} ADD VALUE '{}'", column.declared, label.replace('\'', "''")))
+    fn add_labels(&self, _table: &str, column: &LiveColumn, labels: &[String]) -> Vec<String> {
+        let add =
+            |label| format!("ALTER TYPE {} ADD VALUE IF NOT EXISTS '{label}'", column.declared);
+        labels.iter().map(|label| add(label.replace('\'', "''"))).collect()
     }
 
     // The key is "storewri" in ASCII.
@@ -138,7 +145,8 @@ impl Dialect for Postgres {
         let name = Sql::text_value(&self.table(table));
         // A domain is described as its base type.
         let columns = sql!(
-            "SELECT a.attname::text, format_type(a.atttypid, a.atttypmod), t.typname::text, \
+            "SELECT (r.relkind = 'p')::int::bigint, 1::bigint, \
+                    a.attname::text, format_type(a.atttypid, a.atttypmod), t.typname::text, \
                     (CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END)::bigint, \
                     (NOT a.attnotnull)::int::bigint, \
                     (a.atthasdef OR a.attidentity <> '' OR d.typdefault IS NOT NULL)::int::bigint, \
@@ -146,6 +154,7 @@ impl Dialect for Postgres {
                     (SELECT json_agg(e.enumlabel ORDER BY e.enumsortorder)::text \
                      FROM pg_enum e WHERE e.enumtypid = t.oid) \
              FROM pg_attribute a \
+             JOIN pg_class r ON r.oid = a.attrelid \
              JOIN pg_type d ON d.oid = a.atttypid \
              JOIN pg_type t ON t.oid = CASE WHEN d.typtype = 'd' THEN d.typbasetype ELSE d.oid END \
              LEFT JOIN pg_collation c ON c.oid = a.attcollation \
@@ -153,13 +162,12 @@ impl Dialect for Postgres {
              ORDER BY a.attnum",
             name,
         );
-        let readers = [Text, Text, Text, Int, Int, Int, Int, Text];
+        let readers = [Int, Int, Text, Text, Text, Int, Int, Int, Int, Text];
         let columns = scalars(conn, &columns, &readers).await?;
-        let columns = columns.into_iter().map(column).collect::<Result<_>>()?;
         let indexes = sql!(
             "SELECT c.relname::text, \
                     (i.indisunique AND i.indpred IS NULL AND i.indimmediate)::int::bigint, \
-                    i.indisvalid::int::bigint, a.attname::text \
+                    i.indisvalid::int::bigint, 1::bigint, a.attname::text \
              FROM pg_index i \
              JOIN pg_class c ON c.oid = i.indexrelid \
              CROSS JOIN unnest(i.indkey::int2[]) WITH ORDINALITY k (attnum, place) \
@@ -168,7 +176,7 @@ impl Dialect for Postgres {
              ORDER BY c.relname, k.place",
             name,
         );
-        LiveTable::read(conn, columns, &indexes).await
+        LiveTable::read(conn, columns, column, &indexes).await
     }
 }
 
@@ -203,9 +211,11 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         class,
         nullable,
         has_default,
+        restated: Default::default(),
         width: width.map(Width::Chars),
         exact: deterministic && base != "citext",
         padded: base == "bpchar",
         holds_nul: base == "bytea",
+        repertoire: Repertoire::Unicode,
     })
 }

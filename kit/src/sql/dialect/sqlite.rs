@@ -6,7 +6,7 @@ use crate::Result;
 use crate::sql::driver::{Conn, Reader, Symptom};
 use crate::sql::mapping::TableName;
 use crate::sql::primitives::{Scalars, scalars};
-use crate::sql::schema::{Class, IndexSpec, LiveColumn, LiveTable};
+use crate::sql::schema::{Class, IndexSpec, LiveColumn, LiveTable, Repertoire};
 use crate::sql::template::{Sql, sql};
 
 pub(super) struct Sqlite;
@@ -108,16 +108,6 @@ impl Dialect for Sqlite {
         )
     }
 
-    fn alter_type(
-        &self,
-        _table: &str,
-        _column: &str,
-        _to: &str,
-        _nullable: bool,
-    ) -> Option<String> {
-        None
-    }
-
     async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
         use Reader::{Int, Text};
         let name = Sql::text_value(&table.name);
@@ -129,31 +119,28 @@ impl Dialect for Sqlite {
             name,
             schema,
         );
-        // Only an index tells a column's collation.
         let columns = sql!(
-            "SELECT c.name, c.type, NOT c.\"notnull\" AND c.pk = 0, \
-                    c.dflt_value IS NOT NULL OR c.hidden > 0 OR {rowid}, \
-                    NOT EXISTS (SELECT 1 FROM pragma_index_list({name}, {schema}) l, \
-                                              pragma_index_xinfo(l.name, {schema}) k \
-                                WHERE k.name = c.name AND upper(k.coll) <> 'BINARY') \
+            "SELECT 0, 1, c.name, c.type, NOT c.\"notnull\" AND c.pk = 0, \
+                    c.dflt_value IS NOT NULL OR c.hidden > 0 OR {rowid} \
              FROM pragma_table_xinfo({name}, {schema}) c ORDER BY c.cid",
             name,
             schema,
             rowid,
         );
-        let columns = scalars(conn, &columns, &[Text, Text, Int, Int, Int]).await?;
-        let columns = columns.into_iter().map(column).collect::<Result<_>>()?;
+        let columns = scalars(conn, &columns, &[Int, Int, Text, Text, Int, Int]).await?;
         let indexes = sql!(
-            "SELECT l.name, l.\"unique\" AND NOT l.partial, 1, k.name, k.seqno \
-             FROM pragma_index_list({name}, {schema}) l, pragma_index_info(l.name, {schema}) k \
-             UNION ALL SELECT '', 1, 1, c.name, 0 \
+            "SELECT l.name, l.\"unique\" AND NOT l.partial, 1, upper(k.coll) = 'BINARY', \
+                    k.name, k.seqno \
+             FROM pragma_index_list({name}, {schema}) l, pragma_index_xinfo(l.name, {schema}) k \
+             WHERE k.key \
+             UNION ALL SELECT '', 1, 1, 1, c.name, 0 \
              FROM pragma_table_xinfo({name}, {schema}) c WHERE {rowid} \
-             ORDER BY 1, 5",
+             ORDER BY 1, 6",
             name,
             schema,
             rowid,
         );
-        LiveTable::read(conn, columns, &indexes).await
+        LiveTable::read(conn, columns, column, &indexes).await
     }
 }
 
@@ -177,9 +164,11 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         class,
         nullable: row.next()?,
         has_default: row.next()?,
+        restated: Default::default(),
         width: None,
-        exact: row.next()?,
+        exact: true,
         padded: false,
         holds_nul: true,
+        repertoire: Repertoire::Unicode,
     })
 }

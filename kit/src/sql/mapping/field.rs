@@ -103,6 +103,7 @@ impl<T: Field> Field for Option<T> {
 /// Implements [`Field`] from two conversions, each `None` for what is out of range.
 macro_rules! field {
     ($type:ty, $shape:expr, $variant:ident, $to_field:expr, $to_value:expr) => {
+        #[diagnostic::do_not_recommend]
         impl Field for $type {
             const SHAPE: Shape = $shape;
 

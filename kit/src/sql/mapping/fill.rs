@@ -1,3 +1,5 @@
+use jiff::Timestamp;
+
 use super::Value;
 use crate::sql::table::Cells;
 use crate::{Json, Owner};
@@ -27,6 +29,14 @@ impl Fill<'_> {
     pub fn json(&self, column: &str) -> Option<&Json> {
         match self.cells.get(column)? {
             Value::Json(json) => Some(json),
+            _ => None,
+        }
+    }
+
+    /// The value for one of the role's time columns, such as `"created_at"`.
+    pub fn time(&self, column: &str) -> Option<Timestamp> {
+        match self.cells.get(column)? {
+            Value::Time(time) => Some(*time),
             _ => None,
         }
     }

@@ -22,6 +22,7 @@ pub struct Mapping {
     pub(crate) columns: Vec<(&'static str, AppColumn)>,
     pub(crate) owner: OwnedBy,
     pub(crate) visible: Vec<(AppColumn, Value)>,
+    pub(crate) hidden: Vec<(AppColumn, Value)>,
     pub(crate) internal: Option<(AppColumn, Value)>,
     pub(crate) fills: Vec<(String, Filler)>,
     pub(crate) trims_app_rows: bool,
@@ -67,7 +68,7 @@ pub struct AppColumn {
     pub(crate) name: String,
     pub(crate) shape: Shape,
     pub(crate) optional: bool,
-    /// Whether a `with` module stands between the field and its values.
+    /// A `with` module stands between, so `shape` says nothing of what the column holds.
     pub(crate) converted: bool,
     pub(crate) encode: Encode,
     pub(crate) reader: Reader,
@@ -91,7 +92,7 @@ pub enum Format {
     Epoch(i128),
     /// These values stand for these names.
     Labels(Vec<(&'static str, Value)>),
-    /// The database assigns the id.
+    /// The database or a `fill` assigns the id.
     Assigned,
 }
 
@@ -104,6 +105,7 @@ impl Mapping {
             columns: Vec::new(),
             owner,
             visible: Vec::new(),
+            hidden: Vec::new(),
             internal: None,
             fills: Vec::new(),
             trims_app_rows: false,
@@ -119,6 +121,12 @@ impl Mapping {
     /// Only rows where `column` has `value` are read.
     pub fn visible(mut self, column: AppColumn, value: Value) -> Self {
         self.visible.push((column, value));
+        self
+    }
+
+    /// Rows where `column` has `value` are not read.
+    pub fn hidden(mut self, column: AppColumn, value: Value) -> Self {
+        self.hidden.push((column, value));
         self
     }
 

@@ -201,7 +201,10 @@ impl<'t> Select<'t> {
         if ids.is_empty() {
             return Ok(outlines);
         }
-        let filter = self.table.col("id").is_in(&ids);
+        let mut filter = self.table.col("id").is_in(&ids);
+        if self.table.row_key.len() > 1 {
+            filter = filter.and(&self.filter);
+        }
         let again = Self { filter, limit: ids.len(), offset: None, index: None, ..self.clone() };
         let mut whole = HashMap::new();
         for record in again.run(cx, None).await? {

@@ -107,7 +107,7 @@ impl<'a> Thread<'a> {
         let (mut rows, mut fresh) = (Vec::new(), HashSet::new());
         for new in messages {
             let message = new.to_message(head.at);
-            let internal = matches!(new.role, Role::System | Role::Tool);
+            let internal = !self.messages.is_for_customers(&new.role, &new.content);
             let seq = (head.seq | 1).saturating_add(1 + i64::from(internal));
             let row = self.messages.row(self.owner, &self.cells(&message, seq, internal))?;
             if !stored.contains_key(&new.key) {
@@ -162,7 +162,7 @@ impl<'a> Thread<'a> {
         let mut filter =
             self.visible_rows()?.and(last.compare(cx.dialect, self.messages, ORDER, "<=")?);
         if !self.messages.trims_app_rows {
-            filter = filter.and(sql!("{messages.seq} > 0", messages = self.messages));
+            filter = filter.and(self.is_ours());
         }
         cx.delete(self.messages, filter).await
     }
@@ -172,7 +172,13 @@ impl<'a> Thread<'a> {
     }
 
     fn is_visible(self) -> Result<Sql> {
-        self.messages.visible(sql!("{messages.seq} % 2 = 1", messages = self.messages))
+        let odd = sql!("{messages.seq} % 2 = 1", messages = self.messages);
+        self.messages.visible(self.is_ours().and(odd))
+    }
+
+    /// An app may fill either column itself.
+    fn is_ours(self) -> Sql {
+        sql!("{messages.seq} > 0 AND {messages.key} IS NOT NULL", messages = self.messages)
     }
 
     fn visible_rows(self) -> Result<Sql> {

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::Result;
 use crate::sql::driver::{Conn, Reader};
 use crate::sql::mapping::TableName;
-use crate::sql::primitives::{Cx, scalars};
+use crate::sql::primitives::{Cx, Scalars, scalars};
 use crate::sql::template::Sql;
 
 /// The tables of a store that exist.
@@ -17,6 +17,16 @@ pub(crate) struct Catalog(Vec<(TableName, LiveTable)>);
 pub struct LiveTable {
     pub columns: Vec<LiveColumn>,
     pub indexes: Vec<LiveIndex>,
+    pub(crate) storage: Storage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storage {
+    Usual,
+    /// A unique index must include the partition key, and PostgreSQL builds none online.
+    Partitioned,
+    /// Its engine cannot roll back.
+    NoTransactions,
 }
 
 #[derive(Clone, Debug)]
@@ -30,12 +40,25 @@ pub struct LiveColumn {
     pub class: Class,
     pub nullable: bool,
     pub has_default: bool,
+    /// Its collation, and its default and other clauses, where changing it must restate them.
+    pub(crate) restated: (Option<String>, String),
     pub width: Option<Width>,
     /// Whether its collation tells all texts apart, as far as the catalog shows.
     pub exact: bool,
     /// Whether it pads text with spaces.
     pub padded: bool,
     pub holds_nul: bool,
+    pub(crate) repertoire: Repertoire,
+}
+
+/// The characters that a column's character set has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Repertoire {
+    Unicode,
+    BasicPlane,
+    /// Windows-1252.
+    Western,
+    Ascii,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +69,8 @@ pub struct LiveIndex {
     pub unique: bool,
     /// An online build that failed leaves an index that is not.
     pub valid: bool,
+    /// False if it has a collation of its own that takes two texts for one.
+    pub exact: bool,
     /// `None` for an expression.
     pub columns: Vec<Option<String>>,
 }
@@ -118,32 +143,50 @@ impl Catalog {
 }
 
 impl LiveTable {
-    /// The table with `columns`, if it has any. `indexes` yields each key of each index in order:
-    /// the index's name, whether it is unique, whether it is valid, and the key's column.
+    /// The table with `columns`, if it has any. Each of those rows says whether the table is
+    /// partitioned and whether it has transactions, and `column` reads the rest.
+    ///
+    /// `indexes` yields each key of each index in order: the index's name, whether it is unique,
+    /// valid and exact, and the key's column.
     pub(crate) async fn read(
         conn: &mut dyn Conn,
-        columns: Vec<LiveColumn>,
+        columns: Vec<Scalars>,
+        column: fn(Scalars) -> Result<LiveColumn>,
         indexes: &Sql,
     ) -> Result<Option<Self>> {
         if columns.is_empty() {
             return Ok(None);
         }
-        let readers = [Reader::Text, Reader::Int, Reader::Int, Reader::Text];
-        let mut table = Self { columns, indexes: Vec::new() };
+        let mut table = Self { columns: Vec::new(), indexes: Vec::new(), storage: Storage::Usual };
+        for mut row in columns {
+            table.storage = match (row.next()?, row.next()?) {
+                (_, false) => Storage::NoTransactions,
+                (true, _) => Storage::Partitioned,
+                _ => Storage::Usual,
+            };
+            table.columns.push(column(row)?);
+        }
+        let readers = [Reader::Text, Reader::Int, Reader::Int, Reader::Int, Reader::Text];
         for mut key in scalars(conn, indexes, &readers).await? {
-            let (name, unique, valid, column) =
-                (key.next()?, key.next()?, key.next()?, key.next()?);
+            let (name, unique, valid) = (key.next()?, key.next()?, key.next()?);
+            let (exact, column) = (key.next()?, key.next()?);
             match table.indexes.last_mut().filter(|index| index.name == name) {
                 Some(index) => {
                     index.unique &= unique;
+                    index.exact &= exact;
                     index.columns.push(column);
                 }
                 None => {
-                    table.indexes.push(LiveIndex { name, unique, valid, columns: vec![column] })
+                    let columns = vec![column];
+                    table.indexes.push(LiveIndex { name, unique, valid, exact, columns });
                 }
             }
         }
         Ok(Some(table))
+    }
+
+    pub(crate) fn unique_indexes(&self) -> impl Iterator<Item = &LiveIndex> {
+        self.indexes.iter().filter(|index| index.unique && index.valid)
     }
 
     /// The column of this name, in any letter case where the database ignores it.
@@ -159,6 +202,20 @@ impl Class {
     /// Whether the column may have a collation that the catalog does not show.
     pub(crate) fn hides_collation(&self) -> bool {
         matches!(self, Self::LooseText | Self::Numeric | Self::Any)
+    }
+}
+
+impl Repertoire {
+    pub(crate) fn holds(self, c: char) -> bool {
+        match self {
+            Self::Unicode => true,
+            Self::BasicPlane => c <= '\u{ffff}',
+            Self::Western => {
+                matches!(c, '\0'..='\x7f' | '\u{a0}'..='ÿ')
+                    || "€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ".contains(c)
+            }
+            Self::Ascii => c.is_ascii(),
+        }
     }
 }
 

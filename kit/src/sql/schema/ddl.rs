@@ -2,13 +2,15 @@
 
 use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 
-use super::{Class, LiveTable, Width};
+use super::{Class, Storage, Width};
 use crate::Digest;
 use crate::sql::dialect::Dialect;
 use crate::sql::table::{Column, Table};
 
 /// An index in the terms of one table.
 pub(crate) struct IndexSpec {
+    /// The role's name for it.
+    pub(crate) purpose: &'static str,
     pub(crate) name: String,
     pub(crate) unique: bool,
     pub(crate) keys: Vec<IndexKey>,
@@ -22,6 +24,8 @@ pub(crate) struct IndexKey {
     /// The quoted column, or an expression of it.
     pub(crate) expr: String,
     pub(crate) width: Option<Width>,
+    /// The most bytes that a value takes in the index.
+    pub(crate) bytes: usize,
 }
 
 /// A mapped table's `id` need not be its primary key.
@@ -42,12 +46,13 @@ impl Table {
 
     /// The indexes that the table needs, the one on `id` first.
     pub(super) fn indexes(&self) -> Vec<IndexSpec> {
-        std::iter::once(&BY_ID).chain(self.role.indexes).map(|index| self.index(index)).collect()
+        let others = self.role.indexes.iter().map(|index| self.index(index, index.columns));
+        std::iter::once(self.index(&BY_ID, &self.row_key)).chain(others).collect()
     }
 
-    fn index(&self, index: &Index) -> IndexSpec {
+    fn index(&self, index: &Index, columns: &[&str]) -> IndexSpec {
         // The `owner` column is missing where a parent row or the mapping tells the owner.
-        let columns: Vec<_> = index.columns.iter().filter_map(|name| self.get(name)).collect();
+        let columns: Vec<_> = columns.iter().filter_map(|name| self.get(name)).collect();
         let key = |column: &&Column| IndexKey {
             column: column.name.clone(),
             expr: column.index_expr(),
@@ -56,13 +61,25 @@ impl Table {
                 .as_ref()
                 .filter(|live| live.class == Class::Text)
                 .and_then(|live| live.width),
+            bytes: match column.live.as_ref().and_then(|live| live.width) {
+                Some(Width::Chars(count)) => count * 4,
+                Some(Width::Bytes(count)) => count,
+                None if column.shape.holds_names() || column.shape == Shape::Bytes => {
+                    column.spec.kind.max_bytes().unwrap_or(0)
+                }
+                None => 16,
+            },
         };
         IndexSpec {
+            purpose: index.name,
             name: self.index_name(index.name),
             unique: match index.unique {
                 Unique::No => false,
                 Unique::Yes => true,
-                Unique::WhereExact => !columns.iter().any(|column| column.merges_keys()),
+                Unique::WhereExact => {
+                    self.storage != Storage::Partitioned
+                        && !columns.iter().any(|column| column.merges_keys())
+                }
             },
             keys: columns.iter().map(key).collect(),
             rows: index.rows,
@@ -128,35 +145,5 @@ impl Column {
     /// Whether a unique index on it would take two keys for one.
     pub(super) fn merges_keys(&self) -> bool {
         self.shape == Shape::Text && self.live.as_ref().is_some_and(|live| !live.exact)
-    }
-}
-
-impl IndexSpec {
-    /// Whether `live` has this index, under any name.
-    pub(super) fn exists_in(&self, live: &LiveTable) -> bool {
-        let wanted =
-            self.keys.iter().map(|key| live.column(&key.column).map(|column| column.name.clone()));
-        let wanted: Vec<_> = wanted.collect();
-        let plain = self.keys.iter().all(|key| !key.expr.starts_with('('));
-        live.indexes.iter().filter(|index| index.valid).any(|index| {
-            let same_columns = index.columns.len() == wanted.len()
-                && wanted.iter().all(|column| column.is_some() && index.columns.contains(column));
-            match self.unique {
-                true => index.unique && same_columns,
-                false => index.name == self.name || (plain && index.columns.starts_with(&wanted)),
-            }
-        })
-    }
-
-    /// Builds the index on a table in use, in place of a broken one of its name.
-    pub(super) fn build(
-        &self,
-        dialect: &dyn Dialect,
-        table: &Table,
-        live: &LiveTable,
-    ) -> Vec<String> {
-        let taken = live.indexes.iter().any(|index| index.name == self.name);
-        let drop = taken.then(|| dialect.drop_index(&table.name, &self.name));
-        drop.into_iter().chain([dialect.create_index(&table.name, self, true)]).collect()
     }
 }

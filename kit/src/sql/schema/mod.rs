@@ -2,14 +2,17 @@
 
 mod catalog;
 mod check;
+mod columns;
+mod contents;
 mod ddl;
+mod indexes;
 mod migrate;
 mod migration;
 mod plan;
 mod report;
 mod types;
 
-pub(crate) use catalog::Catalog;
+pub(crate) use catalog::{Catalog, Repertoire, Storage};
 pub use catalog::{Class, JsonStorage, LiveColumn, LiveIndex, LiveTable, Width};
 pub(crate) use check::{check, verify};
 pub(crate) use ddl::IndexSpec;

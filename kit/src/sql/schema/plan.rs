@@ -5,7 +5,7 @@ use crate::Result;
 use crate::sql::dialect::Dialect;
 use crate::sql::layout::Blueprint;
 use crate::sql::primitives::Cx;
-use crate::sql::table::Table;
+use crate::sql::table::{Column, Table};
 
 pub(crate) async fn plan(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Vec<Migration>> {
     plan_for(blueprint, &Catalog::read(cx).await?)
@@ -18,7 +18,7 @@ pub(crate) fn plan_for(blueprint: &Blueprint, catalog: &Catalog) -> Result<Vec<M
         Some(live) => additions(dialect, table, live),
         None => vec![creation(dialect, table)],
     });
-    Ok(steps.filter(|step| !step.up.is_empty()).collect())
+    Ok(steps.collect())
 }
 
 fn creation(dialect: &dyn Dialect, table: &Table) -> Migration {
@@ -33,27 +33,28 @@ fn creation(dialect: &dyn Dialect, table: &Table) -> Migration {
 /// The columns, and then each index by itself, since its build may have to be.
 fn additions(dialect: &dyn Dialect, table: &Table, live: &LiveTable) -> Vec<Migration> {
     let (role, name) = (table.role.name, dialect.table(&table.name));
-    let missing = table.columns.iter().filter(|column| column.live.is_none());
-    let drops = missing
-        .clone()
-        .rev()
-        .map(|column| format!("ALTER TABLE {name} DROP COLUMN {}", column.quoted));
-    let mut steps = vec![Migration {
-        name: format!("add_{role}_columns"),
-        up: missing.map(|column| table.add_column(dialect, column)).collect(),
-        down: drops.collect(),
+    let missing: Vec<_> = table.columns.iter().filter(|column| column.live.is_none()).collect();
+    let drop = |column: &&Column| format!("ALTER TABLE {name} DROP COLUMN {}", column.quoted);
+    // A migrator applies a name once, so a later plan for other columns needs another.
+    let mut steps = Vec::from_iter(missing.first().map(|first| Migration {
+        name: format!("add_{role}_columns_from_{}", first.spec.name),
+        up: missing.iter().map(|column| table.add_column(dialect, column)).collect(),
+        down: missing.iter().rev().map(drop).collect(),
         transactional: true,
-    }];
-    let names = std::iter::once("id").chain(table.role.indexes.iter().map(|index| index.name));
-    for (index, short) in
-        table.indexes().iter().zip(names).filter(|(index, _)| !index.exists_in(live))
-    {
-        steps.push(Migration {
-            name: format!("add_{role}_{short}_index"),
-            up: index.build(dialect, table, live),
-            down: vec![dialect.drop_index(&table.name, &index.name)],
-            transactional: !dialect.indexes_outside_transactions(),
-        });
+    }));
+    let transactional = !(dialect.indexes_outside_transactions() && table.indexes_online());
+    for index in table.indexes().iter().filter(|index| !index.exists_in(live)) {
+        let (build, drop) = (vec![index.build_on(table)], vec![index.drop_from(table)]);
+        let mut step = |verb, up, down| {
+            let name = format!("{verb}_{role}_{}_index", index.purpose);
+            steps.push(Migration { name, up, down, transactional });
+        };
+        if index.is_broken_in(live) {
+            step("drop_broken", drop.clone(), Vec::new());
+            step("rebuild", build, drop);
+        } else {
+            step("add", build, drop);
+        }
     }
     steps
 }

@@ -8,10 +8,10 @@ use crate::sql::table::Column;
 impl Column {
     pub(super) fn fits(&self, live: &LiveColumn) -> bool {
         use Class::{
-            Any, Binary, Bool, Bytes, Enum, Int, Json, LooseText, Numeric, Other, Text, Time, Uuid,
+            Any, Binary, Bool, Bytes, Enum, Int, Json, LooseText, Numeric, Text, Time, Uuid,
         };
-        // The ORM casts such a column, to who knows what.
-        let is_cast = self.app.as_ref().is_some_and(|app| app.select_as.is_some());
+        // The ORM or a `with` module converts such a column, to who knows what.
+        let is_cast = self.app.as_ref().is_some_and(|app| app.converted || app.select_as.is_some());
         let holds_json =
             self.spec.kind.is_large() && self.spec.kind != Kind::Text && !self.is_prose();
         let only = self.app.as_ref().and_then(|app| app.only_type);
@@ -19,7 +19,7 @@ impl Column {
             (_, Json(storage)) if only.is_some() => {
                 (only == Some("json")) == (*storage == JsonStorage::Text)
             }
-            (_, Any | Other) => true,
+            (_, Any) => true,
             _ if is_cast => true,
             (Shape::Bool, class) => matches!(class, Bool | Int(None) | Numeric),
             (Shape::Int(bits), Int(exact)) => exact.is_none_or(|exact| exact == bits),
@@ -27,7 +27,9 @@ impl Column {
             (Shape::Uuid, class) => matches!(class, Uuid | Binary | LooseText | Numeric),
             (Shape::Text, Numeric) => holds_json,
             (Shape::Text, Json(storage)) => *storage == JsonStorage::ShallowText,
-            (Shape::Text, class) => matches!(class, Text | LooseText | Binary | Enum(_)),
+            // PostgreSQL, whose text has no NUL, takes no text for an enum.
+            (Shape::Text, Enum(_)) => live.holds_nul,
+            (Shape::Text, class) => matches!(class, Text | LooseText | Binary),
             (Shape::Enum(_), class) => {
                 matches!(class, Enum(_) | Text | LooseText | Binary | Int(_) | Numeric)
             }

@@ -25,7 +25,7 @@ pub(crate) struct Column {
     /// What the catalog says of a mapped column.
     pub(crate) live: Option<LiveColumn>,
     /// Whether the column is compared and read as normalized microseconds.
-    pub(super) normalized: bool,
+    pub(crate) normalized: bool,
     table: String,
     /// The qualified column in the form that is compared, ordered and read.
     expr: String,
@@ -61,7 +61,7 @@ impl Column {
         app: &AppColumn,
         live: Option<&LiveTable>,
     ) -> Self {
-        let is_date = matches!(app.shape, Shape::Instant | Shape::Naive);
+        let is_date = matches!(app.shape, Shape::Instant | Shape::Naive) && !app.converted;
         let mut column = Self {
             name: app.name.clone(),
             quoted: dialect.quote(&app.name),
@@ -79,7 +79,12 @@ impl Column {
 
     /// The column as an index must have it to serve the store's comparisons.
     pub(crate) fn index_expr(&self) -> String {
+        let unsure = self.live.as_ref().is_some_and(|live| live.class.hides_collation());
         match self.comparable(&self.quoted) {
+            // Ids are ordered as well, and that goes by the column's own collation.
+            key if unsure && self.shape == Shape::Text && self.spec.name != "id" => {
+                format!("{key} COLLATE BINARY")
+            }
             plain if plain == self.quoted => plain,
             expr => format!("({expr})"),
         }
@@ -101,6 +106,16 @@ impl Column {
 
     pub(crate) fn sql(&self) -> Sql {
         Sql::raw(self.expr.as_str())
+    }
+
+    /// What the catalog says, where that bounds the values that the store hands to the field.
+    pub(crate) fn bounds(&self) -> Option<&LiveColumn> {
+        self.live.as_ref().filter(|_| self.app.as_ref().is_some_and(|app| !app.converted))
+    }
+
+    /// Its name as the catalog spells it.
+    pub(crate) fn live_name(&self) -> Option<&str> {
+        self.live.as_ref().map(|live| live.name.as_str())
     }
 
     pub(crate) fn is_assigned(&self) -> bool {
@@ -164,13 +179,24 @@ impl Column {
             return Ok(Sql::raw("NULL"));
         }
         self.bind_fitted(value.clone()).map_err(|misfit| {
-            Error::invalid("mapping", format!("{self} {misfit}: check `visible` and `internal`"))
+            Error::invalid(
+                "mapping",
+                format!("{self} {misfit}: check `visible`, `hidden` and `internal`"),
+            )
         })
     }
 
     pub(super) fn equals_constant(&self, value: &Value) -> Result<Sql> {
         let op = if matches!(value, Value::Null) { "IS" } else { "=" };
         Ok(sql!("{column} {op} {value}", column = self, op, value = self.constant(value)?))
+    }
+
+    pub(super) fn differs_from(&self, value: &Value) -> Result<Sql> {
+        if matches!(value, Value::Null) {
+            return Ok(sql!("{column} IS NOT NULL", column = self));
+        }
+        let value = self.constant(value)?;
+        Ok(sql!("({column} IS NULL OR {column} <> {value})", column = self, value))
     }
 
     /// Binds a record's value to be compared with this column.

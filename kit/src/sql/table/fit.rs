@@ -8,7 +8,7 @@ use storewright_roles::{Kind, Shape};
 use super::Column;
 use crate::Json;
 use crate::sql::mapping::{Format, Misfit, Value};
-use crate::sql::schema::{Class, JsonStorage};
+use crate::sql::schema::{Class, JsonStorage, Repertoire};
 
 impl Column {
     pub(crate) fn fit(&self, value: Value) -> Result<Value, Misfit> {
@@ -85,7 +85,7 @@ impl Column {
             let text = json.value().as_str().ok_or(Misfit::new("holds only plain text"))?;
             return self.fit_text(text.to_owned());
         }
-        match self.live.as_ref().map(|live| &live.class) {
+        match self.bounds().map(|live| &live.class) {
             Some(Class::Json(storage)) => storage.holds(json.value(), 0)?,
             Some(Class::Numeric) if json.value().is_number() => {
                 return Err(Misfit::new("would turn a bare JSON number into a SQL one"));
@@ -95,6 +95,7 @@ impl Column {
         if self.shape != Shape::Json {
             return self.fit_text(json.as_text().to_owned());
         }
+        self.check_characters(json.as_text())?;
         self.check_width(json.as_text())?;
         Ok(Value::Json(json))
     }
@@ -157,10 +158,11 @@ impl Column {
     }
 
     fn check_text(&self, text: &str) -> Result<(), Misfit> {
-        let Some(live) = &self.live else { return Ok(()) };
+        let Some(live) = self.bounds() else { return Ok(()) };
         if !live.holds_nul && text.contains('\0') {
             return Err(Misfit::new("cannot hold NUL"));
         }
+        self.check_characters(text)?;
         if live.padded && text.ends_with(' ') {
             return Err(Misfit::new("drops trailing spaces"));
         }
@@ -170,8 +172,16 @@ impl Column {
         self.check_width(text)
     }
 
+    fn check_characters(&self, text: &str) -> Result<(), Misfit> {
+        match self.bounds().map(|live| live.repertoire) {
+            None | Some(Repertoire::Unicode) => Ok(()),
+            Some(repertoire) if text.chars().all(|c| repertoire.holds(c)) => Ok(()),
+            Some(_) => Err(Misfit::new("has a character set that lacks one of the characters")),
+        }
+    }
+
     fn check_width(&self, text: &str) -> Result<(), Misfit> {
-        match self.live.as_ref().and_then(|live| live.width) {
+        match self.bounds().and_then(|live| live.width) {
             Some(width) if width.cut(text).len() < text.len() => {
                 Err(Misfit::new(format!("holds at most {width}")))
             }
@@ -180,7 +190,7 @@ impl Column {
     }
 
     fn unpadded(&self, mut text: String) -> String {
-        if self.live.as_ref().is_some_and(|live| live.padded) {
+        if self.bounds().is_some_and(|live| live.padded) {
             text.truncate(text.trim_end_matches(' ').len());
         }
         text
@@ -188,8 +198,9 @@ impl Column {
 
     /// As much of `text` as the column can hold.
     pub(super) fn nearest_text(&self, text: &str) -> String {
-        let Some(live) = &self.live else { return text.to_owned() };
-        let text = if live.holds_nul { text.into() } else { text.replace('\0', "\u{fffd}") };
+        let Some(live) = self.bounds() else { return text.to_owned() };
+        let holds = |c| live.repertoire.holds(c) && (live.holds_nul || c != '\0');
+        let text = text.replace(|c| !holds(c), if holds('\u{fffd}') { "\u{fffd}" } else { "?" });
         self.unpadded(live.width.map_or(&*text, |width| width.cut(&text)).to_owned())
     }
 }

@@ -6,6 +6,7 @@ mod fit;
 mod overflow;
 mod owner;
 mod record;
+mod sharing;
 
 use storewright_roles::{self as roles, Kind, Need, Role};
 
@@ -18,8 +19,8 @@ use self::owner::Ownership;
 use super::dialect::Dialect;
 use super::growth::SizeClass;
 use super::mapping::{Fill, Filler, Mapping, TableName, Value};
-use super::schema::LiveTable;
-use super::template::{Fragment, Sql, sql};
+use super::schema::{LiveTable, Storage};
+use super::template::{Fragment, Sql};
 use crate::{Error, Owner, Result};
 
 pub(crate) struct Table {
@@ -29,12 +30,16 @@ pub(crate) struct Table {
     pub(crate) columns: Vec<Column>,
     pub(crate) trims_app_rows: bool,
     pub(crate) size: SizeClass,
+    /// The role's columns that together tell its rows apart.
+    pub(crate) row_key: Vec<&'static str>,
+    pub(crate) storage: Storage,
+    pub(crate) dialect: &'static dyn Dialect,
     quoted: String,
     owner: Ownership,
     visible: Vec<(Column, Value)>,
+    hidden: Vec<(Column, Value)>,
     internal: Option<(Column, Value)>,
     fills: Vec<(String, Filler)>,
-    dialect: &'static dyn Dialect,
     /// Stands for a column that the table lacks. The database refuses any statement with it.
     absent: Column,
 }
@@ -55,9 +60,12 @@ impl Table {
             columns: specs.map(|spec| Column::builtin(dialect, &name, *spec)).collect(),
             trims_app_rows: false,
             size: SizeClass::default(),
+            row_key: vec!["id"],
+            storage: Storage::Usual,
             quoted: dialect.table(&name),
             owner: Ownership::Column,
             visible: Vec::new(),
+            hidden: Vec::new(),
             internal: None,
             fills: Vec::new(),
             dialect,
@@ -83,18 +91,20 @@ impl Table {
             let (_, column) = mapping.columns.iter().find(|(known, _)| *known == spec.name)?;
             Some(Column::mapped(dialect, name, *spec, column, live))
         });
-        let table = Self {
+        let mut table = Self {
             mapped: true,
             columns: columns.collect(),
             trims_app_rows: mapping.trims_app_rows,
             owner: Ownership::new(dialect, &mapping.owner, live_parent)?,
             visible: mapping.visible.iter().map(marker).collect(),
+            hidden: mapping.hidden.iter().map(marker).collect(),
             internal: mapping.internal.as_ref().map(marker),
             fills: mapping.fills.clone(),
             ..Self::builtin(dialect, role, name.clone())
         };
-        if live.is_none() {
-            table.check_constants()?;
+        match live {
+            Some(live) => (table.row_key, table.storage) = (table.row_key_in(live), live.storage),
+            None => table.check_constants()?,
         }
         Ok(table)
     }
@@ -129,9 +139,9 @@ impl Table {
         self.col(name).is(value.to_value())
     }
 
-    /// The app's columns that hide rows, each with a value that the store writes.
+    /// The app's columns that hide rows, each with a value that the mapping gives.
     pub(crate) fn markers(&self) -> impl Iterator<Item = &(Column, Value)> {
-        self.visible.iter().chain(&self.internal)
+        self.visible.iter().chain(&self.hidden).chain(&self.internal)
     }
 
     pub(crate) fn filled_columns(&self) -> impl Iterator<Item = &str> {
@@ -143,21 +153,6 @@ impl Table {
         let own = self.columns.iter().filter(|column| !column.is_assigned());
         let columns = own.chain(self.visible.iter().map(|(column, _)| column));
         columns.map(|column| column.name.as_str()).chain(self.filled_columns())
-    }
-
-    /// Rows that the app does not hide from the agent. `ours` picks the rows that the store
-    /// itself wrote as internal.
-    pub(crate) fn visible(&self, ours: Sql) -> Result<Sql> {
-        self.visible.iter().try_fold(Sql::truth(true), |filter, (column, value)| {
-            let shown = column.equals_constant(value)?;
-            Ok(filter.and(match &self.internal {
-                Some((marker, hidden)) if marker.name == column.name => {
-                    let hidden = marker.equals_constant(hidden)?;
-                    sql!("({shown} OR ({hidden} AND {ours}))", shown, hidden, ours)
-                }
-                _ => shown,
-            }))
-        })
     }
 
     /// Binds a new row of `owner`, or says which column cannot hold it.

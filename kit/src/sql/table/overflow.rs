@@ -4,6 +4,7 @@
 //! `{"v":1,"columns":{"content":{"value":"<JSON text>","shown":"<digest of the readable form>"}}}`.
 //! If the app edits the column, the digest no longer matches and the edit wins.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -94,7 +95,8 @@ fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
             ["assistant", "system", "user"].map(|role| Value::Text(role.to_owned())).into()
         }
         (Kind::Json | Kind::Content, Value::Json(json)) => {
-            let text = json.value().as_str().unwrap_or(json.as_text());
+            let words = words(json.value());
+            let text = words.as_deref().unwrap_or(json.as_text());
             if column.is_prose() {
                 return vec![as_value(column.nearest_text(text).into())];
             }
@@ -105,6 +107,25 @@ fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
         }
         _ => Vec::new(),
     }
+}
+
+/// What a person would read of `content`: a string, or the `text` of the parts that model APIs
+/// make a message of. A tool call or its result has none.
+pub(super) fn words(content: &JsonValue) -> Option<Cow<'_, str>> {
+    let words = match content {
+        JsonValue::String(text) => return Some(text.into()),
+        JsonValue::Array(parts) => {
+            let parts = parts.iter().filter(|part| part.is_object());
+            parts.filter_map(words).collect::<Vec<_>>().join("\n").into()
+        }
+        JsonValue::Object(part) => match part.get("type") {
+            Some(kind) if kind.as_str()?.ends_with("text") => part.get("text")?.as_str()?.into(),
+            Some(_) => return None,
+            None => words(part.get("text").or(part.get("content"))?)?,
+        },
+        _ => return None,
+    };
+    (!words.is_empty()).then_some(words)
 }
 
 /// `value` without what a database's JSON type would refuse or alter.

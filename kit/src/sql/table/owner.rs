@@ -73,7 +73,7 @@ impl Table {
 
     /// The rows of `owner`.
     pub(crate) fn owned_by(&self, owner: &Owner) -> Sql {
-        match &self.owner {
+        self.among_records(match &self.owner {
             _ if !self.serves(owner) => Sql::truth(false),
             Ownership::Only(_) => Sql::truth(true),
             Ownership::Parent(parent) => {
@@ -81,13 +81,13 @@ impl Table {
                 sql!("EXISTS ({found})", found)
             }
             _ => self.col("owner").is(self.owner_value(owner)),
-        }
+        })
     }
 
     pub(crate) fn in_scope(&self, scope: &Scope) -> Sql {
         match scope {
             Scope::Owner(owner) => self.owned_by(owner),
-            Scope::All => Sql::truth(true),
+            Scope::All => self.among_records(Sql::truth(true)),
         }
     }
 

@@ -1,0 +1,138 @@
+//! What can be wrong with a table's indexes.
+
+use storewright_roles::Rows;
+
+use super::check::Findings;
+use super::ddl::IndexKey;
+use super::{IndexSpec, LiveIndex, LiveTable, Severity, Storage};
+use crate::sql::mapping::TableName;
+use crate::sql::table::Table;
+
+impl Findings<'_> {
+    pub(super) fn indexes(&mut self, live: &LiveTable) {
+        for index in self.table.indexes() {
+            let columns: Vec<_> =
+                index.keys.iter().map(|key| format!("`{}`", key.column)).collect();
+            let columns = columns.join(", ");
+            // UUIDs in lower case differ under any collation.
+            if index.unique && !index.is_by_id() {
+                self.merged_keys(&index, &columns);
+            }
+            if index.purpose == "key" {
+                self.stricter_indexes(&index, live, &columns);
+            }
+            if !index.exists_in(live) {
+                let (severity, text) = match index.unique {
+                    true => (
+                        Severity::Fatal,
+                        format!("needs a unique index on ({columns}), which a law rests on"),
+                    ),
+                    false => (
+                        Severity::Warning,
+                        format!("has no index on ({columns}), so calls slow as it grows"),
+                    ),
+                };
+                let broken = index.is_broken_in(live).then(|| index.drop_from(self.table));
+                self.add(severity, text, broken.into_iter().chain([index.build_on(self.table)]));
+            }
+        }
+    }
+
+    fn merged_keys(&mut self, index: &IndexSpec, columns: &str) {
+        for column in &self.table.columns {
+            let keyed = index.keys.iter().any(|key| key.column == column.name);
+            if keyed && column.merges_keys() && column.spec.kind.labels().is_empty() {
+                let text = format!(
+                    "compares `{}` loosely, so the unique index on ({columns}) would merge keys",
+                    column.name
+                );
+                self.add(Severity::Error, text, self.retype(column));
+            }
+        }
+    }
+
+    /// The app's own rule stands, so a write that breaks it is a conflict. Only the app can say
+    /// whether the rule may go.
+    fn stricter_indexes(&mut self, index: &IndexSpec, live: &LiveTable, columns: &str) {
+        let wanted = index.live_columns(live);
+        for other in live.unique_indexes() {
+            let within = other.columns.iter().all(|key| key.is_some() && wanted.contains(key));
+            if within && (other.columns.len() < wanted.len() || !other.exact) {
+                let text = format!(
+                    "has the unique index `{}`, so rows that differ in ({columns}) can still conflict",
+                    other.name
+                );
+                self.add(Severity::Warning, text, []);
+            }
+        }
+    }
+
+    /// Two parent rows with one key would give a conversation to both their owners.
+    pub(super) fn parent_index(&mut self, parent: &TableName, live: &LiveTable, key: &str) {
+        if live.unique_indexes().any(|index| index.columns == [Some(key.to_owned())]) {
+            return;
+        }
+        let from = format!("takes its owners from `{}`", parent.name);
+        if live.indexes.is_empty() {
+            let text =
+                format!("{from}, a view or a table without indexes, where `{key}` must be unique");
+            return self.add(Severity::Warning, text, []);
+        }
+        let expr = self.dialect.quote(key);
+        let index = IndexSpec {
+            purpose: "parent",
+            name: self.table.index_name("parent"),
+            unique: true,
+            keys: vec![IndexKey { column: key.to_owned(), expr, width: None, bytes: 0 }],
+            rows: Rows::All,
+            rows_column: String::new(),
+        };
+        let text =
+            format!("{from}, where `{key}` is not unique, so owners could share a conversation");
+        self.add(Severity::Fatal, text, [self.dialect.create_index(parent, &index, true)]);
+    }
+}
+
+impl IndexSpec {
+    fn is_by_id(&self) -> bool {
+        self.purpose == "id"
+    }
+
+    fn live_columns(&self, live: &LiveTable) -> Vec<Option<String>> {
+        let name = |key: &IndexKey| live.column(&key.column).map(|column| column.name.clone());
+        self.keys.iter().map(name).collect()
+    }
+
+    /// Whether `live` has this index, under any name.
+    pub(super) fn exists_in(&self, live: &LiveTable) -> bool {
+        let wanted = self.live_columns(live);
+        let plain = self.keys.iter().all(|key| !key.expr.starts_with('('));
+        let same_columns = |index: &LiveIndex| {
+            index.columns.len() == wanted.len()
+                && wanted.iter().all(|column| column.is_some() && index.columns.contains(column))
+        };
+        live.indexes.iter().filter(|index| index.valid).any(|index| match self.unique {
+            true => index.unique && (index.exact || self.is_by_id()) && same_columns(index),
+            false => index.name == self.name || (plain && index.columns.starts_with(&wanted)),
+        })
+    }
+
+    /// Whether an index that does not serve has its name, as a failed online build leaves one.
+    pub(super) fn is_broken_in(&self, live: &LiveTable) -> bool {
+        !self.exists_in(live) && live.indexes.iter().any(|index| index.name == self.name)
+    }
+
+    pub(super) fn build_on(&self, table: &Table) -> String {
+        table.dialect.create_index(&table.name, self, table.indexes_online())
+    }
+
+    pub(super) fn drop_from(&self, table: &Table) -> String {
+        table.dialect.drop_index(&table.name, &self.name, table.indexes_online())
+    }
+}
+
+impl Table {
+    pub(super) fn indexes_online(&self) -> bool {
+        self.storage != Storage::Partitioned
+    }
+}

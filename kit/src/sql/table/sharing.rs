@@ -1,0 +1,74 @@
+//! A table that the app uses too: which rows are the store's to read, and how they are told apart.
+
+use storewright_roles::{Kind, MESSAGES, Mappable, Need};
+
+use super::overflow::words;
+use super::{Column, Datum, Table};
+use crate::runtime::Role;
+use crate::sql::schema::{LiveIndex, LiveTable};
+use crate::sql::template::{Sql, sql};
+use crate::{Json, Result};
+
+impl Table {
+    /// Rows that the app does not hide from the agent. `ours` picks the rows that the store
+    /// itself wrote as internal.
+    pub(crate) fn visible(&self, ours: Sql) -> Result<Sql> {
+        let required = self.visible.iter().map(|(column, is)| (column, column.equals_constant(is)));
+        let forbidden = self.hidden.iter().map(|(column, not)| (column, column.differs_from(not)));
+        required.chain(forbidden).try_fold(Sql::truth(true), |filter, (column, shown)| {
+            Ok(filter.and(match &self.internal {
+                Some((marker, hidden)) if marker.name == column.name => {
+                    let (shown, hidden) = (shown?, marker.equals_constant(hidden)?);
+                    sql!("({shown} OR ({hidden} AND {ours}))", shown, hidden, ours)
+                }
+                _ => shown?,
+            }))
+        })
+    }
+
+    /// Whether a message is for the app's customers to see: it is no tool's or system's, and the
+    /// app's own columns can show who said it and in what words.
+    pub(crate) fn is_for_customers(&self, role: &Role, content: &Json) -> bool {
+        !matches!(role, Role::System | Role::Tool)
+            && self.col("role").bind(role.to_value()).is_ok()
+            && (!self.col("content").is_prose() || words(content.value()).is_some())
+    }
+
+    /// Whether only what the store wrote counts as a record, as in an outbox with older rows.
+    pub(crate) fn ignores_app_rows(&self) -> bool {
+        self.role.mappable == Mappable::Yes && self.col("id").spec.kind == Kind::Id
+    }
+
+    /// The columns that are NULL in the rows which it [ignores](Self::ignores_app_rows).
+    pub(crate) fn telltales(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| {
+            let spec = &column.spec;
+            column.live.as_ref().is_some_and(|live| live.nullable)
+                && spec.need == Need::Required
+                && (matches!(spec.kind, Kind::Id | Kind::Token(_)) || spec.name == "key")
+                && self.ignores_app_rows()
+        })
+    }
+
+    /// `filter`, without the rows that it ignores.
+    pub(super) fn among_records(&self, filter: Sql) -> Sql {
+        let written = self.telltales().map(|column| sql!("{column} IS NOT NULL", column));
+        written.fold(filter, |filter, written| filter.and(written))
+    }
+
+    /// An app's messages may have ids that are unique only within a conversation, or a primary
+    /// key that includes the time by which the table is partitioned.
+    pub(super) fn row_key_in(&self, live: &LiveTable) -> Vec<&'static str> {
+        let part = |name: &Option<String>| {
+            let parts = ["id", "owner", "conversation", "created_at"].into_iter();
+            let mut parts = parts.filter_map(|part| self.get(part)).filter(|part| !part.normalized);
+            let found =
+                parts.find(|part| part.live_name().is_some_and(|is| Some(is) == name.as_deref()));
+            found.map(|column| column.spec.name)
+        };
+        let key = |index: &LiveIndex| index.columns.iter().map(part).collect::<Option<Vec<_>>>();
+        let keys = live.unique_indexes().filter_map(key);
+        let keys = keys.filter(|key| self.role.name == MESSAGES.name && key.contains(&"id"));
+        keys.min_by_key(Vec::len).unwrap_or_else(|| vec!["id"])
+    }
+}
