@@ -5,5 +5,8 @@
 
 pub mod by_hand;
 
+/// The schema that the page on mapping adopts.
+pub const DESK: &str = include_str!("desk.sql");
+
 #[cfg(doctest)]
 include!(concat!(env!("OUT_DIR"), "/doctests.rs"));

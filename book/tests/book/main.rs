@@ -4,3 +4,4 @@
 
 mod by_hand;
 mod pages;
+mod roles;

@@ -271,8 +271,9 @@ impl MySql {
                 Some(Width::Bytes(_)) => true,
                 None => false,
             };
-            let prefix =
-                if cut && !index.unique { format!("({KEY_PREFIX})") } else { String::new() };
+            // This prefix stays valid if the check's fix narrows the column first.
+            let length = key.longest.map_or(KEY_PREFIX, |longest| longest.min(KEY_PREFIX));
+            let prefix = if cut && !index.unique { format!("({length})") } else { String::new() };
             format!("{}{prefix}", self.quote(&key.column))
         });
         let keys = lead.into_iter().chain(keys).collect::<Vec<_>>().join(", ");

@@ -26,6 +26,8 @@ pub(crate) struct IndexKey {
     pub(crate) width: Option<Width>,
     /// The most bytes that a value takes in the index.
     pub(crate) bytes: usize,
+    /// The most bytes that the store writes, where that is few.
+    pub(crate) longest: Option<usize>,
 }
 
 /// A mapped table's `id` need not be its primary key.
@@ -56,6 +58,7 @@ impl Table {
         let key = |column: &&Column| IndexKey {
             column: column.name.clone(),
             expr: column.index_expr(),
+            longest: column.spec.kind.max_bytes(),
             width: column
                 .live
                 .as_ref()

@@ -83,7 +83,13 @@ impl Findings<'_> {
             purpose: "parent",
             name: self.table.index_name("parent"),
             unique: true,
-            keys: vec![IndexKey { column: key.to_owned(), expr, width: None, bytes: 0 }],
+            keys: vec![IndexKey {
+                column: key.to_owned(),
+                expr,
+                width: None,
+                bytes: 0,
+                longest: None,
+            }],
             rows: Rows::All,
             rows_column: String::new(),
         };

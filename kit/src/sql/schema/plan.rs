@@ -50,7 +50,8 @@ fn additions(dialect: &dyn Dialect, table: &Table, live: &LiveTable) -> Vec<Migr
             steps.push(Migration { name, up, down, transactional });
         };
         if index.is_broken_in(live) {
-            step("drop_broken", drop.clone(), Vec::new());
+            // There is nothing to undo, and Diesel refuses an empty script.
+            step("drop_broken", drop.clone(), vec!["SELECT 1".to_owned()]);
             step("rebuild", build, drop);
         } else {
             step("add", build, drop);

@@ -1,0 +1,106 @@
+//! What holds for every app.
+
+use std::sync::{Arc, Mutex};
+
+use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement};
+use storewright::ManualClock;
+use storewright::prelude::*;
+use storewright_conformance::Fixture;
+
+use super::Adopted;
+use crate::site::{Store, Thread, message};
+
+const NOW: i64 = 1_790_000_000;
+
+fn at(offset: i64) -> Timestamp {
+    Timestamp::from_second(NOW + offset).unwrap()
+}
+
+impl Adopted {
+    async fn thread(&self, store: &Store, name: &str) -> Thread {
+        let owner = self.owner(self.app.owner_kind, name).await.unwrap();
+        let conversation = self.conversation(&owner, name).await.unwrap();
+        Thread { store: store.clone(), owner, conversation }
+    }
+
+    /// The app's rows go by their time, and ahead of the store's rows of the same time.
+    pub(super) async fn interleaves(self) {
+        let store = self.open(Some(ManualClock::new(at(0)))).await.unwrap();
+        let thread = self.thread(&store, "mixed").await;
+        let app_says = async |text, offset| {
+            let (owner, conversation) = (thread.owner.id(), thread.conversation.as_str());
+            self.site.execute(&(self.app.insert)(owner, conversation, text, at(offset))).await;
+        };
+        app_says("earlier", -10).await;
+        thread.say(Role::Assistant, "first").await;
+        app_says("equal", 0).await;
+        thread.say(Role::Assistant, "second").await;
+        app_says("backdated", -21).await;
+        app_says("ahead", 5).await;
+        assert_eq!(thread.say(Role::Assistant, "third").await.created_at, at(5));
+
+        let expected = [
+            "user: backdated",
+            "user: earlier",
+            "user: equal",
+            "assistant: first",
+            "assistant: second",
+            "user: ahead",
+            "assistant: third",
+        ];
+        assert_eq!(thread.transcript().await, expected);
+        let mut backwards = thread.walk(Order::NewestFirst).await;
+        backwards.reverse();
+        assert_eq!(backwards, thread.history().await);
+        let times: Vec<_> = backwards.iter().map(|message| message.created_at).collect();
+        assert_eq!(times, [-21, -10, 0, 0, 0, 5, 5].map(at));
+
+        assert_eq!(store.clear_messages(&thread.owner, &thread.conversation).await.unwrap(), 3);
+        assert_eq!(thread.history().await.len(), 4, "the app's own rows stay");
+        store.close().await;
+        self.site.remove().await;
+    }
+
+    /// Asks the database how it runs the very statements that `derive`'s store sends for pages.
+    pub(super) async fn pages_by_index(self, derive: fn(DatabaseConnection) -> Store) {
+        let sent = Arc::new(Mutex::new(None));
+        let (mut db, log) = (self.site.scratch.db.clone(), sent.clone());
+        db.set_metric_callback(move |info| *log.lock().unwrap() = Some(info.statement.clone()));
+        let (store, db) = (derive(db), &self.site.scratch.db);
+        let mut threads = Vec::new();
+        for name in ["a", "b", "c", "d"] {
+            let thread = self.thread(&store, name).await;
+            let batch = (0..500).map(|key| message(&key.to_string(), Role::User, "hello"));
+            let batch = Batch::new(batch).unwrap();
+            store.append_messages(&thread.owner, &thread.conversation, batch).await.unwrap();
+            threads.push(thread);
+        }
+        let (analyze, explain, column) = match db.get_database_backend() {
+            DbBackend::Sqlite => ("ANALYZE", "EXPLAIN QUERY PLAN", 3),
+            DbBackend::Postgres => ("ANALYZE", "EXPLAIN", 0),
+            _ => ("ANALYZE TABLE", "EXPLAIN FORMAT=JSON", 0),
+        };
+        self.site.execute(&format!("{analyze} {}", self.app.table)).await;
+
+        for order in [Order::OldestFirst, Order::NewestFirst] {
+            let mut request = PageRequest::first(Limit::new(5).unwrap());
+            for _ in 0..2 {
+                let cursor = threads[1].page(order, request.clone()).await.cursor;
+                request = request.after(cursor);
+                let page: Statement = sent.lock().unwrap().take().unwrap();
+                let statement = Statement { sql: format!("{explain} {}", page.sql), ..page };
+                let rows = db.query_all_raw(statement).await.unwrap();
+                let lines = rows.iter().map(|row| row.try_get_by_index::<String>(column).unwrap());
+                let plan = lines.collect::<Vec<_>>().join("\n");
+                // MySQL also lists the indexes that it passed over.
+                let chosen = ["INDEX ", "using ", "\"key\": ", "\"index_name\": "];
+                let uses_index = plan.lines().any(|line| {
+                    line.contains("_sw_order") && chosen.iter().any(|sign| line.contains(sign))
+                });
+                let sorts = ["TEMP B-TREE", "Sort", "filesort\": true", "\"filesort\""];
+                assert!(uses_index && !sorts.iter().any(|sign| plan.contains(sign)), "{plan}");
+            }
+        }
+        self.site.remove().await;
+    }
+}

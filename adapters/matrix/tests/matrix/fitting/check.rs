@@ -1,0 +1,149 @@
+//! Every kind of problem is found, and its fix mends it.
+
+use storewright::Error;
+use storewright::prelude::*;
+use storewright::sql::Severity::{self, Error as Fails, Fatal, Warning};
+use storewright_matrix::Server::{self, MariaDb, MySql, Postgres, Sqlite};
+
+use super::models::{JOBS, NOTES, POSTS, jobs, notes, posts};
+use super::site;
+use crate::site::{Open, Site, Thread, message, on_servers};
+
+on_servers! {
+    [sqlite postgres mysql mariadb]
+    each_problem_is_found_and_its_fix_clears_it
+    the_fixes_alone_adopt_a_table
+    a_column_that_only_the_mapping_names_must_exist
+}
+
+/// Where it can happen, the SQL that does the harm, and what the check must say first.
+type Damage = (&'static [Server], &'static str, Severity, &'static str);
+
+const ALL: &[Server] = &[Sqlite, Postgres, MySql, MariaDb];
+const MYSQL: &[Server] = &[MySql, MariaDb];
+const NO_UNIQUE: &str = "needs a unique index on (`owner`, `thread`, `key`)";
+
+#[rustfmt::skip]
+const DAMAGES: &[Damage] = &[
+    (ALL, "ALTER TABLE notes DROP COLUMN overflow", Fatal, "has no column `overflow`"),
+    (ALL, "DELETE FROM storewright_versions WHERE id = 'messages:mapped'", Fatal, "is not recorded"),
+    (ALL, "DROP TABLE storewright_heads", Fatal, "does not exist; run `migrate()`"),
+    (&[Sqlite, Postgres], "DROP INDEX notes_sw_key", Fatal, NO_UNIQUE),
+    (MYSQL, "DROP INDEX notes_sw_key ON notes", Fatal, NO_UNIQUE),
+    (&[Sqlite, Postgres], "DROP INDEX notes_sw_key; \
+        CREATE UNIQUE INDEX notes_sw_key ON notes (owner, thread, key) WHERE seq > 9", Fatal, NO_UNIQUE),
+    (&[Sqlite], "DROP INDEX notes_sw_key; \
+        CREATE UNIQUE INDEX notes_sw_key ON notes (owner, thread COLLATE NOCASE, key)", Fatal, NO_UNIQUE),
+    (MYSQL, "ALTER TABLE notes DROP INDEX notes_sw_key, \
+        ADD UNIQUE notes_sw_key (owner, thread, `key`(30))", Fatal, NO_UNIQUE),
+    (&[Sqlite, Postgres], "DROP INDEX notes_sw_order", Warning, "has no index on"),
+    (MYSQL, "DROP INDEX notes_sw_order ON notes", Warning, "has no index on"),
+    (&[Postgres], "ALTER TABLE notes ALTER sent TYPE text", Fails, "has `sent` as text"),
+    (&[Postgres], "ALTER TABLE notes ALTER sent TYPE numeric", Fails, "has `sent` as numeric"),
+    (&[Postgres], "CREATE TYPE who AS ENUM ('user'); \
+        ALTER TABLE notes ALTER role TYPE who USING role::who", Fails, "has `role` as who"),
+    (MYSQL, "ALTER TABLE notes MODIFY sent VARCHAR(20) NOT NULL", Fails, "has `sent` as varchar(20)"),
+    (&[Postgres], "ALTER TABLE notes ADD mood int NOT NULL DEFAULT 1; \
+        ALTER TABLE notes ALTER mood DROP DEFAULT", Fails, "requires `mood`, which nothing fills"),
+    (MYSQL, "ALTER TABLE notes ADD mood INT NOT NULL", Fails, "requires `mood`, which nothing fills"),
+    (&[Postgres], "DELETE FROM notes; ALTER TABLE notes ALTER overflow SET NOT NULL", Fails, "has `overflow` as NOT NULL"),
+    (MYSQL, "DELETE FROM notes; ALTER TABLE notes MODIFY overflow TEXT CHARACTER SET ascii NOT NULL", Fails, "has `overflow` as NOT NULL"),
+    (&[Postgres], "ALTER TABLE notes ALTER seq DROP NOT NULL; UPDATE notes SET seq = NULL", Fatal, "lets `seq` be NULL"),
+    (MYSQL, "ALTER TABLE notes MODIFY seq BIGINT; UPDATE notes SET seq = NULL", Fatal, "lets `seq` be NULL"),
+    (&[Postgres], "ALTER TABLE notes ALTER thread TYPE varchar(8)", Warning, "keeps 8 characters in `thread`"),
+    (MYSQL, "ALTER TABLE notes MODIFY thread VARBINARY(8) NOT NULL", Warning, "keeps 8 bytes in `thread`"),
+    (MYSQL, "ALTER TABLE notes MODIFY body TEXT CHARACTER SET latin1 NOT NULL", Warning, "has a character set in `body`"),
+    (MYSQL, "DROP INDEX notes_sw_key ON notes; DROP INDEX notes_sw_order ON notes; \
+        ALTER TABLE notes ENGINE = MyISAM", Fatal, "is on an engine without transactions"),
+    (ALL, "DROP TABLE notes", Fatal, "does not exist"),
+];
+
+async fn each_problem_is_found_and_its_fix_clears_it(server: Server) {
+    let site = site(server, NOTES).await;
+    site.adopt(notes::STORES[0]).await.close().await;
+    let damages = DAMAGES.iter().filter(|(servers, ..)| servers.contains(&server));
+    for (turn, (_, harm, severity, says)) in damages.enumerate() {
+        site.execute(harm).await;
+        let open = notes::STORES[turn % 2];
+        let store = site.open(open).await;
+        let report = store.check().await.unwrap();
+        let found = report.problems.iter().find(|problem| problem.description.starts_with(says));
+        assert_eq!(found.map(|problem| problem.severity), Some(*severity), "{harm}:\n{report}");
+        assert_eq!(report.is_ok(), *severity == Warning, "{harm}:\n{report}");
+
+        let new = message(&turn.to_string(), Role::User, "hello");
+        let thread = Thread::new(&store, "user:1", "t");
+        if *severity == Fatal {
+            let refused = thread.append(new.clone()).await.unwrap_err();
+            assert!(matches!(refused, Error::SchemaMismatch(_)), "{harm}: {refused:?}");
+            assert!(refused.to_string().contains(says), "{harm}: {refused}");
+        }
+        assert_eq!(mend(&site, open).await, "no problems\n", "{harm}");
+        thread.append(new).await.unwrap();
+        store.close().await;
+    }
+    site.remove().await;
+}
+
+/// Runs each fix once, in order, and returns the report after that.
+async fn mend(site: &Site, open: Open) -> String {
+    let store = site.open(open).await;
+    for fix in store.check().await.unwrap().problems.into_iter().filter_map(|problem| problem.fix) {
+        for statement in fix.split_terminator(";\n") {
+            site.execute(statement).await;
+        }
+    }
+    let report = store.check().await.unwrap().to_string();
+    store.close().await;
+    report
+}
+
+async fn the_fixes_alone_adopt_a_table(server: Server) {
+    let (loose, prelude) = match server {
+        Sqlite => ("TEXT COLLATE NOCASE", ""),
+        Postgres => (
+            "text COLLATE loose",
+            "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);",
+        ),
+        _ => ("TEXT", ""),
+    };
+    let (create, _) = JOBS.split_once(';').unwrap();
+    let create = create.replace("KEYTEXT", loose).replace("VARCHAR(36)", "VARCHAR(20)");
+    let site = site(server, &format!("{prelude}{create}")).await;
+    let store = site.open(jobs::STORES[0]).await;
+    let report = store.check().await.unwrap().to_string();
+    for problem in ["compares `owner` loosely", "keeps 20 characters in `id`, too few"] {
+        assert_eq!(report.contains(problem), server != Sqlite, "{report}");
+    }
+    assert_eq!(mend(&site, jobs::STORES[1]).await, "no problems\n");
+    for owner in ["a", "A"] {
+        let [queue, key] = ["q", "k"];
+        let item = NewItem::new(queue.parse().unwrap(), "c".parse().unwrap(), key.parse().unwrap(), Json::new(1).unwrap());
+        store.enqueue_inbound(&Owner::user(owner).unwrap(), item).await.unwrap();
+    }
+    assert_eq!(site.texts("SELECT payload FROM jobs").await.len(), 2);
+    site.remove().await;
+}
+
+async fn a_column_that_only_the_mapping_names_must_exist(server: Server) {
+    let site = site(server, POSTS).await;
+    let store = site.adopt(posts::STORES[0]).await;
+    site.execute("ALTER TABLE posts DROP COLUMN status").await;
+    let problems = store.check().await.unwrap().problems;
+    let [problem] = &problems[..] else { panic!("{problems:?}") };
+    assert!(problem.description.starts_with("has no column `status`, which the mapping names"));
+    assert_eq!(problem.severity, Fatal);
+    site.remove().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sqlite_rows_show_that_a_unit_is_wrong() {
+    for open in notes::STORES {
+        let site = site(Sqlite, NOTES).await;
+        let store = site.adopt(open).await;
+        site.execute("UPDATE notes SET sent = 1740000000000000").await;
+        let report = store.check().await.unwrap().to_string();
+        let says = "error: `notes` has rows where `sent` holds a time out of range (1 of 1 sampled)";
+        assert!(report.starts_with(says), "{report}");
+    }
+}
