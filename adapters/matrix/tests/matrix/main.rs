@@ -6,7 +6,10 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod apps;
 mod builtin;
 mod economy;
+mod fitting;
 mod fixture;
 mod renamed;
+mod site;
