@@ -10,6 +10,7 @@ mod apps;
 mod builtin;
 mod economy;
 mod fitting;
+mod faults;
 mod fixture;
 mod renamed;
 mod site;
