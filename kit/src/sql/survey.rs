@@ -28,6 +28,12 @@ pub async fn describe(store: &SqlStore<'_>, table: &TableName) -> Result<Option<
     operation!(store.unverified_call("describe")?, Autocommit, |cx, table| read(cx, table))
 }
 
+/// The tables that `migrate` creates.
+pub fn builtin_tables(store: &SqlStore<'_>) -> Result<Vec<TableName>> {
+    let layout = store.core.blueprint.layout(&Catalog::default())?;
+    Ok(layout.tables().filter(|table| !table.mapped).map(|table| table.name.clone()).collect())
+}
+
 /// Runs one statement of a migration.
 pub async fn execute(store: &SqlStore<'_>, statement: &str) -> Result<()> {
     async fn run(cx: &mut Cx<'_>, statement: &str) -> Result<()> {

@@ -1,0 +1,131 @@
+//! Values that a flag gives for a column.
+
+use std::fmt;
+
+use uuid::Uuid;
+
+use super::{Field, Ty};
+use crate::shown::listed;
+
+/// A value that an attribute can hold. Its `Display` form is how the attribute writes it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    Null,
+    Bool(bool),
+    Int(i128),
+    Text(String),
+}
+
+/// What new rows get in a column that the store knows nothing of.
+#[derive(Clone)]
+pub enum Filler {
+    Literal(Literal),
+    Float(f64),
+    Json(serde_json::Value),
+    Uuid(Uuid),
+    RandomUuid,
+    /// With its unit, for an integer.
+    Now(Option<Unit>),
+}
+
+/// The unit of a time that is kept as an integer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Unit {
+    pub name: &'static str,
+    pub nanos: u32,
+}
+
+impl Unit {
+    pub const ALL: [Self; 4] = [
+        Self { name: "seconds", nanos: 1_000_000_000 },
+        Self { name: "millis", nanos: 1_000_000 },
+        Self { name: "micros", nanos: 1_000 },
+        Self { name: "nanos", nanos: 1 },
+    ];
+
+    /// The unit in which `count` is a time between 2000 and 2100.
+    pub fn of(count: i128) -> Option<Self> {
+        let seconds = |unit: &Self| count * i128::from(unit.nanos) / 1_000_000_000;
+        Self::ALL.into_iter().find(|unit| (946_684_800..4_102_444_800).contains(&seconds(unit)))
+    }
+}
+
+impl Literal {
+    /// `text` as a value of `field`, or what it would have to be.
+    pub fn parse(text: &str, field: &Field) -> Result<Self, String> {
+        let truth = match text.to_ascii_lowercase().as_str() {
+            "null" if field.nullable => return Ok(Self::Null),
+            "null" => return Err("it is NOT NULL".to_owned()),
+            "true" | "1" => Some(true),
+            "false" | "0" => Some(false),
+            _ => None,
+        };
+        let literal = match field.ty {
+            Ty::Bool => return truth.map(Self::Bool).ok_or("it holds `true` or `false`".to_owned()),
+            Ty::Int { bits, signed } => {
+                let least = if signed { -(1_i128 << (bits - 1)) } else { 0 };
+                let range = least..=least + (1 << bits) - 1;
+                let int = text.parse().ok().or(truth.map(i128::from));
+                let int = int.filter(|int| range.contains(int));
+                Self::Int(int.ok_or(format!("it holds integers from {least} to {}", range.end()))?)
+            }
+            Ty::Text | Ty::Enum { .. } => Self::Text(text.to_owned()),
+            _ => return Err("only `null` can stand for a value of its type".to_owned()),
+        };
+        match (&field.allowed, field.width) {
+            (Some(allowed), _) if !allowed.contains(&literal.plain()) => {
+                Err(format!("it holds only {}", listed(allowed)))
+            }
+            (_, Some(width)) if field.ty == Ty::Text && text.chars().count() > width => {
+                Err(format!("it holds at most {width} characters"))
+            }
+            _ => Ok(literal),
+        }
+    }
+
+    /// As a flag writes it.
+    pub fn plain(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl Filler {
+    /// `text` as what fills `field`. `unit` is that of the table's other integer times.
+    pub fn parse(text: &str, field: &Field, unit: Option<Unit>) -> Result<Self, String> {
+        let holds_uuid = field.ty == Ty::Text && field.width.is_none_or(|width| width >= 36);
+        match (&field.ty, text) {
+            (ty, "@now") if ty.is_time() => Ok(Self::Now(None)),
+            (Ty::Int { .. }, "@now") if unit.is_some() => Ok(Self::Now(unit)),
+            (_, "@now") => Err("it holds no time of a known unit".to_owned()),
+            (ty, _) if ty.is_time() => Err("a time can only be `@now`".to_owned()),
+            (ty, "@uuid") if ty.is_uuid() || holds_uuid => Ok(Self::RandomUuid),
+            (_, "@uuid") => Err("it cannot hold a UUID".to_owned()),
+            (ty, _) if ty.is_uuid() => {
+                text.parse().map(Self::Uuid).map_err(|_| "it holds a UUID, or `@uuid`".to_owned())
+            }
+            (Ty::Json | Ty::Jsonb, _) => serde_json::from_str(text)
+                .map(Self::Json)
+                .map_err(|_| "it holds JSON, such as `[]` or `{}`".to_owned()),
+            (Ty::Float { .. }, _) => {
+                let float = text.parse().ok().filter(|float: &f64| (*float as f32).is_finite());
+                float.map(Self::Float).ok_or("it holds a number".to_owned())
+            }
+            (Ty::Bytes | Ty::Other(_), _) => Ok(Self::Literal(Literal::Text(text.to_owned()))),
+            _ => Literal::parse(text, field).map(Self::Literal),
+        }
+    }
+}
+
+impl fmt::Display for Literal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("null"),
+            Self::Bool(bool) => write!(f, "{bool}"),
+            Self::Int(int) => write!(f, "{int}"),
+            Self::Text(text) => write!(f, "{text:?}"),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Prints messages without their passwords and control characters.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Prints a line on standard output.
+pub fn out(line: impl Display) {
+    document(&safe(&line.to_string()));
+}
+
+/// Prints what has escaped its own text. A reader that has gone away is no reason to stop.
+pub fn document(text: &str) {
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
+/// Prints a line on standard error.
+pub fn err(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", safe(&line.to_string()));
+}
+
+/// `names` in backticks, between commas.
+pub fn listed<T: Display>(names: impl IntoIterator<Item = T>) -> String {
+    names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}
+
+/// `word` as a shell must have it.
+pub fn shell(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-.,:=@/".contains(c);
+    if word.chars().all(plain) { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+fn safe(text: &str) -> String {
+    let printable = |c: char| match c.is_control() && !matches!(c, '\n' | '\t') {
+        true => c.escape_default().to_string(),
+        false => c.to_string(),
+    };
+    let lines: Vec<_> = text.split('\n').map(without_passwords).collect();
+    lines.join("\n").chars().map(printable).collect()
+}
+
+/// A password that was not escaped can hold anything, so all up to the last `@` goes, and all of
+/// a line after `password=`.
+pub fn without_passwords(line: &str) -> String {
+    let mut line = line.to_owned();
+    if let Some(user) = line.find("://").map(|scheme| scheme + 3) {
+        let colon = line[user..].find(':').map(|colon| user + colon + 1);
+        if let Some((from, to)) = colon.zip(line.rfind('@')).filter(|(from, to)| from <= to) {
+            line.replace_range(from..to, "***");
+        }
+        if let Some(at) = line.to_ascii_lowercase().find("password=") {
+            line.replace_range(at + "password=".len().., "***");
+        }
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_is_hidden_wherever_a_url_has_it() {
+        for (text, shown) in [
+            ("bad 'mysql://me:p@ s/:w@host/db'", "bad 'mysql://me:***@host/db'"),
+            ("postgres://host/db?Password=a&b", "postgres://host/db?Password=***"),
+            ("postgres://me@host:5432/db", "postgres://me@host:5432/db"),
+            ("a\u{1b}[2J", "a\\u{1b}[2J"),
+        ] {
+            assert_eq!(safe(text), shown);
+        }
+    }
+}

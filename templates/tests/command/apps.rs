@@ -1,0 +1,105 @@
+//! Schemas, each with the flags that adopt it.
+
+use std::path::Path;
+
+use storewright_matrix::{Scratch, Server, sea_orm};
+
+use crate::run::{Ran, storewright};
+
+pub struct App {
+    pub name: &'static str,
+    pub schema: &'static str,
+    pub tables: &'static str,
+    pub answers: &'static str,
+}
+
+pub const HELPDESK: App = App {
+    name: "helpdesk",
+    schema: include_str!("../../../adapters/matrix/schemas/helpdesk.sqlite.sql"),
+    tables: "--table messages=replies",
+    answers: "--visible messages.private=false  --visible messages.deleted_at=null
+              --internal messages.private=true  --fill messages.channel=agent",
+};
+
+pub const NOTEBOOK: App = App {
+    name: "notebook",
+    schema: include_str!("../../../adapters/matrix/schemas/notebook.sqlite.sql"),
+    tables: "--table messages=chat_message",
+    answers: "--visible messages.done=true  --no-internal messages",
+};
+
+pub const CHAT: App = App {
+    name: "chat",
+    schema: include_str!("../../../adapters/matrix/schemas/chat.postgres.sql"),
+    tables: "--table messages=Message",
+    answers: "--no-internal messages  --fill messages.attachments=[]",
+};
+
+pub const SHOP: App = App {
+    name: "shop",
+    schema: include_str!("../../../adapters/matrix/schemas/shop.mysql.sql"),
+    tables: "--table messages=bot_message  --table outbound=sms_outbox",
+    answers: "--labels messages.role=user:0,assistant:1,tool:2  --no-internal messages
+              --fill messages.locale=en-GB  --without messages.overflow",
+};
+
+pub const ODD_SQLITE: App = App {
+    name: "odd",
+    schema: include_str!("schemas/odd.sqlite.sql"),
+    tables: "--table messages=order",
+    answers: r#"--visible messages.is_deleted=0  --no-internal messages  --fill messages.table=0.50
+                --fill messages.it's "2"=1.5  --fill messages.match={"a\u0001":[5000000000]}
+                --fill messages.public id=@uuid  --fill messages.updatedAt=@now"#,
+};
+
+pub const ODD_POSTGRES: App = App {
+    name: "odd",
+    schema: include_str!("schemas/odd.postgres.sql"),
+    tables: "--table messages=Bot.select  --table approvals=sign_offs",
+    answers: r##"--column messages.content=fn  --visible messages.status=shown
+                --visible messages.deleted on=null  --internal messages.status=hidden
+                --fill messages.mood=it's odd  --fill messages.label="#\  --fill messages.cost=0.50
+                --fill messages.tags={it's}  --fill messages.updated_at=@now"##,
+};
+
+pub const ODD_MYSQL: App = App {
+    name: "odd",
+    schema: include_str!("schemas/odd.mysql.sql"),
+    tables: "--table messages=chat line",
+    answers: "--visible messages.hidden=false  --internal messages.hidden=true
+              --fill messages.mod=0.50  --fill messages.a`b=x",
+};
+
+/// A whole database with an app's tables.
+pub struct Site {
+    pub scratch: Scratch,
+    pub url: String,
+}
+
+impl Site {
+    pub async fn new(server: Server, schema: &str) -> Self {
+        let scratch = Scratch::new(server).await;
+        if server != Server::Postgres {
+            scratch.execute(schema).await;
+            return Self { url: scratch.url.clone(), scratch };
+        }
+        // These schemas name schemas of their own.
+        scratch.execute(&format!("CREATE DATABASE {}", scratch.name)).await;
+        let url = format!("{}/{}", server.url().rsplit_once('/').unwrap().0, scratch.name);
+        let db = sea_orm(&url, 1).await;
+        sea_orm::ConnectionTrait::execute_unprepared(&db, schema).await.unwrap();
+        db.close().await.unwrap();
+        Self { scratch, url }
+    }
+
+    pub fn adopt(&self, folder: &Path, args: &str) -> Ran {
+        storewright(folder, &format!("adopt  --database-url {}  {args}", self.url))
+    }
+
+    pub async fn remove(self) {
+        if self.scratch.server == Server::Postgres {
+            self.scratch.execute(&format!("DROP DATABASE {} WITH (FORCE)", self.scratch.name)).await;
+        }
+        self.scratch.remove().await;
+    }
+}

@@ -1,0 +1,11 @@
+//! Runs the command as a user does.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod adopt;
+mod apps;
+mod conform;
+#[cfg(unix)]
+mod generated;
+mod run;
+mod scaffold;
