@@ -1,5 +1,7 @@
 //! Sorts Diesel's errors. Its own kinds know no deadlock or busy file.
 
+use std::error::Error as StdError;
+
 use diesel::ConnectionError;
 use diesel::result::{DatabaseErrorKind, Error};
 use storewright::__private::{Database, Fault, Symptom};
@@ -28,11 +30,37 @@ pub(crate) fn fault(database: Database, error: Error) -> Fault {
 #[allow(dead_code, reason = "unused with no async pool")]
 pub(crate) fn connection_fault(database: Database, error: ConnectionError) -> Fault {
     match error {
+        ConnectionError::CouldntSetupConfiguration(Error::QueryBuilderError(carried)) => {
+            carried.downcast().map_or_else(|other| Fault::new(Symptom::Other, other), |own| *own)
+        }
+        ConnectionError::CouldntSetupConfiguration(Error::DatabaseError(_, report))
+            if database != Database::Sqlite && report.sqlstate().is_none() =>
+        {
+            unreached(report.message(), report.message())
+        }
         ConnectionError::CouldntSetupConfiguration(error) => fault(database, error),
         // Its text can quote the URL, password and all.
-        ConnectionError::InvalidConnectionUrl(_) => {
-            Fault::new(Symptom::Disconnected, "the URL is malformed")
-        }
-        error => Fault::new(Symptom::Disconnected, error),
+        ConnectionError::InvalidConnectionUrl(_) => Fault::new(Symptom::BadUrl, "malformed URL"),
+        error => unreached(&error.to_string(), error),
     }
+}
+
+/// A failure to connect that no server reported. Diesel keeps only the text of those.
+#[allow(dead_code, reason = "unused with no async pool")]
+pub(crate) fn unreached(text: &str, source: impl Into<Box<dyn StdError + Send + Sync>>) -> Fault {
+    let symptom = match text {
+        "invalid connection string" | "invalid configuration" => Symptom::BadUrl,
+        _ if ["TLS", "SSL", "certificate"].iter().any(|word| text.contains(word)) => {
+            Symptom::Handshake
+        }
+        _ => Symptom::Disconnected,
+    };
+    Fault::new(symptom, source)
+}
+
+/// Carries `fault` through the pool to [`connection_fault`].
+#[cfg(any(feature = "pgbouncer", feature = "rustls-postgres", feature = "rustls-mysql"))]
+#[allow(dead_code, reason = "unused with no database feature")]
+pub(crate) fn as_connection_error(fault: Fault) -> ConnectionError {
+    ConnectionError::CouldntSetupConfiguration(Error::QueryBuilderError(Box::new(fault)))
 }

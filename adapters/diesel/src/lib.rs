@@ -2,7 +2,8 @@
 //!
 //! Turn on the features for your database (`postgres`, `sqlite`, `mysql` or `mariadb`) and your
 //! pool (`deadpool`, `bb8` or `r2d2`), and `chrono`, `time` or `uuid` if a mapped column has such
-//! a type. `sqlite-bundled` compiles SQLite in.
+//! a type. `sqlite-bundled` compiles SQLite in. For `connect`, `rustls` adds TLS and `pgbouncer`
+//! adds poolers in transaction mode.
 //!
 //! ```
 //! use storewright::prelude::*;

@@ -39,6 +39,10 @@ impl<C: ConnectionTrait> Conn for SeaConn<'_, C> {
             .map(drop)
             .map_err(|error| fault(self.database, error))
     }
+
+    fn shared_address(&self) -> Option<usize> {
+        Some(std::ptr::from_ref(self.conn).addr())
+    }
 }
 
 fn statement(backend: DbBackend, sql: &Sql) -> Result<Statement, Fault> {

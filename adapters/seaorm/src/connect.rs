@@ -1,59 +1,62 @@
-//! Opens a pool with sound defaults.
+//! Opens a pool with sound defaults. It is made with sqlx itself, because SeaORM's `connect` puts
+//! the URL, password and all, in a trace and in its errors.
 
-use std::time::Duration;
-
-use sea_orm::{ConnectOptions, DbErr};
+use sea_orm::DatabaseConnection;
+use sea_orm::sqlx::pool::PoolOptions;
+use sea_orm::sqlx::{self, ConnectOptions};
 use storewright::__private::{Database, Derived, derived};
 use storewright::sql::{Options, SqlStore};
 use storewright::{Error, Result};
 
 use crate::driver::SeaDriver;
 
-const CONNECTIONS: u32 = 10;
-const WAIT: Duration = Duration::from_secs(10);
-
 /// The store `S` on a pool of its own.
 pub async fn connect<S: Derived>(url: &str, options: Options) -> Result<SqlStore<'static>> {
-    let database = Database::of_url(url)?;
-    let (feature, enabled) = match database {
-        Database::Postgres => ("postgres", cfg!(feature = "postgres")),
-        Database::Sqlite => ("sqlite", cfg!(feature = "sqlite")),
-        _ => ("mysql", cfg!(feature = "mysql")),
-    };
-    if !enabled {
-        return Err(Error::not_configured(format_args!(
-            "the `{feature}` feature of storewright-seaorm"
-        )));
-    }
-    let mut pool = ConnectOptions::new(match url.strip_prefix("mariadb:") {
-        Some(rest) => format!("mysql:{rest}"),
-        None => url.to_owned(),
-    });
-    pool.max_connections(CONNECTIONS).acquire_timeout(WAIT).connect_lazy(true).sqlx_logging(false);
-    #[cfg(feature = "sqlite")]
-    if database == Database::Sqlite {
-        sqlite_defaults(&mut pool);
-    }
-    // A lazy pool fails only over its URL, which SeaORM's error would quote, password and all.
-    let malformed = |_: DbErr| Error::invalid("database URL", "the driver cannot parse it");
-    let db = sea_orm::Database::connect(pool).await.map_err(malformed)?;
-    derived::connect::<S>(Box::new(SeaDriver::new(db)?), options).await
+    derived::connect::<S>(Box::new(SeaDriver::new(open(url, &options)?)?), options).await
 }
 
-#[cfg(feature = "sqlite")]
-fn sqlite_defaults(pool: &mut ConnectOptions) {
-    use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+#[allow(unused_variables, reason = "only PostgreSQL's pool depends on the options")]
+fn open(url: &str, options: &Options) -> Result<DatabaseConnection> {
+    match Database::of_url(url)? {
+        #[cfg(feature = "postgres")]
+        Database::Postgres => {
+            let mut server: sqlx::postgres::PgConnectOptions = parse(url)?;
+            if derived::has_transaction_pooler(options) {
+                server = server.statement_cache_capacity(0);
+            }
+            Ok(pool::<sqlx::Postgres>(url).connect_lazy_with(server).into())
+        }
+        #[cfg(feature = "mysql")]
+        Database::MySql | Database::MariaDb => {
+            let server = parse(&derived::as_mysql_url(url))?;
+            Ok(pool::<sqlx::MySql>(url).connect_lazy_with(server).into())
+        }
+        #[cfg(feature = "sqlite")]
+        Database::Sqlite => {
+            use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 
-    // A database in memory lasts only as long as its connection.
-    if [":memory:", "mode=memory"].iter().any(|sign| pool.get_url().contains(sign)) {
-        pool.max_connections(1).idle_timeout(None).max_lifetime(None);
+            let file = parse::<SqliteConnectOptions>(url)?
+                .journal_mode(SqliteJournalMode::Wal)
+                .synchronous(SqliteSynchronous::Full)
+                .busy_timeout(std::time::Duration::from_secs(5))
+                .foreign_keys(true);
+            let file = if url.contains("mode=") { file } else { file.create_if_missing(true) };
+            // A database in memory would end with its connection.
+            let pool = pool::<sqlx::Sqlite>(url).idle_timeout(None).max_lifetime(None);
+            Ok(pool.connect_lazy_with(file).into())
+        }
+        database => Err(Error::not_configured(format_args!(
+            "the storewright-seaorm feature for {database}"
+        ))),
     }
-    let creates = !pool.get_url().contains("mode=");
-    pool.map_sqlx_sqlite_opts(move |file| {
-        let file = if creates { file.create_if_missing(true) } else { file };
-        file.journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(Duration::from_secs(5))
-            .foreign_keys(true)
-    });
+}
+
+#[allow(dead_code, reason = "unused with no database feature")]
+fn parse<T: ConnectOptions>(url: &str) -> Result<T> {
+    url.parse().map(T::disable_statement_logging).map_err(|_| derived::malformed_url())
+}
+
+#[allow(dead_code, reason = "unused with no database feature")]
+fn pool<DB: sqlx::Database>(url: &str) -> PoolOptions<DB> {
+    PoolOptions::new().max_connections(derived::pool_size(url)).acquire_timeout(derived::POOL_WAIT)
 }

@@ -1,5 +1,7 @@
 //! Sorts SeaORM's errors. Its own `sql_err` knows no deadlock or busy file.
 
+use std::io::ErrorKind;
+
 use sea_orm::sqlx::Error as SqlxError;
 use sea_orm::{ConnAcquireErr, DbErr, RuntimeErr};
 use storewright::__private::{Database, Fault, Symptom};
@@ -21,8 +23,10 @@ pub(crate) fn fault(database: Database, error: DbErr) -> Fault {
                 );
             }
             SqlxError::PoolTimedOut => Symptom::PoolExhausted,
+            SqlxError::Tls(_) | SqlxError::Configuration(_) => Symptom::Handshake,
+            // How rustls refuses a certificate.
+            SqlxError::Io(io) if io.kind() == ErrorKind::InvalidData => Symptom::Handshake,
             SqlxError::Io(_)
-            | SqlxError::Tls(_)
             | SqlxError::Protocol(_)
             | SqlxError::PoolClosed
             | SqlxError::WorkerCrashed => Symptom::Disconnected,

@@ -1,7 +1,8 @@
 //! Derives a Storewright store from SeaORM models.
 //!
 //! Turn on the feature for your database (`postgres`, `sqlite` or `mysql`, which covers MariaDB),
-//! and `chrono` or `time` if a mapped field has such a type.
+//! and `chrono` or `time` if a mapped field has such a type. `rustls` adds TLS, and without
+//! TLS MySQL's default login needs `mysql-rsa`.
 //!
 //! ```
 //! use storewright::prelude::*;

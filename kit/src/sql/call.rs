@@ -8,11 +8,11 @@ use tokio::sync::OwnedRwLockReadGuard;
 use tracing::{Instrument as _, Span};
 
 use super::driver::{Conn, Fault, Mode, Operation, Output, Symptom};
-use super::growth;
 use super::layout::Layout;
 use super::primitives::Cx;
 use super::schema::{self, Catalog};
 use super::store::{Core, Link, SqlStore};
+use super::{Database, growth};
 use crate::{Error, Result};
 
 /// `writing!(store, "name", |cx, a, b| future)` runs the future in a write transaction, with
@@ -145,8 +145,15 @@ impl Call<'_, '_> {
 
     async fn dispatch(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
         let core = &self.store.core;
+        // Outside a transaction, a pooler can prepare a statement on one connection and run it on
+        // another.
+        let pinned = core.blueprint.options.transaction_pooler
+            && self.store.database() == Database::Postgres;
         let outcome = match &self.store.link {
-            Link::Pool => core.pool.run(mode, operation).instrument(self.span.clone()).await,
+            Link::Pool => {
+                let mode = if pinned { Mode::Transaction } else { mode };
+                core.pool.run(mode, operation).instrument(self.span.clone()).await
+            }
             Link::Within(app) => app.run(mode, &*operation).instrument(self.span.clone()).await,
         };
         if outcome.as_ref().is_err_and(|error| Fault::behind(error) == Some(Symptom::Schema)) {

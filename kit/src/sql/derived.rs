@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::call::operation;
+pub use super::connecting::*;
 use super::driver::{Borrowed, Conn, Driver, Pooled};
 use super::layout::Blueprint;
 use super::mapping::Mapping;
@@ -86,12 +87,6 @@ pub fn within<'c>(store: &SqlStore<'_>, conn: Box<dyn Conn + 'c>) -> SqlStore<'c
 /// The migrations of the store `S`, with no pool at hand.
 pub fn migrations<S: Derived>(database: Database, options: Options) -> Result<Vec<Migration>> {
     schema::migrations(&blueprint::<S>(database, options)?)
-}
-
-/// The value of `DATABASE_URL`.
-pub fn url_from_env() -> Result<String> {
-    let url = std::env::var("DATABASE_URL").ok().map(|url| url.trim().to_owned());
-    url.filter(|url| !url.is_empty()).ok_or_else(|| Error::not_configured("`DATABASE_URL`"))
 }
 
 fn blueprint<S: Derived>(database: Database, options: Options) -> Result<Blueprint> {

@@ -3,6 +3,7 @@
 //! An adapter's `#[derive(Store)]` builds a [`SqlStore`] on the app's pool and dereferences to it.
 
 mod call;
+mod connecting;
 #[doc(hidden)]
 pub mod derived;
 mod dialect;

@@ -6,18 +6,24 @@ use crate::{Clock, Error, Result};
 /// Index names repeat their table's, and PostgreSQL cuts a name at 63 bytes.
 const PREFIX_BYTES: usize = 32;
 
-/// Where a SQL store keeps its built-in tables, and how it tells the time.
+/// Where a SQL store keeps its built-in tables, how it reaches them, and how it tells the time.
 #[derive(Clone, Debug)]
 pub struct Options {
     prefix: String,
     schema: Option<String>,
     pub(super) clock: Option<Arc<dyn Clock>>,
+    pub(super) transaction_pooler: bool,
 }
 
 impl Options {
     /// Tables named `storewright_…` in the connection's schema, and the database's clock.
     pub fn new() -> Self {
-        Self { prefix: "storewright_".to_owned(), schema: None, clock: None }
+        Self {
+            prefix: "storewright_".to_owned(),
+            schema: None,
+            clock: None,
+            transaction_pooler: false,
+        }
     }
 
     /// Starts the names of built-in tables with `prefix`: up to 32 lower-case ASCII letters,
@@ -33,6 +39,17 @@ impl Options {
     #[must_use]
     pub fn schema(mut self, schema: impl Into<String>) -> Self {
         self.schema = Some(schema.into());
+        self
+    }
+
+    /// For PostgreSQL behind a pooler in transaction mode that does not track prepared statements,
+    /// such as PgBouncer before 1.21: every call runs in a transaction, reads too.
+    ///
+    /// The connections must also cache no statements, which `connect_with` sees to. Other
+    /// databases ignore this.
+    #[must_use]
+    pub fn transaction_pooler(mut self) -> Self {
+        self.transaction_pooler = true;
         self
     }
 

@@ -97,6 +97,15 @@ impl fmt::Debug for SqlStore<'_> {
     }
 }
 
+/// A store that is dropped unclosed must not keep the others' pool open.
+impl Drop for Core {
+    fn drop(&mut self) {
+        if !*self.left_pool.get_mut() {
+            self.pool.count_out();
+        }
+    }
+}
+
 impl Core {
     pub(super) fn on(blueprint: Arc<Blueprint>, pool: Arc<Pooled>) -> SqlStore<'static> {
         let core = Self {

@@ -82,13 +82,17 @@ suite!(
 suite!(
     #[ignore = "needs PgBouncer"]
     full_pgbouncer_seaorm,
-    sea_orm(Server::PgBouncer),
+    OnScratch::new(Server::PgBouncer, "", |url, options| async move {
+        SeaOrmStore::connect_with(&url, options).await
+    }),
     [runtime]
 );
 suite!(
     #[ignore = "needs PgBouncer"]
     pgbouncer_deadpool,
-    deadpool::<AsyncPgConnection>(Server::PgBouncer),
+    OnScratch::new(Server::PgBouncer, "", |url, options| async move {
+        DieselStore::connect_with(&url, options).await
+    }),
     [runtime]
 );
 

@@ -53,7 +53,7 @@ impl<S: Send + Sync + 'static> Fixture for OnScratch<S> {
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<S> {
         let mut options = clock.into_iter().fold(Options::new(), Options::clock);
         if self.scratch.server == Server::PgBouncer {
-            options = options.schema(&self.scratch.name);
+            options = options.schema(&self.scratch.name).transaction_pooler();
         }
         Ok((self.open)(self.scratch.url.clone(), options).await?)
     }

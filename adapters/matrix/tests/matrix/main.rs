@@ -7,10 +7,14 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod apps;
+mod app;
 mod builtin;
 mod economy;
 mod fitting;
 mod faults;
 mod fixture;
+mod lifecycle;
 mod renamed;
 mod site;
+mod surroundings;
+mod transactions;

@@ -9,7 +9,7 @@ use std::fmt;
 use async_trait::async_trait;
 use storewright_roles::{Kind, Rows, Shape};
 
-use super::driver::{Conn, Symptom};
+use super::driver::{Bracket, Conn, Symptom};
 use super::mapping::TableName;
 use super::schema::{IndexSpec, LiveColumn, LiveTable};
 use super::template::{Sql, sql};
@@ -32,8 +32,14 @@ pub enum Database {
 impl Database {
     /// The database that a connection URL names by its scheme.
     pub fn of_url(url: &str) -> Result<Self> {
-        let scheme = url.split_once(':').map(|(scheme, _)| scheme);
+        let (scheme, rest) = url.split_once(':').unzip();
+        // SQLite would give each connection a temporary database of its own.
+        let nameless = |rest: &str| matches!(rest.split('?').next(), Some("" | "//"));
         match scheme {
+            Some("sqlite") if rest.is_some_and(nameless) => Err(Error::invalid(
+                "database URL",
+                "must name a file, or `:memory:`, after `sqlite:`",
+            )),
             Some("postgres" | "postgresql") => Ok(Self::Postgres),
             Some("sqlite") => Ok(Self::Sqlite),
             Some("mysql") => Ok(Self::MySql),
@@ -184,10 +190,8 @@ pub(crate) trait Dialect: Send + Sync {
         false
     }
 
-    /// Whether `SAVEPOINT` succeeds outside a transaction, and starts none.
-    fn ignores_stray_savepoints(&self) -> bool {
-        false
-    }
+    /// What goes around a write in the app's transaction.
+    fn bracket(&self) -> Bracket;
 
     /// Whether a plain read in the app's transaction can be stale with no error to say so.
     fn reads_stale_snapshots(&self) -> bool {

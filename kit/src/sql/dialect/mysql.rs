@@ -5,7 +5,7 @@ use storewright_roles::{Kind, Rows, Shape};
 
 use super::{Dialect, OnConflict, assignments};
 use crate::Result;
-use crate::sql::driver::{Bind, Conn, Reader, Symptom};
+use crate::sql::driver::{Bind, Bracket, Conn, Reader, Symptom};
 use crate::sql::mapping::TableName;
 use crate::sql::primitives::{Scalars, scalars};
 use crate::sql::schema::{Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width};
@@ -17,12 +17,13 @@ pub(super) struct MySql;
 const SYMPTOMS: &[(&str, Symptom)] = &[
     ("Lock wait timeout", Symptom::TimedOut),
     ("Record has changed since last read", Symptom::Contention),
+    ("Table definition has changed", Symptom::Contention),
     ("read-only", Symptom::ReadOnly),
     ("read_only", Symptom::ReadOnly),
     ("is full", Symptom::Full),
     ("No space left", Symptom::Full),
-    ("SAVEPOINT storewright does not exist", Symptom::NoTransaction),
-    ("Unknown database", Symptom::Schema),
+    ("SAVEPOINT storewright", Symptom::NoTransaction),
+    ("Unknown database", Symptom::NoSchema),
     ("doesn't have a default value", Symptom::Unfilled),
     ("cannot be null", Symptom::Unfilled),
     ("Duplicate entry", Symptom::Duplicate),
@@ -121,8 +122,14 @@ impl Dialect for MySql {
         sql!("DELETE FROM {table} WHERE {filter} LIMIT {limit}", table, filter, limit)
     }
 
-    fn ignores_stray_savepoints(&self) -> bool {
-        true
+    // Outside a transaction a savepoint is ignored, and only its release fails.
+    fn bracket(&self) -> Bracket {
+        Bracket {
+            alarms: &["RELEASE SAVEPOINT storewright; SAVEPOINT storewright"],
+            open: "SAVEPOINT storewright; SAVEPOINT storewright_probe; \
+                   RELEASE SAVEPOINT storewright_probe",
+            close: "RELEASE SAVEPOINT storewright",
+        }
     }
 
     fn reads_stale_snapshots(&self) -> bool {

@@ -3,7 +3,7 @@ use storewright_roles::{Kind, Shape};
 
 use super::{Dialect, index_body, plain_shape};
 use crate::Result;
-use crate::sql::driver::{Conn, Reader, Symptom};
+use crate::sql::driver::{Bracket, Conn, Reader, Symptom};
 use crate::sql::mapping::TableName;
 use crate::sql::primitives::{Scalars, scalars};
 use crate::sql::schema::{Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width};
@@ -42,14 +42,27 @@ impl Dialect for Postgres {
         Some(sql!("pg_relation_size(to_regclass({table})) / 8192", table))
     }
 
+    // A failed alarm would end the transaction. While this cursor is open, the next write cannot
+    // declare it, and `COMMIT` runs it and fails, so half a write is never committed.
+    fn bracket(&self) -> Bracket {
+        Bracket {
+            alarms: &[],
+            open: "SAVEPOINT storewright; DECLARE storewright CURSOR WITH HOLD FOR \
+                   SELECT current_setting('a Storewright call failed or was dropped')",
+            close: "CLOSE storewright; RELEASE SAVEPOINT storewright",
+        }
+    }
+
     fn symptom(&self, sqlstate: &str, _message: &str) -> Symptom {
         match sqlstate {
             "40001" | "40P01" => Symptom::Contention,
             "55P03" | "57014" => Symptom::TimedOut,
             "25006" => Symptom::ReadOnly,
-            "25P01" | "25P02" => Symptom::NoTransaction,
+            "25P01" | "25P02" | "42P03" => Symptom::NoTransaction,
             "53100" => Symptom::Full,
-            "42P01" | "42703" | "42704" | "42804" | "42883" | "3F000" => Symptom::Schema,
+            "42P01" | "42703" | "42704" | "42804" | "42883" => Symptom::Schema,
+            "3D000" | "3F000" => Symptom::NoSchema,
+            "XX001" | "XX002" => Symptom::Corrupt,
             "42501" => Symptom::Denied,
             "23502" => Symptom::Unfilled,
             "23503" => Symptom::ForeignKey,

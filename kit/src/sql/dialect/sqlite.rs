@@ -3,7 +3,7 @@ use storewright_roles::{Kind, Shape};
 
 use super::{Dialect, Lock, index_body};
 use crate::Result;
-use crate::sql::driver::{Conn, Reader, Symptom};
+use crate::sql::driver::{Bracket, Conn, Reader, Symptom};
 use crate::sql::mapping::TableName;
 use crate::sql::primitives::{Scalars, scalars};
 use crate::sql::schema::{Class, IndexSpec, LiveColumn, LiveTable, Repertoire};
@@ -23,7 +23,9 @@ const SYMPTOMS: &[(&str, Symptom)] = &[
     ("no such savepoint", Symptom::NoTransaction),
     ("no such table", Symptom::Schema),
     ("no such column", Symptom::Schema),
-    ("unknown database", Symptom::Schema),
+    ("unknown database", Symptom::NoSchema),
+    ("file is not a database", Symptom::Corrupt),
+    ("image is malformed", Symptom::Corrupt),
     ("has no column named", Symptom::Schema),
     ("NOT NULL constraint", Symptom::Unfilled),
     ("UNIQUE constraint", Symptom::Duplicate),
@@ -75,6 +77,15 @@ impl Dialect for Sqlite {
 
     fn single_writer(&self) -> bool {
         true
+    }
+
+    // Outside a transaction a savepoint would start one, and its release would commit.
+    fn bracket(&self) -> Bracket {
+        Bracket {
+            alarms: &["BEGIN; ROLLBACK", "RELEASE SAVEPOINT storewright; SAVEPOINT storewright"],
+            open: "SAVEPOINT storewright",
+            close: "RELEASE SAVEPOINT storewright",
+        }
     }
 
     fn symptom(&self, _sqlstate: &str, message: &str) -> Symptom {

@@ -1,4 +1,10 @@
 //! Runs operations inside the app's open transaction: one at a time, never retried or committed.
+//!
+//! An app calls `within` afresh for each call, so what one call must know of another cannot live
+//! in the handle alone. A write that breaks off leaves its savepoint open, and the next finds it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, Weak};
 
 use tokio::sync::Mutex;
 
@@ -6,12 +12,27 @@ use super::{Conn, Fault, Mode, Operation, Output, Symptom};
 use crate::sql::Database;
 use crate::{Detail, Error, Result};
 
-const SAVEPOINT: &str = "SAVEPOINT storewright";
-const RELEASE: &str = "RELEASE SAVEPOINT storewright";
 const ROLLBACK: &str = "ROLLBACK TO SAVEPOINT storewright";
+const RELEASE: &str = "RELEASE SAVEPOINT storewright";
+
+/// The transactions that handles share now, by address.
+static SHARED: std::sync::Mutex<BTreeMap<usize, Weak<Mutex<()>>>> =
+    std::sync::Mutex::new(BTreeMap::new());
+
+/// A dialect's scripts around one write, which runs under the savepoint `storewright`.
+pub(crate) struct Bracket {
+    /// Each succeeds only where a write must not run, and changes nothing.
+    pub(crate) alarms: &'static [&'static str],
+    /// Sets the savepoint. With the alarms, it refuses a connection that is in no transaction or
+    /// has an earlier write open.
+    pub(crate) open: &'static str,
+    pub(crate) close: &'static str,
+}
 
 pub(crate) struct Borrowed<'c> {
     database: Database,
+    /// Shared with the other handles on the same transaction.
+    turn: Arc<Mutex<()>>,
     state: Mutex<State<'c>>,
 }
 
@@ -23,10 +44,12 @@ struct State<'c> {
 
 impl<'c> Borrowed<'c> {
     pub(crate) fn new(database: Database, conn: Box<dyn Conn + 'c>) -> Self {
-        Self { database, state: Mutex::new(State { conn, broken: false }) }
+        let turn = conn.shared_address().map(shared_turn).unwrap_or_default();
+        Self { database, turn, state: Mutex::new(State { conn, broken: false }) }
     }
 
     pub(crate) async fn run(&self, mode: Mode, operation: &dyn Operation) -> Result<Output> {
+        let _turn = self.turn.lock().await;
         let mut state = self.state.lock().await;
         if std::mem::replace(&mut state.broken, true) {
             let message = "an earlier call in this transaction failed or was dropped: roll it back";
@@ -54,24 +77,36 @@ impl<'c> Borrowed<'c> {
         conn: &mut dyn Conn,
         operation: &dyn Operation,
     ) -> Result<Result<Output>> {
-        conn.script(SAVEPOINT).await?;
-        if self.database.dialect().ignores_stray_savepoints() {
-            // Only the release fails outside a transaction, where each statement would commit.
-            conn.script(RELEASE)
-                .await
-                .map_err(|fault| Fault::new(Symptom::NoTransaction, fault))?;
-            conn.script(SAVEPOINT).await?;
-        }
-        let outcome = operation.run(conn).await;
-        if let Err(error) = &outcome {
-            // After a deadlock MySQL has no savepoint left, and the deadlock is the better cause.
-            let undone = conn.script(ROLLBACK).await.is_ok();
-            if !undone || Fault::behind(error) == Some(Symptom::Contention) {
-                let _ = conn.script(RELEASE).await;
-                return Err(error.clone());
+        let bracket = self.database.dialect().bracket();
+        for alarm in bracket.alarms {
+            if conn.script(alarm).await.is_ok() {
+                let cause = format!("`{alarm}` should have failed");
+                return Err(Fault::new(Symptom::NoTransaction, cause).into());
             }
         }
+        conn.script(bracket.open).await?;
+        let outcome = operation.run(conn).await;
+        let Err(error) = &outcome else {
+            conn.script(bracket.close).await?;
+            return Ok(outcome);
+        };
+        // After a deadlock MySQL has no savepoint left, and the deadlock is the better cause.
+        conn.script(ROLLBACK).await.map_err(|_| error.clone())?;
         conn.script(RELEASE).await?;
+        if Fault::behind(error) == Some(Symptom::Contention) {
+            // The transaction's locks or snapshot would only cause the same again.
+            conn.script(bracket.open).await.map_err(|_| error.clone())?;
+            return Err(error.clone());
+        }
         Ok(outcome)
     }
+}
+
+/// While a handle borrows a transaction, no other transaction can have its address.
+fn shared_turn(address: usize) -> Arc<Mutex<()>> {
+    let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+    shared.retain(|_, turn| turn.strong_count() > 0);
+    let turn = shared.get(&address).and_then(Weak::upgrade).unwrap_or_default();
+    shared.insert(address, Arc::downgrade(&turn));
+    turn
 }

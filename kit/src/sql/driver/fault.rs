@@ -18,6 +18,8 @@ pub enum Symptom {
     Contention,
     /// The server cannot be reached, or the connection was lost.
     Disconnected,
+    /// The server answered, but TLS or the way to log in could not be agreed.
+    Handshake,
     /// No connection became free in time.
     PoolExhausted,
     /// A statement or a lock ran past a time limit.
@@ -28,7 +30,11 @@ pub enum Symptom {
     Full,
     /// The transaction had failed or ended before this statement.
     NoTransaction,
-    /// A table, a column or a schema is missing, or has another type.
+    /// The database's files are damaged.
+    Corrupt,
+    /// The database or the schema is missing.
+    NoSchema,
+    /// A table or a column is missing, or has another type.
     Schema,
     /// A required column got no value.
     Unfilled,
@@ -38,6 +44,8 @@ pub enum Symptom {
     ForeignKey,
     /// A column or a check refused a value.
     BadValue,
+    /// The driver cannot parse the URL.
+    BadUrl,
     /// The server refused the credentials, or the user lacks a right.
     Denied,
     /// Anything else.
@@ -73,13 +81,21 @@ impl fmt::Display for Fault {
         f.write_str(match self.symptom {
             Symptom::Contention => "the database is busy with a competing transaction",
             Symptom::Disconnected => "the database cannot be reached",
+            Symptom::Handshake => {
+                "the handshake with the database failed: check the URL's TLS settings, the \
+                 server's certificate and the adapter's features"
+            }
             Symptom::PoolExhausted => {
                 "no connection came in time: the pool is exhausted or the server is down"
             }
             Symptom::TimedOut => "a statement ran past the database's time limit",
             Symptom::ReadOnly => "the database is read-only",
             Symptom::Full => "the database is full",
-            Symptom::NoTransaction => "the connection is not in a working transaction",
+            Symptom::NoTransaction => {
+                "the connection is in no transaction, or an earlier call in it failed or was dropped"
+            }
+            Symptom::Corrupt => "the database is damaged, or its file is not a database",
+            Symptom::NoSchema => "the database or schema does not exist: create it, or correct its name",
             Symptom::Schema => {
                 "a table or column of the store is missing or has the wrong type; \
                  `check()` names it, and `migrate()` creates built-in tables"
@@ -88,6 +104,7 @@ impl fmt::Display for Fault {
             Symptom::Duplicate => "a unique index of the app's table refused the row",
             Symptom::ForeignKey => "a foreign key refused the change: a parent row is missing",
             Symptom::BadValue => "a column or a constraint of the table refused a value",
+            Symptom::BadUrl => return crate::sql::derived::malformed_url().fmt(f),
             Symptom::Denied => "the database refused the user's credentials or rights",
             Symptom::Other => "the database refused a statement",
         })?;
@@ -106,16 +123,17 @@ impl From<Fault> for Error {
         let variant = match fault.symptom {
             Symptom::Contention
             | Symptom::Disconnected
+            | Symptom::Handshake
             | Symptom::PoolExhausted
             | Symptom::TimedOut
             | Symptom::ReadOnly
             | Symptom::Full => Self::Unavailable,
             Symptom::NoTransaction => Self::TransactionAborted,
-            Symptom::Schema | Symptom::Unfilled => Self::SchemaMismatch,
+            Symptom::NoSchema | Symptom::Schema | Symptom::Unfilled => Self::SchemaMismatch,
             Symptom::Duplicate => Self::Conflict,
             Symptom::ForeignKey => Self::NotFound,
-            Symptom::BadValue => Self::Invalid,
-            Symptom::Denied | Symptom::Other => Self::Backend,
+            Symptom::BadValue | Symptom::BadUrl => Self::Invalid,
+            Symptom::Corrupt | Symptom::Denied | Symptom::Other => Self::Backend,
         };
         variant(Detail::new(fault.to_string()).caused_by(fault))
     }

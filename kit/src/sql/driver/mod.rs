@@ -11,7 +11,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 
-pub(crate) use borrowed::Borrowed;
+pub(crate) use borrowed::{Borrowed, Bracket};
 pub use fault::{Fault, Symptom};
 pub(crate) use pooled::Pooled;
 
@@ -67,6 +67,11 @@ pub trait Conn: Send {
 
     /// Runs text without preparing it.
     async fn script(&mut self, sql: &str) -> Result<(), Fault>;
+
+    /// The address of the app's transaction, if several of these can borrow it at once.
+    fn shared_address(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// A row's cells. One that cannot be decoded fails nothing else.

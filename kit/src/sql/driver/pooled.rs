@@ -39,8 +39,13 @@ impl Pooled {
         Ok(())
     }
 
+    /// Counts one store fewer, and returns whether that was the last.
+    pub(crate) fn count_out(&self) -> bool {
+        self.users.as_ref().is_some_and(|users| users.fetch_sub(1, Ordering::SeqCst) == 1)
+    }
+
     pub(crate) async fn leave(&self) {
-        if self.users.as_ref().is_some_and(|users| users.fetch_sub(1, Ordering::SeqCst) == 1) {
+        if self.count_out() {
             self.driver.close().await;
         }
     }

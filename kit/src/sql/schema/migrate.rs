@@ -76,7 +76,37 @@ pub(super) fn first_version(dialect: &dyn Dialect, layout: &Layout, table: &Tabl
     up.push(record);
     let mut down = vec![format!("DELETE FROM {versions_name} WHERE {id} = '{key}'")];
     down.extend((!table.mapped).then(|| format!("DROP TABLE {}", dialect.table(&table.name))));
-    let prefix = versions.name.name.trim_end_matches(VERSIONS.name);
+    let prefix = versions.name.name.strip_suffix(VERSIONS.name).unwrap_or_default();
     let name = format!("{prefix}{}_v1", key.replace(':', "_"));
     Migration { name, up, down, transactional: true }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sql::{Database, Options};
+
+    /// Apps keep copies of these statements, so a snapshot never changes once it is released. A
+    /// change to a role takes a new version.
+    #[test]
+    fn every_version_of_every_role_is_pinned() {
+        for database in [Database::Postgres, Database::Sqlite, Database::MySql] {
+            let blueprint = Blueprint::new(database, Options::new(), Vec::new()).unwrap();
+            let layout = blueprint.layout(&Catalog::default()).unwrap();
+            for role in storewright_roles::ALL {
+                assert_eq!(role.version, 1, "`migrate` has no step to {}'s version", role.name);
+                let dialect = blueprint.dialect();
+                let table = Table::builtin(dialect, role, blueprint.options.table(role.name));
+                let migration = first_version(dialect, &layout, &table);
+                let text = format!("{}\n-- down\n{}", migration.up_sql(), migration.down_sql());
+                insta::with_settings!({
+                    snapshot_path => format!("snapshots/{database:?}").to_lowercase(),
+                    prepend_module_to_snapshot => false,
+                    omit_expression => true,
+                }, {
+                    insta::assert_snapshot!(migration.name, text);
+                });
+            }
+        }
+    }
 }

@@ -1,0 +1,94 @@
+//! The built-in schema, applied and undone by the app's own migrator.
+
+use std::path::PathBuf;
+
+use diesel::Connection;
+use diesel_async::async_connection_wrapper::AsyncConnectionWrapper;
+use diesel_async::{AsyncMariadbConnection, AsyncMysqlConnection, AsyncPgConnection};
+use diesel_migrations::{FileBasedMigrations, MigrationHarness};
+use sea_orm_migration::MigratorTrait;
+use storewright::sql::{Options, SqlStore};
+use storewright_diesel::write_migrations;
+use storewright_matrix::{Scratch, Server, diesel_url};
+
+use super::listings::Migrator;
+use super::tables;
+use crate::app::*;
+
+on_stacks!(connecting: the_orms_migrator_sets_up_and_removes_a_store, so_does_plain_sql);
+
+async fn assert_works(store: &SqlStore<'_>) {
+    assert_eq!(store.check().await.unwrap().problems, []);
+    send(store, "chat", "1").await.unwrap();
+    assert_eq!(drain(store).await, ["1"]);
+}
+
+async fn assert_removed(scratch: Scratch) {
+    let left = tables(&scratch).await;
+    assert!(!left.iter().any(|table| table.starts_with("storewright")), "{left:?}");
+    scratch.remove().await;
+}
+
+/// Applies or reverts all of `folder` with Diesel's migrator, and returns how many that was.
+async fn diesel_migrator(scratch: &Scratch, folder: PathBuf, up: bool) -> usize {
+    let (server, url) = (scratch.server, diesel_url(&scratch.url));
+    let migrating = tokio::task::spawn_blocking(move || {
+        let source = FileBasedMigrations::from_path(folder).unwrap();
+        macro_rules! on {
+            ($connection:ty) => {{
+                let mut conn = <$connection>::establish(&url).unwrap();
+                match up {
+                    true => conn.run_pending_migrations(source).unwrap().len(),
+                    false => conn.revert_all_migrations(source).unwrap().len(),
+                }
+            }};
+        }
+        match server {
+            Server::Sqlite => on!(diesel::SqliteConnection),
+            Server::MySql => on!(AsyncConnectionWrapper<AsyncMysqlConnection>),
+            Server::MariaDb => on!(AsyncConnectionWrapper<AsyncMariadbConnection>),
+            _ => on!(AsyncConnectionWrapper<AsyncPgConnection>),
+        }
+    });
+    migrating.await.unwrap()
+}
+
+async fn the_orms_migrator_sets_up_and_removes_a_store(stack: Stack) {
+    let scratch = Scratch::new(stack.server).await;
+    let store = stack.pool(&scratch.url, 1, Options::new()).store();
+    let all = store.migrations().unwrap();
+    if stack.orm == Orm::SeaOrm {
+        Migrator::up(&scratch.db, None).await.unwrap();
+        assert_eq!(Migrator::get_applied_migrations(&scratch.db).await.unwrap().len(), all.len());
+        assert_works(&store).await;
+        Migrator::down(&scratch.db, None).await.unwrap();
+    } else {
+        let folder = tempfile::tempdir().unwrap();
+        let migrator = async |up| diesel_migrator(&scratch, folder.path().into(), up).await;
+        // As if a later release had added all but three.
+        assert_eq!(write_migrations(&folder, &all[..3]).unwrap().len(), 3);
+        assert_eq!(migrator(true).await, 3);
+        assert_eq!(write_migrations(&folder, &all).unwrap().len(), all.len() - 3);
+        assert_eq!(migrator(true).await, all.len() - 3);
+        assert_works(&store).await;
+        assert_eq!(migrator(false).await, all.len());
+    }
+    assert_removed(scratch).await;
+}
+
+async fn so_does_plain_sql(stack: Stack) {
+    let scratch = Scratch::new(stack.server).await;
+    let store = stack.pool(&scratch.url, 1, Options::new()).store();
+    let script = super::listings::schema_as_sql(&store).unwrap();
+    scratch.execute(&script).await;
+    assert_works(&store).await;
+
+    // Either way of migrating can follow the other.
+    store.migrate().await.unwrap();
+    scratch.execute(&script).await;
+    assert!(!send(&store, "chat", "1").await.unwrap().is_new());
+    for migration in store.migrations().unwrap().iter().rev() {
+        scratch.execute(&migration.down_sql()).await;
+    }
+    assert_removed(scratch).await;
+}
