@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::time::Duration;
 
-use storewright::{ConversationId, ManualClock, Owner, OwnerKind, async_trait};
+use storewright::{ConversationId, Feature, ManualClock, Owner, OwnerKind, async_trait};
 
 use crate::{Limits, Part};
 
@@ -66,7 +66,12 @@ pub struct Profile {
     pub(crate) volatile: bool,
     pub(crate) timeout: Duration,
     narrowed: BTreeMap<Part, Limits>,
+    features: BTreeMap<Feature, Limits>,
+    /// Those of the optional store whose case is running.
+    own: Option<Limits>,
 }
+
+static FULL: Limits = Limits::new();
 
 impl Profile {
     /// The default.
@@ -77,6 +82,8 @@ impl Profile {
             volatile: false,
             timeout: Duration::from_secs(120),
             narrowed: BTreeMap::new(),
+            features: BTreeMap::new(),
+            own: None,
         }
     }
 
@@ -111,25 +118,46 @@ impl Profile {
         self
     }
 
+    /// The optional store `feature` has these narrower `limits`.
+    pub fn narrow_feature(mut self, feature: Feature, limits: Limits) -> Self {
+        self.features.insert(feature, limits);
+        self
+    }
+
+    /// The profile that a case of `store` goes by.
+    pub(crate) fn of_store(mut self, store: &str) -> Self {
+        self.own = Feature::named(store).map(|it| self.features.remove(&it).unwrap_or_default());
+        self
+    }
+
+    /// The limits of the optional store whose case is running.
+    pub(crate) fn own_limits(&self) -> &Limits {
+        self.own.as_ref().unwrap_or(&FULL)
+    }
+
+    /// The limits of each part of the store whose case is running.
+    fn parts(&self) -> impl Iterator<Item = &Limits> {
+        self.own.iter().chain(self.narrowed.values().filter(|_| self.own.is_none()))
+    }
+
     pub(crate) fn limits(&self, part: Part) -> &Limits {
-        static FULL: Limits = Limits::new();
         self.narrowed.get(&part).unwrap_or(&FULL)
     }
 
     /// Whether some part's limits are `narrow`.
     pub(crate) fn any(&self, narrow: impl Fn(&Limits) -> bool) -> bool {
-        self.narrowed.values().any(narrow)
+        self.parts().any(narrow)
     }
 
     /// The precision of the coarsest part.
     pub(crate) fn time_precision(&self) -> Duration {
-        let each = self.narrowed.values().map(|limits| limits.time_precision);
+        let each = self.parts().map(|limits| limits.time_precision);
         each.fold(Limits::new().time_precision, Duration::max)
     }
 
     /// The owner that a single-tenant part serves.
     pub(crate) fn single_owner(&self) -> Option<&Owner> {
-        self.narrowed.values().find_map(|limits| limits.single_owner.as_ref())
+        self.parts().find_map(|limits| limits.single_owner.as_ref())
     }
 
     /// The kinds that every part serves, users first.

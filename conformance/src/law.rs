@@ -106,6 +106,13 @@ laws! {
     "A lease holder can read the items waiting behind its own, and a turn can complete exactly the next of them."
     ModelAgrees "model.agrees"
     "Any sequence of calls gets the answers that the memory store gives, wherever the contract allows only one."
+
+    BlackboardScope "blackboard.scope"
+    "An entry is invisible to every other execution, and clearing one execution spares the others."
+    BlackboardRevision "blackboard.revision"
+    "Of the writers that expect one revision exactly one wins, and the others learn the current one; no revision outlives its entry."
+    BlackboardExpiry "blackboard.expiry"
+    "An entry lasts for its lifetime, 24 hours by default, from its latest put; then every call treats it as missing."
 }
 
 impl fmt::Display for Law {

@@ -22,7 +22,7 @@ pub enum Part {
     Approvals,
 }
 
-/// Where one [`Part`] is narrower than the contract.
+/// Where one [`Part`], or an optional store, is narrower than the contract.
 ///
 /// Cases stay within these limits, and `limits.declared` checks that a write beyond one is
 /// `Invalid` and leaves nothing behind. Cases need 32 bytes for a key, 16 for an id and 1 KiB
@@ -41,6 +41,7 @@ pub struct Limits {
     pub(crate) receipt_bytes: usize,
     pub(crate) value_bytes: usize,
     pub(crate) roles: Option<Vec<Role>>,
+    pub(crate) global_keys: bool,
     pub(crate) text_only: bool,
     pub(crate) no_metadata: bool,
     pub(crate) no_nul: bool,
@@ -78,6 +79,7 @@ impl Limits {
             receipt_bytes: KEY_BYTES,
             value_bytes: VALUE_BYTES,
             roles: None,
+            global_keys: false,
             text_only: false,
             no_metadata: false,
             no_nul: false,
@@ -154,6 +156,13 @@ impl Limits {
     /// Messages can have only these roles, of which one must be no tool's.
     pub fn roles(mut self, roles: impl IntoIterator<Item = Role>) -> Self {
         self.roles = Some(roles.into_iter().collect());
+        self
+    }
+
+    /// An optional store's ids are a primary key across all owners, so one that another owner has
+    /// is a `Conflict`. The fixture's data must be [`exclusive`](crate::Profile::exclusive).
+    pub fn global_keys(mut self) -> Self {
+        self.global_keys = true;
         self
     }
 

@@ -29,21 +29,22 @@ pub mod worker;
 pub use contract::{
     Actor, Allowance, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error,
     FailureText, Json, Key, Lifecycle, Limit, ManualClock, Owner, OwnerKind, Page, PageBuilder,
-    PageRequest, Purge, Result, RunId, Scope, SystemClock, Text, Unreadable, Written, limits,
-    runtime, time_after,
+    PageRequest, Purge, Result, Revised, Revision, RunId, Scope, SystemClock, Text, Unreadable,
+    Written, knowledge, limits, runtime, time_after,
 };
 
 /// The attribute that an implementation of a store trait carries.
 pub use async_trait::async_trait;
 /// An instant. Stores keep it in UTC, to the microsecond.
 pub use jiff::Timestamp;
+pub use storewright_roles::Feature;
 
 /// The store traits and the types that their calls take.
 pub mod prelude {
     pub use crate::runtime::*;
     pub use crate::{
         Actor, Batch, ConversationId, FailureText, Json, Key, Lifecycle, Limit, Owner, OwnerKind,
-        Page, PageRequest, Purge, RunId, Scope, Text, Timestamp, Written,
+        Page, PageRequest, Purge, Revised, Revision, RunId, Scope, Text, Timestamp, Written,
     };
 }
 
@@ -52,16 +53,17 @@ pub mod prelude {
 pub mod __private {
     pub use storewright_roles as roles;
 
-    pub use crate::contract::Forward;
+    pub use crate::contract::{Forward, Lend, Offers};
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
     pub use crate::sql::driver::{
         Bind, Conn, Driver, Fault, Mode, Operation, Output, Part, Reader, Row, Symptom,
     };
+    pub use crate::sql::features::{AsSql, Optional};
     pub use crate::sql::mapping::{
         AppColumn, Convert, Field, Filler, Format, Mapping, Misfit, OwnedBy, TableName, Value,
         shape, shape_of,
     };
     pub use crate::sql::template::Sql;
-    pub use crate::sql::{Database, Options, SqlStore};
-    pub use crate::{OwnerKind, Result};
+    pub use crate::sql::{Database, Options, SqlStore, Within};
+    pub use crate::{Feature, OwnerKind, Result};
 }

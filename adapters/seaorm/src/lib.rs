@@ -41,6 +41,7 @@ pub use storewright::sql::{Fill, Options};
 pub use storewright_macros::SeaOrmField as Field;
 /// Makes `struct AppStore(SqlStore);` a `RuntimeStore`.
 ///
+/// `#[storewright(features(blackboard, …))]` adds the traits and tables of optional stores.
 /// `#[storewright(role = Model, …)]` puts roles on the app's models, which derive [`Table`]. The
 /// struct gets the methods of [`SeaOrmStore`], and dereferences to its [`SqlStore`].
 pub use storewright_macros::SeaOrmStore as Store;
@@ -54,7 +55,11 @@ pub use storewright_macros::SeaOrmTable as Table;
 pub type SqlStore = storewright::sql::SqlStore<'static>;
 
 /// The store with every role on a built-in table.
+///
+/// It has the trait of every optional store, and [`Options::enable`] turns one on. A call on any
+/// other fails with `NotConfigured`.
 #[derive(Clone, Debug, Store)]
+#[storewright(__features_by_options)]
 pub struct SeaOrmStore(SqlStore);
 
 /// What the derives use. It changes without notice.

@@ -2,6 +2,12 @@
 //!
 //! A store's module has the name that `suite!` takes. It holds a `list!` of its cases, a
 //! [`Subject`](crate::harness::Subject) for its `dyn` type, and the `Runner` method of that name.
+//! An optional store gets all three from `register!`.
 
+pub(crate) mod common;
+mod knowledge;
+mod register;
 pub mod runtime;
 mod support;
+
+pub use knowledge::*;

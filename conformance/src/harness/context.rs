@@ -27,7 +27,7 @@ pub(crate) struct Context<S: ?Sized> {
 
 impl<S: Subject + ?Sized> Context<S> {
     pub(super) fn new(fixture: Source<S>, calls: Calls, seed: u64) -> Self {
-        let profile = fixture.profile();
+        let profile = fixture.profile().of_store(S::NAME);
         // Starting on a whole second keeps a store with coarse time exact.
         let start = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
         Self {

@@ -28,8 +28,10 @@ fn the_page_of_laws_is_current() {
 
 #[test]
 fn every_law_has_a_case_and_parses_from_its_name() {
+    let mut with_case = crate::optional::laws();
+    with_case.extend(Runner::new(Memory::new).runtime().cases().iter().map(|case| case.law));
     for &law in Law::ALL {
-        assert_ne!(Runner::new(Memory::new).runtime().law(law).cases(), [], "{law}");
+        assert!(with_case.contains(&law), "{law}");
         assert_eq!(law.name().parse::<Law>().unwrap(), law);
     }
 }

@@ -5,5 +5,7 @@ mod memory;
 mod model;
 mod narrow;
 #[cfg(test)]
+mod optional;
+#[cfg(test)]
 mod proof;
 mod reports;

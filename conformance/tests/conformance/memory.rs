@@ -35,7 +35,7 @@ impl Fixture for Memory {
 suite!(manual_clock, Memory::new(), [runtime]);
 
 /// The least that a fixture can offer: real time, on data that every case shares.
-struct Shared;
+pub struct Shared;
 
 #[async_trait]
 impl Fixture for Shared {

@@ -31,7 +31,7 @@ pub enum Kind {
     Failure,
     /// An instant.
     Time,
-    /// A number up to 65,535.
+    /// A number that fits 31 bits.
     Count,
     /// A 64-bit sequence number.
     Seq,

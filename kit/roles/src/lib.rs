@@ -3,30 +3,20 @@
 //! A declaration drives the derives' checks, the DDL, the live schema check and the guide's
 //! column tables. This crate is internal: the other Storewright crates pin its exact version.
 
+mod feature;
 mod kind;
+mod knowledge;
 mod runtime;
 
+pub use feature::{ALL, Feature};
 pub use kind::{Kind, Shape};
+pub use knowledge::*;
 pub use runtime::{
     APPROVALS, DELIVERIES, HEADS, INBOUND, INBOUND_LANES, MESSAGES, OUTBOUND, OUTBOUND_LANES,
     TOOL_STEPS,
 };
 
-/// Every role, in the order that their tables are created.
-pub const ALL: &[&Role] = &[
-    &VERSIONS,
-    &INBOUND_LANES,
-    &INBOUND,
-    &HEADS,
-    &MESSAGES,
-    &TOOL_STEPS,
-    &APPROVALS,
-    &OUTBOUND_LANES,
-    &OUTBOUND,
-    &DELIVERIES,
-];
-
-/// One logical table. Its first column is `id`, the primary key of the built-in table.
+/// One logical table. Its first column is `id`, which ends its [primary key](Role::primary_key).
 #[derive(Debug)]
 pub struct Role {
     /// Its name in attributes, and its built-in table's name after the prefix.
@@ -39,7 +29,7 @@ pub struct Role {
     pub mappable: Mappable,
     /// Its columns.
     pub columns: &'static [Column],
-    /// Its indexes, apart from the one on `id`.
+    /// Its indexes. One named `id` is its primary key, which is otherwise `id` alone.
     pub indexes: &'static [Index],
 }
 
@@ -140,6 +130,16 @@ impl Role {
     /// The roles that an app's table can stand in for.
     pub fn all_mappable() -> impl Iterator<Item = &'static Self> {
         ALL.iter().copied().filter(|role| role.mappable != Mappable::No)
+    }
+
+    /// The columns that tell its rows apart. An id that a caller chooses needs the owner too.
+    pub fn primary_key(&self) -> &'static [&'static str] {
+        self.indexes.iter().find(|index| index.name == "id").map_or(&["id"], |index| index.columns)
+    }
+
+    /// Its indexes, apart from the primary key.
+    pub fn other_indexes(&self) -> impl Iterator<Item = &'static Index> + use<> {
+        self.indexes.iter().filter(|index| index.name != "id")
     }
 
     /// The column with this name.

@@ -4,7 +4,9 @@
 //! write. That is all it takes to be atomic here.
 
 mod index;
+mod knowledge;
 mod runtime;
+mod shelf;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -44,6 +46,7 @@ pub struct MemoryStore {
 #[derive(Default)]
 struct Data {
     runtime: runtime::Runtime,
+    knowledge: knowledge::Knowledge,
 }
 
 impl MemoryStore {

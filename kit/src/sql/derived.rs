@@ -1,6 +1,6 @@
 //! How a derived store is built, whatever its ORM.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use super::call::operation;
 pub use super::connecting::*;
@@ -10,10 +10,13 @@ use super::mapping::Mapping;
 use super::primitives::Cx;
 use super::store::{Core, Link};
 use super::{Database, Migration, Options, SqlStore, schema};
-use crate::{Error, Result};
+use crate::{Error, Feature, Result};
 
 /// A struct with `#[derive(Store)]`.
 pub trait Derived {
+    /// The optional stores that it lists, or `None` if it has every trait and options enable them.
+    const FEATURES: Option<&'static [Feature]>;
+
     /// Its models on `database`, unless one has a type that the ORM cannot use there.
     fn mappings(database: Database) -> Option<Vec<Mapping>>;
 }
@@ -75,7 +78,10 @@ async fn ping(store: &SqlStore<'_>) -> Result<()> {
 /// Another store with the pool and tables of `store`, which closes on its own.
 pub fn handle(store: &SqlStore<'_>) -> Result<SqlStore<'static>> {
     store.core.pool.join()?;
-    Ok(Core::on(store.core.blueprint.clone(), store.core.pool.clone()))
+    let handle = Core::on(store.core.blueprint.clone(), store.core.pool.clone());
+    *handle.core.verified.write().unwrap_or_else(PoisonError::into_inner) =
+        store.core.verified.read().unwrap_or_else(PoisonError::into_inner).clone();
+    Ok(handle)
 }
 
 /// `store`, running its calls on `conn`, which is in a transaction.
@@ -89,7 +95,14 @@ pub fn migrations<S: Derived>(database: Database, options: Options) -> Result<Ve
     schema::migrations(&blueprint::<S>(database, options)?)
 }
 
-fn blueprint<S: Derived>(database: Database, options: Options) -> Result<Blueprint> {
+fn blueprint<S: Derived>(database: Database, mut options: Options) -> Result<Blueprint> {
+    if let Some(listed) = S::FEATURES {
+        if let Some(feature) = options.features.iter().find(|feature| !listed.contains(feature)) {
+            let reason = format_args!("a derived store enables one with `features({feature})`");
+            return Err(Error::invalid("options", reason));
+        }
+        options.features.extend(listed);
+    }
     let mappings = S::mappings(database).ok_or_else(|| {
         Error::invalid(
             "mapping",

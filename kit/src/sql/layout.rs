@@ -17,7 +17,7 @@ pub(crate) struct Blueprint {
     mappings: Vec<Mapping>,
 }
 
-/// A table for every role.
+/// A table for every role of the stores that are enabled.
 pub(crate) struct Layout {
     versions: Table,
     others: Vec<Table>,
@@ -65,7 +65,10 @@ impl Blueprint {
             };
             Table::mapped(self.dialect(), role, mapping, catalog.table(&mapping.table), parent)
         };
-        let others = roles::ALL.iter().filter(|role| role.name != roles::VERSIONS.name);
+        let enabled =
+            |role: &Role| role.feature().is_none_or(|it| self.options.features.contains(&it));
+        let others =
+            roles::ALL.iter().filter(|role| role.name != roles::VERSIONS.name && enabled(role));
         Ok(Layout {
             growth: Growth::new(self.dialect()),
             versions: builtin(&roles::VERSIONS),
@@ -76,7 +79,12 @@ impl Blueprint {
 
 impl Layout {
     pub(crate) fn table(&self, role: &Role) -> &Table {
-        self.others.iter().find(|table| table.role.name == role.name).unwrap_or(&self.versions)
+        self.enabled(role).unwrap_or(&self.versions)
+    }
+
+    /// The table of a role whose store may not be enabled.
+    pub(crate) fn enabled(&self, role: &Role) -> Option<&Table> {
+        self.others.iter().find(|table| table.role.name == role.name)
     }
 
     /// In the order that they are created.

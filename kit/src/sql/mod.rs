@@ -8,7 +8,9 @@ mod connecting;
 pub mod derived;
 mod dialect;
 pub(crate) mod driver;
+pub(crate) mod features;
 mod growth;
+mod knowledge;
 mod layout;
 pub(crate) mod mapping;
 mod options;
@@ -22,6 +24,7 @@ mod table;
 pub(crate) mod template;
 
 pub use dialect::Database;
+pub use features::Within;
 pub use mapping::Fill;
 pub use options::Options;
 pub use schema::{Migration, Problem, SchemaReport, Severity};

@@ -1,7 +1,8 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::mapping::TableName;
-use crate::{Clock, Error, Result};
+use crate::{Clock, Error, Feature, Result};
 
 /// Index names repeat their table's, and PostgreSQL cuts a name at 63 bytes.
 const PREFIX_BYTES: usize = 32;
@@ -13,6 +14,7 @@ pub struct Options {
     schema: Option<String>,
     pub(super) clock: Option<Arc<dyn Clock>>,
     pub(super) transaction_pooler: bool,
+    pub(super) features: BTreeSet<Feature>,
 }
 
 impl Options {
@@ -23,6 +25,7 @@ impl Options {
             schema: None,
             clock: None,
             transaction_pooler: false,
+            features: BTreeSet::new(),
         }
     }
 
@@ -50,6 +53,14 @@ impl Options {
     #[must_use]
     pub fn transaction_pooler(mut self) -> Self {
         self.transaction_pooler = true;
+        self
+    }
+
+    /// Turns on an optional store of an adapter's ready-made store, so that it gets its tables.
+    /// A derived store lists its own in `features(…)` instead.
+    #[must_use]
+    pub fn enable(mut self, feature: Feature) -> Self {
+        self.features.insert(feature);
         self
     }
 

@@ -1,19 +1,26 @@
 //! `#[derive(Store)]`: constructors, and the way from the struct to its `SqlStore`.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use storewright_roles::Role;
+use quote::{format_ident, quote, quote_spanned};
+use storewright_roles::{Feature, Role};
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Fields, Type};
+use syn::{Data, DeriveInput, Fields, Ident, Type};
 
 use super::scoped;
-use crate::attr::entries;
+use crate::attr::{Entry, entries};
 use crate::errors::{Errors, listed};
 use crate::orm::Orm;
 
+/// Marks an adapter's ready-made store: it has every trait, and `Options` enable the stores.
+const BY_OPTIONS: &str = "__features_by_options";
+
 pub(crate) fn store(orm: Orm, input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
-    let models = models(input, &mut errors);
+    let (lists, others): (Vec<_>, Vec<_>) = entries(&input.attrs, &mut errors)
+        .into_iter()
+        .partition(|entry| entry.is("features") || entry.is(BY_OPTIONS));
+    let features = features(&lists, &mut errors);
+    let models = models(&others, features.as_deref(), &mut errors);
     let ident = &input.ident;
     let is_newtype = matches!(&input.data, Data::Struct(data)
         if matches!(data.fields, Fields::Unnamed(_)) && data.fields.len() == 1);
@@ -26,13 +33,15 @@ pub(crate) fn store(orm: Orm, input: &DeriveInput) -> TokenStream {
         quote_spanned!(model.span()=> const _: () = ::core::assert!(sw::has_role::<#model>(#role), #message);)
     });
     let models: Vec<_> = models.iter().map(|(_, model)| model).collect();
+    let (listed, offers) = offers(ident, features.as_deref());
     let for_orm = match orm {
-        Orm::Sea => sea_orm(input, &models),
-        Orm::Diesel => diesel(input, &models),
+        Orm::Sea => sea_orm(input, &models, &listed),
+        Orm::Diesel => diesel(input, &models, &listed),
     };
     let items = quote! {
         #(#checks)*
         #for_orm
+        #offers
 
         #[allow(dead_code)]
         impl #ident {
@@ -70,9 +79,61 @@ pub(crate) fn store(orm: Orm, input: &DeriveInput) -> TokenStream {
     scoped(orm, &errors, items)
 }
 
-fn models(input: &DeriveInput, errors: &mut Errors) -> Vec<(&'static str, Type)> {
+fn features(lists: &[Entry], errors: &mut Errors) -> Option<Vec<Feature>> {
+    if lists.iter().any(|entry| entry.is(BY_OPTIONS)) {
+        return None;
+    }
+    let mut features = Vec::new();
+    for list in lists {
+        for entry in errors.take(list.nested("blackboard")).into_iter().flatten() {
+            match Feature::named(&entry.key()) {
+                None => {
+                    let known = listed(Feature::ALL.iter().map(|feature| feature.name()));
+                    let message =
+                        format!("`{}` is not an optional store; they are {known}", entry.name);
+                    errors.add(&entry.name, message);
+                }
+                Some(feature) if features.contains(&feature) => {
+                    errors.add(&entry.name, "this is given twice; keep one");
+                }
+                Some(feature) => {
+                    errors.take(entry.flag());
+                    features.push(feature);
+                }
+            }
+        }
+    }
+    Some(features)
+}
+
+/// The constant that lists the optional stores, and the impls that give the struct their traits.
+fn offers(ident: &Ident, features: Option<&[Feature]>) -> (TokenStream, TokenStream) {
+    let body = quote! {
+        type Store = sw::Optional<'static>;
+        fn offered(&self) -> &Self::Store { &self.0 }
+    };
+    let constant = quote!(const FEATURES: ::core::option::Option<&'static [sw::Feature]>);
+    let Some(features) = features else {
+        return (
+            quote!(#constant = ::core::option::Option::None;),
+            quote!(impl<const __F: u8> sw::Offers<__F> for #ident { #body }),
+        );
+    };
+    let variants: Vec<_> =
+        features.iter().map(|it| format_ident!("{}", format!("{it:?}"))).collect();
+    (
+        quote!(#constant = ::core::option::Option::Some(&[#(sw::Feature::#variants),*]);),
+        quote!(#(impl sw::Offers<{ sw::Feature::#variants as u8 }> for #ident { #body })*),
+    )
+}
+
+fn models(
+    entries: &[Entry],
+    features: Option<&[Feature]>,
+    errors: &mut Errors,
+) -> Vec<(&'static str, Type)> {
     let mut models = Vec::new();
-    for entry in entries(&input.attrs, errors) {
+    for entry in entries {
         match Role::mappable(&entry.key()) {
             None => {
                 let roles = listed(Role::all_mappable().map(|role| role.name));
@@ -83,6 +144,11 @@ fn models(input: &DeriveInput, errors: &mut Errors) -> Vec<(&'static str, Type)>
                 errors.add(&entry.name, "this role has a model already; keep one");
             }
             Some(role) => {
+                let unlisted = |it: &Feature| features.is_some_and(|listed| !listed.contains(it));
+                if let Some(feature) = role.feature().filter(unlisted) {
+                    errors
+                        .add(&entry.name, format!("this role needs `features({feature})` as well"));
+                }
                 models.extend(errors.take(entry.value("Model")).map(|model| (role.name, model)))
             }
         }
@@ -90,11 +156,12 @@ fn models(input: &DeriveInput, errors: &mut Errors) -> Vec<(&'static str, Type)>
     models
 }
 
-fn sea_orm(input: &DeriveInput, models: &[&Type]) -> TokenStream {
+fn sea_orm(input: &DeriveInput, models: &[&Type], features: &TokenStream) -> TokenStream {
     let ident = &input.ident;
     quote! {
         #[allow(unused_variables)]
         impl sw::Derived for #ident {
+            #features
             fn mappings(db: sw::Database) -> ::core::option::Option<::std::vec::Vec<sw::Mapping>> {
                 ::core::option::Option::Some(::std::vec![#(<#models as sw::Table>::mapping(db)),*])
             }
@@ -113,14 +180,14 @@ fn sea_orm(input: &DeriveInput, models: &[&Type]) -> TokenStream {
             }
 
             /// The store inside the app's open transaction. It never retries and never commits.
-            pub fn within<'c>(&self, transaction: &'c sw::DatabaseTransaction) -> sw::SqlStore<'c> {
-                sw::within(&self.0, transaction)
+            pub fn within<'c>(&self, transaction: &'c sw::DatabaseTransaction) -> sw::Within<'c, Self> {
+                sw::within(&self.0, transaction).into()
             }
         }
     }
 }
 
-fn diesel(input: &DeriveInput, models: &[&Type]) -> TokenStream {
+fn diesel(input: &DeriveInput, models: &[&Type], features: &TokenStream) -> TokenStream {
     let ident = &input.ident;
     quote! {
         impl<__DB: sw::Backend> sw::Tables<__DB> for #ident where #(#models: sw::Table<__DB>,)* {
@@ -130,6 +197,7 @@ fn diesel(input: &DeriveInput, models: &[&Type]) -> TokenStream {
         }
 
         impl sw::Derived for #ident {
+            #features
             #[inline]
             fn mappings(db: sw::Database) -> ::core::option::Option<::std::vec::Vec<sw::Mapping>> {
                 sw::mappings_on!(#ident, db)
@@ -153,8 +221,8 @@ fn diesel(input: &DeriveInput, models: &[&Type]) -> TokenStream {
 
             /// The store inside the transaction that is open on `conn`. It never retries and
             /// never commits.
-            pub fn within<'c, K>(&self, conn: &'c mut impl sw::Connection<K>) -> sw::SqlStore<'c> {
-                sw::within(&self.0, conn)
+            pub fn within<'c, K>(&self, conn: &'c mut impl sw::Connection<K>) -> sw::Within<'c, Self> {
+                sw::within(&self.0, conn).into()
             }
         }
     }

@@ -12,6 +12,7 @@ mod builtin;
 mod economy;
 mod fitting;
 mod faults;
+mod features;
 mod fixture;
 mod lifecycle;
 mod renamed;

@@ -3,13 +3,13 @@ use storewright::limits::NAME_BYTES;
 use super::*;
 
 /// Texts that a collation, a pattern, a normal form or a careless quote would confuse.
-const LOOKALIKES: &[&str] = &[
+pub(crate) const LOOKALIKES: &[&str] = &[
     "a_b", "a-b", "%", "aB", "Ab", "ab", "ab ", " ab", "\u{e9}", "e\u{301}", "e", "ß", "ss", "😀",
     "😁", "1", "01", "a\\b", "a'b", "a\"b", "$1?",
 ];
 
 /// The pairs that are most often confused, for names that are dearer to try.
-const FEW: &[&str] = &["a_b", "a-b", "aB", "Ab", "aB ", "\u{e9}", "e", "a%"];
+pub(crate) const FEW: &[&str] = &["a_b", "a-b", "aB", "Ab", "aB ", "\u{e9}", "e", "a%"];
 
 pub(super) async fn lookalike_keys_are_separate_records(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;

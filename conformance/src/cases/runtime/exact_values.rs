@@ -6,22 +6,22 @@ use super::*;
 const AWKWARD_TEXT: &str =
     " \"quoted\" 'too' \\u0000 \\ \r\n\t e\u{301} \u{e9} 😀 \u{2028} \u{ffff} ";
 
-pub(super) fn texts() -> Vec<Json> {
+pub(crate) fn texts() -> Vec<Json> {
     ["", "null", "42", "{\"a\":1}", AWKWARD_TEXT].map(json).into()
 }
 
-pub(super) fn with_nul() -> Vec<Json> {
+pub(crate) fn with_nul() -> Vec<Json> {
     vec![json("a\0b"), json(value!({"key\0": ["\0"]}))]
 }
 
-pub(super) fn structures() -> Vec<Json> {
+pub(crate) fn structures() -> Vec<Json> {
     let deep = (0..JSON_DEPTH - 1).fold(value!([]), |inner, _| Value::Array(vec![inner]));
     let integers = value!([(1u64 << 53) + 1, u64::MAX, i64::MIN, 0]);
     let object = value!({"b": null, "a": {}, "A": [], "": false, "é": "1"});
     [Value::Null, value!(true), value!(7), integers, object, deep].map(json).into()
 }
 
-pub(super) fn floats() -> Vec<Json> {
+pub(crate) fn floats() -> Vec<Json> {
     let floats = [0.09144338512092887, 1.0, 1e18, 1e300, f64::MAX, 5e-324, -0.1];
     floats.map(|float| json(value!({"x": float}))).into()
 }

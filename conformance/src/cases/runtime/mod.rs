@@ -8,8 +8,8 @@ mod declared;
 mod dedup;
 mod deliveries;
 mod erasure;
-mod exact_keys;
-mod exact_values;
+pub(super) mod exact_keys;
+pub(super) mod exact_values;
 mod expiry;
 mod fencing;
 mod history;
@@ -66,6 +66,6 @@ impl Subject for dyn RuntimeStore {
     const CASES: &[Case<Self>] = list!(__suite { @table });
 
     fn record(store: Arc<Self>, tap: Tap) -> Arc<Self> {
-        Arc::new(recorder::Recorder { store, tap })
+        Arc::new(Recorder { store, tap })
     }
 }

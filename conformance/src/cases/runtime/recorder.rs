@@ -1,30 +1,11 @@
-use std::sync::Arc;
+//! Logs the runtime store's calls.
+
 use std::time::Duration;
 
+use storewright::Result;
 use storewright::prelude::*;
-use storewright::{Result, async_trait};
 
-use crate::harness::Tap;
-
-/// A store whose calls and answers are logged.
-pub(super) struct Recorder {
-    pub(super) store: Arc<dyn RuntimeStore>,
-    pub(super) tap: Tap,
-}
-
-macro_rules! record {
-    ($store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) -> $output:ty;)* }) => {
-        #[async_trait]
-        impl $store for Recorder {
-            $(async fn $method(&self, $($arg: $type),*) -> $output {
-                let call = self.tap.call(stringify!($method), &[$(&$arg),*]);
-                let answer = self.store.$method($($arg),*).await;
-                self.tap.answer(call, &answer);
-                answer
-            })*
-        }
-    };
-}
+use crate::harness::record;
 
 record!(QueueStore {
     fn enqueue(direction: Direction, owner: &Owner, items: Batch<NewItem>)
@@ -78,8 +59,4 @@ record!(ApprovalStore {
 record!(RuntimeStore {
     fn commit_turn(lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
     fn erase_batch(erasure: &Erasure) -> Result<u64>;
-});
-
-record!(Lifecycle {
-    fn close() -> ();
 });

@@ -22,12 +22,10 @@ const RUNS: u64 = 20;
 suite!(without_a_fault, Broken::new(None), [runtime]);
 
 #[test]
-fn every_law_has_a_case_and_a_broken_store() {
+fn every_law_of_the_runtime_store_has_a_broken_store() {
     let with_case: BTreeSet<_> = runner(None).cases().iter().map(|case| case.law).collect();
     let with_fault: BTreeSet<_> = Fault::all().into_iter().map(|(law, _)| law).collect();
-    let lacking = |laws| Vec::from_iter(&BTreeSet::from_iter(Law::ALL.to_vec()) - &laws);
-    assert_eq!(lacking(with_case), [], "these laws have no case");
-    assert_eq!(lacking(with_fault), [], "these laws have no broken store");
+    assert_eq!(with_case, with_fault);
 }
 
 #[tokio::test(flavor = "multi_thread")]

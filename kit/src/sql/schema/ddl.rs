@@ -97,11 +97,12 @@ impl Table {
 
     /// Creates the table with its role's columns and indexes, unless it exists.
     pub(super) fn create(&self, dialect: &dyn Dialect) -> Vec<String> {
+        let alone = self.role.primary_key().len() == 1;
         let define = |column: &Column| match column.spec.name {
-            "id" if column.shape.is_int() => {
+            "id" if alone && column.shape.is_int() => {
                 format!("    {} {}", column.quoted, dialect.serial_key(column.shape))
             }
-            "id" => {
+            "id" if alone => {
                 format!("    {} {} NOT NULL PRIMARY KEY", column.quoted, column.sql_type(dialect))
             }
             _ => {
@@ -115,7 +116,9 @@ impl Table {
                 format!("    {} {}{rule}", column.quoted, column.sql_type(dialect))
             }
         };
-        let columns = self.columns.iter().map(define).collect::<Vec<_>>().join(",\n");
+        let key = Vec::from_iter(self.primary_key().map(|column| column.quoted.as_str()));
+        let key = (!alone).then(|| format!("    PRIMARY KEY ({})", key.join(", ")));
+        let columns = Vec::from_iter(self.columns.iter().map(define).chain(key)).join(",\n");
         dialect.create_table(&self.name, &columns, &self.indexes()[1..])
     }
 

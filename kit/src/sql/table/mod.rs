@@ -11,7 +11,7 @@ mod sharing;
 use storewright_roles::{self as roles, Kind, Need, Role};
 
 pub(crate) use column::Column;
-pub(crate) use datum::Datum;
+pub(crate) use datum::{Datum, Textual};
 pub(crate) use record::{Cells, Record};
 
 use self::overflow::Overflow;
@@ -132,6 +132,11 @@ impl Table {
     /// The role's column `name`, which every table of the role has.
     pub(crate) fn col(&self, name: &str) -> &Column {
         self.get(name).unwrap_or(&self.absent)
+    }
+
+    /// Its primary key, less the owner where no column holds it.
+    pub(crate) fn primary_key(&self) -> impl Iterator<Item = &Column> {
+        self.role.primary_key().iter().filter_map(|name| self.get(name))
     }
 
     /// Rows whose column `name` is exactly `value`.

@@ -1,0 +1,70 @@
+//! The conformance suites of the optional stores, as one test for each ORM, database and kind of
+//! table. `STOREWRIGHT_CASE=blackboard::` runs only the cases with that in their path.
+
+mod enabling;
+mod fixture;
+mod models;
+mod within;
+
+use diesel_async::{AsyncMariadbConnection, AsyncMysqlConnection, AsyncPgConnection};
+use storewright_diesel::DieselStore;
+use storewright_matrix::{AsyncPools, AsyncSqliteConnection, Server, sea_orm};
+use storewright_seaorm::SeaOrmStore;
+
+use self::fixture::Database;
+use self::fixture::Tables::{BuiltIn, Mapped};
+use self::models::{DieselApp, SeaOrmApp};
+use self::within::EachWithin;
+use crate::fixture::POOL;
+
+macro_rules! every_store {
+    () => {
+        |runner| {
+            let runner = runner.blackboard();
+            runner
+        }
+    };
+}
+
+macro_rules! suites {
+    ($($(#[$ignore:meta])* $name:ident: $server:ident, $tables:ident, $store:ident $(on $pool:ty)?;)*) => {$(
+        #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+        #[allow(clippy::let_and_return)]
+        $(#[$ignore])*
+        async fn $name() {
+            let open = suites!(@open $store $($pool)?);
+            let database = Database::new((Server::$server, $tables), open, $store::handle);
+            database.await.run(every_store!()).await;
+        }
+    )*};
+    (@open EachWithin) => { EachWithin::open };
+    (@open $store:ident) => {
+        |url: String, options| async move { $store::with_options(sea_orm(&url, POOL).await, options) }
+    };
+    (@open $store:ident $pool:ty) => {
+        |url: String, options| async move {
+            $store::with_options(<$pool>::deadpool(&url, POOL as usize), options)
+        }
+    };
+}
+
+suites! {
+    sqlite_seaorm: Sqlite, BuiltIn, SeaOrmStore;
+    sqlite_diesel_mapped: Sqlite, Mapped, DieselApp on AsyncSqliteConnection;
+    #[ignore = "needs PostgreSQL"] postgres_seaorm_mapped: Postgres, Mapped, SeaOrmApp;
+    #[ignore = "needs MySQL"] mysql_within: MySql, BuiltIn, EachWithin;
+    #[ignore = "needs MariaDB"] mariadb_diesel: MariaDb, BuiltIn, DieselStore on AsyncMariadbConnection;
+
+    #[ignore = "full matrix"] full_sqlite_diesel: Sqlite, BuiltIn, DieselStore on AsyncSqliteConnection;
+    #[ignore = "full matrix"] full_sqlite_seaorm_mapped: Sqlite, Mapped, SeaOrmApp;
+    #[ignore = "full matrix"] full_sqlite_within: Sqlite, BuiltIn, EachWithin;
+    #[ignore = "needs PostgreSQL"] full_postgres_seaorm: Postgres, BuiltIn, SeaOrmStore;
+    #[ignore = "needs PostgreSQL"] full_postgres_diesel: Postgres, BuiltIn, DieselStore on AsyncPgConnection;
+    #[ignore = "needs PostgreSQL"] full_postgres_diesel_mapped: Postgres, Mapped, DieselApp on AsyncPgConnection;
+    #[ignore = "needs PostgreSQL"] full_postgres_within: Postgres, BuiltIn, EachWithin;
+    #[ignore = "needs PgBouncer"] full_pgbouncer_diesel: PgBouncer, BuiltIn, DieselStore on AsyncPgConnection;
+    #[ignore = "needs MySQL"] full_mysql_seaorm: MySql, BuiltIn, SeaOrmStore;
+    #[ignore = "needs MySQL"] full_mysql_diesel_mapped: MySql, Mapped, DieselApp on AsyncMysqlConnection;
+    #[ignore = "needs MariaDB"] full_mariadb_seaorm_mapped: MariaDb, Mapped, SeaOrmApp;
+    #[ignore = "needs MariaDB"] full_mariadb_within: MariaDb, BuiltIn, EachWithin;
+}

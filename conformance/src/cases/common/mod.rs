@@ -1,0 +1,32 @@
+//! The laws of every store, checked through each optional store's [`Records`].
+
+mod bench;
+mod exactness;
+mod owners;
+mod pages;
+mod purges;
+pub(crate) mod random;
+mod records;
+mod writes;
+
+pub(crate) use self::exactness::*;
+pub(crate) use self::owners::*;
+pub(crate) use self::pages::*;
+pub(crate) use self::purges::*;
+pub(crate) use self::writes::*;
+
+/// What a store's file of cases takes with one `use`.
+pub(crate) mod prelude {
+    pub(crate) use std::sync::Arc;
+    pub(crate) use std::time::Duration;
+
+    pub(crate) use storewright::prelude::*;
+    pub(crate) use storewright::{Error, Result, async_trait};
+
+    pub(crate) use super::random::{self, shown};
+    pub(crate) use super::records::*;
+    pub(crate) use crate::cases::common;
+    pub(crate) use crate::cases::register::register;
+    pub(crate) use crate::cases::support::*;
+    pub(crate) use crate::harness::*;
+}

@@ -1,0 +1,3 @@
+//! The cases of the stores of knowledge and state.
+
+pub mod blackboard;

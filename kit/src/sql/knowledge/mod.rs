@@ -1,0 +1,3 @@
+//! The protocol of the stores of knowledge and state. No call holds locks in two of them.
+
+mod blackboard;
