@@ -33,11 +33,14 @@ pub(super) fn of(orm: Orm, model: &Model<'_>) -> TokenStream {
         let rules = rules
             .iter()
             .map(|(holds, message)| quote_spanned!(span=> ::core::assert!(#holds, #message);));
+        // The names keep the derive's own span, as in the rules, or in a model that a
+        // `macro_rules!` wrote they would be other variables.
+        let names = quote!((shape, optional));
         quote_spanned! {span=>
             #[allow(unused_variables)]
             const _: () = {
                 #in_schema
-                let (shape, optional) = #shape;
+                let #names = #shape;
                 #(#rules)*
             };
         }

@@ -48,7 +48,7 @@ impl Table {
 
     /// The indexes that the table needs, the one on `id` first.
     pub(super) fn indexes(&self) -> Vec<IndexSpec> {
-        let others = self.role.indexes.iter().map(|index| self.index(index, index.columns));
+        let others = self.role.other_indexes().map(|index| self.index(index, index.columns));
         std::iter::once(self.index(&BY_ID, &self.row_key)).chain(others).collect()
     }
 

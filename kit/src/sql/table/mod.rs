@@ -60,7 +60,7 @@ impl Table {
             columns: specs.map(|spec| Column::builtin(dialect, &name, *spec)).collect(),
             trims_app_rows: false,
             size: SizeClass::default(),
-            row_key: vec!["id"],
+            row_key: role.primary_key().to_vec(),
             storage: Storage::Usual,
             quoted: dialect.table(&name),
             owner: Ownership::Column,
@@ -102,6 +102,7 @@ impl Table {
             fills: mapping.fills.clone(),
             ..Self::builtin(dialect, role, name.clone())
         };
+        table.row_key = table.primary_key().map(|column| column.spec.name).collect();
         match live {
             Some(live) => (table.row_key, table.storage) = (table.row_key_in(live), live.storage),
             None => table.check_constants()?,

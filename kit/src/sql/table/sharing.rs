@@ -56,19 +56,21 @@ impl Table {
         written.fold(filter, |filter, written| filter.and(written))
     }
 
-    /// An app's messages may have ids that are unique only within a conversation, or a primary
-    /// key that includes the time by which the table is partitioned.
+    /// An app's ids may be unique across owners. Those of its messages may also be unique only
+    /// within a conversation, or with the time by which the table is partitioned.
     pub(super) fn row_key_in(&self, live: &LiveTable) -> Vec<&'static str> {
+        let parts = match self.role.name == MESSAGES.name {
+            true => &["id", "owner", "conversation", "created_at"],
+            false => self.role.primary_key(),
+        };
         let part = |name: &Option<String>| {
-            let parts = ["id", "owner", "conversation", "created_at"].into_iter();
-            let mut parts = parts.filter_map(|part| self.get(part)).filter(|part| !part.normalized);
-            let found =
-                parts.find(|part| part.live_name().is_some_and(|is| Some(is) == name.as_deref()));
+            let parts = parts.iter().filter_map(|part| self.get(part));
+            let mut parts = parts.filter(|part| !part.normalized);
+            let found = parts.find(|part| name.is_some() && part.live_name() == name.as_deref());
             found.map(|column| column.spec.name)
         };
         let key = |index: &LiveIndex| index.columns.iter().map(part).collect::<Option<Vec<_>>>();
-        let keys = live.unique_indexes().filter_map(key);
-        let keys = keys.filter(|key| self.role.name == MESSAGES.name && key.contains(&"id"));
-        keys.min_by_key(Vec::len).unwrap_or_else(|| vec!["id"])
+        let keys = live.unique_indexes().filter_map(key).filter(|key| key.contains(&"id"));
+        keys.min_by_key(Vec::len).unwrap_or_else(|| self.row_key.clone())
     }
 }

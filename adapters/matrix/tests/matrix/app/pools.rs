@@ -67,7 +67,7 @@ impl Pool for With<SeaOrmStore, DatabaseConnection> {
 #[async_trait]
 impl Transaction for With<SeaOrmStore, sea_orm::DatabaseTransaction> {
     fn within(&mut self) -> SqlStore<'_> {
-        self.0.within(&self.1)
+        (*self.0.within(&self.1)).clone()
     }
 
     async fn execute(&mut self, sql: &str) -> Done {
@@ -95,7 +95,7 @@ macro_rules! diesel_connection {
         #[async_trait]
         impl Transaction for With<DieselStore, Box<dyn DerefMut<Target = $connection> + Send>> {
             fn within(&mut self) -> SqlStore<'_> {
-                self.0.within(&mut **self.1)
+                (*self.0.within(&mut **self.1)).clone()
             }
 
             async fn execute(&mut self, sql: &str) -> Done {
