@@ -180,7 +180,7 @@ fn role() -> impl TypedValueParser<Value = &'static Role> {
 
 fn database() -> impl TypedValueParser<Value = Database> {
     PossibleValuesParser::new(["sqlite", "postgres", "mysql", "mariadb"])
-        .try_map(|scheme| Database::of_url(&format!("{scheme}:")))
+        .try_map(|scheme| Database::of_url(&format!("{scheme}://app")))
 }
 
 /// The database at `url`, if this build has its driver.

@@ -26,7 +26,11 @@ pub fn listed<T: Display>(names: impl IntoIterator<Item = T>) -> String {
 /// `word` as a shell must have it.
 pub fn shell(word: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-.,:=@/".contains(c);
-    if word.chars().all(plain) { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if word.chars().all(plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 fn safe(text: &str) -> String {

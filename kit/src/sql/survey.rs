@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use storewright_roles::Shape;
+use storewright_roles::{Role, Shape};
 
 use super::call::operation;
 use super::driver::{Bind, Reader};
@@ -73,5 +73,6 @@ pub fn from_nothing(
 }
 
 fn blueprint(database: Database, mappings: Vec<Mapping>) -> Result<Blueprint> {
-    Blueprint::new(database, Options::new(), mappings)
+    let features = mappings.iter().filter_map(|mapping| Role::mappable(mapping.role)?.feature());
+    Blueprint::new(database, features.fold(Options::new(), Options::enable), mappings)
 }

@@ -63,7 +63,11 @@ impl Answers {
     pub fn all(&self) -> impl Iterator<Item = &ForRole> {
         let columns = [&self.column, &self.add, &self.without, &self.labels, &self.epoch];
         let rows = [&self.visible, &self.ignore, &self.internal, &self.no_internal, &self.fill];
-        columns.into_iter().chain(rows).chain([&self.owner, &self.only_owner, &self.content]).flatten()
+        columns
+            .into_iter()
+            .chain(rows)
+            .chain([&self.owner, &self.only_owner, &self.content])
+            .flatten()
     }
 }
 
@@ -100,7 +104,8 @@ impl ForRole {
 
     /// The column of `table` before a `=`, and the value after it. Either may have a `=` too.
     pub fn column_and_value<'t>(&self, table: &'t Table) -> Result<(&'t Column, &str)> {
-        let splits = self.rest.match_indices('=').map(|(at, _)| (&self.rest[..at], &self.rest[at + 1..]));
+        let splits =
+            self.rest.match_indices('=').map(|(at, _)| (&self.rest[..at], &self.rest[at + 1..]));
         let found = splits.clone().find(|(name, _)| table.column(name).is_some());
         let Some((name, value)) = found.or(splits.into_iter().next()) else {
             misuse!("`{}.{}` needs a `=` and a value", self.role.name, self.rest);

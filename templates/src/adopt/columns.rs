@@ -47,11 +47,19 @@ impl<'a> Fitting<'a> {
                 _ if spec.kind == Kind::RowId => {
                     misuse!("`{}.id` is always the primary key, `{}`", role.name, key.name());
                 }
-                (Some(name), None, None) => self.take(spec, existing(self.table, name)?, "--column")?,
+                (Some(name), None, None) => {
+                    self.take(spec, existing(self.table, name)?, "--column")?
+                }
                 (None, Some(name), None) => self.add(spec, name)?,
                 (None, None, Some(_)) if !spec.is_needed() => self.choose(spec.name, "left out"),
-                (None, None, Some(_)) => misuse!("`{}` cannot do without `{}`", role.name, spec.name),
-                _ => misuse!("`{}.{}` takes one of --column, --add and --without", role.name, spec.name),
+                (None, None, Some(_)) => {
+                    misuse!("`{}` cannot do without `{}`", role.name, spec.name)
+                }
+                _ => misuse!(
+                    "`{}.{}` takes one of --column, --add and --without",
+                    role.name,
+                    spec.name
+                ),
             }
         }
         self.refuse_idle_formats()
@@ -69,7 +77,11 @@ impl<'a> Fitting<'a> {
             "the primary key `{table}.{name}` is an integer that the database does not assign, and \
              the store cannot make one; give it a default",
         );
-        let format = if key.has_default && !key.field.ty.is_int() { Format::Assigned } else { Format::Usual };
+        let format = if key.has_default && !key.field.ty.is_int() {
+            Format::Assigned
+        } else {
+            Format::Usual
+        };
         self.model.fields.push(Field { job: Job::Holds(spec, format), ..key.field.clone() });
         let maker = if key.has_default { "database" } else { "store" };
         self.choose(spec.name, format!("`{name}`: the primary key, which the {maker} assigns"));
@@ -77,15 +89,18 @@ impl<'a> Fitting<'a> {
     }
 
     fn infer(&mut self, spec: Spec) -> Result<()> {
-        let fitting: Vec<_> = self.free().into_iter().filter(|column| self.fits(spec, column)).collect();
+        let fitting: Vec<_> =
+            self.free().into_iter().filter(|column| self.fits(spec, column)).collect();
         let added_earlier = [format!("{PREFIX}{}", spec.name), spec.name.to_owned()];
-        let added_earlier = added_earlier.iter().find_map(|name| fitting.iter().find(|it| it.name() == name));
+        let added_earlier =
+            added_earlier.iter().find_map(|name| fitting.iter().find(|it| it.name() == name));
         match added_earlier.filter(|_| self.is_migrated()) {
             Some(column) => return self.take(spec, column, "its name"),
             None if self.is_the_stores_own(spec) => return self.add(spec, ""),
             None => {}
         }
-        let (mut found, mut why) = (words::likeliest(spec.name, &fitting, Column::name), "its name");
+        let (mut found, mut why) =
+            (words::likeliest(spec.name, &fitting, Column::name), "its name");
         if spec.kind == Kind::Id {
             // Rows without an id are how the store tells the app's from its own.
             found.retain(|column| column.is_required());
@@ -93,7 +108,10 @@ impl<'a> Fitting<'a> {
         let shared = self.role.mappable == Mappable::Shared;
         if found.is_empty() && shared && spec.name == "conversation" {
             let leads_on = |column: &&Column| {
-                column.reference.as_ref().is_some_and(|reference| reference.table != self.table.name)
+                column
+                    .reference
+                    .as_ref()
+                    .is_some_and(|reference| reference.table != self.table.name)
                     && super::owner::kind_of(column).is_none()
             };
             (found, why) = (fitting.iter().copied().filter(leads_on).collect(), "its foreign key");
@@ -127,7 +145,9 @@ impl<'a> Fitting<'a> {
     fn ask_for_column(&mut self, spec: Spec, likely: &[&'a Column], fitting: &[&'a Column]) {
         self.reserved.extend(likely.iter().map(|column| column.name()));
         let options = if likely.is_empty() { fitting } else { likely };
-        let option = |column: &&Column| self.answer("column", format!("{}={}", spec.name, column.name()), "");
+        let option = |column: &&Column| {
+            self.answer("column", format!("{}={}", spec.name, column.name()), "")
+        };
         let mut answers: Vec<_> = options.iter().map(option).collect();
         if !spec.is_needed() {
             answers.push(self.answer("without", spec.name, "none does"));
@@ -143,7 +163,8 @@ impl<'a> Fitting<'a> {
 
     /// The app's own rows would be unreadable with NULL in the others.
     fn can_add(&self, spec: Spec) -> bool {
-        self.role.mappable != Mappable::Shared || !matches!(spec.kind, Kind::Speaker(_) | Kind::Content)
+        self.role.mappable != Mappable::Shared
+            || !matches!(spec.kind, Kind::Speaker(_) | Kind::Content)
     }
 
     /// The type that `column` has as `spec`, if it can be that.
@@ -154,7 +175,9 @@ impl<'a> Fitting<'a> {
 
     fn fits(&self, spec: Spec, column: &Column) -> bool {
         let is_other_key = column.field.primary && spec.name != "id";
-        self.type_as(spec, column).is_some() && (column.field.nullable || !spec.takes_null()) && !is_other_key
+        self.type_as(spec, column).is_some()
+            && (column.field.nullable || !spec.takes_null())
+            && !is_other_key
     }
 
     pub(super) fn take(&mut self, spec: Spec, column: &'a Column, why: &str) -> Result<()> {
@@ -190,7 +213,10 @@ impl<'a> Fitting<'a> {
         };
         if is_taken(&name) || name.len() > 63 {
             let (table, role) = (self.name(), self.role.name);
-            misuse!("`{table}` cannot get a column `{name}`; give another, as in `--add {role}.{}=NAME`", spec.name);
+            misuse!(
+                "`{table}` cannot get a column `{name}`; give another, as in `--add {role}.{}=NAME`",
+                spec.name
+            );
         }
         // Rows that are there get 0 in a number that the store always writes, and otherwise NULL.
         let nullable = spec.takes_null() || !matches!(spec.kind, Kind::Count | Kind::Seq);

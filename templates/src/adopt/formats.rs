@@ -30,9 +30,9 @@ impl Fitting<'_> {
                 };
                 return Ok((format, format!("; {form} (--content)")));
             }
-            kind if !kind.labels().is_empty() => {
-                Some(self.labels(spec, column)?).filter(|labels| !labels.is_empty()).map(Format::Labels)
-            }
+            kind if !kind.labels().is_empty() => Some(self.labels(spec, column)?)
+                .filter(|labels| !labels.is_empty())
+                .map(Format::Labels),
             _ => None,
         };
         let detail = match &format {
@@ -51,7 +51,8 @@ impl Fitting<'_> {
         let holder = |name: &str| self.model.holder(name);
         for flag in about(self.role, &self.answers.epoch) {
             let spec = flag.role_column()?.0;
-            if spec.kind != Kind::Time || holder(spec.name).is_some_and(|field| !field.ty.is_int()) {
+            if spec.kind != Kind::Time || holder(spec.name).is_some_and(|field| !field.ty.is_int())
+            {
                 misuse!("--epoch is for a time that is an integer, and `{}` is not", spec.name);
             }
         }
@@ -62,7 +63,8 @@ impl Fitting<'_> {
             }
         }
         let content = self.role.columns.iter().find(|spec| spec.kind == Kind::Content);
-        let is_text = content.is_some_and(|spec| holder(spec.name).is_none_or(|it| it.ty == Ty::Text));
+        let is_text =
+            content.is_some_and(|spec| holder(spec.name).is_none_or(|it| it.ty == Ty::Text));
         if about(self.role, &self.answers.content).next().is_some() && !is_text {
             misuse!("--content is for a `content` that is text, and `{}` has none", self.name());
         }
@@ -79,8 +81,12 @@ impl Fitting<'_> {
         let mut units = column.samples.iter().map(|text| text.parse().ok().and_then(Unit::of));
         let first = units.next().flatten().filter(|first| units.all(|unit| unit == Some(*first)));
         if first.is_none() {
-            let answers = Unit::ALL.map(|unit| self.answer("epoch", format!("{}={}", spec.name, unit.name), ""));
-            self.ask(format!("What does `{}.{}` count since 1970?", self.name(), column.name()), answers);
+            let answers = Unit::ALL
+                .map(|unit| self.answer("epoch", format!("{}={}", spec.name, unit.name), ""));
+            self.ask(
+                format!("What does `{}.{}` count since 1970?", self.name(), column.name()),
+                answers,
+            );
         }
         Ok(first)
     }
@@ -98,7 +104,9 @@ impl Fitting<'_> {
             Some("json") => Ok(true),
             Some("text") => Ok(false),
             Some(_) => misuse!("--content takes `text` or `json`"),
-            None => Ok(column.checked_json || by_name || (structured && samples.iter().all(is_json))),
+            None => {
+                Ok(column.checked_json || by_name || (structured && samples.iter().all(is_json)))
+            }
         }
     }
 
@@ -115,12 +123,15 @@ impl Fitting<'_> {
         let has = |name: &str| labels.iter().any(|(known, _)| *known == name);
         let holds_names = matches!(field.ty, Ty::Text | Ty::Enum { .. });
         let can_hold = |name: &str| {
-            has(name) || (holds_names && field.allowed.as_ref().is_none_or(|all| all.iter().any(|it| it == name)))
+            has(name)
+                || (holds_names
+                    && field.allowed.as_ref().is_none_or(|all| all.iter().any(|it| it == name)))
         };
         let speaks = matches!(spec.kind, Kind::Speaker(_));
         let needed = if speaks { &["user", "assistant"] } else { spec.kind.labels() };
         // A value that means nothing yet may be the app's word for a name that has no value.
-        let strange = values.iter().any(|value| labels.iter().all(|(_, known)| known.plain() != *value));
+        let strange =
+            values.iter().any(|value| labels.iter().all(|(_, known)| known.plain() != *value));
         let unsure = given.is_none() && strange && !needed.iter().all(|name| has(name));
         if unsure || !needed.iter().all(|name| can_hold(name)) {
             self.ask_for_labels(spec, column, needed, &values);
@@ -129,18 +140,28 @@ impl Fitting<'_> {
         Ok(labels)
     }
 
-    fn given_labels(&self, spec: &'static roles::Column, given: &str, field: &Field) -> Result<Labels> {
+    fn given_labels(
+        &self,
+        spec: &'static roles::Column,
+        given: &str,
+        field: &Field,
+    ) -> Result<Labels> {
         let mut labels = Labels::new();
         for pair in given.split(',') {
             let parts = pair.split_once(':').and_then(|(name, value)| {
                 Some((*spec.kind.labels().iter().find(|known| **known == name.trim())?, value))
             });
             let Some((name, value)) = parts else {
-                misuse!("`{pair}` is not LABEL:VALUE, with a LABEL among {}", listed(spec.kind.labels()));
+                misuse!(
+                    "`{pair}` is not LABEL:VALUE, with a LABEL among {}",
+                    listed(spec.kind.labels())
+                );
             };
             let value = match Literal::parse(value, &Field { nullable: false, ..field.clone() }) {
                 Ok(value) => value,
-                Err(reason) => misuse!("`{}.{}` cannot be `{value}`: {reason}", self.name(), field.column),
+                Err(reason) => {
+                    misuse!("`{}.{}` cannot be `{value}`: {reason}", self.name(), field.column)
+                }
             };
             let is_read = !matches!(spec.kind, Kind::Status(_));
             if labels.iter().any(|(known, same)| *known == name || (is_read && *same == value)) {
@@ -151,20 +172,32 @@ impl Fitting<'_> {
         Ok(labels)
     }
 
-    fn ask_for_labels(&mut self, spec: &roles::Column, column: &Column, needed: &[&str], values: &[String]) {
+    fn ask_for_labels(
+        &mut self,
+        spec: &roles::Column,
+        column: &Column,
+        needed: &[&str],
+        values: &[String],
+    ) {
         let pairs = needed.iter().map(|name| format!("{name}:VALUE")).collect::<Vec<_>>().join(",");
         let others = spec.kind.labels().iter().filter(|name| !needed.contains(name));
         let more = Some(listed(others)).filter(|others| !others.is_empty());
-        let more = more.map(|others| format!("also {others}, if they have one")).unwrap_or_default();
+        let more =
+            more.map(|others| format!("also {others}, if they have one")).unwrap_or_default();
         let mut answers = vec![self.answer("labels", format!("{}={pairs}", spec.name), &more)];
         answers.push(self.answer("column", format!("{}=NAME", spec.name), "it is another column"));
-        answers.extend((!spec.is_needed()).then(|| self.answer("without", spec.name, "leave it alone")));
+        answers.extend(
+            (!spec.is_needed()).then(|| self.answer("without", spec.name, "leave it alone")),
+        );
         let seen = match values.len() {
             1..=12 => format!(" It has {}.", listed(values)),
             _ => String::new(),
         };
         let (table, name) = (self.name(), column.name());
-        self.ask(format!("Which value of `{table}.{name}` stands for each `{}`?{seen}", spec.name), answers);
+        self.ask(
+            format!("Which value of `{table}.{name}` stands for each `{}`?{seen}", spec.name),
+            answers,
+        );
     }
 }
 
@@ -172,8 +205,12 @@ fn guessed_labels(spec: &'static roles::Column, field: &Field, values: &[String]
     let names = spec.kind.labels().iter().copied();
     if !matches!(field.ty, Ty::Text | Ty::Enum { .. }) {
         let speaker = words::speaker_if_true(&field.column);
-        let truth = |name| Some((name, Literal::parse(&(speaker? == name).to_string(), field).ok()?));
-        return names.filter(|name| ["user", "assistant"].contains(name)).filter_map(truth).collect();
+        let truth =
+            |name| Some((name, Literal::parse(&(speaker? == name).to_string(), field).ok()?));
+        return names
+            .filter(|name| ["user", "assistant"].contains(name))
+            .filter_map(truth)
+            .collect();
     }
     let value = |name| match spec.kind {
         // Nothing reads a status, so two names can share a value.

@@ -79,7 +79,8 @@ pub async fn run(args: &Adopt) -> Result<Exit> {
 /// The design, unless the store's own check finds what no additive migration mends.
 async fn verified(live: &Live, models: Vec<Model>) -> Result<Design> {
     let target = live.target;
-    let store = survey::remapped(&live.store, models.iter().map(|it| it.mapping(target)).collect())?;
+    let store =
+        survey::remapped(&live.store, models.iter().map(|it| it.mapping(target)).collect())?;
     let (plan, builtin) = (store.plan().await?, store.migrations()?);
     let mended: String = plan.iter().chain(&builtin).map(Migration::up_sql).collect();
     let mut problems = store.check().await?.problems;
@@ -156,10 +157,14 @@ impl<'a> Fitting<'a> {
     fn note_surroundings(&mut self) {
         let table = self.table;
         for field in self.model.fields.clone().iter().filter(|field| field.held().is_some()) {
-            let reference = table.column(&field.column).and_then(|column| column.reference.as_ref());
+            let reference =
+                table.column(&field.column).and_then(|column| column.reference.as_ref());
             if let Some(parent) = reference.map(|reference| live::shown(&reference.table)) {
                 let column = &field.column;
-                self.choose("note", format!("`{column}` refers to `{parent}`, whose rows the app must make"));
+                self.choose(
+                    "note",
+                    format!("`{column}` refers to `{parent}`, whose rows the app must make"),
+                );
             }
         }
         if table.has_triggers {
@@ -196,7 +201,8 @@ impl<'a> Fitting<'a> {
 
     /// The columns that nothing has a claim on yet.
     fn free(&self) -> Vec<&'a Column> {
-        let free = |column: &&Column| !self.has_field(column) && !self.reserved.contains(&column.name());
+        let free =
+            |column: &&Column| !self.has_field(column) && !self.reserved.contains(&column.name());
         self.table.columns.iter().filter(free).collect()
     }
 }

@@ -41,8 +41,12 @@ impl<'a> Fitting<'a> {
         if value_for(role, spec, &answers.without)?.is_some() {
             misuse!("every row has an owner; for a single tenant, use --only-owner");
         }
-        let (given, only) = (single(role, "owner", &answers.owner)?, single(role, "only-owner", &answers.only_owner)?);
-        let (named, added) = (value_for(role, spec, &answers.column)?, value_for(role, spec, &answers.add)?);
+        let (given, only) = (
+            single(role, "owner", &answers.owner)?,
+            single(role, "only-owner", &answers.only_owner)?,
+        );
+        let (named, added) =
+            (value_for(role, spec, &answers.column)?, value_for(role, spec, &answers.add)?);
         match (given, only, named, added) {
             (Some(given), None, None, None) => self.given_owner(&given.rest).await,
             (None, Some(only), None, None) => {
@@ -63,7 +67,10 @@ impl<'a> Fitting<'a> {
             }
             (None, None, None, Some(name)) => self.add(spec, name),
             (None, None, None, None) => self.infer_owner().await,
-            _ => misuse!("say who owns `{}` with one of --owner, --only-owner, --column and --add", role.name),
+            _ => misuse!(
+                "say who owns `{}` with one of --owner, --only-owner, --column and --add",
+                role.name
+            ),
         }
     }
 
@@ -96,10 +103,17 @@ impl<'a> Fitting<'a> {
 
     /// The table that the conversation's foreign key leads to.
     async fn above(&self) -> Result<Option<Above>> {
-        let conversation = self.model.holder("conversation").filter(|_| self.role.mappable == Mappable::Shared);
-        let reference = conversation.and_then(|field| self.table.column(&field.column)?.reference.as_ref());
-        let Some(reference) = reference.filter(|it| it.table != self.table.name) else { return Ok(None) };
-        Ok(Some(Above { table: self.live.table(&reference.table).await?, key: reference.key.clone() }))
+        let conversation =
+            self.model.holder("conversation").filter(|_| self.role.mappable == Mappable::Shared);
+        let reference =
+            conversation.and_then(|field| self.table.column(&field.column)?.reference.as_ref());
+        let Some(reference) = reference.filter(|it| it.table != self.table.name) else {
+            return Ok(None);
+        };
+        Ok(Some(Above {
+            table: self.live.table(&reference.table).await?,
+            key: reference.key.clone(),
+        }))
     }
 
     async fn given_owner(&mut self, given: &str) -> Result<()> {
@@ -115,15 +129,23 @@ impl<'a> Fitting<'a> {
             return self.own_by_column(kind, existing(self.table, place)?, "--owner");
         };
         let parent = self.live.find(parent)?;
-        let (Some(kind), Mappable::Shared, true) = (kind, self.role.mappable, parent != self.table.name) else {
-            misuse!("`{}` cannot take this owner from a parent; name a column of its own", self.role.name);
+        let (Some(kind), Mappable::Shared, true) =
+            (kind, self.role.mappable, parent != self.table.name)
+        else {
+            misuse!(
+                "`{}` cannot take this owner from a parent; name a column of its own",
+                self.role.name
+            );
         };
         let above = match self.above().await?.filter(|above| above.table.name == parent) {
             Some(above) => above,
             None => {
                 let table = self.live.table(&parent).await?;
                 let [key] = &table.primary_key[..] else {
-                    misuse!("`{}` needs a primary key of one column to be a parent", live::shown(&parent));
+                    misuse!(
+                        "`{}` needs a primary key of one column to be a parent",
+                        live::shown(&parent)
+                    );
                 };
                 Above { key: key.clone(), table }
             }
@@ -131,7 +153,12 @@ impl<'a> Fitting<'a> {
         self.own_by_parent(kind, &above, existing(&above.table, name)?, "--owner")
     }
 
-    fn own_by_column(&mut self, kind: Option<OwnerKind>, column: &'a Column, why: &str) -> Result<()> {
+    fn own_by_column(
+        &mut self,
+        kind: Option<OwnerKind>,
+        column: &'a Column,
+        why: &str,
+    ) -> Result<()> {
         if kind.is_none() && !matches!(column.field.ty, Ty::Text | Ty::Bytes) {
             misuse!("`{}` cannot hold `kind:id`, so name the kind of its owners", column.name());
         }
@@ -141,9 +168,16 @@ impl<'a> Fitting<'a> {
         spec.map_or(Ok(()), |spec| self.take(spec, column, &format!("{why}; {holds}")))
     }
 
-    fn own_by_parent(&mut self, kind: OwnerKind, above: &Above, column: &Column, why: &str) -> Result<()> {
+    fn own_by_parent(
+        &mut self,
+        kind: OwnerKind,
+        above: &Above,
+        column: &Column,
+        why: &str,
+    ) -> Result<()> {
         let (parent, name) = (live::shown(&above.table.name), column.name());
-        let (key, owner) = (existing(&above.table, &above.key)?.field.clone(), column.field.clone());
+        let (key, owner) =
+            (existing(&above.table, &above.key)?.field.clone(), column.field.clone());
         // Diesel has no model of the parent, so there the column's SQL type alone gives the id's.
         let target = self.live.target;
         let readable = match owner.ty {
@@ -169,20 +203,30 @@ impl<'a> Fitting<'a> {
             let kind = kind_of(column).map_or("KIND", OwnerKind::as_str);
             (flag("owner", format!("{role}={kind}:{prefix}{}", column.name())), meaning.to_owned())
         };
-        let mut answers: Vec<_> = here.iter().map(|column| option("", column, "each row says")).collect();
+        let mut answers: Vec<_> =
+            here.iter().map(|column| option("", column, "each row says")).collect();
         if let Some(above) = above {
             let prefix = format!("{}.", live::shown(&above.table.name));
-            answers.extend(above.owners().map(|column| option(&prefix, column, "its conversation says")));
+            answers.extend(
+                above.owners().map(|column| option(&prefix, column, "its conversation says")),
+            );
         }
-        answers.push((flag("owner", format!("{role}=KIND:NAME")), "another column says".to_owned()));
+        answers
+            .push((flag("owner", format!("{role}=KIND:NAME")), "another column says".to_owned()));
         if self.role.mappable == Mappable::Shared {
             let meaning = "the table of conversations says".to_owned();
             answers.push((flag("owner", format!("{role}=KIND:PARENT.NAME")), meaning));
         } else {
             answers.push(self.answer("add", "owner", "a new column says"));
         }
-        answers.push((flag("only-owner", format!("{role}=KIND:ID")), "there is one tenant".to_owned()));
-        self.ask(format!("Who owns a row of `{}`? KIND is one of {}.", self.name(), kinds()), answers);
+        answers.push((
+            flag("only-owner", format!("{role}=KIND:ID")),
+            "there is one tenant".to_owned(),
+        ));
+        self.ask(
+            format!("Who owns a row of `{}`? KIND is one of {}.", self.name(), kinds()),
+            answers,
+        );
     }
 }
 

@@ -20,7 +20,8 @@ impl<'a> Fitting<'a> {
             }
             return Ok(());
         }
-        let unmapped: Vec<_> = self.table.columns.iter().filter(|column| !self.has_field(column)).collect();
+        let unmapped: Vec<_> =
+            self.table.columns.iter().filter(|column| !self.has_field(column)).collect();
         let mut settled = Vec::new();
         for flag in about(role, &answers.visible) {
             let (column, value) = self.marker(flag, &unmapped)?;
@@ -29,7 +30,9 @@ impl<'a> Fitting<'a> {
             }
             self.choose("visible", format!("only rows where `{}` is {value}", column.name()));
             self.model.visible.push((column.name().to_owned(), value));
-            self.model.fields.push(Field { job: Job::Named { defaulted: false }, ..column.field.clone() });
+            self.model
+                .fields
+                .push(Field { job: Job::Named { defaulted: false }, ..column.field.clone() });
             settled.push(column.name());
         }
         for flag in about(role, &answers.ignore) {
@@ -66,8 +69,10 @@ impl<'a> Fitting<'a> {
             _ => Vec::new(),
         };
         let values = values.into_iter().chain(field.nullable.then(|| "null".to_owned()));
-        let reads = |value| self.answer("visible", format!("{name}={value}"), "yes: read only such rows");
-        let answers: Vec<_> = values.map(reads).chain([self.answer("ignore", name, "no")]).collect();
+        let reads =
+            |value| self.answer("visible", format!("{name}={value}"), "yes: read only such rows");
+        let answers: Vec<_> =
+            values.map(reads).chain([self.answer("ignore", name, "no")]).collect();
         self.ask(format!("Does `{}.{name}` hide rows from the agent?", self.name()), answers);
         self.reserved.push(name);
     }
@@ -76,7 +81,9 @@ impl<'a> Fitting<'a> {
         let (role, answers) = (self.role, self.answers);
         let unmarked = about(role, &answers.no_internal).next().is_some();
         match (single(role, "internal", &answers.internal)?, unmarked) {
-            (Some(_), true) => misuse!("`{}` takes --internal or --no-internal, not both", role.name),
+            (Some(_), true) => {
+                misuse!("`{}` takes --internal or --no-internal, not both", role.name)
+            }
             (None, true) => self.choose("internal", "system and tool rows get no mark"),
             (Some(flag), false) => {
                 let (column, value) = self.marker(flag, unmapped)?;
@@ -86,11 +93,17 @@ impl<'a> Fitting<'a> {
                 }
                 if !self.has_field(column) {
                     if column.is_required() {
-                        misuse!("the other rows need a value for `{}` too; give it with --visible", marker.0);
+                        misuse!(
+                            "the other rows need a value for `{}` too; give it with --visible",
+                            marker.0
+                        );
                     }
                     self.model.fields.push(column.field.clone());
                 }
-                self.choose("internal", format!("system and tool rows get {} in `{}`", marker.1, marker.0));
+                self.choose(
+                    "internal",
+                    format!("system and tool rows get {} in `{}`", marker.1, marker.0),
+                );
                 self.model.internal = Some(marker);
             }
             (None, false) => {
@@ -102,7 +115,8 @@ impl<'a> Fitting<'a> {
                 let mut marks: Vec<_> = marks.collect();
                 marks.extend(marks.is_empty().then_some("NAME"));
                 let mark = |name: &&str| self.answer("internal", format!("{name}=VALUE"), hides);
-                let unmarked = (flag("no-internal", role.name), "no user sees them, or all may".to_owned());
+                let unmarked =
+                    (flag("no-internal", role.name), "no user sees them, or all may".to_owned());
                 let text = format!(
                     "Where do system and tool rows go? The store writes them to `{}`, where the app \
                      may show them to its users.",
@@ -121,7 +135,8 @@ impl<'a> Fitting<'a> {
             self.model.fields.push(Field { job: Job::Filled(filler), ..column.field.clone() });
             self.choose("fill", format!("`{}` gets {value:?}", column.name()));
         }
-        let (required, others): (Vec<_>, _) = self.free().into_iter().partition(|it| it.is_required());
+        let (required, others): (Vec<_>, _) =
+            self.free().into_iter().partition(|it| it.is_required());
         required.into_iter().for_each(|column| self.ask_for_value(column));
         let others: Vec<_> = others.into_iter().filter(|column| !column.field.primary).collect();
         if !others.is_empty() {
@@ -173,13 +188,19 @@ impl<'a> Fitting<'a> {
             self.answer("column", format!("COLUMN={name}"), "it is one of the role's columns"),
         ];
         let table = self.name();
-        self.ask(format!("What do new rows get in `{table}.{name}`? It is required, and has no default."), answers);
+        self.ask(
+            format!(
+                "What do new rows get in `{table}.{name}`? It is required, and has no default."
+            ),
+            answers,
+        );
     }
 }
 
 fn may_hide(column: &Column) -> bool {
     let field = &column.field;
     // SQLite's apps often keep a boolean as an integer.
-    let is_flag = field.ty == Ty::Bool || field.allowed.as_ref().is_some_and(|all| *all == ["0", "1"]);
+    let is_flag =
+        field.ty == Ty::Bool || field.allowed.as_ref().is_some_and(|all| *all == ["0", "1"]);
     !field.primary && (is_flag || words::may_hide(column.name()))
 }

@@ -9,12 +9,18 @@ const COLUMNS: &[(&str, &str)] = &[
     ("conversation", "session_id room_id channel_id session topic_id case_id"),
     ("conversation", "recipient recipient_id to to_number to_address destination"),
     ("role", "speaker author_role sender_role message_role author_type sender_type"),
-    ("role", "from_customer from_user is_user is_human is_from_user from_agent from_bot is_bot is_ai is_assistant"),
+    (
+        "role",
+        "from_customer from_user is_user is_human is_from_user from_agent from_bot is_bot is_ai is_assistant",
+    ),
     ("role", "sender author direction who"),
     ("role", "kind type message_type source"),
     ("content", "body text message parts msg message_text contents"),
     ("metadata", "meta"),
-    ("created_at", "created inserted_at created_on create_time created_time creation_time date_created"),
+    (
+        "created_at",
+        "created inserted_at created_on create_time created_time creation_time date_created",
+    ),
     ("created_at", "timestamp sent_at posted_at ts time at"),
     ("updated_at", "updated modified_at modified updated_on update_time last_modified"),
     ("payload", "data body args message content"),
@@ -76,13 +82,16 @@ pub fn label_among<'a>(label: &str, values: &'a [String]) -> Option<&'a String> 
     let others = LABELS.iter().filter(|(known, _)| *known == label).map(|(_, words)| *words);
     let mut words = [label].into_iter().chain(others.flat_map(str::split_whitespace));
     let exact = values.iter().find(|value| *value == label);
-    exact.or_else(|| words.find_map(|word| values.iter().find(|value| value.to_snake_case() == word)))
+    exact.or_else(|| {
+        words.find_map(|word| values.iter().find(|value| value.to_snake_case() == word))
+    })
 }
 
 /// Who speaks when a column of this name is true.
 pub fn speaker_if_true(column: &str) -> Option<&'static str> {
     let name = column.to_snake_case();
-    let word = [name.strip_prefix("is_from_"), name.strip_prefix("from_"), name.strip_prefix("is_")];
+    let word =
+        [name.strip_prefix("is_from_"), name.strip_prefix("from_"), name.strip_prefix("is_")];
     let word = [word.into_iter().flatten().next()?.to_owned()];
     ["user", "assistant"].into_iter().find(|speaker| label_among(speaker, &word).is_some())
 }

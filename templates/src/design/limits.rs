@@ -17,11 +17,12 @@ const WIDTHS: [(&str, &str); 5] = [
 ];
 
 impl Model {
-    /// The suite's name for the role.
+    /// The suite's name for the role, or for its optional store.
     pub fn part(&self) -> String {
-        match self.role.name {
-            "messages" => "History".to_owned(),
-            name => name.to_upper_camel_case(),
+        match (self.role.feature(), self.role.name) {
+            (Some(feature), _) => format!("storewright::Feature::{feature:?}"),
+            (None, "messages") => "Part::History".to_owned(),
+            (None, name) => format!("Part::{}", name.to_upper_camel_case()),
         }
     }
 
@@ -82,21 +83,32 @@ impl Model {
         };
         if let Some(value) = is(|kind| matches!(kind, Kind::Json | Kind::Content)) {
             let is_content = value.held().is_some_and(|held| held.kind == Kind::Content);
-            let prose = is_content && value.ty == Ty::Text && !matches!(value.format(), Format::Json);
+            let prose =
+                is_content && value.ty == Ty::Text && !matches!(value.format(), Format::Json);
             let width = value.width.filter(|width| *width < VALUE_BYTES);
             calls.extend(width.map(|width| format!("value_bytes({width})")));
             let flags = [
                 ("text_only()", prose),
-                ("no_nul()", value.ty == Ty::Jsonb || (prose && target.database == Database::Postgres)),
-                ("no_exact_floats()", value.ty == Ty::Jsonb || (value.ty == Ty::Json && target.is_mysql())),
+                (
+                    "no_nul()",
+                    value.ty == Ty::Jsonb || (prose && target.database == Database::Postgres),
+                ),
+                (
+                    "no_exact_floats()",
+                    value.ty == Ty::Jsonb || (value.ty == Ty::Json && target.is_mysql()),
+                ),
             ];
-            calls.extend(flags.iter().filter(|(_, holds)| *holds).map(|(call, _)| (*call).to_owned()));
+            calls.extend(
+                flags.iter().filter(|(_, holds)| *holds).map(|(call, _)| (*call).to_owned()),
+            );
         }
-        let optional = self.role.column("metadata").is_some_and(|column| column.need == Need::Optional);
+        let optional =
+            self.role.column("metadata").is_some_and(|column| column.need == Need::Optional);
         if optional && self.holder("metadata").is_none() {
             calls.push("no_metadata()".to_owned());
         }
-        if let Some(names) = is(|kind| matches!(kind, Kind::Speaker(_))).and_then(Field::only_names) {
+        if let Some(names) = is(|kind| matches!(kind, Kind::Speaker(_))).and_then(Field::only_names)
+        {
             let roles = names.iter().map(|name| format!("Role::{}", name.to_upper_camel_case()));
             calls.push(format!("roles([{}])", roles.collect::<Vec<_>>().join(", ")));
         }
@@ -115,9 +127,7 @@ impl Field {
 
     /// The role's names that it can hold, unless it can hold any name.
     pub fn only_names(&self) -> Option<Vec<&'static str>> {
-        let labelled = |name: &&str| {
-            matches!(self.format(), Format::Labels(labels) if labels.iter().any(|(known, _)| known == name))
-        };
+        let labelled = |name: &&str| matches!(self.format(), Format::Labels(labels) if labels.iter().any(|(known, _)| known == name));
         let allowed = |name: &&str| self.allowed.iter().flatten().any(|value| value == name);
         let names = self.held()?.kind.labels().iter().copied();
         let closed = self.allowed.is_some() || self.ty != Ty::Text;

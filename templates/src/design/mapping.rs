@@ -40,7 +40,8 @@ impl Model {
 
 impl Field {
     fn described(&self, target: Target) -> AppColumn {
-        let (shape, converted) = (self.ty.shape().unwrap_or(Shape::Text), self.is_converted(target));
+        let (shape, converted) =
+            (self.ty.shape().unwrap_or(Shape::Text), self.is_converted(target));
         survey::column(self.column.clone(), shape, self.nullable, converted).format(
             match self.format() {
                 Format::Usual => kit::Format::Usual,

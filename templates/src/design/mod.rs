@@ -187,6 +187,7 @@ impl Field {
 
     /// Whether a `with` module stands between the field and the store.
     pub fn is_converted(&self, target: Target) -> bool {
-        self.held().is_some() && (self.ty.is_disguised_uuid(target) || self.checked_names().is_some())
+        self.held().is_some()
+            && (self.ty.is_disguised_uuid(target) || self.checked_names().is_some())
     }
 }

@@ -9,8 +9,13 @@ use crate::args::Orm;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ty {
     Bool,
-    Int { bits: u32, signed: bool },
-    Float { bits: u32 },
+    Int {
+        bits: u32,
+        signed: bool,
+    },
+    Float {
+        bits: u32,
+    },
     Uuid,
     /// A UUID as its 36 characters.
     UuidText,
@@ -23,7 +28,11 @@ pub enum Ty {
     Instant,
     Naive,
     /// A PostgreSQL enum, with the column's type as SQL writes it.
-    Enum { schema: String, name: String, declared: String },
+    Enum {
+        schema: String,
+        name: String,
+        declared: String,
+    },
     /// Any other, as SQL writes it. The store can fill such a column, or ask that it be NULL.
     Other(String),
 }

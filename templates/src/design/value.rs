@@ -61,7 +61,9 @@ impl Literal {
             _ => None,
         };
         let literal = match field.ty {
-            Ty::Bool => return truth.map(Self::Bool).ok_or("it holds `true` or `false`".to_owned()),
+            Ty::Bool => {
+                return truth.map(Self::Bool).ok_or("it holds `true` or `false`".to_owned());
+            }
             Ty::Int { bits, signed } => {
                 let least = if signed { -(1_i128 << (bits - 1)) } else { 0 };
                 let range = least..=least + (1 << bits) - 1;

@@ -6,8 +6,23 @@ use storewright::sql::Database;
 
 /// All that a list of allowed values is written with, apart from the column and the values.
 const LIST_WORDS: &[&str] = &[
-    "(", ")", "[", "]", ",", "=", ":", "in", "any", "array", "or", "is", "null", "text", "character",
-    "varying", "bpchar",
+    "(",
+    ")",
+    "[",
+    "]",
+    ",",
+    "=",
+    ":",
+    "in",
+    "any",
+    "array",
+    "or",
+    "is",
+    "null",
+    "text",
+    "character",
+    "varying",
+    "bpchar",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +51,8 @@ pub fn check_on(column: &str, ddl: &str, database: Database) -> Option<Check> {
     let tokens = tokens(ddl, database);
     let starts = (0..tokens.len()).filter(|at| tokens[*at].is("check")).map(|at| at + 1);
     starts.filter_map(|start| tokens.get(start..past_group(&tokens, start))).find_map(|body| {
-        let names = |token: &Token| token.sort != Sort::Text && token.text.eq_ignore_ascii_case(column);
+        let names =
+            |token: &Token| token.sort != Sort::Text && token.text.eq_ignore_ascii_case(column);
         body.iter().find(|token| names(token))?;
         let mut values = Vec::new();
         for token in body.iter().filter(|token| !names(token)) {
@@ -78,7 +94,8 @@ pub fn without_foreign_keys(statement: &str, database: Database) -> String {
                 () => break,
             };
         }
-        let past = |count: usize| tokens[..count.min(tokens.len())].last().map_or(0, |last| last.at.end);
+        let past =
+            |count: usize| tokens[..count.min(tokens.len())].last().map_or(0, |last| last.at.end);
         kept.push_str(statement.get(from..past(start)).unwrap_or_default());
         from = past(end);
     }
@@ -136,7 +153,8 @@ fn tokens(sql: &str, database: Database) -> Vec<Token> {
 fn quoted(sort: Sort, sql: &str, close: char, backslashes: bool) -> (Option<(Sort, String)>, &str) {
     let (mut text, mut chars) = (String::new(), sql[1..].chars());
     while let Some(c) = chars.next() {
-        let escapes = (c == close && chars.as_str().starts_with(close)) || (c == '\\' && backslashes);
+        let escapes =
+            (c == close && chars.as_str().starts_with(close)) || (c == '\\' && backslashes);
         match c {
             _ if escapes => text.extend(chars.next()),
             _ if c == close => break,

@@ -55,13 +55,16 @@ impl Live {
             // SeaORM quotes a URL that it cannot parse.
             error => anyhow!("cannot connect: {}", error.to_string().replace(&url, "…")),
         })?;
-        let mut live = Self { target, store: SeaOrmStore::new(db.clone())?, db, tables: Vec::new() };
+        let mut live =
+            Self { target, store: SeaOrmStore::new(db.clone())?, db, tables: Vec::new() };
         let listing = match target.database {
             Database::Postgres => postgres::TABLES,
             Database::Sqlite => sqlite::TABLES,
             _ => mysql::TABLES,
         };
-        for [schema, name, visible] in live.rows(listing, &[]).await.context("cannot list tables")? {
+        for [schema, name, visible] in
+            live.rows(listing, &[]).await.context("cannot list tables")?
+        {
             let schema = Some(schema).filter(|schema| !schema.is_empty());
             live.tables.push((TableName { schema, name }, visible == "yes"));
         }
@@ -73,21 +76,28 @@ impl Live {
         let tests: [&dyn Fn(&TableName, bool) -> bool; 3] = [
             &|table, visible| visible && table.name == name,
             &|table, _| table.name == name || shown(table) == name,
-            &|table, _| [&table.name, &shown(table)].iter().any(|known| known.eq_ignore_ascii_case(name)),
+            &|table, _| {
+                [&table.name, &shown(table)].iter().any(|known| known.eq_ignore_ascii_case(name))
+            },
         ];
         for test in tests {
             let found = self.tables.iter().filter(|(table, visible)| test(table, *visible));
             match found.map(|(table, _)| table).collect::<Vec<_>>()[..] {
                 [] => {}
                 [table] => return Ok(self.shortest(table.clone())),
-                ref all => bail!("`{name}` could be {}; name one", listed(all.iter().map(|table| shown(table)))),
+                ref all => bail!(
+                    "`{name}` could be {}; name one",
+                    listed(all.iter().map(|table| shown(table)))
+                ),
             }
         }
         let names = self.tables.iter().map(|(table, _)| shown(&self.shortest(table.clone())));
         match self.tables.len() {
             0 => bail!("there is no table `{name}`: the URL leads to no tables at all"),
             ..=40 => bail!("there is no table `{name}`; the tables are {}", listed(names)),
-            _ => bail!("there is no table `{name}`; the first tables are {}", listed(names.take(40))),
+            _ => {
+                bail!("there is no table `{name}`; the first tables are {}", listed(names.take(40)))
+            }
         }
     }
 
@@ -125,7 +135,8 @@ impl Live {
             text = format!("CASE WHEN typeof({column}) <> 'blob' THEN {text} END");
         }
         let sql = format!("SELECT {text} FROM {table} WHERE {column} IS NOT NULL LIMIT {rows}");
-        let rows = self.db.query_all_raw(Statement::from_string(self.db.get_database_backend(), sql));
+        let rows =
+            self.db.query_all_raw(Statement::from_string(self.db.get_database_backend(), sql));
         Ok(rows.await?.iter().map(|row| row.try_get_by_index(0).ok()).collect())
     }
 
@@ -133,7 +144,9 @@ impl Live {
     pub async fn has_row(&self, reference: &Reference, value: &str) -> Result<bool> {
         let (table, key) = (self.quoted(&reference.table), self.quote(&reference.key));
         let sql = match self.target.database {
-            Database::Postgres => format!("SELECT 'yes' FROM {table} WHERE {key}::text = $1 LIMIT 1"),
+            Database::Postgres => {
+                format!("SELECT 'yes' FROM {table} WHERE {key}::text = $1 LIMIT 1")
+            }
             _ => format!("SELECT 'yes' FROM {table} WHERE {key} = ? LIMIT 1"),
         };
         Ok(!self.rows::<1>(&sql, &[value]).await?.is_empty())
@@ -153,7 +166,8 @@ impl Live {
             let [key, owner] = [&parent.key, &parent.owner].map(|field| {
                 format!("{} {}", self.quote(&field.column), table::plain_type(field, self.target))
             });
-            statements.push(format!("CREATE TABLE {} ({key}, {owner})", self.quoted(&parent.table)));
+            statements
+                .push(format!("CREATE TABLE {} ({key}, {owner})", self.quoted(&parent.table)));
         }
         let is_first = |(at, statement): &(usize, &String)| !statements[..*at].contains(statement);
         let firsts = statements.iter().enumerate().filter(is_first);

@@ -31,7 +31,8 @@ const ENUMS: &str = "\
     JOIN pg_namespace n ON n.oid = t.typnamespace \
     WHERE a.attrelid = to_regclass($1) AND t.typtype = 'e'";
 
-const TRIGGERS: &str = "SELECT 'yes' FROM pg_trigger WHERE tgrelid = to_regclass($1) AND NOT tgisinternal";
+const TRIGGERS: &str =
+    "SELECT 'yes' FROM pg_trigger WHERE tgrelid = to_regclass($1) AND NOT tgisinternal";
 
 const SEARCH_PATH: &str = "SELECT quote_ident(name) FROM unnest(current_schemas(false)) name";
 
@@ -57,7 +58,8 @@ pub(super) async fn preamble(live: &Live) -> Result<Vec<String>> {
     let path = live.texts(SEARCH_PATH, &[]).await?;
     let mut statements = vec!["SET check_function_bodies = off".to_owned()];
     if !path.is_empty() && path != ["public"] {
-        statements.extend(path.iter().map(|schema| format!("CREATE SCHEMA IF NOT EXISTS {schema}")));
+        statements
+            .extend(path.iter().map(|schema| format!("CREATE SCHEMA IF NOT EXISTS {schema}")));
         statements.push(format!("SET search_path = {}", path.join(", ")));
         statements.push(
             "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET search_path FROM CURRENT', \

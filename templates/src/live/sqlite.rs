@@ -20,10 +20,15 @@ const OBJECTS: &str = "SELECT type, sql FROM sqlite_master \
 
 pub(super) async fn facts(live: &Live, table: &TableName) -> Result<Facts> {
     let name = [table.name.as_str()];
-    let mut facts = Facts { primary_key: live.texts(PRIMARY_KEY, &name).await?, ..Facts::default() };
+    let mut facts =
+        Facts { primary_key: live.texts(PRIMARY_KEY, &name).await?, ..Facts::default() };
     for [column, parent, key] in live.rows(REFERENCES, &name).await? {
         // SQLite lets a foreign key name a table that is not there.
-        facts.references.extend(live.find(&parent).ok().map(|table| Reference { column, table, key }));
+        facts.references.extend(live.find(&parent).ok().map(|table| Reference {
+            column,
+            table,
+            key,
+        }));
     }
     for [kind, sql] in live.rows(OBJECTS, &name).await? {
         match kind.as_str() {

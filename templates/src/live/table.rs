@@ -57,7 +57,9 @@ impl Table {
                 _ => (None, false),
             };
             let ty = match facts.enums.iter().find(|[column, ..]| *column == live.name).cloned() {
-                Some([_, schema, name]) => Ty::Enum { schema, name, declared: live.declared.clone() },
+                Some([_, schema, name]) => {
+                    Ty::Enum { schema, name, declared: live.declared.clone() }
+                }
                 None if target.database == Database::Sqlite => sqlite_type(&live, &samples, target),
                 None => server_type(&live, &samples, target),
             };
@@ -87,7 +89,8 @@ impl Table {
     /// The column of this name, or else of this name in another letter case.
     pub fn column(&self, name: &str) -> Option<&Column> {
         let exact = self.columns.iter().find(|column| column.name() == name);
-        exact.or_else(|| self.columns.iter().find(|column| column.name().eq_ignore_ascii_case(name)))
+        exact
+            .or_else(|| self.columns.iter().find(|column| column.name().eq_ignore_ascii_case(name)))
     }
 
     /// Whether no two rows can have one value in `column`.
@@ -118,7 +121,10 @@ impl Column {
 
 pub(super) fn is_worth_sampling(column: &LiveColumn) -> bool {
     use Class::{Any, Int, Json, LooseText, Numeric, Text};
-    matches!(column.class, Int(_) | Text | LooseText | Numeric | Any | Json(JsonStorage::ShallowText))
+    matches!(
+        column.class,
+        Int(_) | Text | LooseText | Numeric | Any | Json(JsonStorage::ShallowText)
+    )
 }
 
 /// A type for a copy of `field` that needs nothing else of the schema.
@@ -192,10 +198,16 @@ fn sqlite_type(live: &LiveColumn, samples: &[Option<String>], target: Target) ->
         _ if has(&["bool"]) => Ty::Bool,
         Class::Int(_) => Ty::I64,
         // SeaORM keeps a UUID as a blob, whatever the column says.
-        _ if has(&["uuid"]) && (blobs || (samples.is_empty() && target.orm == Orm::Seaorm && has(&["_"]))) => Ty::UuidBytes,
+        _ if has(&["uuid"])
+            && (blobs || (samples.is_empty() && target.orm == Orm::Seaorm && has(&["_"]))) =>
+        {
+            Ty::UuidBytes
+        }
         _ if blobs || has(&["blob"]) => Ty::Bytes,
         Class::Numeric if has(&["uuid"]) && are_uuids(samples) => Ty::UuidText,
-        Class::Numeric | Class::Any if ints && !has(&["json", "dec", "real", "floa", "doub"]) => Ty::I64,
+        Class::Numeric | Class::Any if ints && !has(&["json", "dec", "real", "floa", "doub"]) => {
+            Ty::I64
+        }
         _ if has(&["timestamp", "datetime"]) && (dates || samples.is_empty()) => time,
         _ if has(&["json"]) => Ty::Json,
         Class::LooseText | Class::Any => Ty::Text,

@@ -5,6 +5,7 @@ mod names;
 mod package;
 mod types;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -72,22 +73,35 @@ pub fn lone_model(design: &Design, out: Option<&Path>) -> Result<Files> {
 
 /// What goes into the store's `#[storewright(…)]`.
 pub fn store_attribute(models: &[Model], target: Target) -> String {
-    let entry = |model: &Model| format!("{0} = {0}::{1}", model.role.name, model::struct_name(model, target));
-    models.iter().map(entry).collect::<Vec<_>>().join(", ")
+    let entry = |model: &Model| {
+        format!("{0} = {0}::{1}", model.role.name, model::struct_name(model, target))
+    };
+    let features = features(models);
+    let features = (!features.is_empty()).then(|| format!("features({})", features.join(", ")));
+    features.into_iter().chain(models.iter().map(entry)).collect::<Vec<_>>().join(", ")
+}
+
+/// The optional stores that have a role among `models`.
+fn features(models: &[Model]) -> Vec<&'static str> {
+    let features: BTreeSet<_> = models.iter().filter_map(|model| model.role.feature()).collect();
+    features.into_iter().map(|feature| feature.name()).collect()
 }
 
 impl Renderer {
     fn new(design: &Design) -> Result<Self> {
         let mut templates = Environment::new();
         let mut syntax = SyntaxConfig::builder();
-        templates.set_syntax(syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+        templates.set_syntax(
+            syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?,
+        );
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
         TEMPLATES.iter().try_for_each(|(name, text)| templates.add_template(name, text))?;
 
         let target = design.target;
         let models = design.models.iter().map(|model| model::context(model, target));
         let fields = || {
-            let parents = design.models.iter().filter_map(Model::parent).flat_map(|it| [&it.key, &it.owner]);
+            let parents =
+                design.models.iter().filter_map(Model::parent).flat_map(|it| [&it.key, &it.owner]);
             design.models.iter().flat_map(|model| &model.fields).chain(parents)
         };
         let context = json!({
@@ -104,7 +118,7 @@ impl Renderer {
             "has_times": fields().any(|field| field.ty.is_time()),
             "plan": design.plan.iter().enumerate().map(step).collect::<Vec<_>>(),
             "package": null,
-            "suites": "runtime",
+            "suites": ([vec!["runtime"], features(&design.models)].concat().join(", ")),
         });
         Ok(Self { templates, context, files: Files::default() })
     }
@@ -125,7 +139,10 @@ impl Renderer {
             Orm::Seaorm => renderer.add("src/store/migration.rs", "seaorm/migration.rs")?,
             Orm::Diesel => {
                 renderer.add("src/store/migration.rs", "diesel/migration.rs")?;
-                renderer.add_diesel_migrations(&[&design.plan[..], &design.builtin].concat(), Some(out))?;
+                renderer.add_diesel_migrations(
+                    &[&design.plan[..], &design.builtin].concat(),
+                    Some(out),
+                )?;
             }
         }
         Ok(renderer)
@@ -147,15 +164,22 @@ impl Renderer {
     }
 
     /// One that `out` has under an earlier date keeps that date, so that it never runs twice.
-    fn add_diesel_migrations(&mut self, migrations: &[Migration], out: Option<&Path>) -> Result<()> {
-        let earlier = out.and_then(|out| fs::read_dir(out.join("migrations")).ok()).into_iter().flatten();
+    fn add_diesel_migrations(
+        &mut self,
+        migrations: &[Migration],
+        out: Option<&Path>,
+    ) -> Result<()> {
+        let earlier =
+            out.and_then(|out| fs::read_dir(out.join("migrations")).ok()).into_iter().flatten();
         let earlier: Vec<_> = earlier.flatten().map(|entry| entry.file_name()).collect();
         let staging = tempfile::tempdir().context("cannot make a temporary folder")?;
         let written = storewright_diesel::write_migrations(staging.path(), migrations)?;
         for (folder, migration) in written.iter().zip(migrations) {
             let mut names = earlier.iter().map(|name| name.as_os_str());
             let same = names.find(|name| {
-                name.to_string_lossy().split_once('_').is_some_and(|(_, name)| name == migration.name)
+                name.to_string_lossy()
+                    .split_once('_')
+                    .is_some_and(|(_, name)| name == migration.name)
             });
             let to = Path::new("migrations").join(same.or(folder.file_name()).unwrap_or_default());
             for file in fs::read_dir(folder)? {
@@ -168,7 +192,8 @@ impl Renderer {
 }
 
 fn step((index, migration): (usize, &Migration)) -> Value {
-    let strings = |statements: &[String]| Vec::from_iter(statements.iter().map(|it| names::string(it)));
+    let strings =
+        |statements: &[String]| Vec::from_iter(statements.iter().map(|it| names::string(it)));
     json!({
         "name": format!("m{}_{index:02}_{}", Timestamp::now().strftime("%Y%m%d_%H%M%S"), migration.name),
         "up": strings(&migration.up),
@@ -183,12 +208,25 @@ fn ids(models: &[Model]) -> Result<Value> {
     let sort = |what: &str, field: fn(&Model) -> Option<&Field>| {
         let typed = || models.iter().filter_map(field).filter(|field| field.is_typed());
         let (int, uuid) = (typed().any(|it| it.ty.is_int()), typed().any(|it| it.ty.is_uuid()));
-        ensure!(!(int && uuid), "one table has {what} ids that are integers, and another UUIDs; no {what} fits both");
-        Ok(if int { "int" } else if uuid { "uuid" } else { "text" })
+        ensure!(
+            !(int && uuid),
+            "one table has {what} ids that are integers, and another UUIDs; no {what} fits both"
+        );
+        Ok(if int {
+            "int"
+        } else if uuid {
+            "uuid"
+        } else {
+            "text"
+        })
     };
     let mut kinds: Vec<OwnerKind> = models.iter().filter_map(Model::owner_kind).collect();
     kinds.dedup();
-    ensure!(kinds.len() < 2, "the tables have owners of different kinds ({}); name one kind with --owner", listed(kinds));
+    ensure!(
+        kinds.len() < 2,
+        "the tables have owners of different kinds ({}); name one kind with --owner",
+        listed(kinds)
+    );
     let only = models.iter().filter_map(|model| match &model.owner {
         Ownership::Only(owner) => Some(owner),
         _ => None,

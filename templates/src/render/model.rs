@@ -16,8 +16,10 @@ pub fn context(model: &Model, target: Target) -> Result<Value> {
     let mut names = Names::default();
     let table_ident = names.make(&model.table.name, "table");
     let parent_ident = model.parent().map(|parent| names.make(&parent.table.name, "table"));
-    let idents: Vec<_> = model.fields.iter().map(|field| names.make(&field.column, "column")).collect();
-    let spelled = model.fields.iter().zip(&idents).map(|(field, ident)| Spelled { field, ident, target });
+    let idents: Vec<_> =
+        model.fields.iter().map(|field| names.make(&field.column, "column")).collect();
+    let spelled =
+        model.fields.iter().zip(&idents).map(|(field, ident)| Spelled { field, ident, target });
     let spelled: Vec<_> = spelled.collect();
 
     let mut attributes = vec![vec![model.role.name.to_owned()], Vec::new()];
@@ -34,8 +36,14 @@ pub fn context(model: &Model, target: Target) -> Result<Value> {
         let key = Spelled { field: &key, ident: &idents[0], target };
         let owner = Spelled { field: &owner, ident: &idents[1], target };
         let via = if target.orm == Orm::Seaorm { "parent::Entity" } else { &ident };
-        attributes[0].push(format!("owner({}, via = {via}, column = {})", parent.kind, owner.ident));
-        parent_context = table(&parent.table, &ident, [key, owner].map(|it| field(it, Vec::new())).into(), target)?;
+        attributes[0]
+            .push(format!("owner({}, via = {via}, column = {})", parent.kind, owner.ident));
+        parent_context = table(
+            &parent.table,
+            &ident,
+            [key, owner].map(|it| field(it, Vec::new())).into(),
+            target,
+        )?;
         parent_context["kind"] = format!("{:?}", parent.kind).into();
         parent_context["values"] = json!([key.parsed("id"), owner.parsed("owner.id()")]);
     }
@@ -44,7 +52,10 @@ pub fn context(model: &Model, target: Target) -> Result<Value> {
         format!("{ident} = {value}")
     };
     if !model.visible.is_empty() {
-        attributes[1].push(format!("visible({})", Vec::from_iter(model.visible.iter().map(pair)).join(", ")));
+        attributes[1].push(format!(
+            "visible({})",
+            Vec::from_iter(model.visible.iter().map(pair)).join(", ")
+        ));
     }
     attributes[1].extend(model.internal.iter().map(|marker| format!("internal({})", pair(marker))));
     attributes.retain(|line| !line.is_empty());
@@ -59,6 +70,7 @@ pub fn context(model: &Model, target: Target) -> Result<Value> {
         "parent": parent_context,
         "queryable": !model.fields.iter().any(is_opaque),
         "part": model.part(),
+        "optional": model.role.feature().is_some(),
         "limits": model.limits(target),
     }))
 }
@@ -163,9 +175,12 @@ fn conversion(field: &Field) -> Value {
             "Some(value)",
             format!("{names:?}.contains(&value.as_str()).then_some(value)"),
         ),
-        None if field.ty == Ty::UuidText => {
-            ("A UUID as text.", "uuid::Uuid", "value.parse().ok()", "Some(value.to_string())".to_owned())
-        }
+        None if field.ty == Ty::UuidText => (
+            "A UUID as text.",
+            "uuid::Uuid",
+            "value.parse().ok()",
+            "Some(value.to_string())".to_owned(),
+        ),
         None => (
             "A UUID as 16 bytes.",
             "uuid::Uuid",

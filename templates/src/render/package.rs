@@ -35,7 +35,8 @@ impl Package {
             Some(name) => misuse!("`{name}` cannot name this crate"),
             None => name_of(&path::absolute(folder)?),
         };
-        let sources = CRATES.iter().map(|(_, folder)| source(args, folder)).collect::<Result<_>>()?;
+        let sources =
+            CRATES.iter().map(|(_, folder)| source(args, folder)).collect::<Result<_>>()?;
         Ok(Self { name, sources })
     }
 
@@ -64,14 +65,20 @@ fn source(args: &args::Package, folder: &str) -> Result<String> {
     match (&args.kit_path, &args.kit_git) {
         (Some(checkout), _) => {
             let root = checkout.canonicalize().ok();
-            let Some(path) = root.map(|root| root.join(folder)).filter(|it| it.join("Cargo.toml").is_file())
+            let Some(path) =
+                root.map(|root| root.join(folder)).filter(|it| it.join("Cargo.toml").is_file())
             else {
-                misuse!("`{}` is not a checkout of Storewright: it has no `{folder}`", checkout.display());
+                misuse!(
+                    "`{}` is not a checkout of Storewright: it has no `{folder}`",
+                    checkout.display()
+                );
             };
             Ok(format!("path = {}", json!(path.to_str().context("--kit-path is not UTF-8")?)))
         }
         (_, Some(url)) if without_passwords(url) != *url => {
-            misuse!("--kit-git has a password, which Cargo.toml must not; let Git's credential helper give it")
+            misuse!(
+                "--kit-git has a password, which Cargo.toml must not; let Git's credential helper give it"
+            )
         }
         (_, Some(url)) => Ok(format!("git = {}", json!(url))),
         _ => Ok(format!("version = {}", json!(env!("CARGO_PKG_VERSION")))),

@@ -32,7 +32,9 @@ impl Spelled<'_> {
     /// The type that SeaORM must cast text to. It would send JSON as `jsonb`, which holds less.
     pub fn cast(self) -> Option<String> {
         match &self.field.ty {
-            _ if self.target.orm != Orm::Seaorm || self.target.database != Database::Postgres => None,
+            _ if self.target.orm != Orm::Seaorm || self.target.database != Database::Postgres => {
+                None
+            }
             Ty::Enum { declared, .. } | Ty::Other(declared) => Some(declared.clone()),
             Ty::Json if self.field.held().is_some() => Some("json".to_owned()),
             _ => None,
@@ -46,7 +48,9 @@ impl Spelled<'_> {
             _ if self.cast().is_some() => "String",
             _ if self.is_sql_literal() => "diesel::expression::SqlLiteral<diesel::sql_types::Text>",
             Ty::Bool => "bool",
-            Ty::Int { bits, signed } => return format!("{}{bits}", if *signed { 'i' } else { 'u' }),
+            Ty::Int { bits, signed } => {
+                return format!("{}{bits}", if *signed { 'i' } else { 'u' });
+            }
             Ty::Float { bits } => return format!("f{bits}"),
             Ty::UuidBytes if diesel => "Vec<u8>",
             Ty::Uuid | Ty::UuidBytes => "uuid::Uuid",
@@ -65,7 +69,8 @@ impl Spelled<'_> {
     }
 
     fn is_zoned(self) -> bool {
-        let supported = self.target.orm == Orm::Seaorm || self.target.database == Database::Postgres;
+        let supported =
+            self.target.orm == Orm::Seaorm || self.target.database == Database::Postgres;
         self.field.ty == Ty::Instant && supported
     }
 
@@ -119,7 +124,10 @@ impl Spelled<'_> {
             Filler::Uuid(id) => uuid(format!("uuid::uuid!(\"{id}\")")),
             Filler::RandomUuid => uuid("uuid::Uuid::new_v4()".to_owned()),
             Filler::Now(Some(unit)) => {
-                format!("(storewright::Timestamp::now().as_nanosecond() / {}) as {rust}", unit.nanos)
+                format!(
+                    "(storewright::Timestamp::now().as_nanosecond() / {}) as {rust}",
+                    unit.nanos
+                )
             }
             Filler::Now(None) if self.is_zoned() => "chrono::Utc::now()".to_owned(),
             Filler::Now(None) => "chrono::Utc::now().naive_utc()".to_owned(),

@@ -13,7 +13,8 @@ async fn adopt(schema: &str, args: &str) -> Ran {
     let (folder, site) = (tempdir().unwrap(), Site::new(Server::Sqlite, schema).await);
     let mut ran = site.adopt(folder.path(), &format!("--orm diesel  --out app  {args}"));
     assert_eq!(ran.code == 0, folder.path().join("app").exists(), "{}", ran.err);
-    ran.out += &fs::read_to_string(folder.path().join("app/src/store/messages.rs")).unwrap_or_default();
+    ran.out +=
+        &fs::read_to_string(folder.path().join("app/src/store/messages.rs")).unwrap_or_default();
     ran
 }
 
@@ -30,7 +31,10 @@ async fn with_columns(other: &str, args: &str) -> Ran {
 const PLAIN: &str = "chat_id TEXT, user_id TEXT NOT NULL";
 
 fn questions(ran: &Ran) -> Vec<&str> {
-    let numbered = ran.err.lines().filter_map(|line| line.split_once(". ").filter(|it| it.0.parse::<u8>().is_ok()));
+    let numbered = ran
+        .err
+        .lines()
+        .filter_map(|line| line.split_once(". ").filter(|it| it.0.parse::<u8>().is_ok()));
     numbered.map(|(_, text)| text.split_inclusive('?').next().unwrap()).collect()
 }
 
@@ -56,7 +60,11 @@ async fn every_open_question_is_asked_at_once_with_its_flag() {
 #[tokio::test]
 async fn rows_tell_the_unit_of_a_time_and_whether_text_is_json() {
     let args = format!("{}  {}", NOTEBOOK.tables, NOTEBOOK.answers);
-    adopt(NOTEBOOK.schema, &args).await.exits(0).says("(epoch = seconds)]").says("#[storewright(json)]");
+    adopt(NOTEBOOK.schema, &args)
+        .await
+        .exits(0)
+        .says("(epoch = seconds)]")
+        .says("#[storewright(json)]");
 
     let empty = NOTEBOOK.schema.split_once("INSERT").unwrap().0;
     let ran = adopt(empty, &args).await.exits(3).says("plain text (--content)");
@@ -71,9 +79,15 @@ async fn any_doubt_about_the_owner_is_a_question() {
         ("chat_id TEXT", "--only-owner messages=KIND:ID"),
         ("chat_id TEXT, user_id TEXT", "--owner messages=user:user_id"),
         ("chat_id TEXT, owner_id TEXT NOT NULL", "--owner messages=KIND:owner_id"),
-        ("chat_id TEXT, user_id INT NOT NULL, org_id INT NOT NULL", "--owner messages=installation:org_id"),
+        (
+            "chat_id TEXT, user_id INT NOT NULL, org_id INT NOT NULL",
+            "--owner messages=installation:org_id",
+        ),
         ("chat_id TEXT, writer INT NOT NULL REFERENCES users", "--owner messages=user:writer"),
-        ("chat_id INT REFERENCES chats, user_id INT NOT NULL", "--owner messages=user:chats.user_id"),
+        (
+            "chat_id INT REFERENCES chats, user_id INT NOT NULL",
+            "--owner messages=user:chats.user_id",
+        ),
     ] {
         let ran = with_columns(columns, "").await.exits(3).says(offered);
         assert_eq!(questions(&ran), ["Who owns a row of `m`?"]);
@@ -108,7 +122,8 @@ async fn the_apps_own_seq_and_key_are_left_alone() {
 
 #[tokio::test]
 async fn a_role_that_is_not_understood_is_a_question() {
-    let rows = format!("{PLAIN}); INSERT INTO m (role, user_id) VALUES ('Human', 'u'), ('operator', 'u'");
+    let rows =
+        format!("{PLAIN}); INSERT INTO m (role, user_id) VALUES ('Human', 'u'), ('operator', 'u'");
     with_columns(&rows, "").await.exits(3).says("It has `Human`, `operator`.");
     let ran = with_columns(&rows, "--labels messages.role=user:Human,assistant:operator").await;
     ran.exits(0).says(r#"role(user = "Human", assistant = "operator")"#);
@@ -145,7 +160,10 @@ async fn a_table_that_cannot_be_mapped_is_refused_with_its_cause() {
         ("CREATE TABLE m (a INT, b INT, PRIMARY KEY (a, b))", "composite primary key (`a`, `b`)"),
         ("CREATE TABLE m (a INT)", "`m` has no primary key"),
         ("CREATE TABLE m (id BIGINT PRIMARY KEY)", "an integer that the database does not assign"),
-        ("CREATE TABLE t (a INT); CREATE VIEW m AS SELECT 1", "there is no table `m`; the tables are `t`"),
+        (
+            "CREATE TABLE t (a INT); CREATE VIEW m AS SELECT 1",
+            "there is no table `m`; the tables are `t`",
+        ),
     ] {
         adopt(schema, "--table messages=m").await.exits(4).says(cause);
     }
@@ -158,7 +176,9 @@ async fn a_sqlite_file_is_neither_changed_nor_created() {
     let (folder, site) = (tempdir().unwrap(), Site::new(Server::Sqlite, HELPDESK.schema).await);
     let (root, file) = (folder.path(), folder.path().join("app.db"));
     let App { tables, answers, .. } = HELPDESK;
-    let args = format!("adopt  --database-url sqlite:app.db?mode=rwc  --orm seaorm  --out app  {tables}  {answers}");
+    let args = format!(
+        "adopt  --database-url sqlite:app.db?mode=rwc  --orm seaorm  --out app  {tables}  {answers}"
+    );
     storewright(root, &args).exits(4).says("cannot connect");
     assert!(tree(root).is_empty());
 
@@ -171,7 +191,8 @@ async fn a_sqlite_file_is_neither_changed_nor_created() {
 /// The copy must be a script that runs, and no file may have the password.
 async fn is_copied(app: App, server: Server, expected: &[&str]) {
     let (folder, site) = (tempdir().unwrap(), Site::new(server, app.schema).await);
-    let ran = site.adopt(folder.path(), &format!("--orm diesel  --out .  {}  {}", app.tables, app.answers));
+    let ran = site
+        .adopt(folder.path(), &format!("--orm diesel  --out .  {}  {}", app.tables, app.answers));
     let password = site.url.split(['@', ':']).nth(2).unwrap().to_owned();
     site.remove().await;
     let ran = ran.exits(0);
@@ -179,14 +200,18 @@ async fn is_copied(app: App, server: Server, expected: &[&str]) {
     assert!(files.chain([ran.out, ran.err]).all(|text| !text.contains(&password)));
 
     let copy = fs::read_to_string(folder.path().join("tests/suite/schema.sql")).unwrap();
-    assert!(expected.iter().all(|part| copy.contains(part)) && !copy.contains("REFERENCES"), "{copy}");
+    assert!(
+        expected.iter().all(|part| copy.contains(part)) && !copy.contains("REFERENCES"),
+        "{copy}"
+    );
     Site::new(server, &copy).await.remove().await;
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_tables_are_copied_with_all_that_they_depend_on() {
-    let expected = ["CREATE DOMAIN", "FUNCTION public.slug", "'it''s odd'", "lower(", "CHECK ((status"];
+    let expected =
+        ["CREATE DOMAIN", "FUNCTION public.slug", "'it''s odd'", "lower(", "CHECK ((status"];
     is_copied(ODD_POSTGRES, Server::Postgres, &expected).await;
 }
 

@@ -98,7 +98,9 @@ impl Site {
 
     pub async fn remove(self) {
         if self.scratch.server == Server::Postgres {
-            self.scratch.execute(&format!("DROP DATABASE {} WITH (FORCE)", self.scratch.name)).await;
+            self.scratch
+                .execute(&format!("DROP DATABASE {} WITH (FORCE)", self.scratch.name))
+                .await;
         }
         self.scratch.remove().await;
     }

@@ -43,7 +43,8 @@ async fn mysql_passes_and_keeps_no_table() {
 async fn each_format_is_the_whole_of_standard_output() {
     let scratch = Scratch::new(Server::Sqlite).await;
     for (format, start) in [("junit", "<?xml"), ("markdown", "#")] {
-        let args = format!("--orm diesel  --case queue_dedup::the_first_write_wins  --format {format}");
+        let args =
+            format!("--orm diesel  --case queue_dedup::the_first_write_wins  --format {format}");
         let out = conform(&scratch.url, &args).exits(0).out;
         assert!(out.starts_with(start), "{out}");
     }
@@ -54,7 +55,9 @@ async fn each_format_is_the_whole_of_standard_output() {
 async fn postgres_fails_a_case_if_it_cannot_keep_the_text() {
     let scratch = Scratch::new(Server::Postgres).await;
     let name = &scratch.name;
-    scratch.execute(&format!("CREATE DATABASE {name} ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")).await;
+    scratch
+        .execute(&format!("CREATE DATABASE {name} ENCODING LATIN1 LOCALE 'C' TEMPLATE template0"))
+        .await;
     let url = format!("{}/{name}", Server::Postgres.url().rsplit_once('/').unwrap().0);
     let ran = conform(&url, "--orm seaorm  --case runtime::key_exact");
     scratch.execute(&format!("DROP DATABASE {name} WITH (FORCE)")).await;

@@ -37,7 +37,8 @@ impl Joined {
     fn new(name: &str, orm: &str, server: Server) -> Self {
         let root = TempDir::new().unwrap();
         for entry in repository().read_dir().unwrap().map(Result::unwrap) {
-            if entry.path().is_dir() && entry.file_name() != "target" && entry.file_name() != ".git" {
+            if entry.path().is_dir() && entry.file_name() != "target" && entry.file_name() != ".git"
+            {
                 symlink(entry.path(), root.path().join(entry.file_name())).unwrap();
             }
         }
@@ -60,14 +61,18 @@ impl Joined {
         assert!(built.code == 0 && !built.err.contains("warning"), "{}", built.err);
         let executable = |line| {
             let artifact: Value = serde_json::from_str(line).unwrap();
-            Some((artifact["target"]["name"].as_str()?.to_owned(), artifact["executable"].as_str()?.into()))
+            Some((
+                artifact["target"]["name"].as_str()?.to_owned(),
+                artifact["executable"].as_str()?.into(),
+            ))
         };
         built.out.lines().filter_map(executable).collect()
     }
 
     fn passes_its_tests(&self) -> Vec<(String, PathBuf)> {
         let executables = self.build();
-        let mut suite = Command::new(&executables.iter().find(|(name, _)| name == "suite").unwrap().1);
+        let mut suite =
+            Command::new(&executables.iter().find(|(name, _)| name == "suite").unwrap().1);
         if self.server != Server::Sqlite {
             suite.env("TEST_DATABASE_URL", self.server.url());
         }
@@ -78,7 +83,9 @@ impl Joined {
 
 #[track_caller]
 fn ran_the_suite(ran: Ran) {
-    ran.exits(0).says("runtime::queue_dedup::the_first_write_wins ... ok").says("can_be_reverted ... ok");
+    ran.exits(0)
+        .says("runtime::queue_dedup::the_first_write_wins ... ok")
+        .says("can_be_reverted ... ok");
 }
 
 fn scheme(server: Server) -> String {
@@ -87,7 +94,8 @@ fn scheme(server: Server) -> String {
 
 async fn starter(orm: &str, server: Server) {
     let joined = Joined::new("starter", orm, server);
-    let new = format!("new {}  --orm {orm}  --database {}  --kit-path .", joined.name, scheme(server));
+    let new =
+        format!("new {}  --orm {orm}  --database {}  --kit-path .", joined.name, scheme(server));
     storewright(joined.root.path(), &new).exits(0);
     let executables = joined.passes_its_tests();
 
@@ -97,7 +105,9 @@ async fn starter(orm: &str, server: Server) {
     let (first, second) = (turn("one"), turn("two"));
     site.remove().await;
     first.exits(0).says("sent \"You said: one\"");
-    second.exits(0).says("assistant: \"You said: one\"\nuser: \"two\"\nassistant: \"You said: two\"");
+    second
+        .exits(0)
+        .says("assistant: \"You said: one\"\nuser: \"two\"\nassistant: \"You said: two\"");
 }
 
 async fn adopted(app: App, orm: &str, server: Server) {

@@ -15,13 +15,18 @@ pub fn repository() -> &'static Path {
 pub fn run(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) }
+    Ran {
+        code: output.status.code().unwrap_or(-1),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 /// `cargo storewright` in `folder`. `args` are split at two spaces or a line's end, and then once
 /// after a flag's name, so that a value can have a space.
 pub fn storewright(folder: &Path, args: &str) -> Ran {
-    let args = args.lines().flat_map(|line| line.split("  ")).map(str::trim).filter(|arg| !arg.is_empty());
+    let args =
+        args.lines().flat_map(|line| line.split("  ")).map(str::trim).filter(|arg| !arg.is_empty());
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-storewright"));
     command.arg("storewright").args(args.flat_map(|arg| arg.splitn(2, ' ')));
     run(command.current_dir(folder).env_remove("DATABASE_URL"))

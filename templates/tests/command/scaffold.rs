@@ -12,7 +12,10 @@ fn a_file_that_exists_is_replaced_only_when_asked() {
     let (root, readme) = (folder.path(), folder.path().join("README.md"));
     fs::write(&readme, "mine").unwrap();
     storewright(root, "new .  --orm diesel").exits(4).says("README.md").says("--force");
-    assert_eq!((tree(root), fs::read_to_string(&readme).unwrap()), (vec![readme.clone()], "mine".into()));
+    assert_eq!(
+        (tree(root), fs::read_to_string(&readme).unwrap()),
+        (vec![readme.clone()], "mine".into())
+    );
 
     storewright(root, "new .  --orm diesel  --force").exits(0);
     assert!(fs::read_to_string(&readme).unwrap().contains("cargo run"));
@@ -51,9 +54,14 @@ fn any_folder_gives_a_crate_name_and_the_kit_comes_from_where_it_is_told() {
     ] {
         storewright(folder.path(), &format!("new {dir}  --orm diesel  {args}")).exits(0);
         let manifest = fs::read_to_string(folder.path().join(dir).join("Cargo.toml")).unwrap();
-        assert!(manifest.contains(&format!("name = {name:?}")) && manifest.contains(source), "{manifest}");
+        assert!(
+            manifest.contains(&format!("name = {name:?}")) && manifest.contains(source),
+            "{manifest}"
+        );
     }
-    storewright(folder.path(), "new app  --orm diesel  --kit-path .").exits(2).says("not a checkout");
+    storewright(folder.path(), "new app  --orm diesel  --kit-path .")
+        .exits(2)
+        .says("not a checkout");
 }
 
 #[test]
@@ -62,8 +70,10 @@ fn a_starter_is_written_for_every_orm_and_database() {
     for orm in ["seaorm", "diesel"] {
         for database in ["postgres", "mysql", "mariadb"] {
             let name = format!("{orm}-{database}");
-            storewright(folder.path(), &format!("new {name}  --orm {orm}  --database {database}")).exits(0);
-            let workflow = fs::read_to_string(folder.path().join(name).join(".github/workflows/ci.yml"));
+            storewright(folder.path(), &format!("new {name}  --orm {orm}  --database {database}"))
+                .exits(0);
+            let workflow =
+                fs::read_to_string(folder.path().join(name).join(".github/workflows/ci.yml"));
             assert!(workflow.unwrap().contains(&format!("TEST_DATABASE_URL: {database}://")));
         }
     }
@@ -75,16 +85,21 @@ async fn the_table_that_model_makes_for_any_role_fits_as_it_is() {
     for role in Role::all_mappable().map(|role| role.name) {
         let (folder, scratch) = (tempdir().unwrap(), Scratch::new(Server::Sqlite).await);
         let root = folder.path();
-        storewright(root, &format!("model {role}  --orm seaorm")).exits(0).says(&format!("#[storewright({role})]"));
+        storewright(root, &format!("model {role}  --orm seaorm"))
+            .exits(0)
+            .says(&format!("#[storewright({role})]"));
         assert_eq!(tree(root), [""; 0].map(std::path::PathBuf::from));
 
-        storewright(root, &format!("model {role}  --orm diesel  --table my table  --out model")).exits(0);
+        storewright(root, &format!("model {role}  --orm diesel  --table my table  --out model"))
+            .exits(0);
         let up = tree(&root.join("model/migrations")).pop().unwrap();
         scratch.execute(&fs::read_to_string(up).unwrap()).await;
         let marks = if role == "messages" { "--no-internal messages" } else { "" };
-        let adopt = format!("adopt  --database-url {}  --orm seaorm  --out app  {marks}", scratch.url);
+        let adopt =
+            format!("adopt  --database-url {}  --orm seaorm  --out app  {marks}", scratch.url);
         let ran = storewright(root, &format!("{adopt}  --table {role}=my table")).exits(0);
-        let adds = ran.out.lines().filter(|line| line.contains("adds") && !line.contains("overflow"));
+        let adds =
+            ran.out.lines().filter(|line| line.contains("adds") && !line.contains("overflow"));
         assert_eq!(adds.collect::<Vec<_>>(), [""; 0], "{role}");
     }
 }

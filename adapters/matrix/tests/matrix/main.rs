@@ -6,13 +6,13 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
-mod apps;
 mod app;
+mod apps;
 mod builtin;
 mod economy;
-mod fitting;
 mod faults;
 mod features;
+mod fitting;
 mod fixture;
 mod lifecycle;
 mod renamed;

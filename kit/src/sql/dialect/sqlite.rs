@@ -57,14 +57,15 @@ impl Dialect for Sqlite {
         Some(format!("CAST(round((julianday({column}) - 2440587.5) * 86400000) AS INTEGER) * 1000"))
     }
 
-    // A row value alone does not range over an index on an expression.
+    // A row value alone does not range over an index on an expression. The `+` hides the value from
+    // the planner, whose samples could otherwise make it skip through the index, and sort.
     fn keyset(&self, columns: &[Sql], op: &'static str, values: &[Sql]) -> Sql {
         let reach = if op.starts_with('<') { "<=" } else { ">=" };
         let all = (Sql::join(", ", columns), Sql::join(", ", values));
         let exact = sql!("({columns}) {op} ({values})", columns = all.0, op, values = all.1);
         match (columns, values) {
             ([column, _, ..], [value, ..]) => {
-                exact.and(sql!("{column} {reach} {value}", column, reach, value))
+                exact.and(sql!("{column} {reach} +{value}", column, reach, value))
             }
             _ => exact,
         }

@@ -89,7 +89,7 @@ impl Adopted {
                 request = request.after(cursor);
                 let page: Statement = sent.lock().unwrap().take().unwrap();
                 let statement = Statement { sql: format!("{explain} {}", page.sql), ..page };
-                let rows = db.query_all_raw(statement).await.unwrap();
+                let rows = db.query_all_raw(statement.clone()).await.unwrap();
                 let lines = rows.iter().map(|row| row.try_get_by_index::<String>(column).unwrap());
                 let plan = lines.collect::<Vec<_>>().join("\n");
                 // MySQL also lists the indexes that it passed over.
@@ -98,7 +98,8 @@ impl Adopted {
                     line.contains("_sw_order") && chosen.iter().any(|sign| line.contains(sign))
                 });
                 let sorts = ["TEMP B-TREE", "Sort", "filesort\": true", "\"filesort\""];
-                assert!(uses_index && !sorts.iter().any(|sign| plan.contains(sign)), "{plan}");
+                let sorts = sorts.iter().any(|sign| plan.contains(sign));
+                assert!(uses_index && !sorts, "{statement}\n{plan}");
             }
         }
         self.site.remove().await;

@@ -118,7 +118,12 @@ async fn the_fixes_alone_adopt_a_table(server: Server) {
     assert_eq!(mend(&site, jobs::STORES[1]).await, "no problems\n");
     for owner in ["a", "A"] {
         let [queue, key] = ["q", "k"];
-        let item = NewItem::new(queue.parse().unwrap(), "c".parse().unwrap(), key.parse().unwrap(), Json::new(1).unwrap());
+        let item = NewItem::new(
+            queue.parse().unwrap(),
+            "c".parse().unwrap(),
+            key.parse().unwrap(),
+            Json::new(1).unwrap(),
+        );
         store.enqueue_inbound(&Owner::user(owner).unwrap(), item).await.unwrap();
     }
     assert_eq!(site.texts("SELECT payload FROM jobs").await.len(), 2);
@@ -143,7 +148,8 @@ async fn sqlite_rows_show_that_a_unit_is_wrong() {
         let store = site.adopt(open).await;
         site.execute("UPDATE notes SET sent = 1740000000000000").await;
         let report = store.check().await.unwrap().to_string();
-        let says = "error: `notes` has rows where `sent` holds a time out of range (1 of 1 sampled)";
+        let says =
+            "error: `notes` has rows where `sent` holds a time out of range (1 of 1 sampled)";
         assert!(report.starts_with(says), "{report}");
     }
 }

@@ -140,8 +140,15 @@ mapped!(frames "frames" as messages() {
     seq: i64 = (BigInt),
 });
 
-#[derive(Clone, Debug, PartialEq, sea_orm::DeriveValueType, storewright_seaorm::Field)]
-#[derive(diesel::expression::AsExpression, deserialize::FromSqlRow)]
+#[derive(
+    Clone,
+    Debug,
+    PartialEq,
+    sea_orm::DeriveValueType,
+    storewright_seaorm::Field,
+    diesel::expression::AsExpression,
+    deserialize::FromSqlRow,
+)]
 #[diesel(sql_type = BigInt)]
 pub struct Room(i64);
 

@@ -17,8 +17,7 @@ use crate::site::{Thread, on_servers};
 
 on_servers!([sqlite postgres full_mysql mariadb] plain_sql_goes_up_and_down_and_keeps_the_rows);
 
-const APP_INSERT: &str =
-    "INSERT INTO notes (owner, thread, role, body, sent) VALUES ('user:1', 't', 'user', 'Hi', 1500)";
+const APP_INSERT: &str = "INSERT INTO notes (owner, thread, role, body, sent) VALUES ('user:1', 't', 'user', 'Hi', 1500)";
 
 async fn plain_sql_goes_up_and_down_and_keeps_the_rows(server: Server) {
     for (schema, open, rows, count) in [
@@ -52,7 +51,8 @@ async fn sqlite_a_later_plan_is_written_beside_an_earlier_one() {
     let later = store.plan().await.unwrap();
     for write in [storewright_seaorm::write_migrations, storewright_diesel::write_migrations] {
         let folder = TempDir::new().unwrap();
-        let written = [&first, &first, &later].map(|plan| write(folder.path().to_owned(), plan).unwrap());
+        let written =
+            [&first, &first, &later].map(|plan| write(folder.path().to_owned(), plan).unwrap());
         assert_eq!(written.each_ref().map(Vec::len), [3, 0, 1]);
         assert!(written.concat().is_sorted());
     }
@@ -108,10 +108,15 @@ async fn postgres_runs_diesels_folders_and_replaces_a_failed_index() {
     storewright_diesel::write_migrations(&folder, &store.plan().await.unwrap()).unwrap();
 
     for up in [true, false] {
-        let (url, source) = (site.scratch.url.clone(), FileBasedMigrations::from_path(&folder).unwrap());
+        let (url, source) =
+            (site.scratch.url.clone(), FileBasedMigrations::from_path(&folder).unwrap());
         let run = move || {
             let mut conn = AsyncConnectionWrapper::<AsyncPgConnection>::establish(&url).unwrap();
-            let ran = if up { conn.run_pending_migrations(source) } else { conn.revert_all_migrations(source) };
+            let ran = if up {
+                conn.run_pending_migrations(source)
+            } else {
+                conn.revert_all_migrations(source)
+            };
             ran.unwrap().len()
         };
         assert_eq!(tokio::task::spawn_blocking(run).await.unwrap(), 4);

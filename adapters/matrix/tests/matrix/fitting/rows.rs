@@ -86,7 +86,8 @@ async fn an_id_that_another_conversation_has_too_is_left_alone(server: Server) {
         let store = site.adopt(open).await;
         // A value this large is fetched by a second statement.
         let long = "x".repeat(70_000);
-        site.execute(&format!("UPDATE posts SET body = '{long}' WHERE thread = 'a' AND id = 1")).await;
+        site.execute(&format!("UPDATE posts SET body = '{long}' WHERE thread = 'a' AND id = 1"))
+            .await;
         let thread = Thread::new(&store, "agent:bot", "a");
         let page = thread.page(Order::OldestFirst, PageRequest::first(Limit::MAX)).await;
         assert!(page.records[0].content.value() == long.as_str());
@@ -120,7 +121,9 @@ async fn the_apps_own_jobs_are_no_items(server: Server) {
         store.complete(&claims[0].lease).await.unwrap();
         assert_eq!(store.claim(inbound, request).await.unwrap().claimed, []);
 
-        for (what, count) in [(QueuePurge::Payloads, 1), (QueuePurge::Finished, 1), (QueuePurge::Dead, 0)] {
+        for (what, count) in
+            [(QueuePurge::Payloads, 1), (QueuePurge::Finished, 1), (QueuePurge::Dead, 0)]
+        {
             let purge = Purge::new(Scope::All, Timestamp::MAX);
             assert_eq!(store.purge_items(inbound, what, purge).await.unwrap(), count);
         }
@@ -138,7 +141,10 @@ async fn a_key_that_the_app_keeps_unique_across_owners_is_a_conflict(server: Ser
         let report = store.check().await.unwrap().to_string();
         assert!(report.starts_with("warning: `notes` has the unique index `one_key`"), "{report}");
 
-        Thread::new(&store, "user:1", "t").append(message("k", Role::User, "secret")).await.unwrap();
+        Thread::new(&store, "user:1", "t")
+            .append(message("k", Role::User, "secret"))
+            .await
+            .unwrap();
         let other = Thread::new(&store, "user:2", "t");
         let error = other.append(message("k", Role::User, "mine")).await.unwrap_err();
         assert!(matches!(error, Error::Conflict(_)), "{error:?}");

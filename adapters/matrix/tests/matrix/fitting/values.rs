@@ -38,7 +38,10 @@ async fn newtypes_bytes_and_converted_fields_round_trip(server: Server) {
         }
         let noted = message("m", Role::User, "hi").metadata(Json::new(1).unwrap());
         let refused = refusal(thread.append(noted).await);
-        assert_eq!(refused, "invalid metadata: `frames` has no column for it, and no `overflow` column");
+        assert_eq!(
+            refused,
+            "invalid metadata: `frames` has no column for it, and no `overflow` column"
+        );
         site.remove().await;
     }
 }
@@ -46,7 +49,8 @@ async fn newtypes_bytes_and_converted_fields_round_trip(server: Server) {
 async fn a_fill_makes_an_id_that_the_database_does_not(server: Server) {
     for open in posts::STORES {
         let site = site(server, POSTS).await;
-        let said = Thread::new(&site.adopt(open).await, "agent:bot", "c").say(Role::User, "hi").await;
+        let said =
+            Thread::new(&site.adopt(open).await, "agent:bot", "c").say(Role::User, "hi").await;
         assert!(said.id.as_str().parse::<i64>().unwrap() >= 1 << 60);
         let updated = format!("SELECT updated_at FROM posts WHERE id = {}", said.id);
         assert_eq!(site.scratch.column::<i64>(&updated).await, [said.created_at.as_microsecond()]);
@@ -58,7 +62,8 @@ async fn an_edit_by_the_app_wins_over_the_overflow(server: Server) {
     for open in notes::STORES {
         let site = site(server, NOTES).await;
         let thread = Thread::new(&site.adopt(open).await, "user:2", "t");
-        let new = message("k", Role::Assistant, json!({"card": 4242})).metadata(Json::new(7).unwrap());
+        let new =
+            message("k", Role::Assistant, json!({"card": 4242})).metadata(Json::new(7).unwrap());
         let said = thread.append(new).await.unwrap();
         assert_eq!(thread.history().await, std::slice::from_ref(&said));
 

@@ -10,11 +10,12 @@ mod dropped {
 
     async fn a_call_is_whole_or_absent_or_later_calls_say_to_roll_back(stack: Stack) {
         let app = stack.app(1).await;
-        let mut refusals = 0;
-        for polls in 1.. {
+        let (mut refusals, mut polls) = (0, 0);
+        for round in 0..200 {
+            polls += 1;
             // Prepares the statements, and gives the lane a row.
-            send(&app.store, "chat", &format!("{polls} before")).await.unwrap();
-            let (key, next) = (format!("{polls} dropped"), format!("{polls} next"));
+            send(&app.store, "chat", &format!("{round} before")).await.unwrap();
+            let (key, next) = (format!("{round} dropped"), format!("{round} next"));
             let mut transaction = app.pool.begin(None).await;
             let store = transaction.within();
             let finished = dropped_after(polls, send(&store, "chat", &key)).await.is_some();
@@ -38,11 +39,13 @@ mod dropped {
             // Half an enqueue would leave an item that no claim reaches.
             let stored = pending(&app.store).await.unwrap().records.len();
             assert_eq!(drain(&app.store).await.len(), stored, "after {polls} polls");
-            if finished {
-                break;
+            match finished {
+                true if refusals > 0 || stack.server == Server::Sqlite => break,
+                // A busy machine can answer every statement within one poll.
+                true => polls = 0,
+                false => {}
             }
         }
-        // A busy machine can answer a few statements within one poll, but not so on a server.
         assert!(refusals > 0 || stack.server == Server::Sqlite, "no call was dropped halfway");
         app.remove().await;
     }
