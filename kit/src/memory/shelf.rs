@@ -26,11 +26,12 @@ pub(super) trait Shelved: Clone {
 }
 
 type Address<R> = (Owner, <R as Shelved>::Group, <R as Shelved>::Key);
+type Places<R> = BTreeMap<<R as Shelved>::Place, <R as Shelved>::Key>;
 
 pub(super) struct Shelf<R: Shelved> {
     records: BTreeMap<Address<R>, R>,
     by_owner: Index<Owner, (R::Group, R::Key)>,
-    by_place: BTreeMap<(Owner, R::Group), BTreeMap<R::Place, R::Key>>,
+    by_place: BTreeMap<(Owner, R::Group), Places<R>>,
     by_end: Scoped<(), (Timestamp, Address<R>)>,
 }
 

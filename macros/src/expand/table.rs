@@ -173,7 +173,7 @@ impl Writer {
             }
         };
         let table = self.table_name(table);
-        quote!(sw::OwnedBy::Parent { kind: #kind, table: #table, key: #key, owner: #owner })
+        quote!(sw::OwnedBy::Parent { kind: #kind, table: #table, key: #key, owner: #owner.into() })
     }
 }
 

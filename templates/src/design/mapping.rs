@@ -6,7 +6,7 @@ use storewright::__private::{self as kit, AppColumn, Bind, Mapping, OwnedBy, Val
 use storewright::sql::survey;
 use storewright_roles::Shape;
 
-use super::{Field, Format, Job, Literal, Model, Ownership, Target};
+use super::{Field, Format, Job, Literal, Model, Ownership, Target, Ty};
 
 impl Model {
     pub fn mapping(&self, target: Target) -> Mapping {
@@ -19,7 +19,7 @@ impl Model {
                 kind: parent.kind,
                 table: parent.table.clone(),
                 key: parent.key.column.clone(),
-                owner: parent.owner.described(target),
+                owner: Box::new(parent.owner.described(target)),
             },
         };
         let empty = Mapping::new(self.role.name, self.table.clone(), owner);
@@ -42,17 +42,20 @@ impl Field {
     fn described(&self, target: Target) -> AppColumn {
         let (shape, converted) =
             (self.ty.shape().unwrap_or(Shape::Text), self.is_converted(target));
-        survey::column(self.column.clone(), shape, self.nullable, converted).format(
-            match self.format() {
-                Format::Usual => kit::Format::Usual,
-                Format::Json => kit::Format::Json,
-                Format::Epoch(unit) => kit::Format::Epoch(unit.nanos.into()),
-                Format::Assigned => kit::Format::Assigned,
-                Format::Labels(labels) => kit::Format::Labels(
-                    labels.iter().map(|(name, literal)| (*name, value(literal))).collect(),
-                ),
-            },
-        )
+        let mut column = survey::column(self.column.clone(), shape, self.nullable, converted);
+        if matches!(self.ty, Ty::Enum { .. }) {
+            // Either ORM's model reads a PostgreSQL enum as text.
+            column = column.select_as("CAST(".to_owned(), " AS text)".to_owned());
+        }
+        column.format(match self.format() {
+            Format::Usual => kit::Format::Usual,
+            Format::Json => kit::Format::Json,
+            Format::Epoch(unit) => kit::Format::Epoch(unit.nanos.into()),
+            Format::Assigned => kit::Format::Assigned,
+            Format::Labels(labels) => kit::Format::Labels(
+                labels.iter().map(|(name, literal)| (*name, value(literal))).collect(),
+            ),
+        })
     }
 }
 

@@ -73,7 +73,8 @@ impl Live {
 
     /// The one table that `name` can mean, as a model must name it.
     pub fn find(&self, name: &str) -> Result<TableName> {
-        let tests: [&dyn Fn(&TableName, bool) -> bool; 3] = [
+        type Test<'a> = &'a dyn Fn(&TableName, bool) -> bool;
+        let tests: [Test<'_>; 3] = [
             &|table, visible| visible && table.name == name,
             &|table, _| table.name == name || shown(table) == name,
             &|table, _| {
@@ -94,7 +95,7 @@ impl Live {
         let names = self.tables.iter().map(|(table, _)| shown(&self.shortest(table.clone())));
         match self.tables.len() {
             0 => bail!("there is no table `{name}`: the URL leads to no tables at all"),
-            ..=40 => bail!("there is no table `{name}`; the tables are {}", listed(names)),
+            1..=40 => bail!("there is no table `{name}`; the tables are {}", listed(names)),
             _ => {
                 bail!("there is no table `{name}`; the first tables are {}", listed(names.take(40)))
             }

@@ -56,7 +56,7 @@ pub enum OwnedBy {
         /// Its column that the `conversation` column refers to.
         key: String,
         /// Its column with the owner's id.
-        owner: AppColumn,
+        owner: Box<AppColumn>,
     },
     /// Every row is this owner's.
     Only(OwnerKind, &'static str),

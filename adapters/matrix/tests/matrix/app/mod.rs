@@ -20,7 +20,7 @@ use storewright_seaorm::SeaOrmStore;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Orm {
-    SeaOrm,
+    Sea,
     Deadpool,
     Bb8,
     R2d2,
@@ -45,23 +45,23 @@ pub struct App {
 macro_rules! on_stacks {
     // Those that have `connect`, which are all async.
     (connecting: $($test:ident),+) => {
-        on_stacks!(@ sqlite_seaorm Sqlite SeaOrm [] $($test)+);
+        on_stacks!(@ sqlite_seaorm Sqlite Sea [] $($test)+);
         on_stacks!(@ sqlite_deadpool Sqlite Deadpool [] $($test)+);
         on_stacks!(connecting_servers: $($test),+);
     };
     (connecting_servers: $($test:ident),+) => {
         on_stacks!(@ postgres_deadpool Postgres Deadpool [ignore = "needs PostgreSQL"] $($test)+);
-        on_stacks!(@ full_postgres_seaorm Postgres SeaOrm [ignore = "needs PostgreSQL"] $($test)+);
+        on_stacks!(@ full_postgres_seaorm Postgres Sea [ignore = "needs PostgreSQL"] $($test)+);
         on_stacks!(connecting_mysql: $($test),+);
     };
     (connecting_mysql: $($test:ident),+) => {
         on_stacks!(@ mysql_deadpool MySql Deadpool [ignore = "needs MySQL"] $($test)+);
-        on_stacks!(@ full_mysql_seaorm MySql SeaOrm [ignore = "needs MySQL"] $($test)+);
-        on_stacks!(@ mariadb_seaorm MariaDb SeaOrm [ignore = "needs MariaDB"] $($test)+);
+        on_stacks!(@ full_mysql_seaorm MySql Sea [ignore = "needs MySQL"] $($test)+);
+        on_stacks!(@ mariadb_seaorm MariaDb Sea [ignore = "needs MariaDB"] $($test)+);
         on_stacks!(@ full_mariadb_deadpool MariaDb Deadpool [ignore = "needs MariaDB"] $($test)+);
     };
     (all: $($test:ident),+) => {
-        on_stacks!(@ sqlite_seaorm Sqlite SeaOrm [] $($test)+);
+        on_stacks!(@ sqlite_seaorm Sqlite Sea [] $($test)+);
         on_stacks!(@ sqlite_deadpool Sqlite Deadpool [] $($test)+);
         on_stacks!(@ sqlite_r2d2 Sqlite R2d2 [] $($test)+);
         on_stacks!(servers: $($test),+);
@@ -77,14 +77,14 @@ macro_rules! on_stacks {
         on_stacks!(@ full_mariadb_r2d2 MariaDb R2d2 [ignore = "needs MariaDB"] $($test)+);
     };
     (sqlite: $($test:ident),+) => {
-        on_stacks!(@ sqlite_seaorm Sqlite SeaOrm [] $($test)+);
+        on_stacks!(@ sqlite_seaorm Sqlite Sea [] $($test)+);
         on_stacks!(@ sqlite_deadpool Sqlite Deadpool [] $($test)+);
     };
     (seaorm: $($test:ident),+) => {
-        on_stacks!(@ sqlite_seaorm Sqlite SeaOrm [] $($test)+);
-        on_stacks!(@ postgres_seaorm Postgres SeaOrm [ignore = "needs PostgreSQL"] $($test)+);
-        on_stacks!(@ mariadb_seaorm MariaDb SeaOrm [ignore = "needs MariaDB"] $($test)+);
-        on_stacks!(@ full_mysql_seaorm MySql SeaOrm [ignore = "needs MySQL"] $($test)+);
+        on_stacks!(@ sqlite_seaorm Sqlite Sea [] $($test)+);
+        on_stacks!(@ postgres_seaorm Postgres Sea [ignore = "needs PostgreSQL"] $($test)+);
+        on_stacks!(@ mariadb_seaorm MariaDb Sea [ignore = "needs MariaDB"] $($test)+);
+        on_stacks!(@ full_mysql_seaorm MySql Sea [ignore = "needs MySQL"] $($test)+);
     };
     (@ $name:ident $server:ident $orm:ident $attributes:tt $($test:ident)+) => {
         mod $name {
@@ -121,7 +121,7 @@ impl Stack {
     /// A store with a pool of its own.
     pub async fn connect(self, url: &str, options: Options) -> Result<SqlStore<'static>> {
         Ok(match self.orm {
-            Orm::SeaOrm => SqlStore::clone(&*SeaOrmStore::connect_with(url, options).await?),
+            Orm::Sea => SqlStore::clone(&*SeaOrmStore::connect_with(url, options).await?),
             _ => SqlStore::clone(&*DieselStore::connect_with(url, options).await?),
         })
     }

@@ -217,7 +217,7 @@ impl Stack {
             }};
         }
         match (self.orm, self.server) {
-            (Orm::SeaOrm, _) => {
+            (Orm::Sea, _) => {
                 let mut pool = ConnectOptions::new(url.replacen("mariadb:", "mysql:", 1));
                 pool.max_connections(size).acquire_timeout(wait).connect_lazy(true);
                 // A lazy pool is ready at once.

@@ -32,7 +32,7 @@ mod own_pool {
         let app = stack.app(1).await;
         let proxy = Proxy::before(&app.scratch.url).await;
         let handle: Box<dyn Fn() -> storewright::Result<SqlStore<'static>>>;
-        let first = if stack.orm == Orm::SeaOrm {
+        let first = if stack.orm == Orm::Sea {
             let store = SeaOrmStore::connect(&proxy.url).await.unwrap();
             let first = SqlStore::clone(&store);
             handle = Box::new(move || Ok(SqlStore::clone(&*store.handle()?)));

@@ -70,7 +70,7 @@ async fn a_bad_url_or_file_is_refused_with_its_cause(stack: Stack) {
 async fn from_env_has_no_fallback(stack: Stack) {
     if let Some(task) = stack.task() {
         let store = match stack.orm {
-            Orm::SeaOrm => SeaOrmStore::from_env().await.map(|store| SqlStore::clone(&store)),
+            Orm::Sea => SeaOrmStore::from_env().await.map(|store| SqlStore::clone(&store)),
             _ => DieselStore::from_env().await.map(|store| SqlStore::clone(&store)),
         };
         match &*task {

@@ -57,7 +57,7 @@ async fn the_orms_migrator_sets_up_and_removes_a_store(stack: Stack) {
     let scratch = Scratch::new(stack.server).await;
     let store = stack.pool(&scratch.url, 1, Options::new()).store();
     let all = store.migrations().unwrap();
-    if stack.orm == Orm::SeaOrm {
+    if stack.orm == Orm::Sea {
         Migrator::up(&scratch.db, None).await.unwrap();
         assert_eq!(Migrator::get_applied_migrations(&scratch.db).await.unwrap().len(), all.len());
         assert_works(&store).await;

@@ -96,7 +96,7 @@ async fn only_a_verified_server_is_used(server: Server, off: &str, verified: &st
             admin.execute_unprepared(&statement).await.unwrap();
         }
     };
-    let stacks = [Orm::SeaOrm, Orm::Deadpool].map(|orm| Stack { server, orm, test: "" });
+    let stacks = [Orm::Sea, Orm::Deadpool].map(|orm| Stack { server, orm, test: "" });
 
     serve("right").await;
     for stack in stacks {
