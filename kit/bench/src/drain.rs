@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use crate::Args;
 use crate::contenders::{Contender, Orm};
 use crate::report::{Report, median, paired};
 use crate::server::Scratch;
@@ -14,21 +15,20 @@ const TARGETS: [(usize, f64, Option<f64>); 3] =
 /// The batch size at which mapped models are compared with built-in tables.
 const MAPPED_AT: usize = 32;
 
-pub async fn compare(
-    scratch: &Scratch,
-    batches: &[usize],
-    rounds: usize,
-    report: &mut Report,
-) -> Result<()> {
-    for &batch in batches {
+pub async fn compare(scratch: &Scratch, args: &Args, report: &mut Report) -> Result<()> {
+    for &batch in &args.batches {
         let mut contenders = vec![Contender::Floor];
         for orm in Orm::ALL {
             contenders.push(Contender::BuiltIn(orm));
             contenders.extend((batch == MAPPED_AT).then_some(Contender::Mapped(orm)));
         }
         contenders.extend([Contender::Graphile, Contender::Apalis]);
+        contenders.retain(|contender| {
+            let is_named = |part: &String| contender.to_string().contains(part);
+            args.contenders.is_empty() || args.contenders.iter().any(is_named)
+        });
         let mut rates = HashMap::<Contender, Vec<f64>>::new();
-        for _ in 0..rounds {
+        for _ in 0..args.rounds {
             for &contender in &contenders {
                 scratch.reset().await?;
                 rates.entry(contender).or_default().push(contender.drain(scratch, batch).await?);
@@ -51,8 +51,9 @@ pub async fn compare(
                 (ours, Contender::Apalis, None),
                 (Contender::Mapped(orm), ours, Some(0.95)),
             ];
-            for (one, other, target) in
-                pairs.into_iter().filter(|(one, ..)| rates.contains_key(one))
+            for (one, other, target) in pairs
+                .into_iter()
+                .filter(|(one, other, _)| rates.contains_key(one) && rates.contains_key(other))
             {
                 let (name, ratio) = (
                     format!("batch {batch}: {one} / {other}"),

@@ -33,6 +33,9 @@ struct Args {
     /// Drain at only these batch sizes.
     #[arg(long, value_delimiter = ',', default_value = "1,32,500")]
     batches: Vec<usize>,
+    /// Drain with only the contenders whose names contain one of these.
+    #[arg(long, value_delimiter = ',')]
+    contenders: Vec<String>,
     /// Serve as the benchmark's own second process.
     #[arg(long, hide = true)]
     child: Option<child::Task>,
@@ -75,7 +78,7 @@ async fn measure(args: &Args, scratch: &Scratch) -> Result<Report> {
     {
         let (report, rounds) = (&mut report, usize::from(args.rounds));
         match part {
-            Part::Drain => drain::compare(scratch, &args.batches, rounds, report).await?,
+            Part::Drain => drain::compare(scratch, args, report).await?,
             Part::Statements => others::statements(scratch, report).await?,
             Part::Scale => scale::reads(scratch, report).await?,
             Part::Growth => scale::growth(scratch, rounds, report).await?,

@@ -48,7 +48,8 @@ const ITEM_COLUMNS: &[Column] = &[
 const ITEM_INDEXES: &[Index] = &[
     unique("key", &["owner", "queue", "key"]),
     index("lane", &["lane", "seq"], Rows::All),
-    index("state", &["owner", "queue", "state", "id"], Rows::All),
+    // With `queue` second, PostgreSQL could take this for a lookup by key until it has statistics.
+    index("state", &["owner", "state", "queue", "id"], Rows::All),
     index("dead", &["queue", "id"], Rows::Equal("state", "dead")),
     index("finished", &["compacted", "finished_at"], Rows::NotNull("finished_at")),
 ];

@@ -11,7 +11,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::load::EVENTS;
 use crate::server::Scratch;
@@ -38,6 +38,7 @@ impl Orm {
 impl Contender {
     /// Events a second.
     pub async fn drain(self, scratch: &Scratch, batch: usize) -> Result<f64> {
+        HANDLED.store(0, Ordering::Relaxed);
         match self {
             Self::Floor => floor::drain(scratch, batch).await,
             Self::BuiltIn(orm) => ours::drain(scratch, orm, false, batch).await,
@@ -63,14 +64,23 @@ impl fmt::Display for Contender {
 /// The events that a peer's handler has run in the present drain.
 static HANDLED: AtomicUsize = AtomicUsize::new(0);
 
+/// A peer that takes longer is rated by what it has finished so far.
+const PATIENCE: Duration = Duration::from_secs(60);
+
 /// Waits until a peer that runs for ever has no `unfinished` rows, and returns its rate. The
 /// database is asked only once the handlers are through.
 async fn finished(scratch: &Scratch, unfinished: &str) -> Result<f64> {
     let start = Instant::now();
-    while HANDLED.load(Ordering::Relaxed) < EVENTS || scratch.count(unfinished).await? > 0 {
-        ensure!(start.elapsed() < Duration::from_secs(600), "a peer left {unfinished} unfinished");
+    let mut left = EVENTS;
+    while left > 0 {
         tokio::time::sleep(Duration::from_millis(2)).await;
+        let late = start.elapsed() > PATIENCE;
+        if late || HANDLED.load(Ordering::Relaxed) >= EVENTS {
+            left = scratch.count(unfinished).await?;
+        }
+        if late {
+            break;
+        }
     }
-    HANDLED.store(0, Ordering::Relaxed);
-    Ok(EVENTS as f64 / start.elapsed().as_secs_f64())
+    Ok((EVENTS - left) as f64 / start.elapsed().as_secs_f64())
 }

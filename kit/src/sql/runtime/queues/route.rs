@@ -10,7 +10,7 @@ use crate::runtime::{
 use crate::sql::call::{Call, operation};
 use crate::sql::dialect::Lock;
 use crate::sql::driver::{Fault, Symptom};
-use crate::{Batch, Error, Owner, Result, Written};
+use crate::{Batch, ByteSize, Error, Owner, Result, Written};
 
 pub(super) async fn enqueue(
     call: &Call<'_, '_>,
@@ -104,20 +104,25 @@ fn is_final<T>(outcomes: &[Option<T>], lock: Lock) -> bool {
     lock == Lock::Skip || outcomes.iter().all(Option::is_some)
 }
 
-/// A batch passes over the lanes that others hold, and those are then waited for one at a time.
-/// Holding some while waiting for more would deadlock with the app's transactions.
-async fn each_lease<L: Clone, T, F: Future<Output = Result<Vec<Option<T>>>>>(
+/// A batch passes over the lanes that others hold. A racing claim holds them only briefly, so they
+/// go together once more, and are then waited for one at a time. Holding some while waiting for
+/// more would deadlock with the app's transactions.
+async fn each_lease<L: Clone + ByteSize, T, F: Future<Output = Result<Vec<Option<T>>>>>(
     leases: &Batch<L>,
     attempt: impl Fn(Batch<L>, Lock) -> F,
 ) -> Result<Vec<T>> {
-    let first = match leases.len() {
-        0 | 1 => Vec::new(),
-        _ => attempt(leases.clone(), Lock::Skip).await?,
-    };
-    let mut first = first.into_iter();
+    let mut found: Vec<Option<T>> = leases.iter().map(|_| None).collect();
+    for _ in 0..2 {
+        let left = leases.iter().zip(&mut found).filter(|(_, outcome)| outcome.is_none());
+        let (left, places): (Vec<_>, Vec<_>) = left.unzip();
+        if left.len() > 1 {
+            let answers = attempt(Batch::new(left.into_iter().cloned())?, Lock::Skip).await?;
+            places.into_iter().zip(answers).for_each(|(place, answer)| *place = answer);
+        }
+    }
     let mut outcomes = Vec::with_capacity(leases.len());
-    for lease in leases {
-        let outcome = match first.next().flatten() {
+    for (lease, found) in leases.iter().zip(found) {
+        let outcome = match found {
             None => attempt(lease.clone().into(), Lock::Wait).await?.pop().flatten(),
             known => known,
         };
