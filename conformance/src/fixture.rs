@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
+use storewright::sessions::Embedder;
 use storewright::{ConversationId, Feature, ManualClock, Owner, OwnerKind, async_trait};
 
 use crate::{Limits, Part};
@@ -24,6 +26,17 @@ pub trait Fixture: Send + Sync + 'static {
     /// if the profile says [`manual_clock`](Profile::manual_clock); with `None` the handle
     /// must use real time. All the handles of one fixture get the same.
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Self::Store>;
+
+    /// Opens a handle whose documents and nodes are searched by `embedder`. The default says that
+    /// the store takes none, and the cases of search by an embedder are then reported as skipped.
+    async fn open_with_embedder(
+        &self,
+        clock: Option<ManualClock>,
+        embedder: Arc<dyn Embedder>,
+    ) -> FixtureResult<Option<Self::Store>> {
+        let _ = (clock, embedder);
+        Ok(None)
+    }
 
     /// What this fixture can do, and where its store is narrower than the contract.
     fn profile(&self) -> Profile {

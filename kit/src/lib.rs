@@ -24,6 +24,7 @@
 mod contract;
 pub mod memory;
 pub mod sql;
+mod stores;
 pub mod worker;
 
 pub use contract::{
@@ -32,6 +33,9 @@ pub use contract::{
     PageRequest, Purge, Result, Revised, Revision, RunId, Scope, SystemClock, Text, Unreadable,
     Written, knowledge, limits, runtime, time_after,
 };
+
+pub use contract::{operations, sessions};
+pub use stores::{Stores, StoresBuilder};
 
 /// The attribute that an implementation of a store trait carries.
 pub use async_trait::async_trait;

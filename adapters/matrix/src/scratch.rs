@@ -65,6 +65,14 @@ impl Scratch {
         scratch
     }
 
+    /// Gives PostgreSQL pgvector outside every scratch schema, so that it outlives this one.
+    pub async fn share_pgvector(&self) {
+        if matches!(self.server, Server::Postgres | Server::PgBouncer) {
+            let create = "CREATE EXTENSION IF NOT EXISTS vector SCHEMA public";
+            self.execute(&format!("SELECT pg_advisory_xact_lock(7); {create}")).await;
+        }
+    }
+
     /// Runs a script of one or more statements.
     pub async fn execute(&self, sql: &str) {
         self.db.execute_unprepared(sql).await.unwrap_or_else(|error| panic!("{error} in {sql}"));

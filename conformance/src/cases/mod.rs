@@ -6,8 +6,12 @@
 
 pub(crate) mod common;
 mod knowledge;
+mod operations;
 mod register;
 pub mod runtime;
+mod session_stores;
 mod support;
 
 pub use knowledge::*;
+pub use operations::*;
+pub use session_stores::*;

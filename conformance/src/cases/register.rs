@@ -12,6 +12,21 @@ macro_rules! register {
     ($name:ident: $subject:ident where $store:ident $(+ $more:ident)*,
         $methods:ident, $list:ident, $extras:tt $($own:tt)*
     ) => {
+        storewright::$methods!(record {});
+
+        register_alone! {
+            #[doc = concat!("Checks the [`", stringify!($store), "`].")]
+            $name: $subject where $store $(+ $more)*, $list, $extras $($own)*
+        }
+    };
+}
+
+/// The same for a store whose calls are recorded already. With `alone` in place of the brackets,
+/// it has only its own cases.
+macro_rules! register_alone {
+    ($(#[$doc:meta])* $name:ident: $subject:ident where $store:ident $(+ $more:ident)*,
+        $list:ident, $extras:tt $($own:tt)*
+    ) => {
         #[doc(hidden)]
         #[macro_export]
         macro_rules! $list {
@@ -23,10 +38,8 @@ macro_rules! register {
         /// What a case of this store is given.
         type Cx = Context<dyn $subject>;
 
-        storewright::$methods!(record {});
-
         impl<F: $crate::Fixture> $crate::Runner<F> {
-            #[doc = concat!("Checks the [`", stringify!($store), "`].")]
+            $(#[$doc])*
             pub fn $name(mut self) -> Self
             where
                 F::Store: $store $(+ $more)*,
@@ -53,12 +66,13 @@ macro_rules! register {
     };
 }
 
-pub(crate) use register;
+pub(crate) use {register, register_alone};
 
 /// Hands an optional store's cases to `$then`, the shared ones first.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __optional_cases {
+    ($then:ident { $($before:tt)* } alone $($own:tt)*) => { $crate::$then! { $($before)* $($own)* } };
     ($then:ident $before:tt [purges $($extra:ident)*] $($own:tt)*) => {
         $crate::__optional_cases! { $then $before [$($extra)*]
             owner_isolation_of_purges: OwnerIsolation in common {

@@ -42,6 +42,7 @@ pub(crate) fn ensure(claim: &str, holds: bool, expected: &str, actual: &dyn Debu
 macro_rules! like {
     ($claim:expr, $actual:expr, $pattern:pat $(if $guard:expr)?) => {{
         let actual = &$actual;
+        #[allow(clippy::redundant_pattern_matching, reason = "a failure shows the pattern")]
         let holds = matches!(actual, $pattern $(if $guard)?);
         $crate::harness::ensure($claim, holds, stringify!($pattern $(if $guard)?), actual)
     }};

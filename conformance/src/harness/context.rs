@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use storewright::sessions::Embedder;
 use storewright::{Clock, ConversationId, ManualClock, Owner, OwnerKind, Timestamp};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -23,6 +24,7 @@ pub(crate) struct Context<S: ?Sized> {
     clock: ManualClock,
     real_time: AtomicBool,
     handles: Mutex<Vec<Arc<S>>>,
+    with_embedders: Mutex<Vec<Arc<S>>>,
 }
 
 impl<S: Subject + ?Sized> Context<S> {
@@ -38,6 +40,7 @@ impl<S: Subject + ?Sized> Context<S> {
             clock: ManualClock::new(start),
             real_time: AtomicBool::new(!profile.manual_clock),
             handles: Mutex::default(),
+            with_embedders: Mutex::default(),
             profile,
         }
     }
@@ -51,6 +54,19 @@ impl<S: Subject + ?Sized> Context<S> {
             handles.push(S::record(store, tap));
         }
         Ok(Arc::clone(&handles[index]))
+    }
+
+    /// A new handle that searches by `embedder`.
+    pub(crate) async fn handle_with_embedder(
+        &self,
+        embedder: Arc<dyn Embedder>,
+    ) -> Outcome<Arc<S>> {
+        let store = self.fixture.open_with_embedder(self.clock().cloned(), embedder).await?;
+        let store = store.ok_or(Stop::Skipped("the fixture opens no handle with an embedder"))?;
+        let mut opened = self.with_embedders.lock().await;
+        let store = S::record(store, self.calls.tap(super::RACERS + opened.len()));
+        opened.push(Arc::clone(&store));
+        Ok(store)
     }
 
     /// Closes every handle and restarts the fixture. The case must have dropped its own.
@@ -155,8 +171,10 @@ impl<S: Subject + ?Sized> Context<S> {
     }
 
     async fn close(&self) {
-        for handle in std::mem::take(&mut *self.handles.lock().await) {
-            handle.close().await;
+        for handles in [&self.handles, &self.with_embedders] {
+            for handle in std::mem::take(&mut *handles.lock().await) {
+                handle.close().await;
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
+use storewright::sessions::Embedder;
 use storewright::{ManualClock, async_trait};
 
 use crate::{Fixture, FixtureResult, Profile};
@@ -36,6 +37,14 @@ impl<F: Fixture, S: ?Sized + Send + Sync + 'static> Fixture for Erased<F, S> {
 
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Arc<S>> {
         self.fixture.open(clock).await.map(self.cast)
+    }
+
+    async fn open_with_embedder(
+        &self,
+        clock: Option<ManualClock>,
+        embedder: Arc<dyn Embedder>,
+    ) -> FixtureResult<Option<Arc<S>>> {
+        Ok(self.fixture.open_with_embedder(clock, embedder).await?.map(self.cast))
     }
 
     fn profile(&self) -> Profile {

@@ -1,9 +1,10 @@
 //! The memory store keeps every law.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use storewright::ManualClock;
 use storewright::memory::MemoryStore;
+use storewright::sessions::Embedder;
 use storewright_conformance::{Fixture, FixtureResult, Profile, async_trait, suite};
 
 pub struct Memory {
@@ -25,6 +26,14 @@ impl Fixture for Memory {
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<MemoryStore> {
         let new = || clock.map_or_else(MemoryStore::new, MemoryStore::with_clock);
         Ok(self.data.get_or_init(new).handle())
+    }
+
+    async fn open_with_embedder(
+        &self,
+        clock: Option<ManualClock>,
+        embedder: Arc<dyn Embedder>,
+    ) -> FixtureResult<Option<MemoryStore>> {
+        Ok(Some(self.open(clock).await?.with_embedder(embedder)))
     }
 
     fn profile(&self) -> Profile {

@@ -48,8 +48,48 @@ macro_rules! features {
 }
 
 features! {
+    /// The parent records of conversations.
+    Sessions "sessions" [SESSIONS];
+    /// Runs that wait for a person.
+    Checkpoints "checkpoints" [CHECKPOINTS];
+    /// Runs that repeat a pipeline.
+    Loops "loops" [LOOPS, ITERATIONS];
+    /// The events of each run.
+    Crumbs "crumbs" [CRUMB_RUNS, CRUMBS];
+    /// An audit trail of calls to models.
+    TaskRuns "task_runs" [TASK_RUNS];
+    /// Nodes and the relations between them.
+    Graph "graph" [NODES, EDGES, NODE_VECTORS];
+    /// Texts to search.
+    Documents "documents" [DOCUMENTS, DOCUMENT_VECTORS];
     /// Scratch values of one execution.
     Blackboard "blackboard" [BLACKBOARD];
+    /// The app's records that agents edit.
+    Entities "entities" [ENTITIES];
+    /// Long-term memory.
+    Facts "facts" [FACTS];
+    /// Versioned bundles of prompt files.
+    Skills "skills" [SKILLS, SKILL_FILES];
+    /// Reviews, installations and grants.
+    Capabilities "capabilities" [CAPABILITIES, CAPABILITY_EVENTS];
+    /// Inbound events by the clock.
+    Schedules "schedules" [SCHEDULES];
+    /// Unordered background work.
+    Tasks "tasks" [TASKS];
+    /// The record of external compute.
+    Sandboxes "sandboxes" [SANDBOXES];
+    /// Links to outside accounts.
+    Connections "connections" [CONNECTIONS, AUTHORIZATIONS];
+    /// Sealed, versioned values.
+    Secrets "secrets" [SECRETS, SECRET_VERSIONS];
+    /// Spans, by trace.
+    Traces "traces" [TRACES, SPANS];
+    /// Amounts used, and budgets.
+    Usage "usage" [USAGE_RECORDS, BUDGETS, RESERVATIONS];
+    /// Numbered states.
+    Snapshots "snapshots" [SNAPSHOT_HEADS, SNAPSHOTS];
+    /// Scores and feedback.
+    Quality "quality" [SCORES];
 }
 
 impl Feature {

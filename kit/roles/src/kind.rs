@@ -35,6 +35,8 @@ pub enum Kind {
     Count,
     /// A 64-bit sequence number.
     Seq,
+    /// An embedding, in a built-in table.
+    Vector,
 }
 
 /// What a model's field holds.
@@ -78,6 +80,7 @@ impl Kind {
             Self::Time => matches!(shape, Instant | Naive | Int(_)),
             Self::Count => matches!(shape, Int(32..)),
             Self::Seq => matches!(shape, Int(64)),
+            Self::Vector => matches!(shape, Bytes),
         }
     }
 
@@ -97,6 +100,7 @@ impl Kind {
             Self::Time => "a `chrono`, `time` or `jiff` date and time, or an epoch integer",
             Self::Count => "an `i32` or an `i64`",
             Self::Seq => "an `i64`",
+            Self::Vector => "bytes",
         }
     }
 

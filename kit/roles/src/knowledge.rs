@@ -1,11 +1,8 @@
 //! The roles of the stores of knowledge and state.
 
-use crate::{Column, Kind, Mappable, Role, Rows, index, required, unique};
-
-const ID: Column = required("id", Kind::Id, "the UUIDv7 that the store makes");
-const OWNER: Column = required("owner", Kind::Owner, "whose it is");
-const REVISION: Column = required("revision", Kind::Count, "counts its writes, from 1");
-const UPDATED_AT: Column = required("updated_at", Kind::Time, "when it was last written");
+use crate::{
+    ID, Kind, Mappable, OWNER, REVISION, Role, Rows, index, nullable, required, role, unique,
+};
 
 /// Scratch values of executions.
 pub const BLACKBOARD: Role = Role {
@@ -20,7 +17,7 @@ pub const BLACKBOARD: Role = Role {
         required("key", Kind::Key, "its name there"),
         required("value", Kind::Json, "what was put"),
         REVISION,
-        UPDATED_AT,
+        required("updated_at", Kind::Time, "when it was last written"),
         required("expires_at", Kind::Time, "when it stops being returned"),
     ],
     indexes: &[
@@ -29,3 +26,103 @@ pub const BLACKBOARD: Role = Role {
         index("expiry", &["expires_at"], Rows::All),
     ],
 };
+
+/// The app's records that agents edit.
+pub const ENTITIES: Role = role(
+    "entities",
+    &[
+        required("id", Kind::Key, "its id, which no other entity of its owner has"),
+        OWNER,
+        required("definition", Kind::Name, "what kind it is"),
+        required("data", Kind::Json, "its content"),
+        REVISION,
+        required("updated_at", Kind::Time, "when it was last written"),
+        nullable("incarnation", Kind::Token(36), "tells it from an earlier entity with its id"),
+    ],
+    &[
+        unique("id", &["owner", "id"]),
+        index("order", &["owner", "definition", "id"], Rows::All),
+        index("updated", &["definition", "updated_at"], Rows::All),
+    ],
+);
+
+/// What agents remember.
+pub const FACTS: Role = role(
+    "facts",
+    &[
+        ID,
+        OWNER,
+        required("category", Kind::Name, "what it is about"),
+        required("text", Kind::Text, "what is known"),
+        required("source", Kind::Key, "where it was learned"),
+        nullable("expires_at", Kind::Time, "when it stops being returned"),
+        required("created_at", Kind::Time, "when it was remembered"),
+        required("fingerprint", Kind::Token(80), "a digest of its category and text"),
+    ],
+    &[
+        unique("key", &["owner", "fingerprint"]),
+        index("order", &["owner", "id"], Rows::All),
+        index("category", &["owner", "category", "id"], Rows::All),
+        index("expiry", &["expires_at"], Rows::NotNull("expires_at")),
+    ],
+);
+
+/// Installed versions of skills.
+pub const SKILLS: Role = role(
+    "skills",
+    &[
+        ID,
+        OWNER,
+        required("reference", Kind::Token(160), "its name and version, as `name@1.2.3`"),
+        required("manifest", Kind::Json, "its manifest"),
+        required("digest", Kind::Token(80), "the digest that it was installed with"),
+        required("installed_at", Kind::Time, "when that was"),
+    ],
+    &[unique("key", &["owner", "reference"]), index("order", &["owner", "id"], Rows::All)],
+);
+
+/// The prompt files of skills.
+pub const SKILL_FILES: Role = role(
+    "skill_files",
+    &[
+        ID,
+        OWNER,
+        required("skill", Kind::Id, "its skill"),
+        required("path", Kind::Key, "its path in the bundle"),
+        required("text", Kind::Text, "its text"),
+    ],
+    &[unique("key", &["owner", "skill", "path"])],
+);
+
+/// What owners have decided about capabilities.
+pub const CAPABILITIES: Role = role(
+    "capabilities",
+    &[
+        ID,
+        OWNER,
+        required("name", Kind::Name, "its name"),
+        nullable("installed", Kind::Token(80), "the digest of the installed version"),
+        required("previous", Kind::Json, "the versions that upgrades replaced, latest last"),
+        required("reviews", Kind::Json, "the current reviews, latest last"),
+        required("revoked", Kind::Json, "the versions that may never be used again"),
+        required("grants", Kind::Json, "what the installed version may do"),
+        REVISION,
+        required("updated_at", Kind::Time, "when it was last changed"),
+    ],
+    &[unique("key", &["owner", "name"]), index("order", &["owner", "id"], Rows::All)],
+);
+
+/// Who did what to capabilities.
+pub const CAPABILITY_EVENTS: Role = role(
+    "capability_events",
+    &[
+        ID,
+        OWNER,
+        required("name", Kind::Name, "its capability"),
+        required("actor", Kind::Key, "who acted"),
+        required("action", Kind::Json, "what they did"),
+        required("created_at", Kind::Time, "when they did"),
+        required("number", Kind::Seq, "the revision that it gave its capability"),
+    ],
+    &[unique("key", &["owner", "name", "number"]), index("created", &["created_at"], Rows::All)],
+);

@@ -6,15 +6,19 @@
 mod feature;
 mod kind;
 mod knowledge;
+mod operations;
 mod runtime;
+mod sessions;
 
 pub use feature::{ALL, Feature};
 pub use kind::{Kind, Shape};
 pub use knowledge::*;
+pub use operations::*;
 pub use runtime::{
     APPROVALS, DELIVERIES, HEADS, INBOUND, INBOUND_LANES, MESSAGES, OUTBOUND, OUTBOUND_LANES,
     TOOL_STEPS,
 };
+pub use sessions::*;
 
 /// One logical table. Its first column is `id`, which ends its [primary key](Role::primary_key).
 #[derive(Debug)]
@@ -158,6 +162,18 @@ impl Column {
     pub fn takes_null(&self) -> bool {
         matches!(self.need, Need::Nullable | Need::Optional) || self.kind == Kind::Overflow
     }
+}
+
+const ID: Column = required("id", Kind::Id, "the UUIDv7 that the store makes");
+const OWNER: Column = required("owner", Kind::Owner, "whose it is");
+const REVISION: Column = required("revision", Kind::Count, "counts its writes, from 1");
+
+const fn optional(name: &'static str, kind: Kind, about: &'static str) -> Column {
+    Column { name, kind, need: Need::Optional, about }
+}
+
+const fn role(name: &'static str, columns: &'static [Column], indexes: &'static [Index]) -> Role {
+    Role { name, version: 1, oldest_code: 1, mappable: Mappable::Yes, columns, indexes }
 }
 
 const fn required(name: &'static str, kind: Kind, about: &'static str) -> Column {

@@ -1,11 +1,10 @@
 //! The roles of the runtime store.
 
 use crate::{
-    Column, Index, Kind, Mappable, Need, Role, Rows, Unique, index, nullable, required, unique,
+    Column, ID, Index, Kind, Mappable, Need, OWNER, Role, Rows, Unique, index, nullable, required,
+    unique,
 };
 
-const ID: Column = required("id", Kind::Id, "the UUIDv7 that the store makes");
-const OWNER: Column = required("owner", Kind::Owner, "whose it is");
 const CONVERSATION: Column = required("conversation", Kind::Key, "its conversation");
 const CREATED_AT: Column = required("created_at", Kind::Time, "when it was written");
 const QUEUE: Column = required("queue", Kind::Name, "the name of its queue");

@@ -23,6 +23,11 @@ pub fn time_after(start: Timestamp, duration: Duration) -> Timestamp {
     whole_micros(start.checked_add(duration).unwrap_or(Timestamp::MAX))
 }
 
+/// The instant `duration` before `end`, in whole microseconds and at least the first there is.
+pub(crate) fn time_before(end: Timestamp, duration: Duration) -> Timestamp {
+    whole_micros(end.checked_sub(duration).unwrap_or(Timestamp::MIN))
+}
+
 pub(crate) fn whole_micros(time: Timestamp) -> Timestamp {
     Timestamp::new(time.as_second(), time.subsec_microsecond() * 1_000).unwrap_or(time)
 }

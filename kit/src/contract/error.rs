@@ -22,6 +22,9 @@ pub enum Error {
     /// The call contradicts what is stored. Nothing was written.
     #[error(transparent)]
     Conflict(Detail),
+    /// The host's authorizer or policy refused the call. No store was touched.
+    #[error(transparent)]
+    Denied(Detail),
     /// The lease has ended. Nothing was written; stop working on its item.
     #[error("the lease has ended, so its item is no longer this worker's")]
     LeaseLost,
@@ -59,6 +62,11 @@ impl Error {
     /// [`Error::Conflict`], with what was contradicted.
     pub fn conflict(reason: impl fmt::Display) -> Self {
         Self::Conflict(Detail::new(format!("conflict: {reason}")))
+    }
+
+    /// [`Error::Denied`], with what was refused.
+    pub fn denied(what: impl fmt::Display) -> Self {
+        Self::Denied(Detail::new(format!("not allowed: {what}")))
     }
 
     /// [`Error::NotConfigured`], naming what is missing.

@@ -17,16 +17,19 @@ pub(crate) fn check(field: &str, text: &str, max: usize) -> Result<()> {
 /// Declares a text identifier of 1 to `$max` bytes, called `$field` in errors.
 macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident, $field:literal, $max:expr) => {
+        $crate::contract::keys::text_id!($(#[$doc])* $name, $field, $max, $crate::contract::keys::check);
+    };
+    ($(#[$doc:meta])* $name:ident, $field:literal, $max:expr, $check:path) => {
         $(#[$doc])*
         #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         #[serde(try_from = "String")]
         pub struct $name(std::sync::Arc<str>);
 
         impl $name {
-            /// Checks the length of `text`, and that it holds no NUL.
+            /// Checks `text` against the limits. None may hold NUL.
             pub fn new(text: impl AsRef<str>) -> $crate::Result<Self> {
                 let text = text.as_ref();
-                $crate::contract::keys::check($field, text, $max)?;
+                $check($field, text, $max)?;
                 Ok(Self(text.into()))
             }
 
@@ -112,7 +115,32 @@ macro_rules! uuid_id {
     };
 }
 
-pub(crate) use {text_id, uuid_id};
+/// Gives types that print and parse the conversions that their serde form needs, and `Debug`.
+macro_rules! as_text {
+    ($($name:ident),*) => {$(
+        impl TryFrom<String> for $name {
+            type Error = $crate::Error;
+
+            fn try_from(text: String) -> $crate::Result<Self> {
+                text.parse()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+    )*};
+}
+
+pub(crate) use {as_text, text_id, uuid_id};
 
 text_id!(
     /// The caller's name for a write, which makes repeating it harmless. 1 to 512 bytes.
@@ -130,6 +158,13 @@ text_id!(
     /// A person or system that acts, such as the decider of an approval. 1 to 512 bytes.
     Actor, "actor", KEY_BYTES
 );
+
+impl ConversationId {
+    /// A new UUIDv7.
+    pub fn generate() -> Self {
+        Self(uuid::Uuid::now_v7().to_string().into())
+    }
+}
 
 #[cfg(test)]
 mod tests {

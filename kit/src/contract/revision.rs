@@ -4,6 +4,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::keys::as_text;
 use super::{Error, Result};
 
 /// Names one state of a record that can be replaced. It is opaque, and safe in a URL or an `ETag`.
@@ -41,6 +42,18 @@ impl Revision {
 }
 
 impl<T> Revised<T> {
+    /// Applies `write`, with the revision that it gets, if `current` is what was `expected`.
+    pub(crate) fn check(
+        current: Option<Revision>,
+        expected: Option<Revision>,
+        write: impl FnOnce(Revision) -> Result<T>,
+    ) -> Result<Self> {
+        if current != expected {
+            return Ok(Self::Stale(current));
+        }
+        write(current.map_or_else(Revision::first, Revision::next)).map(Self::Applied)
+    }
+
     /// Whether this call made the write.
     pub fn is_applied(&self) -> bool {
         matches!(self, Self::Applied(_))
@@ -61,12 +74,6 @@ impl fmt::Display for Revision {
     }
 }
 
-impl fmt::Debug for Revision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 impl FromStr for Revision {
     type Err = Error;
     fn from_str(text: &str) -> Result<Self> {
@@ -78,18 +85,7 @@ impl FromStr for Revision {
     }
 }
 
-impl TryFrom<String> for Revision {
-    type Error = Error;
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
-impl From<Revision> for String {
-    fn from(revision: Revision) -> Self {
-        revision.to_string()
-    }
-}
+as_text!(Revision);
 
 #[cfg(test)]
 mod tests {

@@ -13,6 +13,14 @@ impl<T> Written<T> {
         if is_new { Self::New(stored) } else { Self::Existing(stored) }
     }
 
+    /// The `stored` record if there is one, or else a new one.
+    pub(crate) fn first(stored: Option<&T>, make: impl FnOnce() -> T) -> Self
+    where
+        T: Clone,
+    {
+        stored.cloned().map_or_else(|| Self::New(make()), Self::Existing)
+    }
+
     /// Whether this call made the write.
     pub fn is_new(&self) -> bool {
         matches!(self, Self::New(_))

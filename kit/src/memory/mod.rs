@@ -3,10 +3,12 @@
 //! Every call runs under one lock and never awaits, and checks all that can fail before its first
 //! write. That is all it takes to be atomic here.
 
+mod cabinet;
 mod index;
 mod knowledge;
+mod operations;
 mod runtime;
-mod shelf;
+mod sessions;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use jiff::Timestamp;
 
+use crate::sessions::Embedder;
 use crate::{Clock, Error, Lifecycle, Result, SystemClock};
 
 /// A store that keeps every law, but only within this process and until its last handle is dropped.
@@ -41,12 +44,15 @@ pub struct MemoryStore {
     data: Arc<Mutex<Data>>,
     clock: Arc<dyn Clock>,
     closed: Arc<AtomicBool>,
+    embedder: Option<Arc<dyn Embedder>>,
 }
 
 #[derive(Default)]
 struct Data {
     runtime: runtime::Runtime,
+    sessions: sessions::Sessions,
     knowledge: knowledge::Knowledge,
+    operations: operations::Operations,
 }
 
 impl MemoryStore {
@@ -57,7 +63,12 @@ impl MemoryStore {
 
     /// An empty store that takes its time from `clock`.
     pub fn with_clock(clock: impl Clock) -> Self {
-        Self { data: Arc::default(), clock: Arc::new(clock), closed: Arc::default() }
+        Self {
+            data: Arc::default(),
+            clock: Arc::new(clock),
+            closed: Arc::default(),
+            embedder: None,
+        }
     }
 
     /// Another handle on the same data and clock. It is open, and closes apart from this one.

@@ -31,11 +31,17 @@ impl<'c> AsSql<'c> for SqlStore<'c> {
     }
 }
 
+impl SqlStore<'_> {
+    pub(crate) fn is_enabled(&self, feature: Feature) -> bool {
+        self.core.blueprint.options.features.contains(&feature)
+    }
+}
+
 impl<'c> Optional<'c> {
     /// The store, if it has the tables of `feature`.
     pub(crate) fn with(&self, feature: Feature) -> Result<&SqlStore<'c>> {
         let store = self.as_sql();
-        if !store.core.blueprint.options.features.contains(&feature) {
+        if !store.is_enabled(feature) {
             let how = format!("`Options::enable(Feature::{feature:?})`");
             return Err(Error::not_configured(format_args!("the `{feature}` store ({how})")));
         }

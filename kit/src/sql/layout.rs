@@ -5,9 +5,10 @@ use storewright_roles::{self as roles, Role};
 use super::dialect::Dialect;
 use super::growth::Growth;
 use super::mapping::{Mapping, OwnedBy};
+use super::primitives::vector_migrations;
 use super::schema::Catalog;
 use super::table::Table;
-use super::{Database, Options};
+use super::{Database, Migration, Options};
 use crate::{Error, Result};
 
 /// All that is known of a store without asking its database.
@@ -22,6 +23,8 @@ pub(crate) struct Layout {
     versions: Table,
     others: Vec<Table>,
     pub(crate) growth: Growth,
+    /// What an embedder needs beyond the tables.
+    pub(crate) for_search: Vec<Migration>,
 }
 
 impl Blueprint {
@@ -69,10 +72,15 @@ impl Blueprint {
             |role: &Role| role.feature().is_none_or(|it| self.options.features.contains(&it));
         let others =
             roles::ALL.iter().filter(|role| role.name != roles::VERSIONS.name && enabled(role));
-        Ok(Layout {
+        let layout = Layout {
+            for_search: Vec::new(),
             growth: Growth::new(self.dialect()),
             versions: builtin(&roles::VERSIONS),
             others: others.map(table).collect::<Result<_>>()?,
+        };
+        Ok(Layout {
+            for_search: vector_migrations(self.dialect(), &layout, &self.options),
+            ..layout
         })
     }
 }

@@ -13,10 +13,12 @@ mod growth;
 mod knowledge;
 mod layout;
 pub(crate) mod mapping;
+mod operations;
 mod options;
 mod primitives;
 mod runtime;
 mod schema;
+mod sessions;
 mod store;
 #[doc(hidden)]
 pub mod survey;

@@ -2,16 +2,21 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::mapping::TableName;
+use crate::sessions::Embedder;
 use crate::{Clock, Error, Feature, Result};
 
 /// Index names repeat their table's, and PostgreSQL cuts a name at 63 bytes.
 const PREFIX_BYTES: usize = 32;
+/// The most that an index of pgvector takes.
+const INDEXED_DIMENSIONS: usize = 2_000;
 
 /// Where a SQL store keeps its built-in tables, how it reaches them, and how it tells the time.
 #[derive(Clone, Debug)]
 pub struct Options {
     prefix: String,
     schema: Option<String>,
+    pub(super) embedder: Option<Arc<dyn Embedder>>,
+    pub(super) index_above: Option<usize>,
     pub(super) clock: Option<Arc<dyn Clock>>,
     pub(super) transaction_pooler: bool,
     pub(super) features: BTreeSet<Feature>,
@@ -23,6 +28,8 @@ impl Options {
         Self {
             prefix: "storewright_".to_owned(),
             schema: None,
+            embedder: None,
+            index_above: None,
             clock: None,
             transaction_pooler: false,
             features: BTreeSet::new(),
@@ -64,6 +71,23 @@ impl Options {
         self
     }
 
+    /// Searches documents and nodes by `embedder`. On PostgreSQL that needs pgvector, which
+    /// `migrate` then creates.
+    #[must_use]
+    pub fn embedder(mut self, embedder: impl Embedder) -> Self {
+        self.embedder = Some(Arc::new(embedder));
+        self
+    }
+
+    /// On PostgreSQL, makes `migrate` build an HNSW index of the embedder's vectors, and searches an
+    /// owner who has more than `vectors` by it. Such a search is approximate. It needs pgvector 0.8
+    /// and at most 2,000 dimensions.
+    #[must_use]
+    pub fn vector_index_above(mut self, vectors: usize) -> Self {
+        self.index_above = Some(vectors);
+        self
+    }
+
     /// Takes the time from `clock` instead of the database, for tests.
     #[must_use]
     pub fn clock(mut self, clock: impl Clock) -> Self {
@@ -72,6 +96,14 @@ impl Options {
     }
 
     pub(super) fn validate(&self) -> Result<()> {
+        let embedder = self.embedder.as_deref();
+        embedder.map_or(Ok(()), |embedder| embedder.check())?;
+        if self.index_above.is_some()
+            && embedder.is_none_or(|embedder| embedder.dimensions() > INDEXED_DIMENSIONS)
+        {
+            let reason = format!("needs an embedder of at most {INDEXED_DIMENSIONS} dimensions");
+            return Err(Error::invalid("vector index", reason));
+        }
         let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
         if self.prefix.len() > PREFIX_BYTES || !self.prefix.bytes().all(allowed) {
             let reason = format!("must be up to {PREFIX_BYTES} lower-case letters, digits and `_`");

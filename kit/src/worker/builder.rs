@@ -5,9 +5,11 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, FutureExt};
 use tracing::Instrument;
 
+use super::duties::{Duties, Duty};
 use super::engine::{Engine, Until};
 use super::results::Output;
 use super::settings::Settings;
+use super::source::{Queues, Source};
 use super::{Backoff, Failure, Handle, Job, Summary};
 use crate::runtime::{
     Claim, DeadItem, Direction, QueueName, Receipt, RuntimeStore, Turn, WorkerName,
@@ -25,7 +27,8 @@ use crate::{Limit, Result};
 ///   the process spends only its own attempts.
 #[must_use = "a worker does nothing until it is run"]
 pub struct Worker {
-    pub(super) store: Arc<dyn RuntimeStore>,
+    pub(super) source: Arc<dyn Source>,
+    pub(super) duties: Vec<Duty>,
     pub(super) handler: Callback<Claim, Result<Output, Failure>>,
     pub(super) on_dead: Option<Callback<DeadItem, ()>>,
     pub(super) settings: Settings,
@@ -166,9 +169,11 @@ impl Worker {
         T: 'static,
     {
         let (store, handler) = (Arc::new(store), Arc::new(handler));
-        Self {
-            store: store.clone(),
-            handler: Box::new(move |claim| {
+        let source = Arc::new(Queues(store.clone(), settings.direction));
+        Self::on(
+            source,
+            settings,
+            Box::new(move |claim| {
                 let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
                 async move {
                     let job = Job::new(store, claim)?;
@@ -176,17 +181,33 @@ impl Worker {
                 }
                 .boxed()
             }),
-            on_dead: None,
-            settings,
-            handle: Handle::new(),
-        }
+        )
     }
 
-    async fn work(self, until: Until) -> Result<Summary> {
+    pub(super) fn on(
+        source: Arc<dyn Source>,
+        settings: Settings,
+        handler: Callback<Claim, Result<Output, Failure>>,
+    ) -> Self {
+        Self { source, duties: Vec::new(), handler, on_dead: None, settings, handle: Handle::new() }
+    }
+
+    async fn work(mut self, until: Until) -> Result<Summary> {
         self.settings.check()?;
         let (name, Settings { direction, queue, .. }) = (self.settings.name()?, &self.settings);
         let span = tracing::info_span!("worker", %name, ?direction, %queue);
-        Engine::new(self, name, until).run().instrument(span).await
+        let duties = Duties::new(std::mem::take(&mut self.duties), &self.settings, self.handle());
+        let work = async {
+            if until != Until::Shutdown {
+                duties.catch_up().await?;
+            }
+            let mut engine = std::pin::pin!(Engine::new(self, name, until).run());
+            tokio::select! {
+                summary = &mut engine => summary,
+                error = duties.keep_up() => engine.await.and(Err(error)),
+            }
+        };
+        work.instrument(span).await
     }
 }
 

@@ -10,40 +10,55 @@ use tracing::Instrument;
 use super::backoff::OUTAGE;
 use super::intake::Ask;
 use super::settings::Settings;
-use crate::runtime::{
-    ClaimRequest, Claims, Direction, Lease, QueueStats, Renewal, RuntimeStore, Settled, Settlement,
-    Turn, TurnOutcome, WorkerName,
-};
-use crate::{Batch, Detail, Error, Result, Scope};
+use super::source::{Product, Source};
+use crate::runtime::{ClaimRequest, Claims, Lease, Renewal, Settled, Settlement, WorkerName};
+use crate::{Batch, Detail, Error, Result};
 
 pub(super) struct Calls {
     pub tasks: JoinSet<Answer>,
-    store: Arc<dyn RuntimeStore>,
-    direction: Direction,
+    store: Arc<dyn Source>,
     request: ClaimRequest,
 }
 
 /// What was asked, and what the store said. A lease is counted from when its call was `sent`,
 /// so the worker never thinks that it lasts longer than the store does.
 pub(super) enum Answer {
-    Claimed { ask: Ask, sent: Instant, result: Result<Claims> },
-    Renewed { leases: Batch<Lease>, sent: Instant, result: Result<Vec<Renewal>> },
-    Settled { batch: Batch<Settlement>, failures: u32, result: Result<Vec<Settled>> },
-    Committed { lease: Lease, turn: Box<Turn>, failures: u32, result: Result<TurnOutcome> },
-    Counted(Result<QueueStats>),
+    Claimed {
+        ask: Ask,
+        sent: Instant,
+        result: Result<Claims>,
+    },
+    Renewed {
+        leases: Batch<Lease>,
+        sent: Instant,
+        result: Result<Vec<Renewal>>,
+    },
+    Settled {
+        batch: Batch<Settlement>,
+        failures: u32,
+        result: Result<Vec<Settled>>,
+    },
+    Committed {
+        lease: Lease,
+        product: Box<Product>,
+        failures: u32,
+        result: Result<()>,
+    },
+    /// Whether any item is open.
+    Counted(Result<bool>),
 }
 
 impl Calls {
-    pub fn new(store: Arc<dyn RuntimeStore>, settings: &Settings, name: WorkerName) -> Self {
+    pub fn new(store: Arc<dyn Source>, settings: &Settings, name: WorkerName) -> Self {
         let request = ClaimRequest::new(settings.queue.clone(), name).lease(settings.lease);
-        Self { tasks: JoinSet::new(), store, direction: settings.direction, request }
+        Self { tasks: JoinSet::new(), store, request }
     }
 
     pub fn claim(&mut self, ask: Ask) {
-        let (direction, request) = (self.direction, self.request.clone().limit(ask.limit));
+        let request = self.request.clone().limit(ask.limit);
         self.spawn(0, move |store, lease| async move {
             let sent = Instant::now();
-            let result = within(lease, store.claim(direction, request)).await;
+            let result = within(lease, store.claim(request)).await;
             Answer::Claimed { ask, sent, result }
         });
     }
@@ -63,22 +78,22 @@ impl Calls {
         });
     }
 
-    pub fn commit(&mut self, lease: Lease, turn: Box<Turn>, failures: u32) {
+    pub fn commit(&mut self, lease: Lease, product: Box<Product>, failures: u32) {
         self.spawn(failures, move |store, length| async move {
-            let result = within(length, store.commit_turn(&lease, Turn::clone(&turn))).await;
-            Answer::Committed { lease, turn, failures, result }
+            let result = within(length, store.commit(&lease, Product::clone(&product))).await;
+            Answer::Committed { lease, product, failures, result }
         });
     }
 
     pub fn count(&mut self) {
-        let (direction, queue) = (self.direction, self.request.queue.clone());
+        let queue = self.request.queue.clone();
         self.spawn(0, move |store, lease| async move {
-            Answer::Counted(within(lease, store.queue_stats(direction, &Scope::All, &queue)).await)
+            Answer::Counted(within(lease, store.has_open(&queue)).await)
         });
     }
 
     /// Starts `call` with the store and the lease length, after a pause if it has failed before.
-    fn spawn<F>(&mut self, failures: u32, call: impl FnOnce(Arc<dyn RuntimeStore>, Duration) -> F)
+    fn spawn<F>(&mut self, failures: u32, call: impl FnOnce(Arc<dyn Source>, Duration) -> F)
     where
         F: Future<Output = Answer> + Send + 'static,
     {
@@ -94,7 +109,7 @@ impl Calls {
 }
 
 /// A connection can go silent without failing, and would keep its call for ever.
-async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+pub(super) async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
     timeout(limit, call).await.unwrap_or_else(|_| {
         Err(Error::Unavailable(Detail::new(
             "the store did not answer within the length of a lease",

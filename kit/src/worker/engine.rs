@@ -57,7 +57,7 @@ pub(super) enum Phase {
 impl Engine {
     pub fn new(worker: Worker, name: WorkerName, until: Until) -> Self {
         Self {
-            calls: Calls::new(worker.store.clone(), &worker.settings, name),
+            calls: Calls::new(worker.source.clone(), &worker.settings, name),
             intake: Intake::default(),
             held: Holdings::new(worker.settings.lease),
             outgoing: Outgoing::default(),
@@ -242,13 +242,11 @@ impl Engine {
             Answer::Settled { batch, failures, result } => {
                 self.on_settled(&batch, failures, result)?;
             }
-            Answer::Committed { lease, turn, failures, result } => {
-                self.on_committed(lease, turn, failures, result);
+            Answer::Committed { lease, product, failures, result } => {
+                self.on_committed(lease, product, failures, result);
             }
-            Answer::Counted(Ok(stats)) if stats.pending + stats.leased == 0 => {
-                self.stop(Instant::now());
-            }
-            Answer::Counted(Ok(_)) => {}
+            Answer::Counted(Ok(false)) => self.stop(Instant::now()),
+            Answer::Counted(Ok(true)) => {}
             Answer::Counted(Err(error)) => self.on_error(error),
         }
         Ok(())

@@ -25,6 +25,7 @@
 mod backoff;
 mod builder;
 mod calls;
+mod duties;
 mod engine;
 mod failure;
 mod handle;
@@ -33,7 +34,9 @@ mod intake;
 mod job;
 mod results;
 mod settings;
+mod source;
 mod step;
+mod tasks;
 
 pub use backoff::Backoff;
 pub use builder::Worker;
@@ -42,3 +45,4 @@ pub use handle::Handle;
 pub use job::Job;
 pub use results::Summary;
 pub use step::Intent;
+pub use tasks::TaskJob;

@@ -8,10 +8,9 @@ use tracing::{Instrument, debug, warn};
 use super::Failure;
 use super::engine::{Engine, Phase};
 use super::held::{Held, Stage};
+use super::source::Product;
 use crate::limits::BATCH_ITEMS;
-use crate::runtime::{
-    DeadItem, Lease, LeaseToken, Receipt, Settle, Settled, Settlement, Turn, TurnOutcome,
-};
+use crate::runtime::{DeadItem, Lease, LeaseToken, Receipt, Settle, Settled, Settlement, Turn};
 use crate::{Batch, Error, FailureText, Limit, Result};
 
 /// What a worker did, from its start to its end.
@@ -33,7 +32,7 @@ pub struct Summary {
 /// What a handler made.
 pub(super) enum Output {
     Done(Option<Receipt>),
-    Turn(Box<Turn>),
+    Product(Box<Product>),
 }
 
 /// Settlements on their way.
@@ -51,7 +50,11 @@ const LINGER: Duration = Duration::from_millis(1);
 
 impl Output {
     pub fn of_turn(turn: Turn) -> Self {
-        if turn == Turn::new() { Self::Done(None) } else { Self::Turn(Box::new(turn)) }
+        if turn == Turn::new() {
+            Self::Done(None)
+        } else {
+            Self::Product(Box::new(Product::Turn(turn)))
+        }
     }
 }
 
@@ -68,7 +71,7 @@ impl Engine {
         held.stage = Stage::Finished;
         let (lease, attempt) = (held.lease.clone(), held.attempt);
         let settlement = match result {
-            Ok(Output::Turn(turn)) => return self.calls.commit(lease, turn, 0),
+            Ok(Output::Product(product)) => return self.calls.commit(lease, product, 0),
             Ok(Output::Done(None)) => Settlement::complete(lease),
             Ok(Output::Done(Some(receipt))) => match Settlement::sent(lease, receipt) {
                 Ok(settlement) => settlement,
@@ -153,17 +156,17 @@ impl Engine {
     pub fn on_committed(
         &mut self,
         lease: Lease,
-        turn: Box<Turn>,
+        product: Box<Product>,
         failures: u32,
-        result: Result<TurnOutcome>,
+        result: Result<()>,
     ) {
         match result {
-            Ok(_) => self.record(&Settlement::complete(lease), Settled::Done),
+            Ok(()) => self.record(&Settlement::complete(lease), Settled::Done),
             Err(Error::LeaseLost) => self.lose(lease.token),
             Err(error) => {
-                warn!(item = %lease.item, %error, "could not commit a turn");
+                warn!(item = %lease.item, %error, "could not commit a result");
                 if error.is_retryable() && self.may_repeat(lease.token) {
-                    self.calls.commit(lease, turn, failures.saturating_add(1));
+                    self.calls.commit(lease, product, failures.saturating_add(1));
                 } else {
                     // If the commit did take effect the lease has ended, and this changes nothing.
                     self.finish(lease.token, Err(error.into()));

@@ -2,4 +2,7 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod entities;
+mod registry;
+mod skill_folders;
 mod worker;

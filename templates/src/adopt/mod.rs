@@ -133,6 +133,7 @@ impl<'a> Fitting<'a> {
         fitting.find_owner().await?;
         fitting.mark_rows()?;
         fitting.fill_columns(key).await?;
+        fitting.check_composite_key()?;
         fitting.note_surroundings();
         // The app's columns in their order, and then the new ones.
         let place = |name: &str| table.columns.iter().position(|column| column.name() == name);
@@ -144,13 +145,26 @@ impl<'a> Fitting<'a> {
         let (key, name) = (&self.table.primary_key, self.name());
         let advice = "Give it one, or leave this role on its built-in table";
         ensure!(!key.is_empty(), "`{name}` has no primary key. {advice}");
-        ensure!(
-            key.len() == 1,
-            "`{name}` has a composite primary key ({}), and a mapped table needs a key of one \
-             column. {advice}",
-            listed(key),
-        );
+        ensure!(key.len() <= self.role.primary_key().len(), self.composite_key());
         answers::existing(self.table, &key[0])
+    }
+
+    /// Where ids are each owner's own, the key may be the owner and the id.
+    fn check_composite_key(&self) -> Result<()> {
+        let is_key = |name: &&str| self.model.holder(name).is_some_and(|field| field.primary);
+        let is_settled = self.table.primary_key.len() > 1 && self.questions.is_empty();
+        ensure!(!is_settled || self.role.primary_key().iter().all(is_key), self.composite_key());
+        Ok(())
+    }
+
+    fn composite_key(&self) -> String {
+        let or = if self.role.primary_key().len() > 1 { ", or of its owner and id" } else { "" };
+        format!(
+            "`{}` has a composite primary key ({}), and a mapped table needs a key of one \
+             column{or}. Give it one, or leave this role on its built-in table",
+            self.name(),
+            listed(&self.table.primary_key),
+        )
     }
 
     /// What the store does not see, and the generated test does not cover.

@@ -26,6 +26,11 @@ impl Model {
         }
     }
 
+    /// The cases of sessions name their own ids, which an integer or a UUID cannot hold.
+    pub fn has_typed_session_ids(&self) -> bool {
+        self.role.name == "sessions" && self.holder("id").is_some_and(Field::is_typed)
+    }
+
     pub fn limits(&self, target: Target) -> Vec<String> {
         let mut calls = self.id_limits(target);
         let mut widths: Vec<_> = (WIDTHS.iter())
@@ -70,6 +75,13 @@ impl Model {
         }
         if self.holder("conversation").is_some_and(Field::is_typed) {
             calls.push("typed_conversations()".to_owned());
+        }
+        let is_global =
+            |id: &Field| id.primary && id.held().is_some_and(|held| held.kind == Kind::Key);
+        if self.holder("id").is_some_and(is_global)
+            && !self.holder("owner").is_some_and(|it| it.primary)
+        {
+            calls.push("global_keys()".to_owned());
         }
         calls.extend(self.parent().map(|_| "parent_conversations()".to_owned()));
         calls

@@ -109,7 +109,7 @@ impl Model {
     pub fn fresh(role: &'static Role, table: &str, target: Target) -> Self {
         let columns = role.columns.iter().filter(|column| column.need != Need::Extra);
         let field = |column: &'static Column| Field {
-            primary: column.name == "id",
+            primary: role.primary_key().contains(&column.name),
             ..Field::new(column, column.name, target)
         };
         let table = TableName { schema: None, name: table.to_owned() };

@@ -104,6 +104,10 @@ impl Renderer {
                 design.models.iter().filter_map(Model::parent).flat_map(|it| [&it.key, &it.owner]);
             design.models.iter().flat_map(|model| &model.fields).chain(parents)
         };
+        let typed = design.models.iter().filter(|model| model.has_typed_session_ids());
+        let unchecked = typed.filter_map(|model| Some(model.role.feature()?.name())).next();
+        let mut suites = features(&design.models);
+        suites.retain(|suite| Some(*suite) != unchecked);
         let context = json!({
             "orm": if target.orm == Orm::Seaorm { "seaorm" } else { "diesel" },
             "database": match target.database {
@@ -118,7 +122,8 @@ impl Renderer {
             "has_times": fields().any(|field| field.ty.is_time()),
             "plan": design.plan.iter().enumerate().map(step).collect::<Vec<_>>(),
             "package": null,
-            "suites": ([vec!["runtime"], features(&design.models)].concat().join(", ")),
+            "suites": ([vec!["runtime"], suites].concat().join(", ")),
+            "unchecked": unchecked,
         });
         Ok(Self { templates, context, files: Files::default() })
     }

@@ -167,6 +167,11 @@ async fn a_table_that_cannot_be_mapped_is_refused_with_its_cause() {
     ] {
         adopt(schema, "--table messages=m").await.exits(4).says(cause);
     }
+    let versioned = "CREATE TABLE e (id TEXT NOT NULL, owner TEXT NOT NULL, definition TEXT NOT NULL, \
+        data TEXT NOT NULL, revision BIGINT NOT NULL, updated_at TIMESTAMP NOT NULL, \
+        n INT NOT NULL DEFAULT 0, PRIMARY KEY (id, n))";
+    let ran = adopt(versioned, "--table entities=e  --owner entities=user:owner").await;
+    ran.exits(4).says("or of its owner and id");
     let ran = with_columns(&format!("{PLAIN}, n INT"), "--column messages.seq=n").await;
     ran.exits(4).says("adding columns is not enough").says("lets `n` be NULL");
 }

@@ -31,7 +31,7 @@ pub const NOTEBOOK: App = App {
 pub const CHAT: App = App {
     name: "chat",
     schema: include_str!("../../../adapters/matrix/schemas/chat.postgres.sql"),
-    tables: "--table messages=Message",
+    tables: "--table messages=Message  --table entities=Artifact",
     answers: "--no-internal messages  --fill messages.attachments=[]",
 };
 

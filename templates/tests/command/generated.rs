@@ -139,6 +139,7 @@ tests! {
     chat_on_postgres_seaorm: adopted(CHAT, SEAORM, Server::Postgres);
     shop_on_mariadb_diesel: adopted(SHOP, DIESEL, Server::MariaDb);
 
+    full_chat_on_postgres_diesel: adopted(CHAT, DIESEL, Server::Postgres);
     full_starter_on_postgres_diesel: starter(DIESEL, Server::Postgres);
     full_starter_on_mysql_seaorm: starter(SEAORM, Server::MySql);
     full_odd_names_on_sqlite_seaorm: adopted(ODD_SQLITE, SEAORM, Server::Sqlite);

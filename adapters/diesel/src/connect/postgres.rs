@@ -39,6 +39,10 @@ fn connector(tls: &super::url::Tls) -> Result<tokio_postgres_rustls::MakeRustlsC
     if roots.is_empty() {
         return Err(Error::invalid("database URL", "its CA file holds no PEM certificate"));
     }
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum exchange, but builds with only a C compiler"
+    )]
     let provider = rustls::crypto::ring::default_provider();
     let config = rustls::ClientConfig::builder_with_provider(provider.into());
     let config = config.with_safe_default_protocol_versions().map_err(Error::backend)?;

@@ -8,6 +8,7 @@ mod agent;
 mod app;
 mod outside;
 mod report;
+#[path = "../common/scratch.rs"]
 mod scratch;
 
 use std::process::ExitCode;

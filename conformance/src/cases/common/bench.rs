@@ -10,6 +10,7 @@ use crate::Profile;
 pub(crate) trait Bench {
     /// Each kind of record, through the handle numbered `handle`.
     async fn records(&self, handle: usize) -> Outcome<Vec<Box<dyn Records>>>;
+    async fn purged(&self) -> Outcome<Vec<Box<dyn Records>>>;
     async fn close(&self, handle: usize) -> Outcome;
     async fn restart(&self) -> Outcome;
     async fn owner(&self) -> Outcome<Owner>;
@@ -27,6 +28,10 @@ pub(crate) trait Bench {
 impl<S: HasRecords + ?Sized> Bench for Context<S> {
     async fn records(&self, handle: usize) -> Outcome<Vec<Box<dyn Records>>> {
         self.handle(handle).await.map(S::records)
+    }
+
+    async fn purged(&self) -> Outcome<Vec<Box<dyn Records>>> {
+        self.handle(0).await.map(S::purged)
     }
 
     async fn close(&self, handle: usize) -> Outcome {

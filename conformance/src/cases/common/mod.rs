@@ -2,11 +2,13 @@
 
 mod bench;
 mod exactness;
+mod listing;
 mod owners;
 mod pages;
 mod purges;
 pub(crate) mod random;
 mod records;
+mod shorthand;
 mod writes;
 
 pub(crate) use self::exactness::*;
@@ -21,12 +23,14 @@ pub(crate) mod prelude {
     pub(crate) use std::time::Duration;
 
     pub(crate) use storewright::prelude::*;
-    pub(crate) use storewright::{Error, Result, async_trait};
+    pub(crate) use storewright::{Error, Result, async_trait, time_after};
 
+    pub(crate) use super::listing::{Listing, paged};
     pub(crate) use super::random::{self, shown};
     pub(crate) use super::records::*;
+    pub(crate) use super::shorthand::*;
     pub(crate) use crate::cases::common;
-    pub(crate) use crate::cases::register::register;
+    pub(crate) use crate::cases::register::{register, register_alone};
     pub(crate) use crate::cases::support::*;
     pub(crate) use crate::harness::*;
 }

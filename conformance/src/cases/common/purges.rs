@@ -3,8 +3,10 @@ use super::prelude::*;
 
 /// The kinds of record that have a purge, each with an owner.
 async fn purged(cx: &dyn Bench) -> Outcome<Vec<(Box<dyn Records>, Owner)>> {
-    let mut each = cx.each().await?;
-    each.retain(|(records, _)| records.form().retention.is_some());
+    let mut each = Vec::new();
+    for records in cx.purged().await?.into_iter().filter(|it| it.form().retention.is_some()) {
+        each.push((records, cx.owner().await?));
+    }
     Ok(each)
 }
 

@@ -21,12 +21,15 @@ pub(crate) struct Draw {
     pub(crate) rng: fastrand::Rng,
     /// The time of both stores, if they have a clock.
     now: Option<Timestamp>,
+    own_name: String,
+    /// Ends every name where keys are global, since an earlier sequence's records are still there.
+    suffix: String,
 }
 
 impl Draw {
     /// One of `count` names that start with `stem`.
     pub(crate) fn name<T: FromStr<Err = Error>>(&mut self, stem: &str, count: usize) -> T {
-        id(format!("{stem}{}", self.rng.usize(..count)))
+        id(format!("{stem}{}{}", self.rng.usize(..count), self.suffix))
     }
 
     pub(crate) fn value(&mut self) -> Json {
@@ -43,6 +46,17 @@ impl Draw {
     pub(crate) fn lifetime(&mut self) -> Duration {
         let ends = self.now.is_some() && self.rng.bool();
         Duration::from_secs(if ends { self.rng.u64(1..20) } else { 86_400 })
+    }
+
+    /// Perhaps an instant that comes within the sequence, if there is a clock.
+    pub(crate) fn soon(&mut self) -> Option<Timestamp> {
+        let wait = Duration::from_secs(self.rng.u64(1..20));
+        self.now.filter(|_| self.rng.bool()).map(|now| time_after(now, wait))
+    }
+
+    /// A name that only this owner uses, and only in this sequence.
+    pub(crate) fn own_name<T: FromStr<Err = Error>>(&self) -> T {
+        id(&self.own_name)
     }
 
     /// A purge of the owner, with a cut-off near the present if there is a clock.
@@ -111,17 +125,24 @@ async fn trial<S: Subject + ?Sized, M: Default>(
     let oracle = S::record(oracle(memory), calls.tap(0));
     let mut owners = vec![cx.owner().await?, cx.other_owner().await?];
     owners.truncate(if limits.single_owner.is_some() || limits.global_keys { 1 } else { 2 });
+    let names = [cx.unique_name(), cx.unique_name()];
     let mut sides: [(M, Vec<String>); 2] = Default::default();
     for (index, &seed) in seeds.iter().enumerate() {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let (owner, handle) = (&owners[rng.usize(..4) / 3 % owners.len()], rng.usize(..2));
+        let (which, handle) = (rng.usize(..4) / 3 % owners.len(), rng.usize(..2));
         if let Some(clock) = cx.clock() {
             clock.advance(Duration::from_secs(rng.u64(..2)));
         }
         let mut answers = Vec::new();
         for (store, (memory, ids)) in [&oracle, &handles[handle]].into_iter().zip(&mut sides) {
             let now = cx.clock().map(|_| cx.now());
-            let mut draw = Draw { owner: owner.clone(), rng: rng.clone(), now };
+            let mut draw = Draw {
+                owner: owners[which].clone(),
+                rng: rng.clone(),
+                now,
+                own_name: names[which].clone(),
+                suffix: if limits.global_keys { names[0].clone() } else { String::new() },
+            };
             let mut answer =
                 step(store, &mut draw, memory).await.unwrap_or_else(|error| kind(&error));
             mask(&mut answer, ids, now.is_some());

@@ -7,6 +7,11 @@ use super::prelude::*;
 /// An optional store, as the kinds of record that it holds.
 pub(crate) trait HasRecords: Subject {
     fn records(store: Arc<Self>) -> Vec<Box<dyn Records>>;
+
+    /// Those, and any kinds that only the cases of purges can use, since they have no listing.
+    fn purged(store: Arc<Self>) -> Vec<Box<dyn Records>> {
+        Self::records(store)
+    }
 }
 
 /// One kind of record, reduced to a value under a key, in a group that is listed together.
@@ -23,9 +28,13 @@ pub(crate) trait Records: Send + Sync {
     /// It also gets names that `put` returned for another owner or group.
     async fn get(&self, owner: &Owner, group: &str, name: &str) -> Result<Option<Json>>;
 
-    async fn list(&self, owner: &Owner, group: &str, page: PageRequest) -> Result<Page<Json>>;
+    async fn list(&self, _owner: &Owner, _group: &str, _page: PageRequest) -> Result<Page<Json>> {
+        Err(Error::not_configured("a listing"))
+    }
 
-    async fn erase(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+    async fn erase(&self, _owner: &Owner, _limit: Limit) -> Result<u64> {
+        Err(Error::not_configured("an erasure"))
+    }
 
     /// Says whether there was such a record, or `None` if records are not removed singly.
     async fn remove(&self, _owner: &Owner, _group: &str, _name: &str) -> Result<Option<bool>> {
@@ -66,7 +75,6 @@ pub(crate) enum Retention {
     /// Only records that have ended, whatever its cut-off.
     Ended,
     /// Any record that was written before its cut-off.
-    #[allow(dead_code, reason = "for stores of logs")]
     Old,
 }
 
@@ -81,6 +89,9 @@ impl Form {
         order: Order::OldestFirst,
         retention: None,
     };
+
+    /// The same, with one listing for each owner.
+    pub(crate) const UNGROUPED: Self = Self { group_bytes: None, grouped: false, ..Self::FULL };
 }
 
 /// `page`, with each record reduced to its value.

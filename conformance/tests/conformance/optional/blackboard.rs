@@ -54,8 +54,3 @@ pub fn flaws() -> Vec<Flaw> {
             .bend(|entry: &mut NewEntry| entry.lifetime += Duration::from_micros(1)),
     ]
 }
-
-/// The part of the memory store's revision that counts writes.
-pub fn count(revision: Revision) -> String {
-    revision.to_string().split_off(36)
-}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use storewright::memory::MemoryStore;
-use storewright::{Error, Json, Page, PageRequest, Result};
+use storewright::{Error, Json, Page, PageRequest, Result, Revision, Text};
 use storewright_conformance::Law;
 
 type Bend = Box<dyn Fn(&str, &mut dyn Any) + Send + Sync>;
@@ -105,6 +105,25 @@ pub fn gap() {
 /// `value` as a column that cannot hold NUL would keep it.
 pub fn without_nul(value: &Json) -> Json {
     Json::from_stored(value.as_text().replace("a\\u0000", "a")).unwrap()
+}
+
+/// The part of the memory store's revision that counts writes.
+pub fn count(revision: Revision) -> String {
+    revision.to_string().split_off(36)
+}
+
+/// [`without_nul`] for text, also where that is JSON.
+pub fn text_without_nul(text: &Text) -> Text {
+    Text::new(text.as_str().replace("a\\u0000", "a").replace("a\0", "a")).unwrap()
+}
+
+/// What a record holds before its value is written.
+pub fn blank() -> Json {
+    Json::new("blank").unwrap()
+}
+
+pub fn id<T: std::str::FromStr<Err = Error>>(text: &str) -> T {
+    text.parse().unwrap()
 }
 
 pub fn lower_case<T: AsRef<str> + std::str::FromStr<Err = Error>>(name: &mut T) {

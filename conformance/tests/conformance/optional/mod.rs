@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use futures_util::{StreamExt, stream};
 use storewright::memory::MemoryStore;
+use storewright::sessions::Embedder;
 use storewright::{Feature, ManualClock, OwnerKind};
 use storewright_conformance::{
     Fixture, FixtureResult, Law, Limits, Profile, Runner, Status, async_trait, suite,
@@ -30,8 +31,8 @@ mod prelude {
 /// Each store has a module with its `METHODS` and its own `flaws()`.
 macro_rules! stores {
     ($($store:ident),* $(,)?) => {
-        suite!(manual_clock, Memory::new(), [$($store),*]);
-        suite!(shared_on_real_time, async { Shared }, [$($store),*]);
+        suite!(manual_clock, Memory::new(), [$($store,)* blobs, session_cascade]);
+        suite!(shared_on_real_time, async { Shared }, [$($store,)* blobs, session_cascade]);
 
         fn every_store<F: Fixture<Store = Flawed>>(runner: Runner<F>) -> Runner<F> {
             runner$(.$store())*
@@ -55,14 +56,78 @@ macro_rules! stores {
 }
 
 mod blackboard;
+mod blobs;
+mod capabilities;
+mod checkpoints;
+mod connections;
+mod crumbs;
+mod documents;
+mod entities;
+mod facts;
+mod graph;
+mod loops;
+mod quality;
+mod sandboxes;
+mod schedules;
+mod secrets;
+mod sessions;
+mod skills;
+mod snapshots;
+mod task_runs;
+mod tasks;
+mod traces;
+mod usage;
 
 stores! {
     blackboard,
+    capabilities,
+    checkpoints,
+    connections,
+    crumbs,
+    documents,
+    entities,
+    facts,
+    graph,
+    loops,
+    quality,
+    sandboxes,
+    schedules,
+    secrets,
+    sessions,
+    skills,
+    snapshots,
+    task_runs,
+    tasks,
+    traces,
+    usage,
 }
 
 /// The laws that some optional store has a case of.
 pub fn laws() -> BTreeSet<Law> {
-    runner(|| Flaw::new(Law::ModelAgrees, "none")).cases().iter().map(|case| case.law).collect()
+    let runner = runner(|| Flaw::new(Law::ModelAgrees, "none")).blobs().session_cascade();
+    runner.cases().iter().map(|case| case.law).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_delete_that_leaves_a_checkpoint_is_caught() {
+    let flaw = || {
+        Flaw::new(Law::SessionCascade, "leaves the checkpoint").suspend_run(
+            async |s, owner, mut new, messages, at| {
+                new.session = flaw::id("elsewhere");
+                storewright::sessions::CheckpointStore::suspend_run(s, owner, new, messages, at)
+                    .await
+            },
+        )
+    };
+    assert_eq!(
+        runner(flaw)
+            .session_cascade()
+            .case("session_cascade::session_cascade")
+            .run()
+            .await
+            .failed(),
+        1
+    );
 }
 
 // The control: with no flaw the wrapper keeps every law, so a catch is the flaw's doing.
@@ -144,6 +209,15 @@ impl Fixture for Broken {
             if has(Twist::KeepsToItself) { new() } else { self.data.get_or_init(new).handle() };
         let closing = if has(Twist::StaysOpen) { store.handle() } else { store.clone() };
         Ok(Flawed { store, closing, flaw: self.flaw.clone() })
+    }
+
+    async fn open_with_embedder(
+        &self,
+        clock: Option<ManualClock>,
+        embedder: Arc<dyn Embedder>,
+    ) -> FixtureResult<Option<Flawed>> {
+        let flawed = self.open(clock).await?;
+        Ok(Some(Flawed { store: flawed.store.with_embedder(embedder), ..flawed }))
     }
 
     fn profile(&self) -> Profile {

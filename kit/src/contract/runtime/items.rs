@@ -135,6 +135,13 @@ pub struct QueueStats {
     pub oldest_age: Option<Duration>,
 }
 
+impl QueueName {
+    /// The name with the text of another that has the same limits.
+    pub(crate) fn checked(name: std::sync::Arc<str>) -> Self {
+        Self(name)
+    }
+}
+
 impl ItemState {
     /// Whether the item is pending or leased.
     pub fn is_open(self) -> bool {

@@ -5,26 +5,37 @@ use uuid::Uuid;
 use super::Knowledge;
 use crate::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
 use crate::memory::MemoryStore;
+use crate::memory::cabinet::{Facet, Filed, facet};
 use crate::memory::index::fill;
-use crate::memory::shelf::Shelved;
+use crate::runtime::Order;
 use crate::{Key, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, Revised, Revision};
 
-impl Shelved for Entry {
-    type Group = ExecutionId;
-    type Key = Key;
+/// An entry, with its execution.
+pub(super) type Posted = (ExecutionId, Entry);
+
+impl Filed for Posted {
+    type Key = (ExecutionId, Key);
     type Place = Uuid;
 
-    fn key(&self) -> Key {
-        self.key.clone()
+    fn key(&self) -> Self::Key {
+        (self.0.clone(), self.1.key.clone())
     }
 
     fn place(&self) -> Uuid {
-        self.revision.incarnation
+        self.1.revision.incarnation
     }
 
-    fn ends_at(&self) -> Option<Timestamp> {
-        Some(self.expires_at)
+    fn facets(&self) -> Vec<Option<Facet>> {
+        vec![on(&self.0)]
     }
+
+    fn aged_from(&self) -> Option<Timestamp> {
+        Some(self.1.expires_at)
+    }
+}
+
+fn on(execution: &ExecutionId) -> Option<Facet> {
+    facet("execution", Some(execution))
 }
 
 impl Knowledge {
@@ -34,14 +45,14 @@ impl Knowledge {
         key: &Key,
         now: Timestamp,
     ) -> Option<&Entry> {
-        self.entries.get(owner, execution, key).filter(|entry| entry.is_live(now))
+        let (_, entry) = self.entries.get(owner, &(execution.clone(), key.clone()))?;
+        entry.is_live(now).then_some(entry)
     }
 
     fn put_entry(&mut self, at: (&Owner, &ExecutionId), new: &NewEntry, now: Timestamp) -> Entry {
         let current = self.live_entry(at, &new.key, now).map(|entry| entry.revision);
         let entry = new.to_entry(current, now);
-        self.entries.put(at.0, at.1, entry.clone());
-        entry
+        self.entries.put(at.0, (at.1.clone(), entry)).1
     }
 }
 
@@ -90,8 +101,14 @@ impl BlackboardStore for MemoryStore {
     ) -> Result<Page<Entry>> {
         self.knowledge(|data, now| {
             let page = PageBuilder::new(&("entries", owner, execution), &page)?;
-            let entries = data.entries.ascending(owner, execution, page.after().copied());
-            fill(page, entries.filter(|(_, entry)| entry.is_live(now)))
+            let entries = data.entries.walk(
+                owner,
+                [on(execution)],
+                Order::OldestFirst,
+                page.after().copied(),
+            );
+            let live = entries.filter(|(_, entry)| entry.is_live(now));
+            fill(page, live.map(|posted| (posted.place(), posted.1.clone())))
         })
     }
 
@@ -103,21 +120,19 @@ impl BlackboardStore for MemoryStore {
     ) -> Result<bool> {
         self.knowledge(|data, now| {
             let is_live = data.live_entry((owner, execution), key, now).is_some();
-            Ok(is_live && data.entries.remove(owner, execution, key).is_some())
+            Ok(is_live && data.entries.remove(owner, &(execution.clone(), key.clone())).is_some())
         })
     }
 
     async fn clear_entries(&self, owner: &Owner, execution: &ExecutionId) -> Result<()> {
         self.knowledge(|data, _| {
-            for (_, entry) in Vec::from_iter(data.entries.ascending(owner, execution, None)) {
-                data.entries.remove(owner, execution, &entry.key);
-            }
+            data.entries.remove_with(owner, on(execution), usize::MAX);
             Ok(())
         })
     }
 
     async fn purge_entries(&self, purge: Purge) -> Result<u64> {
-        self.knowledge(|data, now| Ok(data.entries.purge(&purge, now)))
+        self.knowledge(|data, now| Ok(data.entries.purge_ended(&purge, now)))
     }
 
     async fn erase_blackboard(&self, owner: &Owner, limit: Limit) -> Result<u64> {

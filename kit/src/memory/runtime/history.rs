@@ -4,8 +4,9 @@ use std::ops::Bound::{Excluded, Unbounded};
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::memory::MemoryStore;
+use super::Runtime;
 use crate::memory::index::fill;
+use crate::memory::{Data, MemoryStore};
 use crate::runtime::{Erasure, HistoryStore, Message, NewMessage, Order, Role};
 use crate::{Batch, ConversationId, Key, Owner, Page, PageBuilder, PageRequest, Result, Written};
 
@@ -31,7 +32,7 @@ impl HistoryStore for MemoryStore {
         conversation: &ConversationId,
         messages: Batch<NewMessage>,
     ) -> Result<Vec<Written<Message>>> {
-        self.runtime(|data, now| Ok(data.history.append(owner, conversation, &messages, now)))
+        self.step(|data, now| Ok(data.append_messages(owner, conversation, &messages, now)))
     }
 
     async fn messages(
@@ -74,6 +75,40 @@ impl HistoryStore for MemoryStore {
             }
             Ok(removed)
         })
+    }
+}
+
+impl Data {
+    pub(in crate::memory) fn append_messages(
+        &mut self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        messages: &[NewMessage],
+        now: Timestamp,
+    ) -> Vec<Written<Message>> {
+        let appended = self.runtime.history.append(owner, conversation, messages, now);
+        self.sessions.touch((owner, conversation), &appended, now);
+        appended
+    }
+}
+
+impl Runtime {
+    pub(in crate::memory) fn clear_messages(&mut self, owner: &Owner, id: &ConversationId) {
+        while self.history.remove_oldest(owner, id).is_some() {}
+    }
+
+    /// Whether a conversation has no open work, and no message from `since` on.
+    pub(in crate::memory) fn is_idle(
+        &self,
+        owner: &Owner,
+        id: &ConversationId,
+        since: Timestamp,
+    ) -> bool {
+        let newest = self.history.thread(owner, id).and_then(|it| it.messages.last_key_value());
+        newest.is_none_or(|(_, message)| message.created_at < since)
+            && !self.inbound.has_open(owner, id)
+            && !self.outbound.has_open(owner, id)
+            && !self.approvals.has_pending(owner, id)
     }
 }
 

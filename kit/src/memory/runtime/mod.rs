@@ -12,8 +12,8 @@ mod turns;
 use jiff::Timestamp;
 
 use super::MemoryStore;
-use crate::Result;
-use crate::runtime::Direction;
+use crate::runtime::{Direction, NewItem};
+use crate::{Owner, Result};
 
 #[derive(Default)]
 pub(super) struct Runtime {
@@ -26,6 +26,18 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
+    /// Enqueues events in another store's atomic step.
+    pub(super) fn enqueue_inbound(&mut self, owner: &Owner, events: &[NewItem], now: Timestamp) {
+        self.at(now).inbound.enqueue(owner, events);
+    }
+
+    /// Brings the queues to `now`.
+    fn at(&mut self, now: Timestamp) -> &mut Self {
+        self.inbound.move_to(now);
+        self.outbound.move_to(now);
+        self
+    }
+
     fn items(&self, direction: Direction) -> &items::Items {
         match direction {
             Direction::Inbound => &self.inbound,
@@ -43,10 +55,6 @@ impl Runtime {
 
 impl MemoryStore {
     fn runtime<T>(&self, call: impl FnOnce(&mut Runtime, Timestamp) -> Result<T>) -> Result<T> {
-        self.step(|data, now| {
-            data.runtime.inbound.move_to(now);
-            data.runtime.outbound.move_to(now);
-            call(&mut data.runtime, now)
-        })
+        self.step(|data, now| call(data.runtime.at(now), now))
     }
 }

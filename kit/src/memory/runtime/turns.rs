@@ -10,7 +10,13 @@ use crate::{Error, Result};
 #[async_trait]
 impl RuntimeStore for MemoryStore {
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
-        self.runtime(|data, now| data.commit(lease, &turn, now))
+        self.step(|data, now| {
+            let outcome = data.runtime.at(now).commit(lease, &turn, now)?;
+            if let TurnOutcome::Committed(Committed { messages, .. }) = &outcome {
+                data.sessions.touch((&lease.owner, &lease.conversation), messages, now);
+            }
+            Ok(outcome)
+        })
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {

@@ -1,6 +1,7 @@
 //! All that differs between databases: one file for each.
 
 mod mysql;
+pub(crate) mod pgvector;
 mod postgres;
 mod sqlite;
 
@@ -173,15 +174,13 @@ pub(crate) trait Dialect: Send + Sync {
     }
 
     fn delete_some(&self, table: Sql, key: Sql, filter: Sql, limit: usize) -> Sql {
-        // The lock makes the subquery pass over what a competing delete took, and go on.
         sql!(
             "DELETE FROM {table} WHERE ({key}) IN \
-             (SELECT {key} FROM {table} WHERE {filter} LIMIT {limit}{lock})",
+             (SELECT {key} FROM {table} WHERE {filter} LIMIT {limit})",
             table,
             key,
             filter,
             limit,
-            lock = self.lock(Lock::Wait),
         )
     }
 
@@ -200,6 +199,11 @@ pub(crate) trait Dialect: Send + Sync {
 
     /// Whether it has arrays and writable CTEs, so that a queue call can be one statement.
     fn has_writable_ctes(&self) -> bool {
+        false
+    }
+
+    /// Whether vectors are ranked by the database, through [`pgvector`].
+    fn has_pgvector(&self) -> bool {
         false
     }
 
@@ -278,7 +282,7 @@ pub(crate) trait Dialect: Send + Sync {
 fn plain_shape(kind: Kind) -> Shape {
     match kind {
         Kind::Time | Kind::Count | Kind::Seq => Shape::Int(64),
-        Kind::Text | Kind::Failure => Shape::Bytes,
+        Kind::Text | Kind::Failure | Kind::Vector => Shape::Bytes,
         _ => Shape::Text,
     }
 }

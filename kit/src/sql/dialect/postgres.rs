@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use storewright_roles::{Kind, Shape};
 
-use super::{Dialect, index_body, plain_shape};
+use super::{Dialect, Lock, index_body, plain_shape};
 use crate::Result;
 use crate::sql::driver::{Bracket, Conn, Reader, Symptom};
 use crate::sql::mapping::TableName;
@@ -38,12 +38,31 @@ impl Dialect for Postgres {
         true
     }
 
+    fn has_pgvector(&self) -> bool {
+        true
+    }
+
     fn pages(&self, table: Sql) -> Option<Sql> {
         Some(sql!("pg_relation_size(to_regclass({table})) / 8192", table))
     }
 
     // A failed alarm would end the transaction. While this cursor is open, the next write cannot
     // declare it, and `COMMIT` runs it and fails, so half a write is never committed.
+    // The lock makes the query pass over what a competing delete took, and go on. As a subquery it
+    // could be run again for each row, and pass over what this delete took too.
+    fn delete_some(&self, table: Sql, key: Sql, filter: Sql, limit: usize) -> Sql {
+        sql!(
+            "WITH doomed AS MATERIALIZED \
+             (SELECT {key} FROM {table} WHERE {filter} LIMIT {limit}{lock}) \
+             DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM doomed)",
+            table,
+            key,
+            filter,
+            limit,
+            lock = self.lock(Lock::Wait),
+        )
+    }
+
     fn bracket(&self) -> Bracket {
         Bracket {
             alarms: &[],
@@ -77,11 +96,16 @@ impl Dialect for Postgres {
     }
 
     fn builtin_shape(&self, kind: Kind) -> Shape {
-        if matches!(kind, Kind::Id | Kind::RowId) { Shape::Uuid } else { plain_shape(kind) }
+        match kind {
+            Kind::Id | Kind::RowId => Shape::Uuid,
+            Kind::Vector => Shape::Text,
+            _ => plain_shape(kind),
+        }
     }
 
     fn column_type(&self, kind: Kind, shape: Shape) -> String {
         match shape {
+            _ if kind == Kind::Vector => "real[]",
             Shape::Bool => "boolean",
             Shape::Int(..=16) => "smallint",
             Shape::Int(..=32) => "integer",

@@ -1,7 +1,6 @@
 //! The blackboard. A row's id is its incarnation, so an expired row that is put again gets a new one.
 
 use async_trait::async_trait;
-use jiff::Timestamp;
 use storewright_roles::BLACKBOARD;
 
 use crate::Feature::Blackboard;
@@ -12,7 +11,7 @@ use crate::sql::dialect::Lock;
 use crate::sql::features::Optional;
 use crate::sql::primitives::{Cx, Select};
 use crate::sql::table::{Cells, Record, Table, Textual};
-use crate::sql::template::{Sql, sql};
+use crate::sql::template::Sql;
 use crate::{Key, Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision, Unreadable};
 
 impl Textual for ExecutionId {}
@@ -80,7 +79,7 @@ impl BlackboardStore for Optional<'_> {
         let store = self.with(Blackboard)?;
         writing!(store, "delete_entry", |cx, owner, execution, key| async {
             let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
-            let entry = at(table, (owner, execution), key).and(live(table, now));
+            let entry = at(table, (owner, execution), key).and(table.ahead("expires_at", now));
             Ok(cx.delete(table, entry).await? > 0)
         })
     }
@@ -144,13 +143,15 @@ async fn put(
 
 async fn get(cx: &mut Cx<'_>, board: Board<'_>, key: &Key) -> Result<Option<Entry>> {
     let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
-    let row = Select::new(table, at(table, board, key).and(live(table, now)), 1).first(cx).await?;
+    let row = Select::new(table, at(table, board, key).and(table.ahead("expires_at", now)), 1)
+        .first(cx)
+        .await?;
     Ok(row.as_ref().map(read).transpose()?)
 }
 
 async fn list(cx: &mut Cx<'_>, board: Board<'_>, page: &PageRequest) -> Result<Page<Entry>> {
     let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
-    Select::new(table, on(table, board).and(live(table, now)), 1)
+    Select::new(table, on(table, board).and(table.ahead("expires_at", now)), 1)
         .page(cx, &("entries", board.0, board.1), (&["id"], Order::OldestFirst), page, read)
         .await
 }
@@ -161,10 +162,6 @@ fn on(table: &Table, (owner, execution): Board<'_>) -> Sql {
 
 fn at(table: &Table, board: Board<'_>, key: &Key) -> Sql {
     on(table, board).and(table.is("key", key))
-}
-
-fn live(table: &Table, now: Timestamp) -> Sql {
-    sql!("NOT ({expired})", expired = table.col("expires_at").is_before("<=", now))
 }
 
 fn as_kept(table: &Table, entry: Entry) -> Entry {

@@ -2,13 +2,18 @@
 
 mod page;
 mod records;
+mod scan;
 mod select;
+mod stored;
+mod vectors;
 mod write;
 
 use jiff::Timestamp;
 
 pub(crate) use page::Position;
 pub(crate) use select::Select;
+pub(crate) use stored::{BY_ID, NEWEST_ID, Place, Sorting, Stored, of};
+pub(crate) use vectors::{Nearest, vector_migrations};
 pub(crate) use write::NewRow;
 
 use super::dialect::Dialect;

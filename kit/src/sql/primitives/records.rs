@@ -5,7 +5,9 @@ use uuid::Uuid;
 
 use super::{Cx, NewRow, Select};
 use crate::sql::dialect::Lock;
-use crate::sql::table::{Cells, Record, Textual};
+use crate::sql::driver::Reader;
+use crate::sql::table::{Cells, Record, Table, Textual};
+use crate::sql::template::{Sql, sql};
 use crate::{Error, Limit, Owner, Purge, Result, Revision, Unreadable};
 
 impl Textual for Uuid {}
@@ -55,6 +57,65 @@ impl Cx<'_> {
             }
         }
         Ok(0)
+    }
+
+    /// Erases `children`, which are only written under their parent's lock, and then `parents`.
+    pub(crate) async fn erase_family(
+        &mut self,
+        (parents, children): (&Role, &Role),
+        owner: &Owner,
+        limit: Limit,
+    ) -> Result<u64> {
+        let parents = self.layout.table(parents);
+        // Once locked, these gain no child that would outlive them.
+        let mut ids = self.lock_some(parents, parents.owned_by(owner), limit).await?;
+        let ids = ids.remove(owner).unwrap_or_default();
+        match self.erase_owner(&[children], owner, limit).await? {
+            0 => self.delete_in(parents, owner, ("id", &ids)).await,
+            erased => Ok(erased),
+        }
+    }
+
+    /// Removes rows whose time in `column` is before the purge's cut-off.
+    pub(crate) async fn purge_old(
+        &mut self,
+        role: &Role,
+        column: &str,
+        purge: &Purge,
+    ) -> Result<u64> {
+        let table = self.layout.table(role);
+        self.delete_some(table, table.reached_by(purge, column), purge.limit.get()).await
+    }
+
+    /// The same for `parents`, each with the `children` that have its id in the column `link`.
+    pub(crate) async fn purge_family(
+        &mut self,
+        (parents, column): (&Role, &str),
+        (children, link): (&Role, &str),
+        purge: &Purge,
+    ) -> Result<u64> {
+        let (parents, children) = (self.layout.table(parents), self.layout.table(children));
+        let (old, mut purged) = (parents.reached_by(purge, column), 0);
+        for (owner, ids) in &self.lock_some(parents, old, purge.limit).await? {
+            self.delete_in(children, owner, (link, ids)).await?;
+            purged += self.delete_in(parents, owner, ("id", ids)).await?;
+        }
+        Ok(purged)
+    }
+
+    /// The sum of a column of amounts. Its halves are summed apart, so no database overflows.
+    pub(crate) async fn total(&mut self, table: &Table, column: &str, filter: Sql) -> Result<u128> {
+        let sum = |half: Sql| self.dialect.to_int(sql!("COALESCE(SUM({half}), 0)", half));
+        let query = sql!(
+            "SELECT {high}, {low} FROM {table} WHERE {filter}{lock}",
+            high = sum(sql!("{column} >> 32", column = table.col(column))),
+            low = sum(sql!("{column} & 4294967295", column = table.col(column))),
+            table,
+            filter,
+            lock = if self.stale_reads { self.dialect.lock(Lock::Wait) } else { "" },
+        );
+        let mut sums = self.row(&query, &[Reader::Int, Reader::Int]).await?;
+        Ok((u128::from(sums.next::<u64>()?) << 32) + u128::from(sums.next::<u64>()?))
     }
 }
 

@@ -111,6 +111,14 @@ impl Cx<'_> {
         Ok(self.conn.execute(&update).await?)
     }
 
+    /// Writes the rows that match without changing them.
+    pub(crate) async fn touch(&mut self, table: &Table, column: &str, filter: Sql) -> Result<u64> {
+        let column = Sql::raw(table.col(column).quoted.as_str());
+        let update =
+            sql!("UPDATE {table} SET {column} = {column} WHERE {filter}", table, column, filter);
+        Ok(self.conn.execute(&update).await?)
+    }
+
     pub(crate) async fn delete(&mut self, table: &Table, filter: Sql) -> Result<u64> {
         Ok(self.conn.execute(&sql!("DELETE FROM {table} WHERE {filter}", table, filter)).await?)
     }

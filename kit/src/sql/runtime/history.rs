@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::{HEADS, MESSAGES};
+use storewright_roles::{HEADS, MESSAGES, SESSIONS};
 
 use crate::runtime::{HistoryStore, Message, NewMessage, Order, Role};
 use crate::sql::SqlStore;
@@ -64,7 +64,7 @@ impl HistoryStore for SqlStore<'_> {
 
 /// One conversation's history.
 #[derive(Clone, Copy)]
-pub(super) struct Thread<'a> {
+pub(crate) struct Thread<'a> {
     messages: &'a Table,
     heads: &'a Table,
     owner: &'a Owner,
@@ -78,7 +78,7 @@ struct Head {
 }
 
 impl<'a> Thread<'a> {
-    pub(super) fn of<'t: 'a>(
+    pub(crate) fn of<'t: 'a>(
         cx: &Cx<'t>,
         owner: &'a Owner,
         conversation: &'a ConversationId,
@@ -87,7 +87,7 @@ impl<'a> Thread<'a> {
         Self { messages, heads, owner, conversation }
     }
 
-    pub(super) async fn append(
+    pub(crate) async fn append(
         self,
         cx: &mut Cx<'_>,
         messages: &[NewMessage],
@@ -101,7 +101,8 @@ impl<'a> Thread<'a> {
             head.seq = head.seq.max(newest.get("seq")?);
             head.at = head.at.max(newest.get("created_at")?);
         }
-        head.at = self.messages.col("created_at").truncate(head.at.max(cx.now().await?));
+        let now = cx.now().await?;
+        head.at = self.messages.col("created_at").truncate(head.at.max(now));
         let mut stored = self.stored(cx, messages).await?;
 
         let (mut rows, mut fresh) = (Vec::new(), HashSet::new());
@@ -122,12 +123,37 @@ impl<'a> Thread<'a> {
             cx.insert(self.messages, &rows, OnConflict::Fail).await?;
             self.write_head(cx, &head, OnConflict::Replace).await?;
             self.learn_assigned_ids(cx, &fresh, &mut stored).await?;
+            self.touch_session(cx, now).await?;
         }
         let answer = |new: &NewMessage| {
             let message = stored.get(&new.key).ok_or_else(|| Error::not_found("message"))?;
             Ok(Written::new(fresh.remove(&new.key), message.clone()))
         };
         messages.iter().map(answer).collect()
+    }
+
+    /// Makes appends wait until this transaction ends.
+    pub(crate) async fn lock(self, cx: &mut Cx<'_>) -> Result<()> {
+        self.write_head(cx, &Head { seq: 0, at: Timestamp::UNIX_EPOCH }, OnConflict::Lock).await
+    }
+
+    /// Whether any row is from `time` on, whoever wrote it and hidden or not.
+    pub(crate) async fn has_message_since(self, cx: &mut Cx<'_>, time: Timestamp) -> Result<bool> {
+        let old = self.messages.col("created_at").is_before("<", time);
+        cx.exists(self.messages, self.all_rows().and(sql!("NOT ({old})", old))).await
+    }
+
+    /// Deletes every row of a conversation that is locked, and its head.
+    pub(crate) async fn remove(self, cx: &mut Cx<'_>) -> Result<()> {
+        cx.delete(self.messages, self.all_rows()).await?;
+        cx.delete(self.heads, self.heads.is("id", &self.head_id())).await.map(drop)
+    }
+
+    async fn touch_session(self, cx: &mut Cx<'_>, now: Timestamp) -> Result<()> {
+        let Some(sessions) = cx.layout.enabled(&SESSIONS) else { return Ok(()) };
+        let this = sessions.owned_by(self.owner).and(sessions.is("id", self.conversation));
+        let behind = this.and(sessions.col("updated_at").is_before("<", now));
+        cx.update(sessions, &Cells::new().set("updated_at", &now), behind).await.map(drop)
     }
 
     async fn page(
@@ -262,7 +288,7 @@ impl<'a> Thread<'a> {
     }
 
     async fn lock_head(self, cx: &mut Cx<'_>) -> Result<Head> {
-        self.write_head(cx, &Head { seq: 0, at: Timestamp::UNIX_EPOCH }, OnConflict::Lock).await?;
+        self.lock(cx).await?;
         let row = self.select_head().first(cx).await?.ok_or_else(|| Error::not_found("head"))?;
         Ok(Head { seq: row.get("seq")?, at: row.get("appended_at")? })
     }

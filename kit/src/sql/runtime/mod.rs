@@ -1,7 +1,7 @@
 //! The runtime store's protocol.
 //!
 //! A transaction takes its locks in one order, each group sorted: inbound lanes, conversation
-//! heads, approvals, outbound lanes.
+//! heads, sessions, approvals, outbound lanes.
 
 mod approvals;
 mod deliveries;
@@ -10,3 +10,6 @@ mod history;
 mod queues;
 mod tool_steps;
 mod turns;
+
+pub(super) use history::Thread;
+pub(super) use queues::enqueue;

@@ -21,7 +21,8 @@ pub(super) struct Recorded {
 
 pub(crate) fn migrations(blueprint: &Blueprint) -> Result<Vec<Migration>> {
     let layout = blueprint.layout(&Catalog::default())?;
-    Ok(layout.tables().map(|table| first_version(blueprint.dialect(), &layout, table)).collect())
+    let tables = layout.tables().map(|table| first_version(blueprint.dialect(), &layout, table));
+    Ok(tables.chain(layout.for_search.clone()).collect())
 }
 
 pub(crate) async fn migrate(cx: &mut Cx<'_>) -> Result<()> {
@@ -41,6 +42,9 @@ pub(crate) async fn migrate(cx: &mut Cx<'_>) -> Result<()> {
         for statement in first_version(cx.dialect, cx.layout, table).up {
             cx.conn.script(&statement).await?;
         }
+    }
+    for statement in cx.layout.for_search.iter().flat_map(|step| &step.up) {
+        cx.conn.script(statement).await?;
     }
     Ok(())
 }

@@ -152,6 +152,9 @@ impl Column {
             (Value::Uuid(uuid), _) => {
                 return Ok(sql!("CAST({uuid} AS uuid)", uuid = Sql::text_value(&uuid.to_string())));
             }
+            (Value::Text(array), _) if self.spec.kind == Kind::Vector => {
+                return Ok(sql!("CAST({array} AS real[])", array = Sql::text_value(&array)));
+            }
             (Value::Int(int), _) => {
                 Bind::Int(Some(int.try_into().map_err(|_| Misfit::wrong_type())?))
             }

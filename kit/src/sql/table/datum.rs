@@ -141,7 +141,7 @@ macro_rules! integers {
     )*};
 }
 
-integers!(i64, u16, u64);
+integers!(i64, u8, u16, u32, u64);
 
 fn int<T: TryFrom<i128>>(value: Value) -> Result<T, Misfit> {
     match value {

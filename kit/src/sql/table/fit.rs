@@ -39,7 +39,7 @@ impl Column {
                 let time = micros.and_then(|micros| Timestamp::from_microsecond(micros).ok());
                 time.map(Value::Time).ok_or(Misfit::new("holds a time out of range"))
             }
-            (Kind::Count | Kind::Seq, value) => Ok(value),
+            (Kind::Count | Kind::Seq | Kind::Vector, value) => Ok(value),
             (Kind::Json | Kind::Content | Kind::Overflow, value) => {
                 let text = value.into_text()?;
                 if self.is_prose() {

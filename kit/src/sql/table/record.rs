@@ -2,10 +2,14 @@
 
 use std::fmt;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use storewright_roles::Kind;
+
 use super::overflow::Overflow;
 use super::{Datum, Table};
 use crate::sql::mapping::{Misfit, Value};
-use crate::{Detail, Error, Unreadable};
+use crate::{Detail, Error, Json, Unreadable};
 
 /// Values to write.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +35,27 @@ impl Cells {
         self
     }
 
+    /// Keeps a structure in a JSON column.
+    pub(crate) fn pack(self, name: &'static str, value: &impl Serialize) -> Self {
+        self.set(name, &serde_json::to_value(value).ok().map(Json::unchecked))
+    }
+
+    /// These, and those of `others` whose columns have no value here.
+    pub(crate) fn or(mut self, others: &Self) -> Self {
+        for (name, value) in others.iter() {
+            if self.get(name).is_none() {
+                self.values.push((name, value.clone()));
+            }
+        }
+        self
+    }
+
+    /// Those that `before` does not have, if any.
+    pub(crate) fn changed_from(mut self, before: &Self) -> Option<Self> {
+        self.values.retain(|(name, value)| before.get(name) != Some(value));
+        (!self.values.is_empty()).then_some(self)
+    }
+
     pub(crate) fn get(&self, name: &str) -> Option<&Value> {
         self.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
     }
@@ -44,8 +69,22 @@ impl Cells {
         self.iter().map(size).sum()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&'static str, &Value)> {
         self.values.iter().map(|(name, value)| (*name, value))
+    }
+}
+
+impl Table {
+    /// What would be read back once `cells` are written: an app's columns may keep less of a time
+    /// or a failure.
+    pub(crate) fn as_kept(&self, cells: &Cells) -> Record<'_> {
+        let kept = |(name, value): (&'static str, &Value)| match self.get(name) {
+            Some(column) if matches!(column.spec.kind, Kind::Time | Kind::Failure) => {
+                (name, column.fit(value.clone()).and_then(|stored| column.unfit(stored)))
+            }
+            _ => (name, Ok(value.clone())),
+        };
+        Record { table: self, cells: cells.iter().map(kept).collect() }
     }
 }
 
@@ -85,6 +124,13 @@ impl<'t> Record<'t> {
     pub(crate) fn get<T: Datum>(&self, name: &str) -> Result<T, Unreadable> {
         let value = self.cell(name).cloned().unwrap_or(Ok(Value::Null));
         value.and_then(T::from_value).map_err(|misfit| self.unreadable(name, misfit))
+    }
+
+    /// Reads back [`Cells::pack`]. NULL counts as JSON's.
+    pub(crate) fn unpack<T: DeserializeOwned>(&self, name: &str) -> Result<T, Unreadable> {
+        let json = self.get::<Option<Json>>(name)?;
+        let value = T::deserialize(json.as_ref().map_or(&serde_json::Value::Null, Json::value));
+        value.map_err(|_| self.unreadable(name, "does not hold the JSON that the store writes"))
     }
 
     pub(crate) fn unreadable(&self, name: &str, reason: impl fmt::Display) -> Unreadable {

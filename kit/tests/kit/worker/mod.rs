@@ -1,3 +1,4 @@
+mod duties;
 mod failures;
 mod flaky;
 mod flow;
@@ -5,6 +6,7 @@ mod leases;
 mod outages;
 mod shutdown;
 mod steps;
+mod tasks;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -119,7 +119,7 @@ diesel::table! {
     storewright_diesel::Field,
 )]
 #[diesel(sql_type = SpeakerType)]
-enum Author {
+pub(super) enum Author {
     #[storewright(rename = "user")]
     Person,
     Assistant,
@@ -151,7 +151,7 @@ impl FromSql<SpeakerType, Pg> for Author {
 #[derive(diesel::Queryable, storewright_diesel::Table)]
 #[storewright(messages, owner(user, via = chats, column = user_id))]
 #[allow(dead_code, reason = "the tests read only some of a row")]
-struct ChatMessage {
+pub(super) struct ChatMessage {
     #[storewright(default)]
     id: Uuid,
     #[storewright(conversation)]
@@ -172,8 +172,8 @@ struct ChatMessage {
 struct Chats(storewright_diesel::SqlStore);
 
 const STORES: [Open; 3] = [open!(classic::Chats), open!(dense::Chats), open!(Chats)];
-const USER: &str = "user:00000000-0000-4000-8000-000000000001";
-const CHAT: &str = "00000000-0000-4000-8000-0000000000c1";
+pub const USER: &str = "user:00000000-0000-4000-8000-000000000001";
+pub const CHAT: &str = "00000000-0000-4000-8000-0000000000c1";
 
 static APP: App = App {
     table: r#"app."Message""#,
@@ -203,7 +203,7 @@ static APP: App = App {
 
 /// SeaORM names an enum's type without its schema, so that must be on the path. Tables of the
 /// same names come before it there.
-async fn site() -> Site {
+pub async fn site() -> Site {
     let schema = concat!(
         include_str!("../../../schemas/chat.postgres.sql"),
         r#"CREATE TABLE public."Message" (); CREATE TABLE public."Chat" ();"#

@@ -3,7 +3,7 @@
 /// The modules `classic` and `dense`, with the same entities in each of SeaORM's formats.
 macro_rules! both_formats {
     ($(entity $name:ident { $($model:tt)* })* store { $($store:tt)* }) => {
-        mod classic {
+        pub mod classic {
             $(pub mod $name {
                 use sea_orm::entity::prelude::*;
 
@@ -31,9 +31,11 @@ macro_rules! both_formats {
     };
 }
 
+mod artifacts;
 mod chat;
 mod helpdesk;
 mod notebook;
+mod notes;
 mod shared;
 mod shop;
 

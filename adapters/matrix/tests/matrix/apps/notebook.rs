@@ -100,7 +100,7 @@ static APP: App = App {
     },
 };
 
-async fn site() -> Site {
+pub async fn site() -> Site {
     Site::new(Server::Sqlite, include_str!("../../../schemas/notebook.sqlite.sql")).await
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use storewright::__private::roles;
+use storewright::sessions::Embedder;
 use storewright::sql::{Options, SqlStore};
 use storewright::{Clock, Feature, ManualClock, Result, SystemClock, Timestamp};
 use storewright_conformance::{Fixture, FixtureResult, Limits, Profile, Runner, async_trait};
@@ -58,6 +59,7 @@ impl<S: Deref<Target = SqlStore<'static>> + Send + Sync + 'static> Database<S> {
             pools: Default::default(),
             clock: CaseClock::default(),
         };
+        database.scratch.share_pgvector().await;
         let store = database.connect(Options::new()).await.unwrap();
         for statement in store.plan().await.unwrap().into_iter().flat_map(|step| step.up) {
             database.scratch.execute(&statement).await;
@@ -91,7 +93,7 @@ impl<S: Deref<Target = SqlStore<'static>> + Send + Sync + 'static> Database<S> {
 
     async fn connect(&self, mut options: Options) -> Result<S> {
         if self.scratch.server == Server::PgBouncer {
-            options = options.schema(&self.scratch.name);
+            options = options.schema(&self.scratch.name).transaction_pooler();
         }
         let options = Feature::ALL.iter().copied().fold(options, Options::enable);
         (self.open)(self.scratch.url.clone(), options).await
@@ -118,6 +120,17 @@ impl<S: Deref<Target = SqlStore<'static>> + Send + Sync + 'static> Fixture for T
             pools.push(store);
         }
         Ok((database.handle)(&pools[index])?)
+    }
+
+    async fn open_with_embedder(
+        &self,
+        clock: Option<ManualClock>,
+        embedder: Arc<dyn Embedder>,
+    ) -> FixtureResult<Option<S>> {
+        *self.0.clock.0.lock().unwrap() = clock;
+        Ok(Some(
+            self.0.connect(Options::new().clock(self.0.clock.clone()).embedder(embedder)).await?,
+        ))
     }
 
     fn profile(&self) -> Profile {

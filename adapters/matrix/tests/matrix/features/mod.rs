@@ -1,40 +1,85 @@
 //! The conformance suites of the optional stores, as one test for each ORM, database and kind of
 //! table. `STOREWRIGHT_CASE=blackboard::` runs only the cases with that in their path.
 
+mod blobs;
 mod enabling;
+mod erasure;
 mod fixture;
 mod models;
+mod planted;
+mod purges;
+mod releases;
+mod secrets;
+mod tampering;
+mod vectors;
 mod within;
 
+use std::ops::Deref;
+
 use diesel_async::{AsyncMariadbConnection, AsyncMysqlConnection, AsyncPgConnection};
+use storewright::knowledge::*;
+use storewright::operations::*;
+use storewright::runtime::RuntimeStore;
+use storewright::sessions::*;
+use storewright::sql::SqlStore;
+use storewright_conformance::Runner;
 use storewright_diesel::DieselStore;
 use storewright_matrix::{AsyncPools, AsyncSqliteConnection, Server, sea_orm};
 use storewright_seaorm::SeaOrmStore;
 
-use self::fixture::Database;
 use self::fixture::Tables::{BuiltIn, Mapped};
+use self::fixture::{Database, Turn};
 use self::models::{DieselApp, SeaOrmApp};
 use self::within::EachWithin;
 use crate::fixture::POOL;
 
-macro_rules! every_store {
-    () => {
-        |runner| {
-            let runner = runner.blackboard();
-            runner
-        }
-    };
+fn every_store<S>(runner: Runner<Turn<S>>) -> Runner<Turn<S>>
+where
+    S: Deref<Target = SqlStore<'static>> + RuntimeStore + 'static,
+    S: SessionStore
+        + CheckpointStore
+        + LoopStore
+        + CrumbStore
+        + TaskRunStore
+        + GraphStore
+        + DocumentStore,
+    S: BlackboardStore + EntityStore + FactStore + SkillStore + CapabilityStore,
+    S: ScheduleStore + TaskStore + SandboxStore + ConnectionStore + SecretStore,
+    S: TraceStore + UsageStore + SnapshotStore + QualityStore,
+{
+    runner
+        .sessions()
+        .checkpoints()
+        .loops()
+        .crumbs()
+        .task_runs()
+        .graph()
+        .documents()
+        .blackboard()
+        .entities()
+        .facts()
+        .skills()
+        .capabilities()
+        .schedules()
+        .tasks()
+        .sandboxes()
+        .connections()
+        .secrets()
+        .traces()
+        .usage()
+        .snapshots()
+        .quality()
+        .session_cascade()
 }
 
 macro_rules! suites {
     ($($(#[$ignore:meta])* $name:ident: $server:ident, $tables:ident, $store:ident $(on $pool:ty)?;)*) => {$(
         #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-        #[allow(clippy::let_and_return)]
         $(#[$ignore])*
         async fn $name() {
             let open = suites!(@open $store $($pool)?);
             let database = Database::new((Server::$server, $tables), open, $store::handle);
-            database.await.run(every_store!()).await;
+            database.await.run(every_store).await;
         }
     )*};
     (@open EachWithin) => { EachWithin::open };

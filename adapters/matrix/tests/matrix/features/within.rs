@@ -1,13 +1,16 @@
 //! A store that makes each call inside a transaction of the app's, at the database's default
 //! isolation level, so that the whole suite runs on `within`.
 
+use std::num::NonZeroU16;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use sea_orm::{DatabaseConnection, SqliteTransactionMode, TransactionOptions, TransactionTrait};
 use storewright::__private::{Forward, Lend};
 use storewright::knowledge::*;
+use storewright::operations::*;
 use storewright::prelude::*;
+use storewright::sessions::*;
 use storewright::sql::{Options, SqlStore};
 use storewright::{Error, Result, async_trait};
 use storewright_seaorm::SeaOrmStore;
@@ -70,4 +73,24 @@ macro_rules! each_within {
     };
 }
 
+storewright::__sessions_methods!(each_within {});
+storewright::__checkpoints_methods!(each_within {});
+storewright::__loops_methods!(each_within {});
+storewright::__crumbs_methods!(each_within {});
+storewright::__task_runs_methods!(each_within {});
+storewright::__graph_methods!(each_within {});
+storewright::__documents_methods!(each_within {});
 storewright::__blackboard_methods!(each_within {});
+storewright::__entities_methods!(each_within {});
+storewright::__facts_methods!(each_within {});
+storewright::__skills_methods!(each_within {});
+storewright::__capabilities_methods!(each_within {});
+storewright::__schedules_methods!(each_within {});
+storewright::__tasks_methods!(each_within {});
+storewright::__sandboxes_methods!(each_within {});
+storewright::__connections_methods!(each_within {});
+storewright::__secrets_methods!(each_within {});
+storewright::__traces_methods!(each_within {});
+storewright::__usage_methods!(each_within {});
+storewright::__snapshots_methods!(each_within {});
+storewright::__quality_methods!(each_within {});

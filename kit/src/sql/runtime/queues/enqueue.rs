@@ -9,7 +9,7 @@ use crate::sql::primitives::{Cx, NewRow, Select};
 use crate::sql::table::Record;
 use crate::{Error, Key, Owner, Result, Written};
 
-pub(in crate::sql::runtime) async fn enqueue(
+pub(in crate::sql) async fn enqueue(
     cx: &mut Cx<'_>,
     direction: Direction,
     owner: &Owner,

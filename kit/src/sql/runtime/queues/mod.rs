@@ -15,7 +15,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use storewright_roles as roles;
 
-pub(super) use enqueue::{enqueue, lanes_for};
+pub(in crate::sql) use enqueue::enqueue;
+pub(super) use enqueue::lanes_for;
 pub(super) use items::{Completion, Ending};
 pub(super) use lanes::{Lane, Lanes};
 

@@ -1,4 +1,4 @@
-//! An empty database for the story, which is removed however the story ends.
+//! An empty database for an example, which is removed however that ends.
 
 use std::env::{self, VarError};
 
@@ -14,8 +14,8 @@ where
     let url = match env::var("DATABASE_URL") {
         Err(VarError::NotPresent) => {
             let folder = tempfile::tempdir()?;
-            let file = folder.path().join("helpdesk.db");
-            let mut options = ConnectOptions::new("sqlite:helpdesk.db?mode=rwc");
+            let file = folder.path().join("example.db");
+            let mut options = ConnectOptions::new("sqlite:example.db?mode=rwc");
             options.map_sqlx_sqlite_opts(move |sqlite| {
                 sqlite.filename(&file).journal_mode(SqliteJournalMode::Wal)
             });
@@ -25,7 +25,7 @@ where
     };
 
     // A schema on MySQL is a database.
-    let name = format!("support_agent_{}", uuid::Uuid::new_v4().simple());
+    let name = format!("storewright_example_{}", uuid::Uuid::new_v4().simple());
     let (url, remove) = match url.split_once("://") {
         Some(("postgres" | "postgresql", _)) => (url, format!("DROP SCHEMA {name} CASCADE")),
         Some(("mysql" | "mariadb", rest)) => {

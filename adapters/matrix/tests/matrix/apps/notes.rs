@@ -1,0 +1,144 @@
+//! The notebook again, with `note` as documents.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sea_orm::EntityTrait;
+use storewright::prelude::*;
+use storewright::sessions::{Embedder, NewDocument, Search};
+use storewright::sql::Options;
+use storewright::{Feature, ManualClock, Result, async_trait};
+use storewright_conformance::{Fixture, FixtureResult, Limits, Profile, suite};
+
+use super::notebook::site;
+use crate::site::{Open, Site, open};
+
+both_formats! {
+    entity note {
+        #[derive(Clone, Debug, PartialEq, DeriveEntityModel, storewright_seaorm::Table)]
+        #[sea_orm(table_name = "note")]
+        #[storewright(documents)]
+        pub struct Model {
+            #[sea_orm(primary_key, auto_increment = false)]
+            pub id: String,
+            #[storewright(owner(user))]
+            pub user_id: String,
+            pub title: String,
+            #[storewright(content)]
+            pub text: String,
+            #[storewright(epoch = seconds)]
+            pub created_at: i64,
+            pub source: Option<String>,
+        }
+    }
+    store {
+        #[derive(storewright_seaorm::Store)]
+        #[storewright(features(documents), documents = note::Model)]
+        pub struct Notes(storewright_seaorm::SqlStore);
+    }
+}
+
+diesel::table! {
+    note (id) {
+        id -> Text,
+        user_id -> Text,
+        title -> Text,
+        text -> Text,
+        created_at -> BigInt,
+        source -> Nullable<Text>,
+    }
+}
+
+#[derive(storewright_diesel::Table)]
+#[storewright(documents, table = note)]
+#[allow(dead_code, reason = "only the store reads it")]
+struct Note {
+    id: String,
+    #[storewright(owner(user))]
+    user_id: String,
+    title: String,
+    #[storewright(content)]
+    text: String,
+    #[storewright(epoch = seconds)]
+    created_at: i64,
+    source: Option<String>,
+}
+
+#[derive(storewright_diesel::Store)]
+#[storewright(features(documents), documents = Note)]
+struct Notes(storewright_diesel::SqlStore);
+
+const STORES: [Open; 3] = [open!(classic::Notes), open!(dense::Notes), open!(Notes)];
+
+struct Notebook(Site);
+
+impl Notebook {
+    async fn new() -> Self {
+        let site = site().await;
+        site.adopt(STORES[2]).await.close().await;
+        site.execute("DELETE FROM note").await;
+        Self(site)
+    }
+
+    async fn connect(&self, clock: Option<ManualClock>, options: Options) -> Result<Notes> {
+        Notes::connect_with(&self.0.scratch.url, clock.into_iter().fold(options, Options::clock))
+            .await
+    }
+}
+
+#[async_trait]
+impl Fixture for Notebook {
+    type Store = Notes;
+
+    async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Notes> {
+        Ok(self.connect(clock, Options::new()).await?)
+    }
+
+    async fn open_with_embedder(
+        &self,
+        clock: Option<ManualClock>,
+        embedder: Arc<dyn Embedder>,
+    ) -> FixtureResult<Option<Notes>> {
+        Ok(Some(self.connect(clock, Options::new().embedder(embedder)).await?))
+    }
+
+    fn profile(&self) -> Profile {
+        let limits =
+            Limits::new().owner_kinds([OwnerKind::User]).time_precision(Duration::from_secs(1));
+        Profile::new().manual_clock().exclusive().narrow_feature(Feature::Documents, limits)
+    }
+}
+
+suite!(sqlite_diesel, Notebook::new(), [documents]);
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_apps_note_is_a_document_and_the_stores_a_note() -> Result<()> {
+    for open in STORES {
+        let site = site().await;
+        let (stores, owner) = (site.adopt(open).await.stores().build()?, Owner::user("u1")?);
+        for (owner, text, expected) in [
+            (&owner, "éCLAIR", 1),
+            (&owner, "100%", 1),
+            (&owner, "1_0", 0),
+            (&Owner::user("u2")?, "éclair", 0),
+        ] {
+            let hits = stores.documents()?.search_documents(owner, Search::new(text)?).await?.hits;
+            assert_eq!(
+                Vec::from_iter(hits.iter().map(|hit| hit.record.id.as_str())),
+                vec!["n1"; expected]
+            );
+        }
+        let new = NewDocument::new(Text::new("Tea")?, Text::new("Three minutes.")?);
+        let stored = stores.documents()?.ingest_document(&owner, new).await?;
+        let row = dense::note::Entity::find_by_id(stored.id.as_str())
+            .one(&site.scratch.db)
+            .await
+            .unwrap()
+            .unwrap();
+        assert_eq!(
+            (&*row.user_id, &*row.text, row.created_at),
+            ("u1", "Three minutes.", stored.created_at.as_second())
+        );
+    }
+    Ok(())
+}

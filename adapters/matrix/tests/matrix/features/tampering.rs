@@ -1,0 +1,88 @@
+//! Rows that someone changed behind the store's back.
+
+use storewright::knowledge::*;
+use storewright::operations::*;
+use storewright::prelude::*;
+use storewright::{Error, Result};
+use storewright_matrix::{Scratch, Server};
+use storewright_seaorm::SeaOrmStore;
+
+use super::planted::{self, id};
+
+/// Every store with its planted records, after `update`.
+async fn after(update: &str) -> Result<(Scratch, SeaOrmStore, Owner)> {
+    let (scratch, owner) = (Scratch::new(Server::Sqlite).await, Owner::user("1")?);
+    let store = planted::open(&scratch).await;
+    planted::plant(&store.stores().build()?, &owner, "mark").await?;
+    scratch.execute(&format!("UPDATE storewright_{update}")).await;
+    Ok((scratch, store, owner))
+}
+
+#[tokio::test]
+async fn sqlite_a_skill_with_an_edited_file_or_manifest_does_not_load() -> Result<()> {
+    for update in [
+        "skill_files SET text = CAST('Refund all' AS BLOB)",
+        "skill_files SET path = 'other.md'",
+        "skills SET manifest = replace(manifest, 'mark', 'lies')",
+    ] {
+        let (_scratch, store, owner) = after(update).await?;
+        let loaded = load_skill(&store, &owner, &id("it@1.0.0"), &Available::default()).await;
+        assert!(matches!(loaded, Err(SkillError::DigestMismatch(_))), "{update}: {loaded:?}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn sqlite_a_capability_with_an_edited_manifest_does_not_load() -> Result<()> {
+    let (_scratch, store, owner) =
+        after("capabilities SET reviews = replace(reviews, '1.0.0', '2.0.0')").await?;
+    let factories = Factories::new().with(&CapabilityManifest::new(id("it"), id("1.0.0")), || ());
+    let loaded = load_installed_capability(&store, &owner, &id("it"), &factories).await;
+    assert!(matches!(loaded, Err(CapabilityError::DigestMismatch(_))), "{loaded:?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn sqlite_a_snapshot_with_an_edited_state_is_not_returned() -> Result<()> {
+    let (_scratch, store, owner) = after("snapshots SET state = '1'").await?;
+    let read = store.snapshot(&owner, &id("it"), None).await;
+    assert!(
+        matches!(&read, Err(Error::Backend(reason)) if reason.to_string().contains("digest")),
+        "{read:?}"
+    );
+    let page = store.snapshots(&owner, &id("it"), PageRequest::default()).await?;
+    assert_eq!((page.records.len(), page.unreadable.len()), (0, 1));
+    Ok(())
+}
+
+#[tokio::test]
+async fn sqlite_an_unreadable_schedule_is_paused_and_holds_up_no_other() -> Result<()> {
+    let (scratch, store, owner) = after("schedules SET payload = '{', next_at = 0").await?;
+    let sound = NewSchedule::new(
+        id("sound"),
+        Timing::once(Timestamp::constant(9, 0)),
+        id("due"),
+        id("it"),
+        Json::new(1)?,
+    );
+    store.put_schedule(&owner, sound, None).await?.into_result()?;
+    for expected in [1, 1, 0] {
+        assert_eq!(store.fire_due(&Scope::All, Limit::ONE).await?, expected);
+    }
+    assert_eq!(store.queue_stats(Direction::Inbound, &Scope::All, &id("due")).await?.pending, 1);
+    scratch.execute("UPDATE storewright_schedules SET payload = '1'").await;
+    let halted = store.schedule(&owner, &id("it")).await?.unwrap();
+    assert_eq!(halted.state, ScheduleState::Paused);
+    assert!(halted.error.unwrap().as_str().contains("payload` is not JSON"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn sqlite_an_unreadable_task_fails_and_holds_up_no_other() -> Result<()> {
+    let (_scratch, store, owner) = after("tasks SET payload = '{'").await?;
+    store.submit_task(&owner, NewTask::new(id("it"), id("sound"), Json::new(1)?)).await?;
+    let claims = store.claim_tasks(TaskRequest::new(id("it"), id("w")).limit(Limit::MAX)).await?;
+    assert_eq!(Vec::from_iter(claims.claimed.iter().map(|it| it.task.key.as_str())), ["sound"]);
+    assert!(claims.failed[0].error.as_str().contains("payload` is not JSON"));
+    Ok(())
+}

@@ -1,0 +1,331 @@
+//! The cases of [`SessionStore`].
+
+use super::prelude::*;
+
+/// Sessions, with the history and the work of their conversations.
+pub(crate) trait Host: SessionStore + RuntimeStore {}
+
+impl<S: SessionStore + RuntimeStore + ?Sized> Host for S {}
+
+register! {
+    sessions: Host where SessionStore + RuntimeStore, __sessions_methods, __sessions_cases, []
+    owner_isolation_of_calls: OwnerIsolation in self {
+        appends_and_cleanups_keep_to_their_owner
+    }
+    session_idempotent: SessionIdempotent in self {
+        creating_again_changes_nothing
+        one_of_racing_creations_is_new
+    }
+    session_activity: SessionActivity in self {
+        only_a_new_message_moves_the_time_and_only_forward
+    }
+    session_tags: SessionTags in self {
+        every_tag_must_match_exactly
+    }
+    session_cascade: SessionCascade in self {
+        a_session_takes_its_messages_along
+    }
+    session_cleanup: SessionCleanup in self {
+        a_cleanup_keeps_to_its_age_tags_and_limit
+        idle_means_strictly_longer
+        open_work_keeps_a_session
+        an_append_that_races_a_cleanup_is_not_lost
+    }
+    model_agrees: ModelAgrees in self {
+        random_calls
+    }
+}
+
+impl HasRecords for dyn Host {
+    fn records(store: Arc<Self>) -> Vec<Box<dyn Records>> {
+        vec![Box::new(Sessions(store))]
+    }
+}
+
+/// A value is its JSON text, cut into tags.
+struct Sessions(Arc<dyn Host>);
+
+fn value(session: Session) -> Json {
+    parsed(&session.tags.iter().map(|(_, piece)| piece).collect::<String>())
+}
+
+#[async_trait]
+impl Records for Sessions {
+    fn form(&self) -> Form {
+        let order = Order::NewestFirst;
+        Form { value_bytes: PIECES_BYTES, order, ..Form::UNGROUPED }
+    }
+
+    async fn put(&self, owner: &Owner, _: &str, key: &str, value: &Json) -> Result<String> {
+        let tags =
+            pieces(value).try_fold(Tags::new(), |tags, (name, piece)| tags.with(name, piece))?;
+        let created = self.0.create_session(owner, NewSession::new(id(key)).tags(tags)).await?;
+        Ok(created.get().id.to_string())
+    }
+
+    async fn get(&self, owner: &Owner, _: &str, key: &str) -> Result<Option<Json>> {
+        Ok(self.0.session(owner, &id(key)).await?.map(value))
+    }
+
+    async fn list(&self, owner: &Owner, _: &str, page: PageRequest) -> Result<Page<Json>> {
+        Ok(values(self.0.sessions(owner, Tags::new(), page).await?, value))
+    }
+
+    async fn erase(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.0.erase_sessions(owner, limit).await
+    }
+
+    async fn remove(&self, owner: &Owner, _: &str, key: &str) -> Result<Option<bool>> {
+        self.0.delete_session(owner, &id(key)).await.map(Some)
+    }
+}
+
+fn tags(pairs: &[(&str, &str)]) -> Result<Tags> {
+    pairs.iter().try_fold(Tags::new(), |tags, (name, value)| tags.with(name, value))
+}
+
+async fn create(store: &dyn Host, owner: &Owner, names: &[&str]) -> Outcome {
+    for name in names {
+        store.create_session(owner, NewSession::new(id(name))).await?;
+    }
+    Ok(())
+}
+
+async fn ids(store: &dyn Host, owner: &Owner, tags: Tags) -> Outcome<Vec<String>> {
+    let all = walk(2, async |page| store.sessions(owner, tags.clone(), page).await).await?;
+    Ok(all.iter().map(|session| session.id.to_string()).collect())
+}
+
+async fn messages(store: &dyn Host, owner: &Owner, session: &str) -> Outcome<usize> {
+    Ok(store.messages(owner, &id(session), Order::OldestFirst, first(50)).await?.records.len())
+}
+
+async fn appends_and_cleanups_keep_to_their_owner(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let session = store.create_session(&owner, NewSession::generate()).await?.into_inner();
+    cx.pass().await;
+    for other in strangers(cx, &owner).await? {
+        // A store that does not serve the stranger refuses it.
+        let _ = store.append_message(&other, &session.id, said("m")).await;
+        let cleaned = store.clean_up_sessions(Cleanup::new(&other, cx.short())?).await?;
+        equal("another owner's cleanup deletes nothing", cleaned, 0)?;
+    }
+    equal("the session is untouched", store.session(&owner, &session.id).await?, Some(session))
+}
+
+async fn creating_again_changes_nothing(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let new = NewSession::generate().agent(id("ada")).tags(tags(&[("a", "1")])?);
+    let created = store.create_session(&owner, new.clone()).await?;
+    let session = new.to_session(created.get().created_at);
+    equal("a session is as it was given", created, Written::New(session.clone()))?;
+    cx.pass().await;
+    let again =
+        store.create_session(&owner, NewSession::new(new.id.clone()).agent(id("bob"))).await?;
+    equal("a repeat gets the first", again, Written::Existing(session.clone()))?;
+    equal("and changes nothing", store.session(&owner, &new.id).await?, Some(session))
+}
+
+async fn one_of_racing_creations_is_new(cx: &Cx) -> Outcome {
+    let owner = cx.owner().await?;
+    let race = cx.race(ROUNDS, async |store, round, racer| {
+        let new = NewSession::new(id(format!("s{round}"))).agent(id(format!("a{racer}")));
+        Ok(store.create_session(&owner, new).await?)
+    });
+    race.await?.iter().try_for_each(|answers| winner(answers).map(drop))
+}
+
+async fn only_a_new_message_moves_the_time_and_only_forward(cx: &Cx) -> Outcome {
+    let (clock, (store, owner), session) = (cx.require_clock()?, scene(cx).await?, id("s"));
+    let (start, queue) = (cx.now(), id::<QueueName>(cx.unique_name()));
+    create(&*store, &owner, &["s", "other"]).await?;
+    let times = async |name| {
+        let found = store.session(&owner, &id(name)).await?;
+        Outcome::Ok(found.map(|session| (session.created_at, session.updated_at)))
+    };
+    cx.pass().await;
+    store.append_message(&owner, &session, said("m1")).await?;
+    let appended = cx.now();
+    equal("an append moves it", times("s").await?, Some((start, appended)))?;
+    cx.pass().await;
+    store.append_message(&owner, &session, said("m1")).await?;
+    equal("a repeat does not", times("s").await?, Some((start, appended)))?;
+    store.enqueue_inbound(&owner, NewItem::new(queue.clone(), id("s"), id("k"), json(1))).await?;
+    let claims = store.claim(Direction::Inbound, ClaimRequest::new(queue, id("w"))).await?;
+    let claim = single("the item is claimed", claims.claimed)?;
+    store.commit_turn(&claim.lease, Turn::new().append(said("m2"))?).await?;
+    let committed = cx.now();
+    equal("a turn moves it", times("s").await?, Some((start, committed)))?;
+    clock.set(appended);
+    store.append_message(&owner, &session, said("m3")).await?;
+    equal("a clock that steps back does not", times("s").await?, Some((start, committed)))?;
+    equal("no other session moves", times("other").await?, Some((start, start)))
+}
+
+async fn every_tag_must_match_exactly(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let (a, b) = (("a", "x"), ("b", "y"));
+    let each: [&[_]; 8] = [
+        &[a, b],
+        &[a],
+        &[("a", "X"), b],
+        &[("a", "y"), ("b", "x")],
+        &[a, b],
+        &[],
+        &[("A", "x")],
+        &[b, a, ("c", "%")],
+    ];
+    for (number, pairs) in each.into_iter().enumerate() {
+        store
+            .create_session(&owner, NewSession::new(id(format!("s{number}"))).tags(tags(pairs)?))
+            .await?;
+    }
+    equal("all tags must match", ids(&*store, &owner, tags(&[a, b])?).await?, ["s7", "s4", "s0"])?;
+    equal("one is enough", ids(&*store, &owner, tags(&[a])?).await?, ["s7", "s4", "s1", "s0"])?;
+    equal("`%` is no wildcard", ids(&*store, &owner, tags(&[("a", "%")])?).await?.len(), 0)
+}
+
+async fn a_session_takes_its_messages_along(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    create(&*store, &owner, &["deleted", "idle", "erased"]).await?;
+    for session in ["deleted", "idle", "erased", "none"] {
+        store.append_messages(&owner, &id(session), Batch::new([said("m1"), said("m2")])?).await?;
+    }
+    equal("a missing one is not deleted", store.delete_session(&owner, &id("none")).await?, false)?;
+    store.delete_session(&owner, &id("deleted")).await?;
+    equal("a delete removes the messages", messages(&*store, &owner, "deleted").await?, 0)?;
+    equal("and no other session's", messages(&*store, &owner, "idle").await?, 2)?;
+    let item = NewItem::new(id(cx.unique_name()), id("erased"), id("k"), json(1));
+    store.enqueue_inbound(&owner, item).await?;
+    cx.pass().await;
+    store.clean_up_sessions(Cleanup::new(&owner, cx.short())?).await?;
+    equal("so does a cleanup", messages(&*store, &owner, "idle").await?, 0)?;
+    store.erase_sessions(&owner, Limit::MAX).await?;
+    equal("and an erasure", messages(&*store, &owner, "erased").await?, 0)?;
+    equal("messages without a session stay", messages(&*store, &owner, "none").await?, 2)
+}
+
+async fn a_cleanup_keeps_to_its_age_tags_and_limit(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let trial = tags(&[("plan", "trial")])?;
+    create(&*store, &owner, &["paid"]).await?;
+    for name in ["s1", "s2", "s3"] {
+        store.create_session(&owner, NewSession::new(id(name)).tags(trial.clone())).await?;
+    }
+    cx.pass().await;
+    for age in [Duration::from_hours(1), Duration::MAX] {
+        equal(
+            "what is younger stays",
+            store.clean_up_sessions(Cleanup::new(&owner, age)?).await?,
+            0,
+        )?;
+    }
+    let cleanup = Cleanup::new(&owner, cx.short())?.tags(trial).limit(limit(2));
+    for expected in [2, 1, 0] {
+        let deleted = store.clean_up_sessions(cleanup.clone()).await?;
+        equal("a cleanup counts what it deleted, up to its limit", deleted, expected)?;
+    }
+    equal("what lacks the tags stays", ids(&*store, &owner, Tags::new()).await?, ["paid"])
+}
+
+async fn idle_means_strictly_longer(cx: &Cx) -> Outcome {
+    let (clock, (store, owner)) = (cx.require_clock()?, scene(cx).await?);
+    let (start, hour) = (cx.now(), Duration::from_hours(1));
+    clock.advance(hour);
+    // Its newest message is later than any time that the session itself has.
+    store.append_message(&owner, &id("written"), said("m")).await?;
+    clock.set(start);
+    create(&*store, &owner, &["quiet", "written"]).await?;
+    let scope = if cx.profile.exclusive { Scope::All } else { Scope::from(&owner) };
+    let clean_up = async || store.clean_up_sessions(Cleanup::new(scope.clone(), hour)?).await;
+    clock.advance(hour);
+    equal("exactly the age is not longer", clean_up().await?, 0)?;
+    clock.advance(cx.profile.time_precision());
+    equal("an instant more is", clean_up().await?, 1)?;
+    equal("a newer message counts", ids(&*store, &owner, Tags::new()).await?, ["written"])?;
+    clock.advance(hour);
+    equal("until it is as old", clean_up().await?, 1)
+}
+
+async fn open_work_keeps_a_session(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    create(&*store, &owner, &["asked", "inbound", "outbound"]).await?;
+    let item = |session| NewItem::new(id(cx.unique_name()), id(session), id("k"), json(1));
+    let inbound = store.enqueue_inbound(&owner, item("inbound")).await?.into_inner();
+    let outbound = store.enqueue_outbound(&owner, item("outbound")).await?.into_inner();
+    let asked =
+        store.request_approval(&owner, NewApproval::new(id("k"), id("asked"), json(1))).await?;
+    cx.pass().await;
+    let cleanup = Cleanup::new(&owner, cx.short())?;
+    equal("open work keeps each", store.clean_up_sessions(cleanup.clone()).await?, 0)?;
+    store.cancel_item(Direction::Inbound, &owner, inbound).await?;
+    store.cancel_item(Direction::Outbound, &owner, outbound).await?;
+    store.cancel_approval(&owner, asked.get().id).await?;
+    equal("finished work keeps none", store.clean_up_sessions(cleanup).await?, 3)
+}
+
+async fn an_append_that_races_a_cleanup_is_not_lost(cx: &Cx) -> Outcome {
+    let (_, (store, owner)) = (cx.require_clock()?, scene(cx).await?);
+    let only = |round: usize| Tags::new().with("round", round.to_string());
+    for round in 0..ROUNDS {
+        store
+            .create_session(&owner, NewSession::new(id(format!("s{round}"))).tags(only(round)?))
+            .await?;
+    }
+    cx.pass().await;
+    let cleanup = Cleanup::new(&owner, cx.short())?;
+    let race = cx.race(ROUNDS, async |store, round, racer| {
+        if racer > 0 {
+            return Ok(store.clean_up_sessions(cleanup.clone().tags(only(round)?)).await?);
+        }
+        // A head start of varying length lets the append land inside a cleanup.
+        std::thread::sleep(Duration::from_micros(250 * round as u64));
+        store.append_message(&owner, &id(format!("s{round}")), said("m")).await?;
+        Ok(0)
+    });
+    for (round, deleted) in race.await?.iter().enumerate() {
+        let name = format!("s{round}");
+        equal(
+            "the message stays, whichever came first",
+            messages(&*store, &owner, &name).await?,
+            1,
+        )?;
+        let gone = u64::from(store.session(&owner, &id(name)).await?.is_none());
+        equal("a deletion is counted once", deleted.iter().sum::<u64>(), gone)?;
+    }
+    Ok(())
+}
+
+async fn random_calls(cx: &Cx) -> Outcome {
+    random::agrees(
+        cx,
+        |memory| Arc::new(memory),
+        async |store, draw, (): &mut ()| {
+            let (owner, session) = (&draw.owner.clone(), draw.name("s", 5));
+            let tagged = tags(&[("a", "1"), ("b", "2")][draw.rng.usize(..3)..])?;
+            Ok(match draw.rng.u8(..16) {
+                0..=4 => {
+                    let created =
+                        store.create_session(owner, NewSession::new(session).tags(tagged)).await?;
+                    written(created)
+                }
+                5..=7 => {
+                    let message = NewMessage::new(draw.name("m", 3), Role::User, draw.value());
+                    shown(store.append_message(owner, &session, message).await?.is_new())
+                }
+                8 | 9 => shown(store.session(owner, &session).await?),
+                10..=12 => {
+                    draw.pages(async |page| store.sessions(owner, tagged.clone(), page).await)
+                        .await?
+                }
+                13 => shown(store.delete_session(owner, &session).await?),
+                _ => shown(
+                    store
+                        .clean_up_sessions(Cleanup::new(owner, draw.lifetime())?.tags(tagged))
+                        .await?,
+                ),
+            })
+        },
+    )
+    .await
+}

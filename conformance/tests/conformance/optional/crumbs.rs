@@ -1,0 +1,43 @@
+use storewright::sessions::*;
+
+use super::prelude::*;
+
+storewright::__crumbs_methods!(flawed {});
+
+pub fn flaws() -> Vec<Flaw> {
+    vec![
+        Flaw::new(Law::ValueExact, "loses NUL")
+            .bend(|batch: &mut CrumbBatch| *batch = changed(batch, without_nul)),
+        Flaw::new(Law::WriteAtomic, "writes the crumb and then its value")
+            .append_crumbs(async |s, owner, run, batch| {
+                s.append_crumbs(owner, run, changed(&batch, |_| blank())).await
+            })
+            .append_crumbs(async |_, _, _, batch| Ok(batch.len() as u64)),
+        Flaw::new(Law::CrumbIdempotent, "counts repeats as new")
+            .also(Law::ModelAgrees)
+            .append_crumbs(async |s, owner, run, batch| {
+                s.append_crumbs(owner, run, batch.clone()).await.map(|_| batch.len() as u64)
+            }),
+        Flaw::new(Law::CrumbConflict, "keeps the first content, silently").append_crumbs(
+            async |s, owner, run, batch| {
+                let mut new = 0;
+                for crumb in batch.iter() {
+                    new += s
+                        .append_crumbs(owner, run, CrumbBatch::new([crumb.clone()])?)
+                        .await
+                        .unwrap_or(0);
+                }
+                Ok(new)
+            },
+        ),
+        Flaw::new(Law::CrumbResume, "includes the last one seen")
+            .bend(|after: &mut u64| *after = after.saturating_sub(1)),
+    ]
+}
+
+fn changed(batch: &CrumbBatch, change: fn(&Json) -> Json) -> CrumbBatch {
+    CrumbBatch::new(
+        batch.iter().map(|it| NewCrumb::new(it.sequence, it.kind.clone(), change(&it.data))),
+    )
+    .unwrap()
+}

@@ -1,0 +1,41 @@
+use storewright::knowledge::*;
+
+use super::prelude::*;
+
+storewright::__facts_methods!(flawed {});
+
+pub fn flaws() -> Vec<Flaw> {
+    vec![
+        Flaw::new(Law::ValueExact, "loses NUL")
+            .bend(|new: &mut NewFact| new.text = text_without_nul(&new.text)),
+        Flaw::new(Law::WriteAtomic, "writes the record and then its value")
+            .remember(async |s, owner, mut new| {
+                new.text = Text::new("0")?;
+                s.remember(owner, new).await
+            })
+            .remember(async |s, owner, new| s.remember(owner, new).await),
+        Flaw::new(Law::FactIdempotent, "ignores the text's case").bend(|new: &mut NewFact| {
+            new.text = Text::new(new.text.as_str().to_lowercase()).unwrap()
+        }),
+        Flaw::new(Law::FactIdempotent, "the look for a repeat races").remember(
+            async |s, owner, new| {
+                let query = FactQuery::new().keyword(new.text.as_str())?;
+                let is_new =
+                    s.recall(owner, query, PageRequest::default()).await?.records.is_empty();
+                gap();
+                Ok(Written::new(is_new, s.remember(owner, new).await?.into_inner()))
+            },
+        ),
+        Flaw::new(Law::FactRecall, "ignores the keyword").also(Law::ModelAgrees).bend(
+            |query: &mut FactQuery| {
+                *query = query.category.iter().cloned().fold(FactQuery::new(), FactQuery::category)
+            },
+        ),
+        Flaw::new(Law::FactExpiry, "ignores the expiry")
+            .also(Law::ModelAgrees)
+            .also(Law::LearningValidated)
+            .bend(|new: &mut NewFact| new.expires_at = None),
+        Flaw::new(Law::LearningValidated, "drops the source")
+            .bend(|new: &mut NewFact| new.source = id("unknown")),
+    ]
+}

@@ -1,0 +1,59 @@
+use std::time::Duration;
+
+use storewright::operations::*;
+
+use super::prelude::*;
+
+storewright::__tasks_methods!(flawed {});
+
+pub fn flaws() -> Vec<Flaw> {
+    vec![
+        Flaw::new(Law::ValueExact, "loses NUL")
+            .bend(|new: &mut NewTask| new.payload = without_nul(&new.payload)),
+        Flaw::new(Law::WriteAtomic, "writes the record and then its value")
+            .submit_task(async |s, owner, mut new| {
+                new.payload = blank();
+                s.submit_task(owner, new).await
+            })
+            .submit_task(async |s, owner, new| s.submit_task(owner, new).await),
+        Flaw::new(Law::TaskIdempotent, "tells every submission that it is new").submit_task(
+            async |s, owner, new| Ok(Written::New(s.submit_task(owner, new).await?.into_inner())),
+        ),
+        Flaw::new(Law::TaskExclusive, "takes the lease only after the look, so it races")
+            .claim_tasks(async |s, request| {
+                let seen = s.claim_tasks(request.clone().lease(Duration::ZERO)).await?;
+                gap();
+                s.claim_tasks(request).await.map(|_| seen)
+            }),
+        Flaw::new(Law::TaskOrder, "ignores the priority")
+            .also(Law::ModelAgrees)
+            .bend(|new: &mut NewTask| new.priority = 0),
+        Flaw::new(Law::TaskOrder, "ignores the start")
+            .bend(|new: &mut NewTask| new.start_at = None),
+        Flaw::new(Law::TaskAttempts, "a release spends an attempt").bend(
+            |update: &mut TaskUpdate| {
+                if let TaskUpdate::Release(delay) = *update {
+                    *update = TaskUpdate::Retry("released".into(), delay);
+                }
+            },
+        ),
+        Flaw::new(Law::TaskFenced, "goes by the task, and not the token").update_task(
+            async |s, lease, update| {
+                let mut claims = TaskClaims::default();
+                s.task(&lease.owner, lease.task)
+                    .await?
+                    .into_iter()
+                    .for_each(|it| claims.push(lease.owner.clone(), it));
+                s.update_task(claims.claimed.first().map_or(lease, |it| &it.lease), update).await
+            },
+        ),
+        Flaw::new(Law::TaskCancel, "lets a running task go on").cancel_task(
+            async |s, owner, id| match s.task(owner, id).await? {
+                Some(task) if task.state == TaskState::Running => {
+                    Task::cancel(Some(&task), task.created_at)
+                }
+                _ => s.cancel_task(owner, id).await,
+            },
+        ),
+    ]
+}

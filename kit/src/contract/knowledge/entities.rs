@@ -1,0 +1,211 @@
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::contract::keys::text_id;
+use crate::contract::offer::offer;
+use crate::limits::{KEY_BYTES, NAME_BYTES};
+use crate::{
+    ByteSize, Digest, Error, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
+    Revised, Revision, Written,
+};
+
+/// The app's own records that an agent reads and edits, such as an itinerary.
+///
+/// It keeps any JSON. With the Cargo feature `entity-schemas`, an `Entities` handle checks each
+/// write against a schema and asks the host first.
+#[async_trait]
+#[diagnostic::on_unimplemented(note = "a derived store needs `features(entities)`")]
+pub trait EntityStore: Lifecycle {
+    /// Creates an entity.
+    ///
+    /// `entity.unique`: an id that the owner has already, under any definition, is
+    /// [`Error::Conflict`].
+    async fn create_entity(&self, owner: &Owner, entity: NewEntity) -> Result<Entity>;
+
+    /// One entity (`entity.definition`: under another definition it looks missing).
+    async fn entity(
+        &self,
+        owner: &Owner,
+        definition: &DefinitionName,
+        id: &EntityId,
+    ) -> Result<Option<Entity>>;
+
+    /// An owner's entities of one definition, by id.
+    async fn entities(
+        &self,
+        owner: &Owner,
+        definition: &DefinitionName,
+        page: PageRequest,
+    ) -> Result<Page<Entity>>;
+
+    /// Replaces an entity's data.
+    ///
+    /// `entity.revision`: of the writers that expect one revision exactly one wins, and the others
+    /// learn the current one. A revision from before a delete never matches again.
+    async fn update_entity(
+        &self,
+        owner: &Owner,
+        entity: NewEntity,
+        expected: Revision,
+    ) -> Result<Revised<Entity>>;
+
+    /// Deletes an entity, under the same law.
+    async fn delete_entity(
+        &self,
+        owner: &Owner,
+        definition: &DefinitionName,
+        id: &EntityId,
+        expected: Revision,
+    ) -> Result<Revised<()>>;
+
+    /// Removes the entities of one definition that were last written before the cut-off, and
+    /// returns how many.
+    async fn purge_entities(&self, definition: &DefinitionName, purge: Purge) -> Result<u64>;
+
+    /// Removes up to `limit` of an owner's entities, and returns how many. Repeat it until it
+    /// returns 0.
+    async fn erase_entities(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
+
+offer!(Entities: EntityStore, __entities_methods {
+    fn create_entity(owner: &Owner, entity: NewEntity) -> Result<Entity>;
+    fn entity(owner: &Owner, definition: &DefinitionName, id: &EntityId) -> Result<Option<Entity>>;
+    fn entities(owner: &Owner, definition: &DefinitionName, page: PageRequest)
+        -> Result<Page<Entity>>;
+    fn update_entity(owner: &Owner, entity: NewEntity, expected: Revision)
+        -> Result<Revised<Entity>>;
+    fn delete_entity(owner: &Owner, definition: &DefinitionName, id: &EntityId, expected: Revision)
+        -> Result<Revised<()>>;
+    fn purge_entities(definition: &DefinitionName, purge: Purge) -> Result<u64>;
+    fn erase_entities(owner: &Owner, limit: Limit) -> Result<u64>;
+});
+
+text_id!(
+    /// Names an entity within its owner. 1 to 512 bytes.
+    EntityId, "entity id", KEY_BYTES
+);
+text_id!(
+    /// The name of a kind of entity, such as `itinerary`. 1 to 64 bytes.
+    DefinitionName, "definition", NAME_BYTES
+);
+
+/// What to write to an entity.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NewEntity {
+    /// What kind it is.
+    pub definition: DefinitionName,
+    /// Its id.
+    pub id: EntityId,
+    /// Its content.
+    pub data: Json,
+}
+
+/// A stored entity.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Entity {
+    /// Its id, which no other entity of its owner has.
+    pub id: EntityId,
+    /// What kind it is.
+    pub definition: DefinitionName,
+    /// Its content.
+    pub data: Json,
+    /// Changes with every write.
+    pub revision: Revision,
+    /// When it was last written.
+    pub updated_at: Timestamp,
+}
+
+impl ByteSize for Entity {
+    fn byte_size(&self) -> usize {
+        self.data.byte_size()
+    }
+}
+
+/// The id of the entity that `natural_key` stands for, such as an order number, as a UUID.
+///
+/// It is the same in every release, and no other owner, definition or key has it.
+pub fn deterministic_entity_id(
+    owner: &Owner,
+    definition: &DefinitionName,
+    natural_key: &Key,
+) -> EntityId {
+    let parts =
+        ["entity", owner.kind().as_str(), owner.id(), definition.as_str(), natural_key.as_str()];
+    let bytes = Digest::of_parts(&parts).short().to_be_bytes();
+    EntityId(uuid::Builder::from_custom_bytes(bytes).into_uuid().to_string().into())
+}
+
+/// The entity that a creation made, or the conflict that it met.
+pub(crate) fn created(written: Written<Entity>) -> Result<Entity> {
+    match written {
+        Written::New(entity) => Ok(entity),
+        Written::Existing(_) => Err(Error::conflict("an entity has this id already")),
+    }
+}
+
+impl EntityId {
+    /// A new UUIDv7.
+    pub fn generate() -> Self {
+        Self(Uuid::now_v7().to_string().into())
+    }
+}
+
+impl NewEntity {
+    /// The entity `id`, with this content.
+    pub fn new(definition: DefinitionName, id: EntityId, data: Json) -> Self {
+        Self { definition, id, data }
+    }
+
+    /// What creating it does at `now`, where its id has `current`.
+    pub fn create(&self, current: Option<&Entity>, now: Timestamp) -> Written<Entity> {
+        Written::first(current, || self.at(Revision::first(), now))
+    }
+
+    /// What an update does at `now`, where its id has `current`.
+    pub fn update(
+        &self,
+        current: Option<&Entity>,
+        expected: Revision,
+        now: Timestamp,
+    ) -> Result<Revised<Entity>> {
+        let current = current.filter(|it| it.definition == self.definition).map(|it| it.revision);
+        Revised::check(current, Some(expected), |revision| Ok(self.at(revision, now)))
+    }
+
+    fn at(&self, revision: Revision, updated_at: Timestamp) -> Entity {
+        let Self { definition, id, data } = self.clone();
+        Entity { id, definition, data, revision, updated_at }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn id(owner: &str, definition: &str, key: &str) -> String {
+        let (definition, key) = (definition.parse().unwrap(), key.parse().unwrap());
+        deterministic_entity_id(&owner.parse().unwrap(), &definition, &key).to_string()
+    }
+
+    // The first half of `sha256sum` of the parts as a JSON array, with the bits of a UUIDv8.
+    #[test]
+    fn ids_are_pinned() {
+        assert_eq!(id("user:42", "order", "A-1"), "fab4a830-c00a-8a19-8649-b6a0ba167db1");
+        assert_eq!(id("agent:é", "a\"b", "東京"), "b2060fb5-67b9-8344-9fed-2fa103961b4c");
+    }
+
+    #[test]
+    fn no_text_moves_between_the_parts() {
+        let ids = [
+            id("user:a", "b:c", "d"),
+            id("user:a:b", "c", "d"),
+            id("user:a", "b", "c:d"),
+            id("agent:a", "b", "c:d"),
+        ];
+        assert_eq!(std::collections::BTreeSet::from(ids).len(), 4);
+    }
+}

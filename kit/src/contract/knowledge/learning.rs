@@ -1,0 +1,46 @@
+use async_trait::async_trait;
+
+use super::validate_learning_candidates;
+use super::{Candidate, Fact, FactStore, LearningPolicy, NewFact, RefusedCandidate, Validated};
+use crate::runtime::Message;
+use crate::{Key, Owner, Result, Written};
+
+/// The host's way from a finished turn to proposed facts, usually a call to a model.
+#[async_trait]
+pub trait Extractor: Send + Sync {
+    /// Text for [`validate_learning_candidates`], which trusts none of it.
+    async fn extract(&self, turn: &[Message]) -> Result<String>;
+}
+
+/// What [`learn`] did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Learned {
+    /// The accepted candidates, as they are stored.
+    pub facts: Vec<Written<Fact>>,
+    /// The others.
+    pub refused: Vec<RefusedCandidate>,
+}
+
+/// Runs `extractor` on a finished `turn`, and remembers for `scope` what `policy` accepts.
+///
+/// `learning.validated`: only accepted candidates are stored, each with its own expiry and with
+/// `source`, and always for `scope`. Recall them with the same. If the store fails partway, repeat
+/// the call: remembering is idempotent.
+pub async fn learn(
+    store: &(impl FactStore + ?Sized),
+    scope: &Owner,
+    source: &Key,
+    turn: &[Message],
+    extractor: &(impl Extractor + ?Sized),
+    policy: &LearningPolicy,
+) -> Result<Learned> {
+    let output = extractor.extract(turn).await?;
+    let Validated { accepted, refused } = validate_learning_candidates(&output, policy);
+    let mut facts = Vec::new();
+    for Candidate { category, text, expires_at } in accepted {
+        let fact = NewFact { category, text, source: source.clone(), expires_at };
+        facts.push(store.remember(scope, fact).await?);
+    }
+    Ok(Learned { facts, refused })
+}

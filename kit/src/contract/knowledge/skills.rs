@@ -1,0 +1,163 @@
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{CapabilityName, SkillBundle, SkillManifest, SkillRef};
+use crate::contract::offer::offer;
+use crate::operations::SecretName;
+use crate::{ByteSize, Digest, Error, Lifecycle, Limit, Owner, Page, PageRequest, Result, Written};
+
+/// Installed skills: versioned bundles of prompt files.
+#[async_trait]
+#[diagnostic::on_unimplemented(note = "a derived store needs `features(skills)`")]
+pub trait SkillStore: Lifecycle {
+    /// Installs a bundle, with all its files or none.
+    ///
+    /// `skill.immutable`: the same digest again changes nothing, and another digest for an
+    /// installed version is [`Error::Conflict`].
+    async fn install_skill(
+        &self,
+        owner: &Owner,
+        bundle: SkillBundle,
+    ) -> Result<Written<InstalledSkill>>;
+
+    /// A bundle as it is stored, unchecked. To use one, call [`load_skill`].
+    async fn skill(&self, owner: &Owner, skill: &SkillRef) -> Result<Option<SkillBundle>>;
+
+    /// An owner's skills without their files, in the order that they were installed.
+    async fn skills(&self, owner: &Owner, page: PageRequest) -> Result<Page<InstalledSkill>>;
+
+    /// Removes one version, and says whether it was installed.
+    async fn uninstall_skill(&self, owner: &Owner, skill: &SkillRef) -> Result<bool>;
+
+    /// Removes up to `limit` of an owner's skills and files, and returns how many. Repeat it until
+    /// it returns 0.
+    async fn erase_skills(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
+
+offer!(Skills: SkillStore, __skills_methods {
+    fn install_skill(owner: &Owner, bundle: SkillBundle) -> Result<Written<InstalledSkill>>;
+    fn skill(owner: &Owner, skill: &SkillRef) -> Result<Option<SkillBundle>>;
+    fn skills(owner: &Owner, page: PageRequest) -> Result<Page<InstalledSkill>>;
+    fn uninstall_skill(owner: &Owner, skill: &SkillRef) -> Result<bool>;
+    fn erase_skills(owner: &Owner, limit: Limit) -> Result<u64>;
+});
+
+/// A skill that a store has.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InstalledSkill {
+    /// Tells it from an earlier installation of its version.
+    pub(crate) id: Uuid,
+    /// Its manifest.
+    pub manifest: SkillManifest,
+    /// The digest that it was installed with.
+    pub digest: Digest,
+    /// When that was.
+    pub installed_at: Timestamp,
+}
+
+impl ByteSize for InstalledSkill {
+    fn byte_size(&self) -> usize {
+        self.manifest.description.byte_size()
+    }
+}
+
+/// What a host can give a skill. Loading one adds nothing to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Available {
+    /// The capabilities that the host has loaded.
+    pub capabilities: BTreeSet<CapabilityName>,
+    /// The secrets that it has.
+    pub secrets: BTreeSet<SecretName>,
+}
+
+/// Why a skill did not load.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SkillError {
+    /// The owner has no such version.
+    #[error("the skill `{0}` is not installed")]
+    NotInstalled(SkillRef),
+    /// What is stored is not what was installed under this reference.
+    #[error("the skill `{0}` does not have the digest that it was installed with")]
+    DigestMismatch(SkillRef),
+    /// It needs these, and the host lacks them.
+    #[error(
+        "the skill `{skill}` lacks the capabilities {capabilities:?} and the secrets {secrets:?}"
+    )]
+    #[non_exhaustive]
+    Missing {
+        /// The skill.
+        skill: SkillRef,
+        /// Every capability that is missing.
+        capabilities: Vec<CapabilityName>,
+        /// Every secret that is missing.
+        secrets: Vec<SecretName>,
+    },
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] Error),
+}
+
+/// An installed bundle, if it is fit to use.
+///
+/// `skill.verified`: it must have the digest that it was installed with, and all that it needs must
+/// be `available`.
+pub async fn load_skill(
+    store: &(impl SkillStore + ?Sized),
+    owner: &Owner,
+    skill: &SkillRef,
+    available: &Available,
+) -> Result<SkillBundle, SkillError> {
+    let (bundle, skill) = (store.skill(owner, skill).await?, skill.clone());
+    let Some(bundle) = bundle else { return Err(SkillError::NotInstalled(skill)) };
+    let manifest = bundle.manifest();
+    if !bundle.is_intact() || manifest.reference() != skill {
+        return Err(SkillError::DigestMismatch(skill));
+    }
+    let capabilities = Vec::from_iter(&manifest.capabilities - &available.capabilities);
+    let secrets = Vec::from_iter(&manifest.secrets - &available.secrets);
+    if !(capabilities.is_empty() && secrets.is_empty()) {
+        return Err(SkillError::Missing { skill, capabilities, secrets });
+    }
+    Ok(bundle)
+}
+
+impl Available {
+    /// These capabilities and secrets.
+    pub fn new(
+        capabilities: impl IntoIterator<Item = CapabilityName>,
+        secrets: impl IntoIterator<Item = SecretName>,
+    ) -> Self {
+        Self {
+            capabilities: capabilities.into_iter().collect(),
+            secrets: secrets.into_iter().collect(),
+        }
+    }
+}
+
+impl SkillBundle {
+    /// What installing it does at `now`, where its version has `current`.
+    pub fn install(
+        &self,
+        current: Option<&InstalledSkill>,
+        now: Timestamp,
+    ) -> Result<Written<InstalledSkill>> {
+        let (manifest, digest) = (self.manifest().clone(), self.digest());
+        if current.is_some_and(|current| current.digest != digest) {
+            let skill = manifest.reference();
+            return Err(Error::conflict(format_args!("`{skill}` is installed with other content")));
+        }
+        Ok(Written::first(current, || InstalledSkill {
+            id: Uuid::now_v7(),
+            manifest,
+            digest,
+            installed_at: now,
+        }))
+    }
+}

@@ -1,0 +1,211 @@
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Period;
+use crate::contract::keys::text_id;
+use crate::contract::offer::offer;
+use crate::limits::NAME_BYTES;
+use crate::runtime::MessageId;
+use crate::{
+    Actor, ByteSize, Error, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
+    Revised, Revision, RunId, Text,
+};
+
+/// Scores and feedback on runs and messages.
+#[async_trait]
+#[diagnostic::on_unimplemented(note = "a derived store needs `features(quality)`")]
+pub trait QualityStore: Lifecycle {
+    /// Gives or replaces a score.
+    ///
+    /// `quality.revision`: there is one for each target, metric and evaluator. It applies only if
+    /// that is at `expected`, or with `None` only if there is none.
+    async fn put_score(
+        &self,
+        owner: &Owner,
+        score: NewScore,
+        expected: Option<Revision>,
+    ) -> Result<Revised<Score>>;
+
+    /// One score.
+    async fn score(&self, owner: &Owner, key: &ScoreKey) -> Result<Option<Score>>;
+
+    /// A target's scores, oldest first.
+    async fn scores(
+        &self,
+        owner: &Owner,
+        target: &ScoreTarget,
+        page: PageRequest,
+    ) -> Result<Page<Score>>;
+
+    /// Deletes a score, and says whether there was one.
+    async fn delete_score(&self, owner: &Owner, key: &ScoreKey) -> Result<bool>;
+
+    /// Sums up a metric's scores that were first given in `period`, if there are any. The work
+    /// grows with their number.
+    ///
+    /// `quality.summary`: each counts once, with its present value.
+    async fn score_summary(
+        &self,
+        owner: &Owner,
+        metric: &Metric,
+        period: Period,
+    ) -> Result<Option<ScoreSummary>>;
+
+    /// Removes scores that were last written before the cut-off, and returns how many.
+    async fn purge_scores(&self, purge: Purge) -> Result<u64>;
+
+    /// Removes up to `limit` of an owner's scores, and returns how many. Repeat it until it returns
+    /// 0.
+    async fn erase_quality(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
+
+offer!(Quality: QualityStore, __quality_methods {
+    fn put_score(owner: &Owner, score: NewScore, expected: Option<Revision>)
+        -> Result<Revised<Score>>;
+    fn score(owner: &Owner, key: &ScoreKey) -> Result<Option<Score>>;
+    fn scores(owner: &Owner, target: &ScoreTarget, page: PageRequest) -> Result<Page<Score>>;
+    fn delete_score(owner: &Owner, key: &ScoreKey) -> Result<bool>;
+    fn score_summary(owner: &Owner, metric: &Metric, period: Period)
+        -> Result<Option<ScoreSummary>>;
+    fn purge_scores(purge: Purge) -> Result<u64>;
+    fn erase_quality(owner: &Owner, limit: Limit) -> Result<u64>;
+});
+
+text_id!(
+    /// What is scored, such as `helpfulness`. 1 to 64 bytes.
+    Metric, "metric", NAME_BYTES
+);
+
+/// What a score is about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ScoreTarget {
+    /// A run.
+    Run(RunId),
+    /// A message.
+    Message(MessageId),
+}
+
+/// What an owner has one score for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ScoreKey {
+    /// What it is about.
+    pub target: ScoreTarget,
+    /// What is scored.
+    pub metric: Metric,
+    /// Who or what gave it.
+    pub evaluator: Actor,
+}
+
+impl ScoreKey {
+    /// `evaluator`'s score of `target`.
+    pub fn new(target: ScoreTarget, metric: Metric, evaluator: Actor) -> Self {
+        Self { target, metric, evaluator }
+    }
+}
+
+/// A score to give.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NewScore {
+    /// What it is for.
+    pub key: ScoreKey,
+    /// The score, which must be finite.
+    pub value: f64,
+    /// A word for it, such as `thumbs_down`.
+    pub label: Option<Key>,
+    /// The evaluator's reasons.
+    pub comment: Option<Text>,
+}
+
+/// A stored score.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Score {
+    /// What it is for.
+    pub key: ScoreKey,
+    /// The score.
+    pub value: f64,
+    /// A word for it.
+    pub label: Option<Key>,
+    /// The evaluator's reasons.
+    pub comment: Option<Text>,
+    /// Changes with every write.
+    pub revision: Revision,
+    /// When it was first given.
+    pub created_at: Timestamp,
+    /// When it was last written.
+    pub updated_at: Timestamp,
+}
+
+impl ByteSize for Score {
+    fn byte_size(&self) -> usize {
+        self.comment.byte_size()
+    }
+}
+
+/// What one or more scores add up to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ScoreSummary {
+    /// How many there are.
+    pub count: u64,
+    /// Their mean.
+    pub mean: f64,
+    /// The lowest.
+    pub min: f64,
+    /// The highest.
+    pub max: f64,
+}
+
+impl NewScore {
+    /// A score with no label or comment.
+    pub fn new(key: ScoreKey, value: f64) -> Self {
+        Self { key, value, label: None, comment: None }
+    }
+
+    /// Sets its [`label`](Self#structfield.label).
+    #[must_use]
+    pub fn label(mut self, label: Key) -> Self {
+        self.label = Some(label);
+        self
+    }
+
+    /// Sets its [`comment`](Self#structfield.comment).
+    #[must_use]
+    pub fn comment(mut self, comment: Text) -> Self {
+        self.comment = Some(comment);
+        self
+    }
+
+    /// What putting it does at `now`, where its key has `current`.
+    pub fn to_score(
+        &self,
+        current: Option<&Score>,
+        expected: Option<Revision>,
+        now: Timestamp,
+    ) -> Result<Revised<Score>> {
+        let Self { key, value, label, comment } = self.clone();
+        if !value.is_finite() {
+            return Err(Error::invalid("score", "must not be NaN or an infinity"));
+        }
+        Revised::check(current.map(|it| it.revision), expected, |revision| {
+            let created_at = current.map_or(now, |it| it.created_at);
+            Ok(Score { key, value, label, comment, revision, created_at, updated_at: now })
+        })
+    }
+}
+
+impl ScoreSummary {
+    /// `summary` with one more score. No sum is kept, so none overflows.
+    pub fn add(summary: Option<Self>, value: f64) -> Self {
+        let Self { count, mean, min, max } =
+            summary.unwrap_or(Self { count: 0, mean: value, min: value, max: value });
+        let (count, min, max) = (count.saturating_add(1), min.min(value), max.max(value));
+        let step = value / count as f64 - mean / count as f64;
+        Self { count, mean: (mean + step).max(min).min(max), min, max }
+    }
+}

@@ -1,0 +1,132 @@
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::contract::keys::text_id;
+use crate::contract::offer::offer;
+use crate::limits::KEY_BYTES;
+use crate::{ByteSize, Digest, Json, Lifecycle, Limit, Owner, Page, PageRequest, Result};
+
+/// Numbered, immutable states of a subject, such as an agent or a workflow.
+#[async_trait]
+#[diagnostic::on_unimplemented(note = "a derived store needs `features(snapshots)`")]
+pub trait SnapshotStore: Lifecycle {
+    /// Saves a subject's next snapshot.
+    ///
+    /// `snapshot.numbered`: it applies only if the subject's latest number is the one expected, so
+    /// exactly one save takes each number. None is used twice, even after a prune.
+    async fn save_snapshot(&self, owner: &Owner, snapshot: NewSnapshot) -> Result<SnapshotSaved>;
+
+    /// One snapshot, or with `None` the newest that is kept.
+    ///
+    /// `snapshot.digest`: one whose state does not have its digest is [`Error::Backend`](crate::Error::Backend), and in a
+    /// page is unreadable.
+    async fn snapshot(
+        &self,
+        owner: &Owner,
+        subject: &SubjectId,
+        number: Option<u64>,
+    ) -> Result<Option<Snapshot>>;
+
+    /// A subject's snapshots, newest first.
+    async fn snapshots(
+        &self,
+        owner: &Owner,
+        subject: &SubjectId,
+        page: PageRequest,
+    ) -> Result<Page<Snapshot>>;
+
+    /// Removes all but a subject's newest `keep` snapshots, and returns how many it removed.
+    async fn prune_snapshots(&self, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64>;
+
+    /// Removes up to `limit` of an owner's snapshots and subjects, and returns how many. Repeat it
+    /// until it returns 0.
+    async fn erase_snapshots(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
+
+offer!(Snapshots: SnapshotStore, __snapshots_methods {
+    fn save_snapshot(owner: &Owner, snapshot: NewSnapshot) -> Result<SnapshotSaved>;
+    fn snapshot(owner: &Owner, subject: &SubjectId, number: Option<u64>)
+        -> Result<Option<Snapshot>>;
+    fn snapshots(owner: &Owner, subject: &SubjectId, page: PageRequest) -> Result<Page<Snapshot>>;
+    fn prune_snapshots(owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64>;
+    fn erase_snapshots(owner: &Owner, limit: Limit) -> Result<u64>;
+});
+
+text_id!(
+    /// What snapshots are of. 1 to 512 bytes.
+    SubjectId, "subject", KEY_BYTES
+);
+
+/// A state to save.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NewSnapshot {
+    /// What it is of.
+    pub subject: SubjectId,
+    /// The subject's latest number, or 0 for its first snapshot.
+    pub expected: u64,
+    /// The state.
+    pub state: Json,
+}
+
+/// A saved state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// What it is of.
+    pub subject: SubjectId,
+    /// Its number, from 1.
+    pub number: u64,
+    /// The state.
+    pub state: Json,
+    /// The digest that the state was saved with.
+    pub digest: Digest,
+    /// When it was saved.
+    pub created_at: Timestamp,
+}
+
+impl ByteSize for Snapshot {
+    fn byte_size(&self) -> usize {
+        self.state.byte_size()
+    }
+}
+
+/// What saving a snapshot did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[must_use = "the save may have been refused"]
+pub enum SnapshotSaved {
+    /// It took the next number.
+    Saved(Snapshot),
+    /// Nothing changed, since this is the subject's latest number.
+    Stale(u64),
+}
+
+impl NewSnapshot {
+    /// The snapshot that follows number `expected`.
+    pub fn new(subject: SubjectId, expected: u64, state: Json) -> Self {
+        Self { subject, expected, state }
+    }
+
+    /// What saving it does at `now`, where its subject's latest number is `latest`.
+    pub fn to_snapshot(&self, latest: u64, now: Timestamp) -> SnapshotSaved {
+        let Self { subject, expected, state } = self.clone();
+        if expected != latest {
+            return SnapshotSaved::Stale(latest);
+        }
+        SnapshotSaved::Saved(Snapshot {
+            subject,
+            number: latest.saturating_add(1),
+            digest: state.digest(),
+            state,
+            created_at: now,
+        })
+    }
+}
+
+impl Snapshot {
+    /// Whether its state still has its digest. A store checks this as it reads.
+    pub fn is_intact(&self) -> bool {
+        self.state.digest() == self.digest
+    }
+}

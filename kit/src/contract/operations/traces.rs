@@ -1,0 +1,158 @@
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Period, Span, SpanName, SpanStatus, TraceId};
+use crate::contract::offer::offer;
+use crate::{Batch, ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result};
+
+/// Spans shaped as OpenTelemetry has them, gathered by trace.
+#[async_trait]
+#[diagnostic::on_unimplemented(note = "a derived store needs `features(traces)`")]
+pub trait TraceStore: Lifecycle {
+    /// Records spans, all or none, and returns how many of them changed anything.
+    ///
+    /// `trace.merge`: spans may come in any order and any number of times. The first report of one
+    /// stands until the first that has an end, which stands for good.
+    async fn record_spans(&self, owner: &Owner, spans: Batch<Span>) -> Result<u64>;
+
+    /// One trace.
+    async fn trace(&self, owner: &Owner, id: TraceId) -> Result<Option<Trace>>;
+
+    /// The traces that match `query`, newest first by when their first span was recorded
+    /// (`trace.listing`).
+    async fn traces(
+        &self,
+        owner: &Owner,
+        query: TraceQuery,
+        page: PageRequest,
+    ) -> Result<Page<Trace>>;
+
+    /// A trace's spans, by id.
+    async fn spans(&self, owner: &Owner, trace: TraceId, page: PageRequest) -> Result<Page<Span>>;
+
+    /// Removes whole traces that last changed before the cut-off, and returns how many.
+    async fn purge_traces(&self, purge: Purge) -> Result<u64>;
+
+    /// Removes up to `limit` of an owner's spans and traces, and returns how many. Repeat it until
+    /// it returns 0.
+    async fn erase_traces(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
+
+offer!(Traces: TraceStore, __traces_methods {
+    fn record_spans(owner: &Owner, spans: Batch<Span>) -> Result<u64>;
+    fn trace(owner: &Owner, id: TraceId) -> Result<Option<Trace>>;
+    fn traces(owner: &Owner, query: TraceQuery, page: PageRequest) -> Result<Page<Trace>>;
+    fn spans(owner: &Owner, trace: TraceId, page: PageRequest) -> Result<Page<Span>>;
+    fn purge_traces(purge: Purge) -> Result<u64>;
+    fn erase_traces(owner: &Owner, limit: Limit) -> Result<u64>;
+});
+
+/// How a trace is going.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TraceStatus {
+    /// A span has not ended, and none has failed.
+    Running,
+    /// Every span so far has ended, and none failed.
+    Ok,
+    /// A span ended in failure.
+    Error,
+}
+
+/// What a trace's spans add up to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trace {
+    /// Its id.
+    pub id: TraceId,
+    /// The name of its span that has no parent, once that has come.
+    pub name: Option<SpanName>,
+    /// How it is going.
+    pub status: TraceStatus,
+    /// How many spans it has.
+    pub spans: u64,
+    /// How many of them have not ended.
+    pub open_spans: u64,
+    /// When its first span was recorded, by the store's clock.
+    pub created_at: Timestamp,
+    /// When a span last changed it.
+    pub updated_at: Timestamp,
+}
+
+impl ByteSize for Trace {
+    fn byte_size(&self) -> usize {
+        0
+    }
+}
+
+/// Which of an owner's traces to list. The default is all of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TraceQuery {
+    /// Only those with this status.
+    pub status: Option<TraceStatus>,
+    /// Only those first recorded then.
+    pub period: Period,
+}
+
+impl TraceQuery {
+    /// Every trace.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets its [`status`](Self#structfield.status).
+    #[must_use]
+    pub fn status(mut self, status: TraceStatus) -> Self {
+        self.status = Some(status);
+        self
+    }
+
+    /// Sets its [`period`](Self#structfield.period).
+    #[must_use]
+    pub fn period(mut self, period: Period) -> Self {
+        self.period = period;
+        self
+    }
+}
+
+impl Trace {
+    /// A trace with no span yet.
+    pub fn new(id: TraceId, now: Timestamp) -> Self {
+        Self {
+            id,
+            name: None,
+            status: TraceStatus::Running,
+            spans: 0,
+            open_spans: 0,
+            created_at: now,
+            updated_at: now,
+        }
+    }
+
+    /// Counts `span` in at `now`, and says whether a store must keep it. If a span with its id is
+    /// stored, `has_ended` says whether that has an end.
+    pub fn admit(&mut self, span: &Span, has_ended: Option<bool>, now: Timestamp) -> bool {
+        match (has_ended, span.ended_at) {
+            (None, end) => {
+                self.spans = self.spans.saturating_add(1);
+                self.open_spans = self.open_spans.saturating_add(end.is_none().into());
+            }
+            (Some(false), Some(_)) => self.open_spans = self.open_spans.saturating_sub(1),
+            _ => return false,
+        }
+        let has_failed = span.ended_at.is_some() && span.status == SpanStatus::Error;
+        self.status = match self.open_spans {
+            _ if has_failed || self.status == TraceStatus::Error => TraceStatus::Error,
+            0 => TraceStatus::Ok,
+            _ => TraceStatus::Running,
+        };
+        if span.parent.is_none() {
+            self.name = Some(span.name.clone());
+        }
+        self.updated_at = self.updated_at.max(now);
+        true
+    }
+}

@@ -1,0 +1,142 @@
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Hits, Search, Searchable};
+use crate::contract::keys::text_id;
+use crate::contract::offer::offer;
+use crate::limits::KEY_BYTES;
+use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Text};
+
+/// Texts for an agent to search.
+#[async_trait]
+#[diagnostic::on_unimplemented(note = "a derived store needs `features(documents)`")]
+pub trait DocumentStore: Lifecycle {
+    /// Stores a document, with its embedding if the store has an embedder. Each call stores another.
+    async fn ingest_document(&self, owner: &Owner, document: NewDocument) -> Result<Document>;
+
+    /// One document.
+    async fn document(&self, owner: &Owner, id: &DocumentId) -> Result<Option<Document>>;
+
+    /// An owner's documents, newest first.
+    async fn documents(&self, owner: &Owner, page: PageRequest) -> Result<Page<Document>>;
+
+    /// Deletes a document, and says whether there was one.
+    async fn delete_document(&self, owner: &Owner, id: &DocumentId) -> Result<bool>;
+
+    /// Searches titles and contents.
+    async fn search_documents(&self, owner: &Owner, search: Search) -> Result<Hits<Document>>;
+
+    /// Looks at one page of the documents in `scope`, oldest first, and embeds those that have no
+    /// embedding of their present text by the present model. Its records are the ids of those.
+    /// Fails with [`Error::NotConfigured`](crate::Error::NotConfigured) without an embedder.
+    ///
+    /// `search.backfill`: after a walk over every page, a search reaches every document.
+    async fn backfill_documents(
+        &self,
+        scope: &Scope,
+        page: PageRequest,
+    ) -> Result<Page<DocumentId>>;
+
+    /// Removes documents that were stored before the cut-off, and returns how many.
+    async fn purge_documents(&self, purge: Purge) -> Result<u64>;
+
+    /// Removes up to `limit` of an owner's documents with their embeddings, and returns how many.
+    /// Repeat it until it returns 0.
+    async fn erase_documents(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
+
+offer!(Documents: DocumentStore, __documents_methods {
+    fn ingest_document(owner: &Owner, document: NewDocument) -> Result<Document>;
+    fn document(owner: &Owner, id: &DocumentId) -> Result<Option<Document>>;
+    fn documents(owner: &Owner, page: PageRequest) -> Result<Page<Document>>;
+    fn delete_document(owner: &Owner, id: &DocumentId) -> Result<bool>;
+    fn search_documents(owner: &Owner, search: Search) -> Result<Hits<Document>>;
+    fn backfill_documents(scope: &Scope, page: PageRequest) -> Result<Page<DocumentId>>;
+    fn purge_documents(purge: Purge) -> Result<u64>;
+    fn erase_documents(owner: &Owner, limit: Limit) -> Result<u64>;
+});
+
+text_id!(
+    /// A document's id: a UUIDv7, or what the app gave a row that it wrote itself.
+    DocumentId, "document id", KEY_BYTES
+);
+
+/// A document to store.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NewDocument {
+    /// Its title.
+    pub title: Text,
+    /// Its text.
+    pub content: Text,
+    /// Where it came from, such as a URL. It is not searched.
+    pub source: Option<Text>,
+}
+
+/// A stored document.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Document {
+    /// Its id.
+    pub id: DocumentId,
+    /// Its title.
+    pub title: Text,
+    /// Its text.
+    pub content: Text,
+    /// Where it came from.
+    pub source: Option<Text>,
+    /// When it was stored.
+    pub created_at: Timestamp,
+}
+
+impl DocumentId {
+    /// A new UUIDv7.
+    pub fn generate() -> Self {
+        Self(uuid::Uuid::now_v7().to_string().into())
+    }
+}
+
+impl NewDocument {
+    /// A document without a source.
+    pub fn new(title: Text, content: Text) -> Self {
+        Self { title, content, source: None }
+    }
+
+    /// Says where it came from.
+    #[must_use]
+    pub fn source(mut self, source: Text) -> Self {
+        self.source = Some(source);
+        self
+    }
+
+    /// The document that a store makes of this at `now`, with a fresh id.
+    pub fn to_document(&self, now: Timestamp) -> Document {
+        let Self { title, content, source } = self.clone();
+        Document { id: DocumentId::generate(), title, content, source, created_at: now }
+    }
+}
+
+impl Searchable for NewDocument {
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        [self.title.as_str(), self.content.as_str()].into_iter()
+    }
+}
+
+impl Searchable for Document {
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        [self.title.as_str(), self.content.as_str()].into_iter()
+    }
+}
+
+impl ByteSize for Document {
+    fn byte_size(&self) -> usize {
+        self.title.byte_size() + self.content.byte_size() + self.source.byte_size()
+    }
+}
+
+impl ByteSize for DocumentId {
+    fn byte_size(&self) -> usize {
+        0
+    }
+}

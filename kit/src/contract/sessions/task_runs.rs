@@ -1,0 +1,307 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::AgentId;
+use crate::contract::keys::{text_id, uuid_id};
+use crate::contract::offer::offer;
+use crate::limits::KEY_BYTES;
+use crate::runtime::Provider;
+use crate::{
+    ByteSize, ConversationId, FailureText, Json, Lifecycle, Limit, Owner, Page, PageRequest, Purge,
+    Result, RunId, Written,
+};
+
+/// An audit trail of calls to models.
+#[async_trait]
+#[diagnostic::on_unimplemented(note = "a derived store needs `features(task_runs)`")]
+pub trait TaskRunStore: Lifecycle {
+    /// Records that a task has started. Each call records another.
+    async fn start_task_run(&self, owner: &Owner, new: NewTaskRun) -> Result<TaskRun>;
+
+    /// Records how it ended. Fails with [`Error::NotFound`](crate::Error::NotFound) if the owner
+    /// has no such task run.
+    ///
+    /// `task-run.once`: the first end wins, and every other gets the record as that one left it.
+    async fn finish_task_run(
+        &self,
+        owner: &Owner,
+        id: TaskRunId,
+        end: TaskRunEnd,
+    ) -> Result<Written<TaskRun>>;
+
+    /// One task run.
+    async fn task_run(&self, owner: &Owner, id: TaskRunId) -> Result<Option<TaskRun>>;
+
+    /// The task runs that match `query`, newest first.
+    async fn task_runs(
+        &self,
+        owner: &Owner,
+        query: TaskRunQuery,
+        page: PageRequest,
+    ) -> Result<Page<TaskRun>>;
+
+    /// Removes finished task runs, and returns how many.
+    async fn purge_task_runs(&self, purge: Purge) -> Result<u64>;
+
+    /// Removes up to `limit` of an owner's task runs, and returns how many. Repeat it until it
+    /// returns 0.
+    async fn erase_task_runs(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
+
+offer!(TaskRuns: TaskRunStore, __task_runs_methods {
+    fn start_task_run(owner: &Owner, new: NewTaskRun) -> Result<TaskRun>;
+    fn finish_task_run(owner: &Owner, id: TaskRunId, end: TaskRunEnd) -> Result<Written<TaskRun>>;
+    fn task_run(owner: &Owner, id: TaskRunId) -> Result<Option<TaskRun>>;
+    fn task_runs(owner: &Owner, query: TaskRunQuery, page: PageRequest) -> Result<Page<TaskRun>>;
+    fn purge_task_runs(purge: Purge) -> Result<u64>;
+    fn erase_task_runs(owner: &Owner, limit: Limit) -> Result<u64>;
+});
+
+uuid_id!(
+    /// The UUIDv7 of a task run.
+    TaskRunId, "task run id", now_v7
+);
+text_id!(
+    /// The host's name for a kind of call, such as `summarise`. 1 to 512 bytes.
+    TaskName, "task", KEY_BYTES
+);
+text_id!(
+    /// A provider's name for a model. 1 to 512 bytes.
+    ModelName, "model", KEY_BYTES
+);
+
+/// What a task run was asked to do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NewTaskRun {
+    /// The task.
+    pub task: TaskName,
+    /// Who serves the model.
+    pub provider: Provider,
+    /// The model.
+    pub model: ModelName,
+    /// What it was given.
+    pub input: Json,
+    /// The agent that asked.
+    pub agent: Option<AgentId>,
+    /// Its session.
+    pub session: Option<ConversationId>,
+    /// The run that it is part of.
+    pub run: Option<RunId>,
+}
+
+/// Where a task run is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TaskRunStatus {
+    /// No end is recorded.
+    Running,
+    /// It succeeded.
+    Completed,
+    /// It did not.
+    Failed,
+}
+
+/// The tokens of one call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TokenUsage {
+    /// Those that the model read.
+    pub input: u32,
+    /// Those that it wrote.
+    pub output: u32,
+}
+
+/// A stored task run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TaskRun {
+    /// The id that the store gave it.
+    pub id: TaskRunId,
+    /// What it was asked to do.
+    pub request: NewTaskRun,
+    /// Where it is in its life.
+    pub status: TaskRunStatus,
+    /// What it produced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::contract::json::present")]
+    pub output: Option<Json>,
+    /// Why it failed.
+    pub error: Option<FailureText>,
+    /// The tokens that it used.
+    pub usage: Option<TokenUsage>,
+    /// How long it took, to the microsecond.
+    pub duration: Option<Duration>,
+    /// When it started.
+    pub created_at: Timestamp,
+    /// When it ended.
+    pub finished_at: Option<Timestamp>,
+}
+
+/// How a task run ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TaskRunEnd {
+    outcome: Result<Json, FailureText>,
+    usage: Option<TokenUsage>,
+    duration: Option<Duration>,
+}
+
+/// Which of an owner's task runs to list. The default is all of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TaskRunQuery {
+    /// Only this task's.
+    pub task: Option<TaskName>,
+    /// Only this agent's.
+    pub agent: Option<AgentId>,
+    /// Only this session's.
+    pub session: Option<ConversationId>,
+    /// Only those with this status.
+    pub status: Option<TaskRunStatus>,
+}
+
+impl NewTaskRun {
+    /// A task run of no agent, session or run.
+    pub fn new(task: TaskName, provider: Provider, model: ModelName, input: Json) -> Self {
+        Self { task, provider, model, input, agent: None, session: None, run: None }
+    }
+
+    /// Names its agent.
+    #[must_use]
+    pub fn agent(mut self, agent: AgentId) -> Self {
+        self.agent = Some(agent);
+        self
+    }
+
+    /// Names its session.
+    #[must_use]
+    pub fn session(mut self, session: ConversationId) -> Self {
+        self.session = Some(session);
+        self
+    }
+
+    /// Names its run.
+    #[must_use]
+    pub fn run(mut self, run: RunId) -> Self {
+        self.run = Some(run);
+        self
+    }
+
+    /// The record that a store makes of this at `now`, with a fresh id.
+    pub fn to_task_run(&self, now: Timestamp) -> TaskRun {
+        TaskRun {
+            id: TaskRunId::generate(),
+            request: self.clone(),
+            status: TaskRunStatus::Running,
+            output: None,
+            error: None,
+            usage: None,
+            duration: None,
+            created_at: now,
+            finished_at: None,
+        }
+    }
+}
+
+impl TokenUsage {
+    /// `input` tokens read and `output` written.
+    pub fn new(input: u32, output: u32) -> Self {
+        Self { input, output }
+    }
+}
+
+impl TaskRun {
+    /// What `end` does at `now`. A store keeps the record in [`Written::New`].
+    pub fn finish(self, end: &TaskRunEnd, now: Timestamp) -> Written<Self> {
+        if self.status != TaskRunStatus::Running {
+            return Written::Existing(self);
+        }
+        let elapsed = Duration::try_from(now.duration_since(self.created_at)).unwrap_or_default();
+        let micros = end.duration.unwrap_or(elapsed).as_micros().min(i64::MAX as u128);
+        let (status, output, error) = match end.outcome.clone() {
+            Ok(output) => (TaskRunStatus::Completed, Some(output), None),
+            Err(error) => (TaskRunStatus::Failed, None, Some(error)),
+        };
+        let (usage, duration) = (end.usage, Some(Duration::from_micros(micros as u64)));
+        Written::New(Self {
+            status,
+            output,
+            error,
+            usage,
+            duration,
+            finished_at: Some(now),
+            ..self
+        })
+    }
+}
+
+impl TaskRunEnd {
+    /// It succeeded with `output`.
+    pub fn completed(output: Json) -> Self {
+        Self { outcome: Ok(output), usage: None, duration: None }
+    }
+
+    /// It failed with `error`.
+    pub fn failed(error: impl Into<FailureText>) -> Self {
+        Self { outcome: Err(error.into()), usage: None, duration: None }
+    }
+
+    /// Records its tokens.
+    #[must_use]
+    pub fn usage(mut self, usage: TokenUsage) -> Self {
+        self.usage = Some(usage);
+        self
+    }
+
+    /// Records how long it took. The default is the time since its start, by the store's clock.
+    #[must_use]
+    pub fn duration(mut self, duration: Duration) -> Self {
+        self.duration = Some(duration);
+        self
+    }
+}
+
+impl TaskRunQuery {
+    /// Every task run.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only those of `task`.
+    #[must_use]
+    pub fn task(mut self, task: TaskName) -> Self {
+        self.task = Some(task);
+        self
+    }
+
+    /// Only those of `agent`.
+    #[must_use]
+    pub fn agent(mut self, agent: AgentId) -> Self {
+        self.agent = Some(agent);
+        self
+    }
+
+    /// Only those of `session`.
+    #[must_use]
+    pub fn session(mut self, session: ConversationId) -> Self {
+        self.session = Some(session);
+        self
+    }
+
+    /// Only those with `status`.
+    #[must_use]
+    pub fn status(mut self, status: TaskRunStatus) -> Self {
+        self.status = Some(status);
+        self
+    }
+}
+
+impl ByteSize for TaskRun {
+    fn byte_size(&self) -> usize {
+        self.request.input.byte_size() + self.output.byte_size()
+    }
+}

@@ -1,0 +1,49 @@
+//! The tables behind the operations stores.
+
+mod connections;
+mod quality;
+mod sandboxes;
+mod schedules;
+mod secrets;
+mod snapshots;
+mod tasks;
+mod traces;
+mod usage;
+
+use jiff::Timestamp;
+
+use super::MemoryStore;
+use super::cabinet::Cabinet;
+use crate::Result;
+use crate::operations::{
+    Authorization, Budget, Connection, Reservation, Sandbox, Schedule, Score, SecretInfo, Snapshot,
+    Span, Task, Trace, Usage,
+};
+
+#[derive(Default)]
+pub(super) struct Operations {
+    schedules: Cabinet<Schedule>,
+    tasks: Cabinet<Task>,
+    sandboxes: Cabinet<Sandbox>,
+    authorizations: Cabinet<Authorization>,
+    connections: Cabinet<Connection>,
+    secrets: Cabinet<SecretInfo>,
+    secret_versions: Cabinet<secrets::Kept>,
+    traces: Cabinet<Trace>,
+    spans: Cabinet<Span>,
+    usage: Cabinet<Usage>,
+    budgets: Cabinet<Budget>,
+    reservations: Cabinet<Reservation>,
+    subjects: Cabinet<snapshots::Head>,
+    snapshots: Cabinet<Snapshot>,
+    scores: Cabinet<Score>,
+}
+
+impl MemoryStore {
+    fn operations<T>(
+        &self,
+        call: impl FnOnce(&mut Operations, Timestamp) -> Result<T>,
+    ) -> Result<T> {
+        self.step(|data, now| call(&mut data.operations, now))
+    }
+}

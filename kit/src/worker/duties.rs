@@ -1,0 +1,97 @@
+//! Upkeep that a worker does beside its queue.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt as _;
+use tokio::time::sleep;
+use tracing::warn;
+
+use super::builder::Callback;
+use super::calls::within;
+use super::settings::Settings;
+use super::{Backoff, Handle, Worker};
+use crate::operations::ScheduleStore;
+use crate::runtime::ApprovalStore;
+use crate::{Error, Limit, Result, Scope};
+
+/// One bounded step, which returns how much it did.
+pub(super) type Duty = Callback<(), Result<u64>>;
+
+pub(super) struct Duties {
+    all: Vec<Duty>,
+    poll: Backoff,
+    patience: Duration,
+    handle: Handle,
+}
+
+impl Worker {
+    /// Also fires every owner's schedules that are due. Any number of workers may.
+    pub fn fire_schedules(self, store: impl ScheduleStore + 'static) -> Self {
+        self.with_duty(
+            store,
+            |store| async move { store.fire_due(&Scope::All, Limit::default()).await },
+        )
+    }
+
+    /// Also expires every owner's overdue approvals, which resumes their runs.
+    pub fn expire_approvals(self, store: impl ApprovalStore + 'static) -> Self {
+        self.with_duty(store, |store| async move {
+            store.expire_approvals(&Scope::All, Limit::default()).await
+        })
+    }
+
+    fn with_duty<S, F>(mut self, store: S, step: fn(Arc<S>) -> F) -> Self
+    where
+        S: Send + Sync + 'static,
+        F: Future<Output = Result<u64>> + Send + 'static,
+    {
+        let store = Arc::new(store);
+        self.duties.push(Box::new(move |()| step(Arc::clone(&store)).boxed()));
+        self
+    }
+}
+
+impl Duties {
+    pub fn new(all: Vec<Duty>, settings: &Settings, handle: Handle) -> Self {
+        Self { all, poll: settings.poll, patience: settings.lease, handle }
+    }
+
+    /// Does all that is due, unless the store is failing.
+    pub async fn catch_up(&self) -> Result<()> {
+        while self.step().await? {}
+        Ok(())
+    }
+
+    /// Goes on for ever, or until a duty can never succeed. That shuts the worker down.
+    pub async fn keep_up(&self) -> Error {
+        loop {
+            match self.step().await {
+                Ok(true) => tokio::task::yield_now().await,
+                Ok(false) => sleep(self.poll.delay(u32::MAX)).await,
+                Err(error) => {
+                    self.handle.shutdown();
+                    return error;
+                }
+            }
+        }
+    }
+
+    /// Gives each duty a turn, and says whether any did something.
+    async fn step(&self) -> Result<bool> {
+        let mut did_some = false;
+        for duty in self.all.iter().filter(|_| !self.handle.is_shut_down()) {
+            match within(self.patience, duty(())).await {
+                Ok(count) => did_some |= count > 0,
+                Err(error @ (Error::Unavailable(_) | Error::Backend(_))) => {
+                    warn!(%error, "could not do a duty")
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        if did_some {
+            self.handle.wake();
+        }
+        Ok(did_some)
+    }
+}

@@ -1,0 +1,202 @@
+//! Tasks as the loop sees them: each is an item, alone in its conversation.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::FutureExt as _;
+use uuid::Uuid;
+
+use super::results::Output;
+use super::settings::Settings;
+use super::source::{Product, Source};
+use super::{Failure, Worker};
+use crate::operations::{
+    FailedTask, TaskClaim, TaskId, TaskKind, TaskLease, TaskRequest, TaskState, TaskStore,
+    TaskUpdate,
+};
+use crate::runtime::{
+    Claim, ClaimRequest, Claims, DeadItem, Direction, Item, Lease, QueueName, Renewal, Settle,
+    Settled, Settlement,
+};
+use crate::{Batch, ConversationId, Error, Json, Owner, Result};
+
+/// One attempt at one task, as a handler gets it. `S` is the worker's store.
+pub struct TaskJob<S> {
+    store: Arc<S>,
+    lease: TaskLease,
+    payload: Json,
+    attempt: u16,
+    effects_unknown: bool,
+}
+
+struct Tasks(Arc<dyn TaskStore>);
+
+impl Worker {
+    /// A worker that completes each task of `kind` with what `handler` returns.
+    ///
+    /// The handler of a task that is cancelled is dropped at its next renewal. A task that fails
+    /// for good reaches [`on_dead`](Self::on_dead) as an item with the task's id.
+    pub fn tasks<S, H, F>(store: S, kind: TaskKind, handler: H) -> Self
+    where
+        S: TaskStore + 'static,
+        H: Fn(TaskJob<S>) -> F + Send + Sync + 'static,
+        F: Future<Output = Result<Json, Failure>> + Send + 'static,
+    {
+        let (store, handler) = (Arc::new(store), Arc::new(handler));
+        let source = Arc::new(Tasks(store.clone()));
+        let run = move |Claim { lease, item, effects_unknown, .. }| {
+            let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
+            async move {
+                let payload = item.payload.map_or_else(|| Json::new(()), Ok)?;
+                let job = TaskJob {
+                    store,
+                    lease: of_task(&lease),
+                    payload,
+                    attempt: item.attempts,
+                    effects_unknown,
+                };
+                Ok(Output::Product(Box::new(Product::Result(handler(job).await?))))
+            }
+            .boxed()
+        };
+        Self::on(source, Settings::new(Direction::Inbound, kind.into_queue()), Box::new(run))
+    }
+}
+
+impl<S: TaskStore> TaskJob<S> {
+    /// The store that the worker was given.
+    pub fn store(&self) -> &S {
+        &self.store
+    }
+
+    /// Whose task it is.
+    pub fn owner(&self) -> &Owner {
+        &self.lease.owner
+    }
+
+    /// The task. Reading it from the store gives what an earlier attempt reported.
+    pub fn id(&self) -> TaskId {
+        self.lease.task
+    }
+
+    /// The task's payload.
+    pub fn payload(&self) -> &Json {
+        &self.payload
+    }
+
+    /// Which attempt this is, from 1.
+    pub fn attempt(&self) -> u16 {
+        self.attempt
+    }
+
+    /// Whether the attempt before this one vanished without an answer, and may have had effects.
+    pub fn effects_unknown(&self) -> bool {
+        self.effects_unknown
+    }
+
+    /// Stores how far the work has come. It is [`Error::LeaseLost`] once the task is cancelled.
+    pub async fn report(&self, progress: Json) -> Result<()> {
+        self.store.update_task(&self.lease, TaskUpdate::Progress(progress)).await.map(drop)
+    }
+}
+
+impl<S> fmt::Debug for TaskJob<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskJob")
+            .field("task", &self.lease.task)
+            .field("attempt", &self.attempt)
+            .finish_non_exhaustive()
+    }
+}
+
+#[async_trait]
+impl Source for Tasks {
+    async fn claim(&self, request: ClaimRequest) -> Result<Claims> {
+        let ClaimRequest { queue, worker, limit, lease } = request;
+        let request = TaskRequest::new(TaskKind::new(&queue)?, worker).limit(limit).lease(lease);
+        let (found, mut claims) = (self.0.claim_tasks(request).await?, Claims::default());
+        for TaskClaim { lease, task } in found.claimed {
+            let item = Item::new(
+                Uuid::from(task.id).into(),
+                lease.owner,
+                queue.clone(),
+                alone(task.id)?,
+                task.created_at,
+            );
+            let item = Item { payload: Some(task.payload), attempts: task.attempts, ..item };
+            let (lease, end) =
+                (Lease::new(Direction::Inbound, &item, lease.token), task.available_at);
+            claims.claimed.push(Claim::new(
+                lease,
+                item,
+                end.unwrap_or_default(),
+                task.effects_unknown,
+            ));
+        }
+        for FailedTask { owner, id, error } in found.failed {
+            claims.dead.push(DeadItem::new(Uuid::from(id).into(), owner, alone(id)?, error));
+        }
+        Ok(claims)
+    }
+
+    async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>> {
+        let mut renewals = Vec::new();
+        for lease in &leases {
+            renewals.push(
+                match self.0.update_task(&of_task(lease), TaskUpdate::Renew(length)).await {
+                    Err(Error::LeaseLost) => Renewal::LeaseLost,
+                    task => task?.available_at.map_or(Renewal::LeaseLost, Renewal::Until),
+                },
+            );
+        }
+        Ok(renewals)
+    }
+
+    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
+        let mut answers = Vec::new();
+        for settlement in &settlements {
+            let update = match settlement.action().clone() {
+                Settle::Complete(_) => TaskUpdate::Complete(Json::new(())?),
+                Settle::Retry(error, delay) => TaskUpdate::Retry(error, delay),
+                Settle::GiveUp(error) => TaskUpdate::GiveUp(error),
+                Settle::Release(delay) => TaskUpdate::Release(delay),
+            };
+            answers.push(match self.0.update_task(&of_task(settlement.lease()), update).await {
+                Err(Error::LeaseLost) => Settled::LeaseLost,
+                task => match task?.state {
+                    TaskState::Completed => Settled::Done,
+                    TaskState::Failed => Settled::Dead,
+                    _ => Settled::Pending,
+                },
+            });
+        }
+        Ok(answers)
+    }
+
+    async fn commit(&self, lease: &Lease, product: Product) -> Result<()> {
+        match product {
+            Product::Result(result) => {
+                self.0.update_task(&of_task(lease), TaskUpdate::Complete(result)).await.map(drop)
+            }
+            Product::Turn(_) => Err(Error::invalid("turn", "only an inbound item has one")),
+        }
+    }
+
+    async fn has_open(&self, queue: &QueueName) -> Result<bool> {
+        self.0.has_open_tasks(&TaskKind::new(queue)?).await
+    }
+}
+
+fn of_task(lease: &Lease) -> TaskLease {
+    TaskLease {
+        owner: lease.owner.clone(),
+        task: Uuid::from(lease.item).into(),
+        token: lease.token,
+    }
+}
+
+fn alone(task: TaskId) -> Result<ConversationId> {
+    task.to_string().try_into()
+}
