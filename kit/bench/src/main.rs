@@ -11,6 +11,7 @@ mod rebuild;
 mod report;
 mod scale;
 mod server;
+mod vectors;
 
 use anyhow::{Context as _, Result};
 use clap::{Parser, ValueEnum};
@@ -50,6 +51,8 @@ enum Part {
     Memory,
     Others,
     Rebuild,
+    /// Needs pgvector, so it runs only when it is named.
+    Vectors,
 }
 
 #[tokio::main]
@@ -72,10 +75,9 @@ async fn main() -> Result<()> {
 
 async fn measure(args: &Args, scratch: &Scratch) -> Result<Report> {
     let mut report = Report::default();
-    for part in Part::value_variants()
-        .iter()
-        .filter(|part| args.only.is_empty() || args.only.contains(part))
-    {
+    for part in Part::value_variants().iter().filter(|part| {
+        args.only.contains(part) || (args.only.is_empty() && **part != Part::Vectors)
+    }) {
         let (report, rounds) = (&mut report, usize::from(args.rounds));
         match part {
             Part::Drain => drain::compare(scratch, args, report).await?,
@@ -85,6 +87,7 @@ async fn measure(args: &Args, scratch: &Scratch) -> Result<Report> {
             Part::Memory => child::memory(scratch, report).await?,
             Part::Others => others::without_targets(scratch, report).await?,
             Part::Rebuild => rebuild::measure(report)?,
+            Part::Vectors => vectors::measure(scratch, report).await?,
         }
     }
     Ok(report)
