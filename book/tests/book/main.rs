@@ -3,5 +3,6 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod by_hand;
+mod links;
 mod pages;
 mod roles;

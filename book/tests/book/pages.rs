@@ -2,9 +2,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-const PAGES: &str = include_str!(concat!(env!("OUT_DIR"), "/pages.txt"));
+pub const PAGES: &str = include_str!(concat!(env!("OUT_DIR"), "/pages.txt"));
 
-fn path(page: &str) -> PathBuf {
+pub fn path(page: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(page)
 }
 
