@@ -73,6 +73,8 @@ impl Joined {
         let executables = self.build();
         let mut suite =
             Command::new(&executables.iter().find(|(name, _)| name == "suite").unwrap().1);
+        // These are slow, and the matrix runs them on mapped tables of every database.
+        suite.args(["--skip", "_64_mib"]);
         if self.server != Server::Sqlite {
             suite.env("TEST_DATABASE_URL", self.server.url());
         }

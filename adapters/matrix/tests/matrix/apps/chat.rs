@@ -231,7 +231,8 @@ async fn postgres_keeps_an_unknown_role_as_such() {
         let site = site().await;
         let store = site.adopt(open).await;
         assert_eq!(store.check().await.unwrap().problems, []);
-        let parts = |text| json!([{"type": "text", "text": text}]);
+        // In the order that JSONB gives its keys.
+        let parts = |text| json!([{"text": text, "type": "text"}]);
         assert_eq!(
             Thread::new(&store, USER, CHAT).transcript().await,
             [
