@@ -126,6 +126,7 @@ impl Dialect for MySql {
     fn bracket(&self) -> Bracket {
         Bracket {
             alarms: &["RELEASE SAVEPOINT storewright; SAVEPOINT storewright"],
+            all_clear: Some("42000"),
             open: "SAVEPOINT storewright; SAVEPOINT storewright_probe; \
                    RELEASE SAVEPOINT storewright_probe",
             close: "RELEASE SAVEPOINT storewright",

@@ -66,6 +66,7 @@ impl Dialect for Postgres {
     fn bracket(&self) -> Bracket {
         Bracket {
             alarms: &[],
+            all_clear: None,
             open: "SAVEPOINT storewright; DECLARE storewright CURSOR WITH HOLD FOR \
                    SELECT current_setting('a Storewright call failed or was dropped')",
             close: "CLOSE storewright; RELEASE SAVEPOINT storewright",

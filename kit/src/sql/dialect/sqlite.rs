@@ -84,6 +84,7 @@ impl Dialect for Sqlite {
     fn bracket(&self) -> Bracket {
         Bracket {
             alarms: &["BEGIN; ROLLBACK", "RELEASE SAVEPOINT storewright; SAVEPOINT storewright"],
+            all_clear: None,
             open: "SAVEPOINT storewright",
             close: "RELEASE SAVEPOINT storewright",
         }

@@ -23,10 +23,28 @@ static SHARED: std::sync::Mutex<BTreeMap<usize, Weak<Mutex<()>>>> =
 pub(crate) struct Bracket {
     /// Each succeeds only where a write must not run, and changes nothing.
     pub(crate) alarms: &'static [&'static str],
+    /// The SQLSTATE that they otherwise fail with, where a driver can hand the answer to a dropped
+    /// statement to the next one. Any other failure is such an answer, so reads sound them too.
+    pub(crate) all_clear: Option<&'static str>,
     /// Sets the savepoint. With the alarms, it refuses a connection that is in no transaction or
     /// has an earlier write open.
     pub(crate) open: &'static str,
     pub(crate) close: &'static str,
+}
+
+impl Bracket {
+    async fn sound_alarms(&self, conn: &mut dyn Conn) -> Result<(), Fault> {
+        for alarm in self.alarms {
+            let Err(fault) = conn.script(alarm).await else {
+                let cause = format!("`{alarm}` should have failed");
+                return Err(Fault::new(Symptom::NoTransaction, cause));
+            };
+            if self.all_clear.is_some_and(|code| fault.sqlstate() != Some(code)) {
+                return Err(fault);
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(crate) struct Borrowed<'c> {
@@ -56,11 +74,7 @@ impl<'c> Borrowed<'c> {
             return Err(Error::TransactionAborted(Detail::new(message)));
         }
         let outcome = match mode {
-            Mode::Autocommit => match operation.run(&mut *state.conn).await {
-                // With no savepoint, PostgreSQL has ended the transaction.
-                Err(error) if Fault::behind(&error).is_some() => Err(error),
-                outcome => Ok(outcome),
-            },
+            Mode::Autocommit => self.read(&mut *state.conn, operation).await,
             Mode::Transaction => self.in_savepoint(&mut *state.conn, operation).await,
         };
         let outcome = outcome.map_err(|cause| {
@@ -72,18 +86,26 @@ impl<'c> Borrowed<'c> {
     }
 
     /// The outer error means that the app's transaction is lost.
+    async fn read(&self, conn: &mut dyn Conn, operation: &dyn Operation) -> Result<Result<Output>> {
+        let bracket = self.database.dialect().bracket();
+        if bracket.all_clear.is_some() {
+            bracket.sound_alarms(conn).await?;
+        }
+        match operation.run(conn).await {
+            // With no savepoint, PostgreSQL has ended the transaction.
+            Err(error) if Fault::behind(&error).is_some() => Err(error),
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// Likewise.
     async fn in_savepoint(
         &self,
         conn: &mut dyn Conn,
         operation: &dyn Operation,
     ) -> Result<Result<Output>> {
         let bracket = self.database.dialect().bracket();
-        for alarm in bracket.alarms {
-            if conn.script(alarm).await.is_ok() {
-                let cause = format!("`{alarm}` should have failed");
-                return Err(Fault::new(Symptom::NoTransaction, cause).into());
-            }
-        }
+        bracket.sound_alarms(conn).await?;
         conn.script(bracket.open).await?;
         let outcome = operation.run(conn).await;
         let Err(error) = &outcome else {

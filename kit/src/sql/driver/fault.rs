@@ -69,6 +69,10 @@ impl Fault {
         Self { symptom, code: sqlstate.map(str::to_owned), source: source.into() }
     }
 
+    pub(crate) fn sqlstate(&self) -> Option<&str> {
+        self.code.as_deref()
+    }
+
     /// The symptom of the fault behind `error`, if there is one.
     pub(crate) fn behind(error: &Error) -> Option<Symptom> {
         error.source()?.downcast_ref::<Self>().map(|fault| fault.symptom)

@@ -24,6 +24,14 @@ mod dropped {
             }
             drop(store);
 
+            // No call takes the dropped one's answer for its own.
+            if round % 2 == 1 {
+                match pending(&transaction.within()).await {
+                    Ok(page) => assert!(page.unreadable.is_empty() && !page.records.is_empty()),
+                    Err(Error::TransactionAborted(_)) if !finished => {}
+                    Err(error) => panic!("{}", causes(&error)),
+                }
+            }
             let outcome = send(&transaction.within(), "chat", &next).await;
             match outcome {
                 Ok(_) => transaction.commit().await.unwrap(),
