@@ -72,6 +72,9 @@ where
         .session_cascade()
 }
 
+/// On a pool of its own, which is made to suit a pooler.
+type Connected = DieselStore;
+
 macro_rules! suites {
     ($($(#[$ignore:meta])* $name:ident: $server:ident, $tables:ident, $store:ident $(on $pool:ty)?;)*) => {$(
         #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -83,6 +86,9 @@ macro_rules! suites {
         }
     )*};
     (@open EachWithin) => { EachWithin::open };
+    (@open Connected) => {
+        |url: String, options| async move { Connected::connect_with(&url, options).await }
+    };
     (@open $store:ident) => {
         |url: String, options| async move { $store::with_options(sea_orm(&url, POOL).await, options) }
     };
@@ -107,7 +113,7 @@ suites! {
     #[ignore = "needs PostgreSQL"] full_postgres_diesel: Postgres, BuiltIn, DieselStore on AsyncPgConnection;
     #[ignore = "needs PostgreSQL"] full_postgres_diesel_mapped: Postgres, Mapped, DieselApp on AsyncPgConnection;
     #[ignore = "needs PostgreSQL"] full_postgres_within: Postgres, BuiltIn, EachWithin;
-    #[ignore = "needs PgBouncer"] full_pgbouncer_diesel: PgBouncer, BuiltIn, DieselStore on AsyncPgConnection;
+    #[ignore = "needs PgBouncer"] full_pgbouncer_diesel: PgBouncer, BuiltIn, Connected;
     #[ignore = "needs MySQL"] full_mysql_seaorm: MySql, BuiltIn, SeaOrmStore;
     #[ignore = "needs MySQL"] full_mysql_diesel_mapped: MySql, Mapped, DieselApp on AsyncMysqlConnection;
     #[ignore = "needs MariaDB"] full_mariadb_seaorm_mapped: MariaDb, Mapped, SeaOrmApp;
