@@ -74,6 +74,8 @@ fn serving(server: Server, folder: &Path, name: &str) -> Vec<String> {
             ]
         }
         _ => vec![
+            // MySQL checks its own certificate against its authority.
+            format!("SET GLOBAL ssl_ca = '{}'", folder.join("ca.pem").display()),
             format!("SET GLOBAL ssl_cert = '{file}.pem', GLOBAL ssl_key = '{file}.key'"),
             "ALTER INSTANCE RELOAD TLS".to_owned(),
             "SET GLOBAL require_secure_transport = ON".to_owned(),
