@@ -1,56 +1,87 @@
-//! A TCP relay in front of a test server, which can take it away without touching it.
+//! A TCP relay in front of a test server. It can take the server away without touching it, or cut
+//! a connection at the worst moment: the server has acted, and its answer never arrives.
 
-use std::sync::Arc;
+use std::io;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
+use url::Url;
 
 pub struct Proxy {
     /// The server's URL, through the proxy.
     pub url: String,
-    up: watch::Sender<bool>,
+    /// None while the server is away, since its port may then be anyone's.
+    server: watch::Sender<Option<String>>,
     /// Each connection holds a clone.
-    open: Arc<()>,
+    losses: Arc<Mutex<Losses>>,
     listening: JoinHandle<()>,
 }
 
+/// Answers that a cut takes the place of.
+#[derive(Clone, Copy, Default)]
+pub struct Losses {
+    pub owed: usize,
+    pub made: usize,
+}
+
 impl Proxy {
-    pub async fn before(url: &str) -> Self {
-        let server = url.rsplit_once('@').unwrap().1.split('/').next().unwrap().to_owned();
+    pub async fn before(server: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = url.replacen(&server, &listener.local_addr().unwrap().to_string(), 1);
-        let (up, open) = (watch::Sender::new(true), Arc::new(()));
-        let (state, counter) = (up.subscribe(), Arc::downgrade(&open));
+        let mut url = Url::parse(server).unwrap();
+        url.set_host(Some("127.0.0.1")).unwrap();
+        url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
+        let (server, losses) = (watch::Sender::new(Some(address(server))), Arc::default());
+        let (leads_to, shared) = (server.subscribe(), Arc::downgrade(&losses));
         let listening = tokio::spawn(async move {
-            while let Ok((client, _)) = listener.accept().await {
-                let (mut state, server, open) = (state.clone(), server.clone(), counter.upgrade());
+            while let (Ok((client, _)), Some(losses)) = (listener.accept().await, shared.upgrade())
+            {
+                let mut leads_to = leads_to.clone();
+                let Some(server) = leads_to.borrow_and_update().clone() else { continue };
                 tokio::spawn(async move {
-                    let _open = open;
                     tokio::select! {
                         biased;
-                        _ = state.wait_for(|up| !up) => {}
-                        _ = relay(client, server) => {}
+                        _ = leads_to.changed() => {}
+                        _ = relay(client, server, &losses) => {}
                     }
                 });
             }
         });
-        Self { url, up, open, listening }
+        Self { url: url.into(), server, losses, listening }
     }
 
-    /// Cuts every connection, now and until [`restore`](Self::restore).
+    /// Cuts every connection, now and until [`lead_to`](Self::lead_to).
     pub async fn cut(&self) {
-        self.up.send_replace(false);
+        self.server.send_replace(None);
         self.await_no_connections().await;
     }
 
-    pub fn restore(&self) {
-        self.up.send_replace(true);
+    /// Takes no new connection until [`lead_to`](Self::lead_to), and leaves the open ones.
+    pub fn refuse(&self) {
+        self.server.send_if_modified(|server| {
+            *server = None;
+            false
+        });
+    }
+
+    pub fn lead_to(&self, server: &str) {
+        self.server.send_replace(Some(address(server)));
+    }
+
+    /// Cuts `count` connections, each in place of one of the next answers.
+    pub fn lose_answers(&self, count: usize) {
+        self.losses.lock().unwrap().owed += count;
+    }
+
+    pub fn losses(&self) -> Losses {
+        *self.losses.lock().unwrap()
     }
 
     pub fn connections(&self) -> usize {
-        Arc::strong_count(&self.open) - 1
+        Arc::strong_count(&self.losses) - 1
     }
 
     pub async fn await_no_connections(&self) {
@@ -70,9 +101,38 @@ impl Drop for Proxy {
     }
 }
 
-async fn relay(mut client: TcpStream, server: String) -> std::io::Result<(u64, u64)> {
+impl Losses {
+    fn takes_this_one(&mut self) -> bool {
+        let lost = usize::from(self.owed > 0 && fastrand::u8(..8) == 0);
+        (self.owed, self.made) = (self.owed - lost, self.made + lost);
+        lost > 0
+    }
+}
+
+fn address(url: &str) -> String {
+    let url = Url::parse(url).unwrap();
+    let usual = if url.scheme().starts_with("postgres") { 5432 } else { 3306 };
+    format!("{}:{}", url.host().unwrap(), url.port().unwrap_or(usual))
+}
+
+async fn relay(mut client: TcpStream, server: String, losses: &Mutex<Losses>) -> io::Result<()> {
     let mut server = TcpStream::connect(server).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
-    tokio::io::copy_bidirectional(&mut client, &mut server).await
+    let ((mut from_client, mut to_client), (mut from_server, mut to_server)) =
+        (client.split(), server.split());
+    let answers = async {
+        let mut buffer = vec![0; 16 << 10];
+        loop {
+            let length = from_server.read(&mut buffer).await?;
+            if length == 0 || losses.lock().unwrap().takes_this_one() {
+                return Ok(());
+            }
+            to_client.write_all(&buffer[..length]).await?;
+        }
+    };
+    tokio::select! {
+        ended = tokio::io::copy(&mut from_client, &mut to_server) => ended.map(drop),
+        ended = answers => ended,
+    }
 }

@@ -8,7 +8,6 @@ mod child;
 mod crew;
 mod damage;
 mod postgres;
-mod proxy;
 mod script;
 mod storm;
 

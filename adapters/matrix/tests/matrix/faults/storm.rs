@@ -14,8 +14,8 @@ use super::audit::Evidence;
 use super::child::{self, Part};
 use super::crew::Crew;
 use super::postgres::Postgres;
-use super::proxy::Proxy;
 use super::script::{Event, Fault, LEASE, Report, Script, queue};
+use crate::app::Proxy;
 
 const PRODUCERS: usize = 2;
 const WORKERS: usize = 4;
@@ -51,7 +51,7 @@ pub async fn run(server: Server, Script { seed, events, faults, mut rng }: Scrip
             (Some(scratch), url)
         }
     };
-    let proxy = if server == Server::Sqlite { None } else { Some(Proxy::to(&direct).await) };
+    let proxy = if server == Server::Sqlite { None } else { Some(Proxy::before(&direct).await) };
     let url = proxy.as_ref().map_or(&direct, |proxy| &proxy.url);
     let store = SeaOrmStore::connect(url).await.unwrap();
     store.migrate().await.unwrap();
@@ -66,13 +66,13 @@ pub async fn run(server: Server, Script { seed, events, faults, mut rng }: Scrip
             Fault::KillWorker => storm.crew.kill(storm.busy),
             Fault::PauseWorker => storm.crew.pause(storm.busy, 2 * LEASE),
             Fault::KillProducer => storm.crew.kill(Part::Producer(rng.usize(..PRODUCERS))),
-            Fault::CutConnections => proxy.as_ref().unwrap().cut(12),
+            Fault::CutConnections => proxy.as_ref().unwrap().lose_answers(12),
             Fault::CrashServer => {
                 let (postgres, proxy) = (postgres.as_mut().unwrap(), proxy.as_ref().unwrap());
-                proxy.lead_to(None);
+                proxy.refuse();
                 postgres.crash();
                 sleep(LEASE.mul_f64(rng.f64())).await;
-                proxy.lead_to(Some(&postgres.start()));
+                proxy.lead_to(&postgres.start());
             }
         }
     }
@@ -80,7 +80,7 @@ pub async fn run(server: Server, Script { seed, events, faults, mut rng }: Scrip
 
     let recoveries = postgres.as_ref().map_or(0, Postgres::recoveries);
     assert_eq!(recoveries, faults.iter().filter(|fault| **fault == Fault::CrashServer).count());
-    println!("{recoveries} recoveries, {} connections cut", proxy.map_or(0, |p| p.cuts_made()));
+    println!("{recoveries} recoveries, {} connections cut", proxy.map_or(0, |p| p.losses().made));
     let mut evidence = storm.end().await;
     evidence.read_back(&store).await;
     store.close().await;
@@ -163,7 +163,7 @@ impl Storm {
     async fn settle(&mut self, store: &SeaOrmStore, proxy: Option<&Proxy>) {
         while self.offered < self.evidence.events.len()
             || !self.unacknowledged.is_empty()
-            || proxy.is_some_and(|proxy| proxy.cuts_owed() > 0)
+            || proxy.is_some_and(|proxy| proxy.losses().owed > 0)
         {
             self.tick().await;
         }

@@ -159,7 +159,7 @@ mod outage {
         // Before the first call.
         proxy.cut().await;
         assert_fails!(send(&store, "chat", "1").await, Unavailable, "");
-        proxy.restore();
+        proxy.lead_to(&app.scratch.url);
         assert!(retried(|| send(&store, "chat", "1")).await.is_new());
 
         // During a call, which waits for a lane, and after it.
@@ -174,7 +174,7 @@ mod outage {
         assert!(error.contains("cannot be reached") || error.contains("server is down"), "{error}");
         holder.commit().await.unwrap();
 
-        proxy.restore();
+        proxy.lead_to(&app.scratch.url);
         retried(|| send(&store, "chat", "3")).await;
         assert_eq!(drain(&app.store).await, ["1", "2", "3"]);
         app.remove().await;
