@@ -65,7 +65,7 @@ pub mod __private {
     pub use crate::sql::features::{AsSql, Optional};
     pub use crate::sql::mapping::{
         AppColumn, Convert, Field, Filler, Format, Mapping, Misfit, OwnedBy, TableName, Value,
-        shape, shape_of,
+        Wire, shape, shape_of,
     };
     pub use crate::sql::template::Sql;
     pub use crate::sql::{Database, Options, SqlStore, Within};

@@ -9,8 +9,9 @@ use diesel::query_builder::{AstPass, QueryFragment};
 use diesel::query_source::NamedTable;
 use diesel::sql_types::{self, SqlType};
 use diesel::{Column, Expression, QueryResult};
+use storewright::__private::roles::Shape;
 use storewright::__private::{
-    AppColumn, Bind, Convert, Database, Filler, Mapping, Misfit, Reader, TableName, Value,
+    AppColumn, Bind, Convert, Database, Filler, Mapping, Misfit, Reader, TableName, Value, Wire,
 };
 use storewright::sql::Fill;
 
@@ -92,17 +93,21 @@ pub fn column<DB: Backend, C: Column<SqlType: 'static> + 'static, T: Holds<C, DB
         to_value.to_value(T::decode(raw).ok_or_else(Misfit::wrong_type)?)
     }));
     AppColumn::new(column_name::<C>(), &convert, T::bind, Reader::Native(Arc::new(decode)))
-        .only_type(json_type::<C::SqlType>().filter(|_| DB::DATABASE == Database::Postgres))
+        .wire(wire::<DB, C::SqlType>(convert.shape()))
 }
 
-/// PostgreSQL sends `json` and `jsonb` differently, and Diesel reads only the one in `table!`.
-fn json_type<S: 'static>() -> Option<&'static str> {
+/// PostgreSQL takes a value only as its column's type, and Diesel sends the one in `table!`.
+fn wire<DB: Backend, S: 'static>(shape: Shape) -> Wire {
     fn is<S: 'static, T: SqlType>() -> bool {
         [TypeId::of::<T>(), TypeId::of::<sql_types::Nullable<T>>()].contains(&TypeId::of::<S>())
     }
-    [(is::<S, sql_types::Json>(), "json"), (is::<S, sql_types::Jsonb>(), "jsonb")]
-        .into_iter()
-        .find_map(|(matches, name)| matches.then_some(name))
+    match shape {
+        _ if DB::DATABASE != Database::Postgres => Wire::Usual,
+        _ if is::<S, sql_types::Json>() => Wire::Json,
+        _ if is::<S, sql_types::Jsonb>() => Wire::Jsonb,
+        Shape::Text if !is::<S, sql_types::Text>() => Wire::Named,
+        _ => Wire::Usual,
+    }
 }
 
 /// The column `C`, which new rows get from `function`.

@@ -7,7 +7,7 @@ use storewright_roles::{Role, Shape};
 use super::call::operation;
 use super::driver::{Bind, Reader};
 use super::layout::Blueprint;
-use super::mapping::{AppColumn, Format, Mapping, TableName};
+use super::mapping::{AppColumn, Format, Mapping, TableName, Wire};
 use super::primitives::Cx;
 use super::schema::{self, Catalog};
 pub use super::schema::{Class, JsonStorage, LiveColumn, LiveIndex, LiveTable, Width};
@@ -53,7 +53,7 @@ pub fn column(name: String, shape: Shape, optional: bool, converted: bool) -> Ap
         encode: Arc::new(|_| Ok(Bind::Text(None))),
         reader: Reader::Text,
         select_as: None,
-        only_type: None,
+        wire: Wire::Usual,
         format: Format::Usual,
     }
 }

@@ -7,6 +7,7 @@ use storewright::sql::survey;
 use storewright_roles::Shape;
 
 use super::{Field, Format, Job, Literal, Model, Ownership, Target, Ty};
+use crate::args::Orm;
 
 impl Model {
     pub fn mapping(&self, target: Target) -> Mapping {
@@ -44,8 +45,10 @@ impl Field {
             (self.ty.shape().unwrap_or(Shape::Text), self.is_converted(target));
         let mut column = survey::column(self.column.clone(), shape, self.nullable, converted);
         if matches!(self.ty, Ty::Enum { .. }) {
-            // Either ORM's model reads a PostgreSQL enum as text.
-            column = column.select_as("CAST(".to_owned(), " AS text)".to_owned());
+            column = match target.orm {
+                Orm::Seaorm => column.select_as("CAST(".to_owned(), " AS text)".to_owned()),
+                Orm::Diesel => column.wire(kit::Wire::Named),
+            };
         }
         column.format(match self.format() {
             Format::Usual => kit::Format::Usual,

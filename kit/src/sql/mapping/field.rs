@@ -71,6 +71,11 @@ impl<T: 'static> Convert<T> {
         }
     }
 
+    /// What the store sees in the field.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
     pub(super) fn to_field(&self, value: Value) -> Result<T, Misfit> {
         (self.to_field)(value)
     }

@@ -73,12 +73,24 @@ pub struct AppColumn {
     pub(crate) encode: Encode,
     pub(crate) reader: Reader,
     pub(crate) select_as: Option<(String, String)>,
-    /// The one SQL type that the ORM can read the field from, where its shape allows several.
-    pub(crate) only_type: Option<&'static str>,
+    pub(crate) wire: Wire,
     pub(crate) format: Format,
 }
 
 pub(crate) type Encode = Arc<dyn Fn(Value) -> Result<Bind, Misfit> + Send + Sync>;
+
+/// The SQL type that the ORM gives a field's values, where PostgreSQL tells several apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wire {
+    /// Whatever its shape suggests.
+    Usual,
+    /// `json`, and not `jsonb`.
+    Json,
+    /// `jsonb`, and not `json`.
+    Jsonb,
+    /// Text, sent as a type of the app's own, such as an enum.
+    Named,
+}
 
 /// What an attribute says about a column that its type does not.
 #[derive(Clone, Debug, Default)]
@@ -167,7 +179,7 @@ impl AppColumn {
             encode: Arc::new(move |value| to_field.to_field(value).map(&bind)),
             reader,
             select_as: None,
-            only_type: None,
+            wire: Wire::Usual,
             format: Format::Usual,
         }
     }
@@ -178,9 +190,9 @@ impl AppColumn {
         self
     }
 
-    /// The ORM reads the field from a column of this SQL type and no other.
-    pub fn only_type(mut self, name: Option<&'static str>) -> Self {
-        self.only_type = name;
+    /// The ORM sends and reads the field as `wire` says.
+    pub fn wire(mut self, wire: Wire) -> Self {
+        self.wire = wire;
         self
     }
 

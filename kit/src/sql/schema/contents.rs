@@ -7,7 +7,7 @@ use storewright_roles::{Kind, Shape};
 use super::check::Findings;
 use super::{Class, LiveColumn, Severity};
 use crate::sql::driver::Reader;
-use crate::sql::mapping::{AppColumn, Misfit, Value};
+use crate::sql::mapping::{AppColumn, Misfit, Value, Wire};
 use crate::sql::primitives::Cx;
 use crate::sql::table::Column;
 use crate::sql::template::{Sql, sql};
@@ -116,8 +116,8 @@ impl Findings<'_> {
         };
         let (mut missing, mut added) = (Vec::new(), Vec::new());
         for name in names {
-            let spelled = match column.shape {
-                Shape::Enum(_) => {
+            let spelled = match (column.shape, column.wire()) {
+                (Shape::Enum(_), _) | (_, Wire::Named) => {
                     let bound = cx.dialect.to_text(column.constant(&Value::Text(name.clone()))?);
                     match cx.row(&sql!("SELECT {bound}", bound), &[Reader::Text]).await {
                         Ok(mut row) => Some(row.next::<String>()?),

@@ -5,6 +5,7 @@ use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 use super::{Class, Storage, Width};
 use crate::Digest;
 use crate::sql::dialect::Dialect;
+use crate::sql::mapping::Wire;
 use crate::sql::table::{Column, Table};
 
 /// An index in the terms of one table.
@@ -144,8 +145,11 @@ impl Table {
 
 impl Column {
     pub(super) fn sql_type(&self, dialect: &dyn Dialect) -> String {
-        let only = self.app.as_ref().and_then(|app| app.only_type);
-        only.map_or_else(|| dialect.column_type(self.spec.kind, self.shape), str::to_owned)
+        match self.wire() {
+            Wire::Json => "json".to_owned(),
+            Wire::Jsonb => "jsonb".to_owned(),
+            Wire::Usual | Wire::Named => dialect.column_type(self.spec.kind, self.shape),
+        }
     }
 
     /// Whether a unique index on it would take two keys for one.

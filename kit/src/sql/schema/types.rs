@@ -3,6 +3,7 @@
 use storewright_roles::{Kind, Shape};
 
 use super::{Class, JsonStorage, LiveColumn};
+use crate::sql::mapping::Wire;
 use crate::sql::table::Column;
 
 impl Column {
@@ -14,10 +15,10 @@ impl Column {
         let is_cast = self.app.as_ref().is_some_and(|app| app.converted || app.select_as.is_some());
         let holds_json =
             self.spec.kind.is_large() && self.spec.kind != Kind::Text && !self.is_prose();
-        let only = self.app.as_ref().and_then(|app| app.only_type);
+        let wire = self.wire();
         match (self.shape, &live.class) {
-            (_, Json(storage)) if only.is_some() => {
-                (only == Some("json")) == (*storage == JsonStorage::Text)
+            (_, Json(storage)) if matches!(wire, Wire::Json | Wire::Jsonb) => {
+                (wire == Wire::Json) == (*storage == JsonStorage::Text)
             }
             (_, Any) => true,
             _ if is_cast => true,
@@ -28,7 +29,7 @@ impl Column {
             (Shape::Text, Numeric) => holds_json,
             (Shape::Text, Json(storage)) => *storage == JsonStorage::ShallowText,
             // PostgreSQL, whose text has no NUL, takes no text for an enum.
-            (Shape::Text, Enum(_)) => live.holds_nul,
+            (Shape::Text, Enum(_)) => live.holds_nul || wire == Wire::Named,
             (Shape::Text, class) => matches!(class, Text | LooseText | Binary),
             (Shape::Enum(_), class) => {
                 matches!(class, Enum(_) | Text | LooseText | Binary | Int(_) | Numeric)

@@ -8,7 +8,7 @@ use storewright_roles::{self as roles, Kind, Need, Shape};
 use super::Datum;
 use crate::sql::dialect::Dialect;
 use crate::sql::driver::{Bind, Reader};
-use crate::sql::mapping::{AppColumn, Format, Misfit, TableName, Value};
+use crate::sql::mapping::{AppColumn, Format, Misfit, TableName, Value, Wire};
 use crate::sql::primitives::padded;
 use crate::sql::schema::{LiveColumn, LiveTable};
 use crate::sql::template::{Fragment, Sql, sql};
@@ -111,6 +111,10 @@ impl Column {
     /// What the catalog says, where that bounds the values that the store hands to the field.
     pub(crate) fn bounds(&self) -> Option<&LiveColumn> {
         self.live.as_ref().filter(|_| self.app.as_ref().is_some_and(|app| !app.converted))
+    }
+
+    pub(crate) fn wire(&self) -> Wire {
+        self.app.as_ref().map_or(Wire::Usual, |app| app.wire)
     }
 
     /// Its name as the catalog spells it.

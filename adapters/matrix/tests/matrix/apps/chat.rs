@@ -7,6 +7,7 @@ use diesel::deserialize::{self, FromSql};
 use diesel::pg::{Pg, PgValue};
 use diesel::query_dsl::methods::FindDsl;
 use diesel::serialize::{self, IsNull, Output, ToSql};
+use diesel::sql_types::Text;
 use diesel_async::{AsyncConnection, AsyncPgConnection, RunQueryDsl};
 use sea_orm::{DeriveActiveEnum, EntityTrait, EnumIter};
 use serde_json::{Value, json};
@@ -171,6 +172,49 @@ pub(super) struct ChatMessage {
 #[storewright(messages = ChatMessage)]
 struct Chats(storewright_diesel::SqlStore);
 
+/// The enum as a newtype of its labels, which is how `adopt` writes it.
+#[derive(
+    Debug, diesel::expression::AsExpression, deserialize::FromSqlRow, storewright_diesel::Field,
+)]
+#[diesel(sql_type = SpeakerType)]
+struct Label(String);
+
+impl ToSql<SpeakerType, Pg> for Label {
+    fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Pg>) -> serialize::Result {
+        ToSql::<Text, Pg>::to_sql(&self.0, out)
+    }
+}
+
+impl FromSql<SpeakerType, Pg> for Label {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        FromSql::<Text, Pg>::from_sql(value).map(Self)
+    }
+}
+
+#[derive(storewright_diesel::Table)]
+#[storewright(table = chat_messages, messages, owner(user, via = chats, column = user_id))]
+#[allow(dead_code, reason = "only the store reads it")]
+struct LabelledMessage {
+    #[storewright(default)]
+    id: Uuid,
+    #[storewright(conversation)]
+    chat_id: Uuid,
+    #[storewright(role(user = "USER", assistant = "ASSISTANT", tool = "TOOL"))]
+    role: Label,
+    #[storewright(content)]
+    parts: Value,
+    #[storewright(fill = no_attachments)]
+    attachments: Value,
+    created_at: time::PrimitiveDateTime,
+    key: Option<String>,
+    seq: i64,
+    overflow: Option<String>,
+}
+
+#[derive(storewright_diesel::Store)]
+#[storewright(messages = LabelledMessage)]
+struct LabelledChats(storewright_diesel::SqlStore);
+
 const STORES: [Open; 3] = [open!(classic::Chats), open!(dense::Chats), open!(Chats)];
 pub const USER: &str = "user:00000000-0000-4000-8000-000000000001";
 pub const CHAT: &str = "00000000-0000-4000-8000-0000000000c1";
@@ -286,6 +330,27 @@ async fn postgres_check_finds_a_variant_that_the_enum_lacks() {
         Thread::new(&store, USER, CHAT).say(Role::Tool, "fits now").await;
         site.remove().await;
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn postgres_check_takes_a_newtype_of_text_for_the_enum() {
+    let site = site().await;
+    let store = site.adopt(open!(LabelledChats)).await;
+    assert_eq!(store.check().await.unwrap().problems, []);
+    let thread = Thread::new(&store, USER, CHAT);
+    thread.say(Role::Tool, "fits").await;
+    assert_eq!(thread.history().await[2].role, Role::Tool);
+
+    site.execute(r#"ALTER TYPE app."Speaker" RENAME VALUE 'TOOL' TO 'FUNCTION'"#).await;
+    let problems = store.check().await.unwrap().problems;
+    let fixes: Vec<_> = problems.iter().filter_map(|problem| problem.fix.as_deref()).collect();
+    assert!(matches!(fixes[..], [fix] if fix.contains("'TOOL'")), "{problems:?}");
+
+    site.execute(r#"ALTER TYPE app."Speaker" RENAME TO "Voice""#).await;
+    let report = site.open(open!(LabelledChats)).await.check().await.unwrap();
+    assert!(report.to_string().contains("the type that its field names is not found"), "{report}");
+    site.remove().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
