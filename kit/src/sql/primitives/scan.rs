@@ -71,14 +71,6 @@ impl<'t> Scan<'t> {
 }
 
 impl Table {
-    /// Those rows of `filter` that have an id. One without is from before the table was mapped.
-    pub(crate) fn identified(&self, filter: Sql) -> Sql {
-        match self.mapped {
-            true => filter.and(sql!("{table.id} IS NOT NULL", table = self)),
-            false => filter,
-        }
-    }
-
     /// `filter`, and if there is a `value`, only the rows that have it in the column `name`.
     pub(crate) fn narrow(&self, filter: Sql, name: &str, value: &Option<impl Datum>) -> Sql {
         value.iter().fold(filter, |filter, value| filter.and(self.is(name, value)))
@@ -139,7 +131,7 @@ impl Cx<'_> {
         filter: Sql,
         limit: Limit,
     ) -> Result<BTreeMap<Owner, Vec<String>>> {
-        let select = Select::new(table, table.identified(filter), limit.get());
+        let select = Select::new(table, filter, limit.get());
         let mut ids = BTreeMap::<_, Vec<_>>::new();
         for row in select.only(&["id", "owner"]).lock(Lock::Wait).all(self).await? {
             ids.entry(row.owner()?).or_default().push(row.get("id")?);

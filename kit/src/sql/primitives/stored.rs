@@ -53,7 +53,7 @@ impl Place<'_> {
     }
 
     pub(crate) fn filter(&self, table: &Table) -> Sql {
-        let owned = table.identified(table.owned_by(self.owner));
+        let owned = table.owned_by(self.owner);
         self.values.iter().fold(owned, |filter, (name, value)| filter.and(table.is(name, value)))
     }
 

@@ -49,7 +49,7 @@ impl CheckpointStore for Optional<'_> {
     ) -> Result<Page<Checkpoint>> {
         reading!(self.with(Checkpoints)?, "checkpoints", |cx, owner, session, page| async {
             let table = cx.layout.table(&CHECKPOINTS);
-            let filter = table.narrow(table.identified(table.owned_by(owner)), "session", session);
+            let filter = table.narrow(table.owned_by(owner), "session", session);
             let (query, order) =
                 (("checkpoints", owner, session), (&["id"][..], Order::OldestFirst));
             Select::new(table, filter, 1).page(cx, &query, order, page, read).await

@@ -155,7 +155,7 @@ impl<'a> Log<'a> {
 async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
     let table = cx.layout.table(&CRUMBS);
     let recent = sql!("NOT ({old})", old = table.col("created_at").is_before("<", purge.before));
-    let old = Select::new(table, table.identified(table.reached_by(purge, "created_at")), 1);
+    let old = Select::new(table, table.reached_by(purge, "created_at"), 1);
     let old = old.only(&["id", "owner", "run", "created_at"]);
     let mut scan = old.scan((&["created_at", "id"], Order::OldestFirst), None);
     let (mut seen, mut purged) = (HashSet::new(), 0);

@@ -37,7 +37,7 @@ impl DocumentStore for Optional<'_> {
     async fn documents(&self, owner: &Owner, page: PageRequest) -> Result<Page<Document>> {
         reading!(self.with(Documents)?, "documents", |cx, owner, page| async {
             let table = cx.layout.table(&DOCUMENTS);
-            let all = Select::new(table, table.identified(table.owned_by(owner)), 1);
+            let all = Select::new(table, table.owned_by(owner), 1);
             let order = (BY_CREATION, Order::NewestFirst);
             all.page(cx, &("documents", owner), order, page, Document::read).await
         })

@@ -46,7 +46,7 @@ impl GraphStore for Optional<'_> {
     ) -> Result<Page<Node>> {
         reading!(self.with(Graph)?, "nodes", |cx, owner, session, page| async {
             let table = cx.layout.table(&NODES);
-            let filter = table.narrow(table.identified(table.owned_by(owner)), "session", session);
+            let filter = table.narrow(table.owned_by(owner), "session", session);
             let (query, order) = (("nodes", owner, session), (BY_CREATION, Order::NewestFirst));
             Select::new(table, filter, 1).page(cx, &query, order, page, Node::read).await
         })
@@ -72,7 +72,7 @@ impl GraphStore for Optional<'_> {
         writing!(self.with(Graph)?, "forget_node", |cx, owner, id| async {
             let table = cx.layout.table(&NODES);
             let this = table.owned_by(owner).and(table.is("id", id));
-            Ok(forget_some(cx, this, Limit::ONE).await? > 0)
+            Ok(delete_some(cx, this, Limit::ONE).await? > 0)
         })
     }
 
@@ -87,7 +87,7 @@ impl GraphStore for Optional<'_> {
     async fn purge_nodes(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Graph)?, "purge_nodes", |cx, purge| {
             let old = cx.layout.table(&NODES).reached_by(purge, "created_at");
-            forget_some(cx, old, purge.limit)
+            delete_some(cx, old, purge.limit)
         })
     }
 
@@ -96,7 +96,7 @@ impl GraphStore for Optional<'_> {
             let owned = cx.layout.table(&NODES).owned_by(owner);
             let mut erased = cx.erase_owner(&[&EDGES], owner, *limit).await?;
             if erased == 0 {
-                erased = forget_some(cx, owned, *limit).await?;
+                erased = delete_some(cx, owned, *limit).await?;
             }
             match erased {
                 0 => cx.erase_owner(&[&NODE_VECTORS], owner, *limit).await,
@@ -160,7 +160,7 @@ async fn neighbours(
     // Each end has an index of its own, which one statement with `OR` would not walk in order.
     for (end, unless) in [("source", Towards::Sources), ("target", Towards::Targets)] {
         if towards != unless {
-            let filter = table.identified(table.owned_by(owner).and(table.is(end, &id)));
+            let filter = table.owned_by(owner).and(table.is(end, &id));
             let edges = Select::new(table, filter, limit + 1);
             for row in
                 edges.past(cx.dialect, &["id"], Order::OldestFirst, page.after())?.all(cx).await?
@@ -180,7 +180,7 @@ async fn neighbours(
             None if cx.exists(table, table.is("id", edge_id)).await? => {
                 Err(Unreadable::new(edge_id, "the node at its other end is missing"))
             }
-            // It was forgotten between the statements.
+            // It was deleted between the statements.
             None => continue,
         };
         if page.offer(Position::of(row, &["id"])?, neighbour).is_break() {
@@ -191,15 +191,15 @@ async fn neighbours(
     Ok(Page { more: page.more || ids.len() < rows.len(), ..page })
 }
 
-async fn forget_some(cx: &mut Cx<'_>, filter: Sql, limit: Limit) -> Result<u64> {
+async fn delete_some(cx: &mut Cx<'_>, filter: Sql, limit: Limit) -> Result<u64> {
     let (nodes, edges) = (cx.layout.table(&NODES), cx.layout.table(&EDGES));
-    let mut forgotten = 0;
+    let mut deleted = 0;
     for (owner, ids) in &cx.lock_some(nodes, filter, limit).await? {
         cx.delete_in(edges, owner, ("source", ids)).await?;
         cx.delete_in(edges, owner, ("target", ids)).await?;
-        forgotten += search::remove::<Node>(cx, owner, ids).await?;
+        deleted += search::remove::<Node>(cx, owner, ids).await?;
     }
-    Ok(forgotten)
+    Ok(deleted)
 }
 
 fn read_edge(row: &Record<'_>) -> Result<Edge, Unreadable> {

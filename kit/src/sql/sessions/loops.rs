@@ -38,7 +38,7 @@ impl LoopStore for Optional<'_> {
     ) -> Result<Page<Loop>> {
         reading!(self.with(Loops)?, "loops", |cx, owner, query, page| async {
             let table = cx.layout.table(&LOOPS);
-            let filter = table.identified(table.owned_by(owner));
+            let filter = table.owned_by(owner);
             let filter = table.narrow(filter, "session", &query.session);
             let filter = table.narrow(filter, "agent", &query.agent);
             let filter = table.narrow(filter, "status", &query.status);

@@ -93,7 +93,7 @@ async fn list(
 ) -> Result<Page<Session>> {
     let table = cx.layout.table(&SESSIONS);
     let (query, order) = (("sessions", owner, tags), (BY_CREATION, Order::NewestFirst));
-    let select = Select::new(table, table.identified(table.owned_by(owner)), 1);
+    let select = Select::new(table, table.owned_by(owner), 1);
     if tags.is_empty() {
         return select.page(cx, &query, order, request, read).await;
     }
@@ -118,7 +118,7 @@ async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
         Some(_) => &["updated_at", "id", "owner"],
         None => &["updated_at", "id"],
     };
-    let candidates = Select::new(table, table.identified(old.clone()), 1);
+    let candidates = Select::new(table, old.clone(), 1);
     let (mut scan, mut deleted) = (candidates.scan((keys, Order::OldestFirst), None), 0);
     while let Some(rows) = scan.next(cx).await? {
         for row in &rows {
@@ -170,7 +170,7 @@ async fn is_in_use(
 
 async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
     let table = cx.layout.table(&SESSIONS);
-    let some = Select::new(table, table.identified(table.owned_by(owner)), limit.get());
+    let some = Select::new(table, table.owned_by(owner), limit.get());
     let some = some.only(&["id"]).order_by(&["id"], "ASC");
     let mut seen = Vec::new();
     // Another erasure can get to all that were picked; 0 must mean that none is left.

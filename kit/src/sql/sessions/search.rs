@@ -132,7 +132,7 @@ impl SqlStore<'_> {
 /// Case is folded here, since no two of the databases fold it alike.
 async fn containing<R: Corpus>(cx: &mut Cx<'_>, owner: &Owner, search: &Search) -> Result<Hits<R>> {
     let table = cx.layout.table(R::RECORDS);
-    let all = Select::new(table, table.identified(table.owned_by(owner)), 1);
+    let all = Select::new(table, table.owned_by(owner), 1);
     let mut scan = all.scan((BY_CREATION, Order::NewestFirst), None);
     let mut found = Gathered::new(search);
     while let Some(rows) = scan.next(cx).await? {
@@ -189,7 +189,7 @@ async fn stale<R: Corpus>(
         Ok(Seen { owner: row.owner()?, id: row.get("id")?, text })
     };
     let (query, order) = ((R::VECTORS.name, scope), (BY_CREATION, Order::OldestFirst));
-    let all = Select::new(table, table.identified(table.in_scope(scope)), 1);
+    let all = Select::new(table, table.in_scope(scope), 1);
     let mut page = all.page(cx, &query, order, request, see).await?;
     let ids = Vec::from_iter(page.records.iter().map(|seen| vector_id(&seen.owner, &seen.id)));
     let filter = vectors.col("id").is_in(&ids).and(vectors.is("space", &space.to_owned()));

@@ -48,7 +48,7 @@ impl TaskRunStore for Optional<'_> {
     ) -> Result<Page<TaskRun>> {
         reading!(self.with(TaskRuns)?, "task_runs", |cx, owner, query, page| async {
             let table = cx.layout.table(&TASK_RUNS);
-            let filter = table.identified(table.owned_by(owner));
+            let filter = table.owned_by(owner);
             let filter = table.narrow(filter, "task", &query.task);
             let filter = table.narrow(filter, "agent", &query.agent);
             let filter = table.narrow(filter, "session", &query.session);

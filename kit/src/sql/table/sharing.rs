@@ -39,14 +39,16 @@ impl Table {
         self.role.mappable == Mappable::Yes && self.col("id").spec.kind == Kind::Id
     }
 
-    /// The columns that are NULL in the rows which it [ignores](Self::ignores_app_rows).
+    /// The columns that are NULL in rows which are no records: those that it
+    /// [ignores](Self::ignores_app_rows), and those from before the table had the column `id`.
     pub(crate) fn telltales(&self) -> impl Iterator<Item = &Column> {
         self.columns.iter().filter(|column| {
             let spec = &column.spec;
+            let is_id = spec.name == "id" && self.role.mappable == Mappable::Yes;
+            let is_own = matches!(spec.kind, Kind::Id | Kind::Token(_)) || spec.name == "key";
             column.live.as_ref().is_some_and(|live| live.nullable)
                 && spec.need == Need::Required
-                && (matches!(spec.kind, Kind::Id | Kind::Token(_)) || spec.name == "key")
-                && self.ignores_app_rows()
+                && (is_id || (is_own && self.ignores_app_rows()))
         })
     }
 
