@@ -1,3 +1,4 @@
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
@@ -109,5 +110,17 @@ impl Plan {
             .await;
         ended.sort_by_key(|&(index, _)| index);
         Report { cases: ended.into_iter().map(|(_, case)| case).collect() }
+    }
+}
+
+impl<F> fmt::Debug for Runner<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Plan { laws, patterns, seed, concurrency, .. } = &self.plan;
+        f.debug_struct("Runner")
+            .field("laws", laws)
+            .field("patterns", patterns)
+            .field("seed", seed)
+            .field("concurrency", concurrency)
+            .finish_non_exhaustive()
     }
 }

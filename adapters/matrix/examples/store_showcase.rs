@@ -81,7 +81,8 @@ async fn program(stores: StoresBuilder) -> Result<Vec<String>> {
         agent,
         session.clone(),
         run.clone(),
-        ("ask".parse()?, "call-1".parse()?),
+        "ask".parse()?,
+        "call-1".parse()?,
         Json::new(true)?,
     );
     stores.checkpoints()?.suspend_run(owner, waits, question.into(), None).await?.into_result()?;

@@ -147,6 +147,7 @@ impl QueueStore for RedbStore {
                         row.entry.drop_payload();
                         tx.put(&row)
                     }
+                    _ => Err(Error::not_configured(format_args!("a purge of {what:?}"))),
                 },
             )
         })

@@ -49,6 +49,7 @@ pub struct CaseId {
 
 /// How a case ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Status {
     /// The law held.
     Passed,

@@ -306,7 +306,7 @@ pub const SNAPSHOT_HEADS: Role = Role {
             ID,
             OWNER,
             required("subject", Kind::Key, "what the snapshots are of"),
-            required("latest", Kind::Seq, "its latest number, which no prune lowers"),
+            required("latest", Kind::Seq, "its latest number, which no trim lowers"),
         ],
         &[unique("key", &["owner", "subject"])],
     )

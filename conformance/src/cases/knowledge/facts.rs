@@ -49,7 +49,7 @@ impl Records for Facts {
     async fn put(&self, owner: &Owner, group: &str, _: &str, value: &Json) -> Result<String> {
         Ok(self
             .0
-            .remember(owner, new(group, value.value().as_str().unwrap_or_default()))
+            .remember_fact(owner, new(group, value.value().as_str().unwrap_or_default()))
             .await?
             .get()
             .id
@@ -61,7 +61,7 @@ impl Records for Facts {
     }
 
     async fn list(&self, owner: &Owner, group: &str, page: PageRequest) -> Result<Page<Json>> {
-        Ok(values(self.0.recall(owner, FactQuery::new().category(id(group)), page).await?, |it| {
+        Ok(values(self.0.facts(owner, FactQuery::new().category(id(group)), page).await?, |it| {
             json(it.text.as_str())
         }))
     }
@@ -71,15 +71,15 @@ impl Records for Facts {
     }
 
     async fn remove(&self, owner: &Owner, _: &str, name: &str) -> Result<Option<bool>> {
-        self.0.forget_fact(owner, name.parse()?).await.map(Some)
+        self.0.delete_fact(owner, name.parse()?).await.map(Some)
     }
 
     async fn put_ending(&self, owner: &Owner, key: &str, lifetime: Duration) -> Result<()> {
         // Only the store knows its time.
-        let probe = self.0.remember(owner, new("g", key)).await?.into_inner();
-        self.0.forget_fact(owner, probe.id).await?;
+        let probe = self.0.remember_fact(owner, new("g", key)).await?.into_inner();
+        self.0.delete_fact(owner, probe.id).await?;
         self.0
-            .remember(owner, new("g", key).expires_at(time_after(probe.created_at, lifetime)))
+            .remember_fact(owner, new("g", key).expires_at(time_after(probe.created_at, lifetime)))
             .await
             .map(drop)
     }
@@ -104,21 +104,21 @@ fn new(category: &str, words: &str) -> NewFact {
 }
 
 async fn recalled(store: &dyn FactStore, owner: &Owner, query: FactQuery) -> Outcome<Vec<String>> {
-    let facts = walk(2, async |page| store.recall(owner, query.clone(), page).await).await?;
+    let facts = walk(2, async |page| store.facts(owner, query.clone(), page).await).await?;
     Ok(facts.iter().map(|fact| fact.text.to_string()).collect())
 }
 
 async fn only_the_same_category_and_text_is_a_repeat(cx: &Cx) -> Outcome {
     let (store, owner) = scene(cx).await?;
-    let fact = winner(&[store.remember(&owner, new("a", "bc")).await?])?;
+    let fact = winner(&[store.remember_fact(&owner, new("a", "bc")).await?])?;
     let repeat = NewFact::new(id("a"), text("bc"), id("run-2")).expires_at(long_ago());
     equal(
         "a repeat gets the first",
-        store.remember(&owner, repeat).await?,
+        store.remember_fact(&owner, repeat).await?,
         Written::Existing(fact),
     )?;
     for other in [new("a", "Bc"), new("a", "bc "), new("ab", "c"), new("b", "bc")] {
-        like!("another is new", store.remember(&owner, other).await?, Written::New(_))?;
+        like!("another is new", store.remember_fact(&owner, other).await?, Written::New(_))?;
     }
     Ok(())
 }
@@ -126,7 +126,7 @@ async fn only_the_same_category_and_text_is_a_repeat(cx: &Cx) -> Outcome {
 async fn one_of_racing_writers_is_new(cx: &Cx) -> Outcome {
     let owner = cx.owner().await?;
     let race = cx.race(ROUNDS, async |store, round, _| {
-        Ok(store.remember(&owner, new("a", &round.to_string())).await?)
+        Ok(store.remember_fact(&owner, new("a", &round.to_string())).await?)
     });
     race.await?.iter().try_for_each(|answers| winner(answers).map(drop))
 }
@@ -141,7 +141,7 @@ async fn category_and_keyword_both_apply(cx: &Cx) -> Outcome {
         ("a", "no ÉCLAIR"),
         ("a", "an éclair"),
     ] {
-        store.remember(&owner, new(category, words)).await?;
+        store.remember_fact(&owner, new(category, words)).await?;
     }
     let with = |keyword| FactQuery::new().keyword(keyword);
     equal(
@@ -160,14 +160,14 @@ async fn category_and_keyword_both_apply(cx: &Cx) -> Outcome {
 async fn an_expired_fact_is_missing_to_every_call(cx: &Cx) -> Outcome {
     let (clock, (store, owner)) = (cx.require_clock()?, scene(cx).await?);
     let end = time_after(cx.now(), Duration::from_hours(1));
-    let fact = store.remember(&owner, new("a", "away").expires_at(end)).await?.into_inner();
+    let fact = store.remember_fact(&owner, new("a", "away").expires_at(end)).await?.into_inner();
     clock.advance(Duration::from_hours(1) - Duration::from_micros(1));
     equal("it is there until its end", store.fact(&owner, fact.id).await?, Some(fact.clone()))?;
     clock.set(end);
     equal("it is not read", store.fact(&owner, fact.id).await?, None)?;
     equal("or recalled", recalled(&*store, &owner, FactQuery::new()).await?.len(), 0)?;
-    equal("or forgotten", store.forget_fact(&owner, fact.id).await?, false)?;
-    let again = winner(&[store.remember(&owner, new("a", "away")).await?])?;
+    equal("or deleted", store.delete_fact(&owner, fact.id).await?, false)?;
+    let again = winner(&[store.remember_fact(&owner, new("a", "away")).await?])?;
     equal(
         "it can be learned anew",
         store.fact(&owner, again.id).await?.map(|it| it.expires_at),
@@ -208,7 +208,7 @@ async fn each_invalid_candidate_is_refused_with_its_reason(cx: &Cx) -> Outcome {
     let expected =
         candidates.iter().enumerate().skip(2).map(|(index, (_, reason))| (Some(index), *reason));
     equal("each refusal has its reason", refused, Vec::from_iter(expected))?;
-    let stored = store.recall(&owner, FactQuery::new(), first(50)).await?.records;
+    let stored = store.facts(&owner, FactQuery::new(), first(50)).await?.records;
     let stored = Vec::from_iter(
         stored.iter().map(|it| (it.text.as_str(), it.source.as_str(), it.expires_at)),
     );
@@ -231,17 +231,17 @@ async fn random_calls(cx: &Cx) -> Outcome {
                 0..=5 => {
                     let mut fact = new(category.as_str(), draw.name::<Key>("w", 4).as_str());
                     fact.expires_at = draw.soon();
-                    let fact = store.remember(owner, fact).await?;
+                    let fact = store.remember_fact(owner, fact).await?;
                     seen.push(fact.get().id);
                     written(fact)
                 }
                 6 | 7 => shown(store.fact(owner, it).await?),
-                8 | 9 => shown(store.forget_fact(owner, it).await?),
+                8 | 9 => shown(store.delete_fact(owner, it).await?),
                 10..=12 => {
                     let query = FactQuery::new()
                         .category(category)
                         .keyword(["W", "1"][draw.rng.usize(..2)])?;
-                    draw.pages(async |page| store.recall(owner, query.clone(), page).await).await?
+                    draw.pages(async |page| store.facts(owner, query.clone(), page).await).await?
                 }
                 _ => shown(store.purge_facts(draw.purge()).await?),
             })

@@ -103,7 +103,7 @@ async fn another_owner_cannot_abandon_or_reap(cx: &Cx) -> Outcome {
         )?;
         equal(
             "it reaps nothing",
-            store.claim_idle_sandboxes(Reaping::new(Scope::from(&other), cx.short())).await?,
+            store.claim_idle_sandboxes(Reaping::new(&other, cx.short())).await?,
             [],
         )?;
     }
@@ -223,9 +223,8 @@ async fn a_reaper_or_a_user_gets_it_and_never_both(cx: &Cx) -> Outcome {
     clock.advance(hour);
     let race = cx.race(ROUNDS / 2, async |store, round, racer| {
         if racer > 1 {
-            let claims = store
-                .claim_idle_sandboxes(Reaping::new(Scope::from(&owner), hour).limit(Limit::ONE))
-                .await?;
+            let claims =
+                store.claim_idle_sandboxes(Reaping::new(&owner, hour).limit(Limit::ONE)).await?;
             return Ok(claims.into_iter().map(|it| it.sandbox.key).collect());
         }
         Ok(
@@ -262,7 +261,7 @@ async fn random_calls(cx: &Cx) -> Outcome {
                 (7..=9, _) => {
                     let mut claims = store
                         .claim_idle_sandboxes(
-                            Reaping::new(owner.into(), draw.lifetime()).lease(draw.lifetime()),
+                            Reaping::new(owner, draw.lifetime()).lease(draw.lifetime()),
                         )
                         .await?;
                     claims.sort_by_key(|it| it.sandbox.key.clone());

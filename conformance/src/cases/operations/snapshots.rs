@@ -8,11 +8,11 @@ use crate::cases::common::prelude::*;
 register! {
     snapshots: SnapshotStore, __snapshots_methods, __snapshots_cases, [large]
     owner_isolation_of_calls: OwnerIsolation in self {
-        another_owner_cannot_follow_or_prune
+        another_owner_cannot_follow_or_trim
     }
     snapshot_numbered: SnapshotNumbered in self {
         one_of_racing_saves_takes_each_number
-        a_prune_keeps_the_newest_and_frees_no_number
+        a_trim_keeps_the_newest_and_frees_no_number
     }
     snapshot_digest: SnapshotDigest in self {
         a_snapshot_has_the_digest_of_its_state
@@ -67,12 +67,12 @@ fn kept(saved: SnapshotSaved) -> Option<Snapshot> {
     if let Saved(snapshot) = saved { Some(snapshot) } else { None }
 }
 
-async fn another_owner_cannot_follow_or_prune(cx: &Cx) -> Outcome {
+async fn another_owner_cannot_follow_or_trim(cx: &Cx) -> Outcome {
     let (store, owner) = scene(cx).await?;
     let saved = kept(store.save_snapshot(&owner, new(0, 1)).await?);
     for other in strangers(cx, &owner).await? {
         equal("the subject looks new", store.save_snapshot(&other, new(1, 2)).await?, Stale(0))?;
-        equal("it prunes nothing", store.prune_snapshots(&other, &id("s"), 0).await?, 0)?;
+        equal("it trims nothing", store.trim_snapshots(&other, &id("s"), 0).await?, 0)?;
     }
     equal("it is untouched", store.snapshot(&owner, &id("s"), None).await?, saved)
 }
@@ -99,17 +99,17 @@ async fn one_of_racing_saves_takes_each_number(cx: &Cx) -> Outcome {
     Ok(())
 }
 
-async fn a_prune_keeps_the_newest_and_frees_no_number(cx: &Cx) -> Outcome {
+async fn a_trim_keeps_the_newest_and_frees_no_number(cx: &Cx) -> Outcome {
     let ((store, owner), subject) = (scene(cx).await?, id("s"));
     for latest in 0..5 {
         like!("each follows the last", store.save_snapshot(&owner, new(latest, 0)).await?, Saved(it) if it.number == latest + 1)?;
     }
-    let prunes: [(_, _, &[_]); 4] =
+    let trims: [(_, _, &[_]); 4] =
         [(9, 0, &[5, 4, 3, 2, 1]), (2, 3, &[5, 4]), (2, 0, &[5, 4]), (0, 2, &[])];
-    for (keep, removed, left) in prunes {
+    for (keep, removed, left) in trims {
         equal(
-            "a prune counts what it removed",
-            store.prune_snapshots(&owner, &subject, keep).await?,
+            "a trim counts what it removed",
+            store.trim_snapshots(&owner, &subject, keep).await?,
             removed,
         )?;
         let numbers = Vec::from_iter(
@@ -156,7 +156,7 @@ async fn random_calls(cx: &Cx) -> Outcome {
                 9 | 10 => {
                     draw.pages(async |page| store.snapshots(owner, &subject, page).await).await?
                 }
-                _ => shown(store.prune_snapshots(owner, &subject, draw.rng.u32(1..4)).await?),
+                _ => shown(store.trim_snapshots(owner, &subject, draw.rng.u32(1..4)).await?),
             })
         },
     )

@@ -102,7 +102,7 @@ impl Records for Reservations {
 
     async fn put_ending(&self, owner: &Owner, key: &str, lifetime: Duration) -> Result<()> {
         self.0.set_budget(owner, &id("b"), Amount::MAX).await?;
-        self.0.reserve(owner, hold(key, 1).lifetime(lifetime)).await.map(drop)
+        self.0.reserve_budget(owner, hold(key, 1).lifetime(lifetime)).await.map(drop)
     }
 
     async fn purge(&self, purge: Purge) -> Result<u64> {
@@ -133,7 +133,11 @@ async fn load(store: &dyn UsageStore, owner: &Owner) -> Result<Option<(u64, u64)
 async fn another_owner_has_its_own_totals_and_budgets(cx: &Cx) -> Outcome {
     let ((store, owner), name) = (capped(cx, 10).await?, id("b"));
     store.record_usage(&owner, tokens("k", 5)).await?;
-    like!("it is granted", store.reserve(&owner, hold("r", 4)).await?, Reserved::Granted(_))?;
+    like!(
+        "it is granted",
+        store.reserve_budget(&owner, hold("r", 4)).await?,
+        Reserved::Granted(_)
+    )?;
     for other in strangers(cx, &owner).await? {
         equal(
             "it has used nothing",
@@ -143,7 +147,7 @@ async fn another_owner_has_its_own_totals_and_budgets(cx: &Cx) -> Outcome {
         equal("it has no budget", store.budget(&other, &name).await?, None)?;
         like!(
             "it reserves nothing",
-            store.reserve(&other, hold("s", 1)).await,
+            store.reserve_budget(&other, hold("s", 1)).await,
             Err(Error::NotFound(_))
         )?;
         like!(
@@ -238,7 +242,7 @@ async fn racing_reservations_never_pass_the_cap(cx: &Cx) -> Outcome {
     }
     let race = cx.race(ROUNDS, async |store, round, racer| {
         let new = NewReservation::new(id(format!("b{round}")), id(racer.to_string()), 4.into());
-        Ok(usize::from(matches!(store.reserve(&owner, new).await?, Reserved::Granted(_))))
+        Ok(usize::from(matches!(store.reserve_budget(&owner, new).await?, Reserved::Granted(_))))
     });
     race.await?.iter().try_for_each(|granted| {
         equal("as many are granted as fit", granted.iter().sum::<usize>(), 2)
@@ -247,12 +251,12 @@ async fn racing_reservations_never_pass_the_cap(cx: &Cx) -> Outcome {
 
 async fn a_key_reserves_once_and_the_cap_is_inclusive(cx: &Cx) -> Outcome {
     let (store, owner) = capped(cx, 10).await?;
-    let granted = store.reserve(&owner, hold("a", 6)).await?;
-    equal("a repeat gets the first", store.reserve(&owner, hold("a", 7)).await?, granted)?;
-    like!("one too many is refused", store.reserve(&owner, hold("b", 5)).await?, Reserved::Refused(it) if it.available() == 4)?;
+    let granted = store.reserve_budget(&owner, hold("a", 6)).await?;
+    equal("a repeat gets the first", store.reserve_budget(&owner, hold("a", 7)).await?, granted)?;
+    like!("one too many is refused", store.reserve_budget(&owner, hold("b", 5)).await?, Reserved::Refused(it) if it.available() == 4)?;
     like!(
         "all that is left is granted",
-        store.reserve(&owner, hold("b", 4)).await?,
+        store.reserve_budget(&owner, hold("b", 4)).await?,
         Reserved::Granted(_)
     )?;
     equal(
@@ -266,7 +270,11 @@ async fn a_key_reserves_once_and_the_cap_is_inclusive(cx: &Cx) -> Outcome {
         store.set_budget(&owner, &id("b"), 5.into()).await?.available(),
         5,
     )?;
-    like!("it is granted", store.reserve(&owner, hold("a", 1)).await?, Reserved::Granted(_))?;
+    like!(
+        "it is granted",
+        store.reserve_budget(&owner, hold("a", 1)).await?,
+        Reserved::Granted(_)
+    )?;
     while store.erase_usage(&owner, Limit::ONE).await? > 0 {}
     equal("an erasure takes it", load(&*store, &owner).await?, None)?;
     equal(
@@ -280,18 +288,18 @@ async fn an_abandoned_reservation_stops_counting(cx: &Cx) -> Outcome {
     let (store, owner) = capped(cx, 10).await?;
     like!(
         "it is granted",
-        store.reserve(&owner, hold("a", 10).lifetime(cx.short())).await?,
+        store.reserve_budget(&owner, hold("a", 10).lifetime(cx.short())).await?,
         Reserved::Granted(_)
     )?;
     cx.pass().await;
     like!(
         "its amount is free again",
-        store.reserve(&owner, hold("b", 10)).await?,
+        store.reserve_budget(&owner, hold("b", 10)).await?,
         Reserved::Granted(_)
     )?;
     like!(
         "its key holds nothing",
-        store.reserve(&owner, hold("a", 10)).await?,
+        store.reserve_budget(&owner, hold("a", 10)).await?,
         Reserved::Refused(_)
     )?;
     store.settle_reservation(&owner, &id("b"), &id("a"), Some(3.into())).await?;
@@ -303,7 +311,7 @@ async fn the_first_end_is_counted_once(cx: &Cx) -> Outcome {
     for round in 0..ROUNDS {
         like!(
             "it is granted",
-            store.reserve(&owner, hold(&format!("r{round}"), 2)).await?,
+            store.reserve_budget(&owner, hold(&format!("r{round}"), 2)).await?,
             Reserved::Granted(_)
         )?;
     }
@@ -321,8 +329,12 @@ async fn the_first_end_is_counted_once(cx: &Cx) -> Outcome {
         spent += if won.state == ReservationState::Settled { won.amount.get() } else { 0 };
     }
     equal("the budget has what was settled", load(&*store, &owner).await?, Some((spent, 0)))?;
-    like!("a settled key is not reserved again", store.reserve(&owner, hold("r0", 2)).await?, Reserved::Settled(it) if it.amount.get() == 3)?;
-    like!("another is", store.reserve(&owner, hold("last", 2)).await?, Reserved::Granted(_))?;
+    like!("a settled key is not reserved again", store.reserve_budget(&owner, hold("r0", 2)).await?, Reserved::Settled(it) if it.amount.get() == 3)?;
+    like!(
+        "another is",
+        store.reserve_budget(&owner, hold("last", 2)).await?,
+        Reserved::Granted(_)
+    )?;
     like!(
         "an overflow is an error",
         store.settle_reservation(&owner, &name, &id("last"), Some(Amount::MAX)).await,
@@ -344,7 +356,7 @@ async fn random_calls(cx: &Cx) -> Outcome {
                 4..=7 => shown(store.set_budget(owner, &name, (amount * 5).into()).await?),
                 8..=14 => shown(
                     store
-                        .reserve(owner, hold(key.as_str(), amount).lifetime(draw.lifetime()))
+                        .reserve_budget(owner, hold(key.as_str(), amount).lifetime(draw.lifetime()))
                         .await?,
                 ),
                 15..=18 => written(

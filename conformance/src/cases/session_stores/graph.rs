@@ -24,7 +24,7 @@ register! {
         there_is_one_edge_for_each_source_relation_and_target
         one_of_racing_links_is_new
     }
-    graph_forget: GraphForget in self {
+    graph_cascade: GraphCascade in self {
         edges_go_with_their_node
         no_edge_outlives_a_node_that_it_races
     }
@@ -67,7 +67,7 @@ impl Records for Nodes {
     }
 
     async fn remove(&self, owner: &Owner, _: &str, name: &str) -> Result<Option<bool>> {
-        self.0.forget_node(owner, name.parse()?).await.map(Some)
+        self.0.delete_node(owner, name.parse()?).await.map(Some)
     }
 
     async fn purge(&self, purge: Purge) -> Result<u64> {
@@ -84,7 +84,7 @@ impl Searched for dyn GraphStore {
     }
 
     async fn remove(&self, owner: &Owner, name: &str) -> Result<bool> {
-        self.forget_node(owner, name.parse()?).await
+        self.delete_node(owner, name.parse()?).await
     }
 
     async fn find(&self, owner: &Owner, search: Search) -> Result<Vec<Hit<Text>>> {
@@ -152,7 +152,7 @@ async fn another_owner_cannot_link_or_follow(cx: &Cx) -> Outcome {
                 Err(Error::NotFound(_))
             )?;
         }
-        store.forget_node(&other, b).await?;
+        store.delete_node(&other, b).await?;
     }
     equal("the edges are untouched", edges(&*store, &owner, a, Towards::Both).await?, [knows(a, b)])
 }
@@ -209,14 +209,14 @@ async fn edges_go_with_their_node(cx: &Cx) -> Outcome {
     cx.pass().await;
     let cut_off = cx.now();
     cx.pass().await;
-    let [forgotten, a, b] = nodes(&*store, &owner).await?;
-    for (source, target) in [(a, forgotten), (forgotten, b), (purged, a), (b, purged), (a, b)] {
+    let [deleted, a, b] = nodes(&*store, &owner).await?;
+    for (source, target) in [(a, deleted), (deleted, b), (purged, a), (b, purged), (a, b)] {
         store.link_nodes(&owner, knows(source, target)).await?;
     }
     for existed in [true, false] {
         equal(
             "it says whether there was a node",
-            store.forget_node(&owner, forgotten).await?,
+            store.delete_node(&owner, deleted).await?,
             existed,
         )?;
     }
@@ -228,7 +228,7 @@ async fn edges_go_with_their_node(cx: &Cx) -> Outcome {
             [knows(a, b)],
         )?;
     }
-    for node in [forgotten, purged] {
+    for node in [deleted, purged] {
         equal("in both directions", edges(&*store, &owner, node, Towards::Both).await?, [])?;
     }
     Ok(())
@@ -239,7 +239,7 @@ async fn no_edge_outlives_a_node_that_it_races(cx: &Cx) -> Outcome {
     let ([hub], doomed) = (nodes(&*store, &owner).await?, nodes::<ROUNDS>(&*store, &owner).await?);
     let race = cx.race(ROUNDS, async |store, round, racer| {
         if racer < 2 {
-            return Ok(store.forget_node(&owner, doomed[round]).await?);
+            return Ok(store.delete_node(&owner, doomed[round]).await?);
         }
         let edge = if racer == 2 { knows(hub, doomed[round]) } else { knows(doomed[round], hub) };
         like!(
@@ -250,7 +250,7 @@ async fn no_edge_outlives_a_node_that_it_races(cx: &Cx) -> Outcome {
         Ok(false)
     });
     for (answers, node) in race.await?.into_iter().zip(doomed) {
-        single("one caller forgets it", answers.into_iter().filter(|forgot| *forgot))?;
+        single("one caller deletes it", answers.into_iter().filter(|deleted| *deleted))?;
         equal("it has no edge", edges(&*store, &owner, node, Towards::Both).await?, [])?;
     }
     equal("none leads to it", edges(&*store, &owner, hub, Towards::Both).await?, [])
@@ -277,7 +277,7 @@ async fn random_calls(cx: &Cx) -> Outcome {
                         [Towards::Targets, Towards::Sources, Towards::Both][draw.rng.usize(..3)];
                     draw.pages(async |page| store.neighbours(owner, a, towards, page).await).await?
                 }
-                16 => shown(store.forget_node(owner, a).await?),
+                16 => shown(store.delete_node(owner, a).await?),
                 17 | 18 => {
                     let session = draw.rng.bool().then_some(session);
                     draw.pages(async |page| store.nodes(owner, session.clone(), page).await).await?

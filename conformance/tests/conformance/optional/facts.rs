@@ -9,21 +9,21 @@ pub fn flaws() -> Vec<Flaw> {
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|new: &mut NewFact| new.text = text_without_nul(&new.text)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
-            .remember(async |s, owner, mut new| {
+            .remember_fact(async |s, owner, mut new| {
                 new.text = Text::new("0")?;
-                s.remember(owner, new).await
+                s.remember_fact(owner, new).await
             })
-            .remember(async |s, owner, new| s.remember(owner, new).await),
+            .remember_fact(async |s, owner, new| s.remember_fact(owner, new).await),
         Flaw::new(Law::FactIdempotent, "ignores the text's case").bend(|new: &mut NewFact| {
             new.text = Text::new(new.text.as_str().to_lowercase()).unwrap()
         }),
-        Flaw::new(Law::FactIdempotent, "the look for a repeat races").remember(
+        Flaw::new(Law::FactIdempotent, "the look for a repeat races").remember_fact(
             async |s, owner, new| {
                 let query = FactQuery::new().keyword(new.text.as_str())?;
                 let is_new =
-                    s.recall(owner, query, PageRequest::default()).await?.records.is_empty();
+                    s.facts(owner, query, PageRequest::default()).await?.records.is_empty();
                 gap();
-                Ok(Written::new(is_new, s.remember(owner, new).await?.into_inner()))
+                Ok(Written::new(is_new, s.remember_fact(owner, new).await?.into_inner()))
             },
         ),
         Flaw::new(Law::FactRecall, "ignores the keyword").also(Law::ModelAgrees).bend(

@@ -17,10 +17,10 @@ pub fn flaws() -> Vec<Flaw> {
         Flaw::new(Law::GraphEdges, "tells every link that it is new")
             .also(Law::ModelAgrees)
             .link_nodes(async |s, owner, edge| s.link_nodes(owner, edge).await.map(|_| true)),
-        Flaw::new(Law::GraphForget, "keeps a node that has edges").forget_node(
+        Flaw::new(Law::GraphCascade, "keeps a node that has edges").delete_node(
             async |s, owner, id| {
                 let edges = s.neighbours(owner, id, Towards::Both, PageRequest::default()).await?;
-                Ok(!edges.records.is_empty() || s.forget_node(owner, id).await?)
+                Ok(!edges.records.is_empty() || s.delete_node(owner, id).await?)
             },
         ),
         Flaw::new(Law::SearchLiteral, "ignores the limit")

@@ -25,9 +25,9 @@ pub fn flaws() -> Vec<Flaw> {
                 }
                 s.save_snapshot(owner, new).await
             }),
-        Flaw::new(Law::SnapshotNumbered, "counts from what is kept").prune_snapshots(
+        Flaw::new(Law::SnapshotNumbered, "counts from what is kept").trim_snapshots(
             async |s, owner, subject, keep| {
-                let removed = s.prune_snapshots(owner, subject, keep).await?;
+                let removed = s.trim_snapshots(owner, subject, keep).await?;
                 if keep == 0 {
                     s.erase_snapshots(owner, Limit::MAX).await?;
                 }

@@ -24,14 +24,16 @@ pub fn flaws() -> Vec<Flaw> {
         Flaw::new(Law::UsageTotal, "stops at the largest total").usage_total(
             async |s, owner, query| Ok(s.usage_total(owner, query).await.unwrap_or(Amount::MAX)),
         ),
-        Flaw::new(Law::BudgetCap, "the look at the cap races").reserve(async |s, owner, new| {
-            let seen = s.budget(owner, &new.budget).await?;
-            gap();
-            match s.reserve(owner, new.clone()).await? {
-                Reserved::Refused(_) => new.apply(seen, None, Timestamp::UNIX_EPOCH),
-                other => Ok(other),
-            }
-        }),
+        Flaw::new(Law::BudgetCap, "the look at the cap races").reserve_budget(
+            async |s, owner, new| {
+                let seen = s.budget(owner, &new.budget).await?;
+                gap();
+                match s.reserve_budget(owner, new.clone()).await? {
+                    Reserved::Refused(_) => new.apply(seen, None, Timestamp::UNIX_EPOCH),
+                    other => Ok(other),
+                }
+            },
+        ),
         Flaw::new(Law::BudgetExpiry, "holds for ever")
             .bend(|new: &mut NewReservation| new.lifetime = std::time::Duration::from_hours(9)),
         Flaw::new(Law::BudgetSettle, "counts no more than was reserved")

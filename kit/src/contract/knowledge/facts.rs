@@ -21,22 +21,18 @@ pub trait FactStore: Lifecycle {
     ///
     /// `fact.idempotent`: there is one for each owner, category and text. A repeat changes nothing
     /// and returns the first.
-    async fn remember(&self, owner: &Owner, fact: NewFact) -> Result<Written<Fact>>;
+    async fn remember_fact(&self, owner: &Owner, fact: NewFact) -> Result<Written<Fact>>;
 
     /// One fact.
     async fn fact(&self, owner: &Owner, id: FactId) -> Result<Option<Fact>>;
 
     /// The facts that match `query`, newest first (`fact.recall`). With a keyword it may read all
     /// of an owner's facts.
-    async fn recall(
-        &self,
-        owner: &Owner,
-        query: FactQuery,
-        page: PageRequest,
-    ) -> Result<Page<Fact>>;
+    async fn facts(&self, owner: &Owner, query: FactQuery, page: PageRequest)
+    -> Result<Page<Fact>>;
 
     /// Removes a fact, and says whether there was one.
-    async fn forget_fact(&self, owner: &Owner, id: FactId) -> Result<bool>;
+    async fn delete_fact(&self, owner: &Owner, id: FactId) -> Result<bool>;
 
     /// Removes facts that have expired, and did so before the cut-off. Returns how many.
     async fn purge_facts(&self, purge: Purge) -> Result<u64>;
@@ -47,10 +43,10 @@ pub trait FactStore: Lifecycle {
 }
 
 offer!(Facts: FactStore, __facts_methods {
-    fn remember(owner: &Owner, fact: NewFact) -> Result<Written<Fact>>;
+    fn remember_fact(owner: &Owner, fact: NewFact) -> Result<Written<Fact>>;
     fn fact(owner: &Owner, id: FactId) -> Result<Option<Fact>>;
-    fn recall(owner: &Owner, query: FactQuery, page: PageRequest) -> Result<Page<Fact>>;
-    fn forget_fact(owner: &Owner, id: FactId) -> Result<bool>;
+    fn facts(owner: &Owner, query: FactQuery, page: PageRequest) -> Result<Page<Fact>>;
+    fn delete_fact(owner: &Owner, id: FactId) -> Result<bool>;
     fn purge_facts(purge: Purge) -> Result<u64>;
     fn erase_facts(owner: &Owner, limit: Limit) -> Result<u64>;
 });

@@ -22,14 +22,14 @@ pub struct Learned {
     pub refused: Vec<RefusedCandidate>,
 }
 
-/// Runs `extractor` on a finished `turn`, and remembers for `scope` what `policy` accepts.
+/// Runs `extractor` on a finished `turn`, and remembers for `owner` what `policy` accepts.
 ///
 /// `learning.validated`: only accepted candidates are stored, each with its own expiry and with
-/// `source`, and always for `scope`. Recall them with the same. If the store fails partway, repeat
+/// `source`, and always for `owner`. Recall them with the same. If the store fails partway, repeat
 /// the call: remembering is idempotent.
 pub async fn learn(
     store: &(impl FactStore + ?Sized),
-    scope: &Owner,
+    owner: &Owner,
     source: &Key,
     turn: &[Message],
     extractor: &(impl Extractor + ?Sized),
@@ -40,7 +40,7 @@ pub async fn learn(
     let mut facts = Vec::new();
     for Candidate { category, text, expires_at } in accepted {
         let fact = NewFact { category, text, source: source.clone(), expires_at };
-        facts.push(store.remember(scope, fact).await?);
+        facts.push(store.remember_fact(owner, fact).await?);
     }
     Ok(Learned { facts, refused })
 }

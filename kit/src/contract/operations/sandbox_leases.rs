@@ -146,8 +146,13 @@ impl SandboxRequest {
 
 impl Reaping {
     /// Asks for up to 50, for two minutes.
-    pub fn new(scope: Scope, idle_for: Duration) -> Self {
-        Self { scope, idle_for, limit: Limit::default(), lease: Duration::from_mins(2) }
+    pub fn new(scope: impl Into<Scope>, idle_for: Duration) -> Self {
+        Self {
+            scope: scope.into(),
+            idle_for,
+            limit: Limit::default(),
+            lease: Duration::from_mins(2),
+        }
     }
 
     /// Sets its [`limit`](Self#structfield.limit).

@@ -14,7 +14,7 @@ pub trait SnapshotStore: Lifecycle {
     /// Saves a subject's next snapshot.
     ///
     /// `snapshot.numbered`: it applies only if the subject's latest number is the one expected, so
-    /// exactly one save takes each number. None is used twice, even after a prune.
+    /// exactly one save takes each number. None is used twice, even after a trim.
     async fn save_snapshot(&self, owner: &Owner, snapshot: NewSnapshot) -> Result<SnapshotSaved>;
 
     /// One snapshot, or with `None` the newest that is kept.
@@ -37,7 +37,7 @@ pub trait SnapshotStore: Lifecycle {
     ) -> Result<Page<Snapshot>>;
 
     /// Removes all but a subject's newest `keep` snapshots, and returns how many it removed.
-    async fn prune_snapshots(&self, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64>;
+    async fn trim_snapshots(&self, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64>;
 
     /// Removes up to `limit` of an owner's snapshots and subjects, and returns how many. Repeat it
     /// until it returns 0.
@@ -49,7 +49,7 @@ offer!(Snapshots: SnapshotStore, __snapshots_methods {
     fn snapshot(owner: &Owner, subject: &SubjectId, number: Option<u64>)
         -> Result<Option<Snapshot>>;
     fn snapshots(owner: &Owner, subject: &SubjectId, page: PageRequest) -> Result<Page<Snapshot>>;
-    fn prune_snapshots(owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64>;
+    fn trim_snapshots(owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64>;
     fn erase_snapshots(owner: &Owner, limit: Limit) -> Result<u64>;
 });
 

@@ -50,7 +50,7 @@ pub trait UsageStore: Lifecycle {
     /// - `budget.cap`: it is granted only if it fits the cap with all that is spent and reserved,
     ///   across all handles.
     /// - `budget.expiry`: one that is neither settled nor released stops counting at its end.
-    async fn reserve(&self, owner: &Owner, reservation: NewReservation) -> Result<Reserved>;
+    async fn reserve_budget(&self, owner: &Owner, reservation: NewReservation) -> Result<Reserved>;
 
     /// Ends a reservation with what was `spent`, or with `None` releases it. Fails with
     /// [`Error::NotFound`] if there is no such reservation.
@@ -84,7 +84,7 @@ offer!(Usage: UsageStore, __usage_methods {
     fn set_budget(owner: &Owner, name: &BudgetName, cap: Amount) -> Result<Budget>;
     fn budget(owner: &Owner, name: &BudgetName) -> Result<Option<Budget>>;
     fn delete_budget(owner: &Owner, name: &BudgetName) -> Result<bool>;
-    fn reserve(owner: &Owner, reservation: NewReservation) -> Result<Reserved>;
+    fn reserve_budget(owner: &Owner, reservation: NewReservation) -> Result<Reserved>;
     fn settle_reservation(owner: &Owner, budget: &BudgetName, key: &Key, spent: Option<Amount>)
         -> Result<Written<Reservation>>;
     fn purge_usage(purge: Purge) -> Result<u64>;

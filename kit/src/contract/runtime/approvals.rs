@@ -98,6 +98,7 @@ pub struct NewApproval {
 
 /// Where an approval's outcome is enqueued.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ResumeOn {
     /// On the queue of the turn that asks, and nowhere outside a turn. The default.
     TurnQueue,
@@ -170,6 +171,7 @@ pub struct ApprovalQuery {
 
 /// Yes or no.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// Go ahead.
     Approve,

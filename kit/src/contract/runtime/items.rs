@@ -31,6 +31,7 @@ pub enum Direction {
 /// Where an item is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ItemState {
     /// Waiting for its turn, for a retry, or for a claim after its lease ran out.
     Pending,
@@ -110,6 +111,7 @@ pub struct ItemQuery {
 
 /// What a purge of the queues removes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum QueuePurge {
     /// Done and cancelled items. Their keys can then be enqueued again.
     Finished,

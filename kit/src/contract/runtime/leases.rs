@@ -100,6 +100,7 @@ pub struct Settlement {
 
 /// The ways to end a lease.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Settle {
     /// The item is done. An outbound one may have a receipt.
     Complete(Option<Receipt>),

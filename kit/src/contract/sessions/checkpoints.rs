@@ -150,7 +150,8 @@ impl NewCheckpoint {
         agent: AgentId,
         session: ConversationId,
         run: RunId,
-        (tool, tool_call): (ToolName, ToolCallId),
+        tool: ToolName,
+        tool_call: ToolCallId,
         input_schema: Json,
     ) -> Self {
         let (prompt, skill, parent, delegations) = (None, None, None, None);

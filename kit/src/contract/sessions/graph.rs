@@ -47,8 +47,8 @@ pub trait GraphStore: Lifecycle {
 
     /// Deletes a node, and says whether there was one.
     ///
-    /// `graph.forget`: its edges go with it, in both directions.
-    async fn forget_node(&self, owner: &Owner, id: NodeId) -> Result<bool>;
+    /// `graph.cascade`: its edges go with it, in both directions.
+    async fn delete_node(&self, owner: &Owner, id: NodeId) -> Result<bool>;
 
     /// Searches labels.
     async fn search_nodes(&self, owner: &Owner, search: Search) -> Result<Hits<Node>>;
@@ -57,7 +57,7 @@ pub trait GraphStore: Lifecycle {
     /// documents.
     async fn backfill_nodes(&self, scope: &Scope, page: PageRequest) -> Result<Page<NodeId>>;
 
-    /// Forgets nodes that were stored before the cut-off, and returns how many.
+    /// Removes nodes that were stored before the cut-off, and returns how many.
     async fn purge_nodes(&self, purge: Purge) -> Result<u64>;
 
     /// Removes up to `limit` of an owner's edges and nodes, and returns how many. Repeat it until
@@ -73,7 +73,7 @@ offer!(Graph: GraphStore, __graph_methods {
     fn link_nodes(owner: &Owner, edge: Edge) -> Result<bool>;
     fn neighbours(owner: &Owner, id: NodeId, towards: Towards, page: PageRequest)
         -> Result<Page<Neighbour>>;
-    fn forget_node(owner: &Owner, id: NodeId) -> Result<bool>;
+    fn delete_node(owner: &Owner, id: NodeId) -> Result<bool>;
     fn search_nodes(owner: &Owner, search: Search) -> Result<Hits<Node>>;
     fn backfill_nodes(scope: &Scope, page: PageRequest) -> Result<Page<NodeId>>;
     fn purge_nodes(purge: Purge) -> Result<u64>;

@@ -37,7 +37,7 @@ impl Knowledge {
 
 #[async_trait]
 impl FactStore for MemoryStore {
-    async fn remember(&self, owner: &Owner, fact: NewFact) -> Result<Written<Fact>> {
+    async fn remember_fact(&self, owner: &Owner, fact: NewFact) -> Result<Written<Fact>> {
         self.knowledge(|data, now| {
             data.facts.decide(owner, &fact.fingerprint(), |current| Ok(fact.to_fact(current, now)))
         })
@@ -47,7 +47,7 @@ impl FactStore for MemoryStore {
         self.knowledge(|data, now| Ok(data.live_fact(owner, id, now).cloned()))
     }
 
-    async fn recall(
+    async fn facts(
         &self,
         owner: &Owner,
         query: FactQuery,
@@ -60,7 +60,7 @@ impl FactStore for MemoryStore {
         })
     }
 
-    async fn forget_fact(&self, owner: &Owner, id: FactId) -> Result<bool> {
+    async fn delete_fact(&self, owner: &Owner, id: FactId) -> Result<bool> {
         self.knowledge(|data, now| {
             let key = data.live_fact(owner, id, now).map(Fact::key);
             Ok(key.and_then(|key| data.facts.remove(owner, &key)).is_some())

@@ -92,7 +92,7 @@ impl SnapshotStore for MemoryStore {
         })
     }
 
-    async fn prune_snapshots(&self, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64> {
+    async fn trim_snapshots(&self, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64> {
         self.operations(|data, _| {
             let all = data.snapshots.walk(owner, [about(subject)], Order::NewestFirst, None);
             let old: Vec<_> = all.skip(keep as usize).map(Snapshot::key).collect();

@@ -139,7 +139,7 @@ impl UsageStore for MemoryStore {
         })
     }
 
-    async fn reserve(&self, owner: &Owner, reservation: NewReservation) -> Result<Reserved> {
+    async fn reserve_budget(&self, owner: &Owner, reservation: NewReservation) -> Result<Reserved> {
         self.operations(|data, now| {
             let budget = data.budget(owner, &reservation.budget, now)?;
             let address = (reservation.budget.clone(), reservation.key.clone());

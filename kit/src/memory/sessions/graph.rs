@@ -124,7 +124,7 @@ impl GraphStore for MemoryStore {
         })
     }
 
-    async fn forget_node(&self, owner: &Owner, id: NodeId) -> Result<bool> {
+    async fn delete_node(&self, owner: &Owner, id: NodeId) -> Result<bool> {
         self.tables(|data, _| {
             data.edges.remove_with(owner, from(id, Towards::Both), usize::MAX);
             Ok(data.nodes.remove(owner, &id))

@@ -43,8 +43,8 @@ impl Stored for Fact {
 
 #[async_trait]
 impl FactStore for Optional<'_> {
-    async fn remember(&self, owner: &Owner, fact: NewFact) -> Result<Written<Fact>> {
-        writing!(self.with(Facts)?, "remember", |cx, owner, fact| {
+    async fn remember_fact(&self, owner: &Owner, fact: NewFact) -> Result<Written<Fact>> {
+        writing!(self.with(Facts)?, "remember_fact", |cx, owner, fact| {
             cx.decide(of(owner).with("fingerprint", &fact.fingerprint()), |current, now| {
                 Ok(fact.to_fact(current, now))
             })
@@ -57,19 +57,19 @@ impl FactStore for Optional<'_> {
         })
     }
 
-    async fn recall(
+    async fn facts(
         &self,
         owner: &Owner,
         query: FactQuery,
         page: PageRequest,
     ) -> Result<Page<Fact>> {
-        reading!(self.with(Facts)?, "recall", |cx, owner, query, page| {
+        reading!(self.with(Facts)?, "facts", |cx, owner, query, page| {
             recall(cx, owner, query, page)
         })
     }
 
-    async fn forget_fact(&self, owner: &Owner, id: FactId) -> Result<bool> {
-        writing!(self.with(Facts)?, "forget_fact", |cx, owner, id| async {
+    async fn delete_fact(&self, owner: &Owner, id: FactId) -> Result<bool> {
+        writing!(self.with(Facts)?, "delete_fact", |cx, owner, id| async {
             let (table, now) = (cx.table::<Fact>(), cx.now().await?);
             let this = of(owner).with("id", id).filter(table);
             Ok(cx.delete(table, this.and(unexpired(table, now))).await? > 0)

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use jiff::Timestamp;
 
 use super::Value;
@@ -44,5 +46,11 @@ impl Fill<'_> {
     /// A message's metadata.
     pub fn metadata(&self) -> Option<&Json> {
         self.json("metadata")
+    }
+}
+
+impl fmt::Debug for Fill<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fill").field("owner", self.owner).finish_non_exhaustive()
     }
 }

@@ -95,9 +95,9 @@ impl SnapshotStore for Optional<'_> {
         })
     }
 
-    async fn prune_snapshots(&self, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64> {
-        writing!(self.with(Snapshots)?, "prune_snapshots", |cx, owner, subject, keep| {
-            prune(cx, owner, subject, *keep)
+    async fn trim_snapshots(&self, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64> {
+        writing!(self.with(Snapshots)?, "trim_snapshots", |cx, owner, subject, keep| {
+            trim(cx, owner, subject, *keep)
         })
     }
 
@@ -125,7 +125,7 @@ async fn save(cx: &mut Cx<'_>, owner: &Owner, new: &NewSnapshot) -> Result<Snaps
     cx.add(place, &snapshot).await.map(SnapshotSaved::Saved)
 }
 
-async fn prune(cx: &mut Cx<'_>, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64> {
+async fn trim(cx: &mut Cx<'_>, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64> {
     let (table, place) = (cx.table::<Snapshot>(), of(owner).with("subject", subject));
     let Some(Head { latest }) = cx.lock(place.clone()).await? else { return Ok(0) };
     let last = i64::try_from(latest.saturating_sub(keep.into())).unwrap_or(i64::MAX);

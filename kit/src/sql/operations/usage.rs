@@ -110,8 +110,8 @@ impl UsageStore for Optional<'_> {
         })
     }
 
-    async fn reserve(&self, owner: &Owner, reservation: NewReservation) -> Result<Reserved> {
-        writing!(self.with(Feature::Usage)?, "reserve", |cx, owner, reservation| {
+    async fn reserve_budget(&self, owner: &Owner, reservation: NewReservation) -> Result<Reserved> {
+        writing!(self.with(Feature::Usage)?, "reserve_budget", |cx, owner, reservation| {
             budgets::reserve(cx, owner, reservation)
         })
     }

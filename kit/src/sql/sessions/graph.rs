@@ -68,8 +68,8 @@ impl GraphStore for Optional<'_> {
         })
     }
 
-    async fn forget_node(&self, owner: &Owner, id: NodeId) -> Result<bool> {
-        writing!(self.with(Graph)?, "forget_node", |cx, owner, id| async {
+    async fn delete_node(&self, owner: &Owner, id: NodeId) -> Result<bool> {
+        writing!(self.with(Graph)?, "delete_node", |cx, owner, id| async {
             let table = cx.layout.table(&NODES);
             let this = table.owned_by(owner).and(table.is("id", id));
             Ok(delete_some(cx, this, Limit::ONE).await? > 0)

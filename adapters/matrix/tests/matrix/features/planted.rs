@@ -81,8 +81,7 @@ async fn plant_runtime(stores: &Stores, owner: &Owner, value: Json) -> Result<()
 async fn plant_sessions(stores: &Stores, owner: &Owner, value: Json, text: Text) -> Result<()> {
     let session = NewSession::new(id("it")).tags(Tags::new().with("it", text.as_str())?);
     stores.sessions()?.create_session(owner, session).await?;
-    let waits =
-        NewCheckpoint::new(id("it"), id("it"), id("it"), (id("it"), id("it")), value.clone());
+    let waits = NewCheckpoint::new(id("it"), id("it"), id("it"), id("it"), id("it"), value.clone());
     stores.checkpoints()?.save_checkpoint(owner, waits, None).await?.into_result()?;
     let new = NewLoop::new(id("it"), id("it"), id("it"), value.clone(), NonZeroU16::MIN);
     let started = stores.loops()?.start_loop(owner, new).await?;
@@ -104,7 +103,7 @@ async fn plant_knowledge(stores: &Stores, owner: &Owner, value: Json, text: Text
         .put_entry(owner, &id("it"), NewEntry::new(id("it"), value.clone()))
         .await?;
     stores.entities()?.create_entity(owner, NewEntity::new(id("it"), id("it"), value)).await?;
-    stores.facts()?.remember(owner, NewFact::new(id("it"), text.clone(), id("it"))).await?;
+    stores.facts()?.remember_fact(owner, NewFact::new(id("it"), text.clone(), id("it"))).await?;
     let manifest = SkillManifest::new(id("it"), id("1.0.0"), text.clone());
     stores
         .skills()?
@@ -164,7 +163,7 @@ async fn plant_operations(stores: &Stores, owner: &Owner, value: Json, mark: &st
     stores.usage()?.record_usage(owner, NewUsage::new(id("it"), id(mark), 7.into())).await?;
     stores.usage()?.set_budget(owner, &id("it"), 9.into()).await?;
     let held = NewReservation::new(id("it"), id(mark), 4.into()).lifetime(Duration::from_hours(1));
-    assert!(matches!(stores.usage()?.reserve(owner, held).await?, Reserved::Granted(_)));
+    assert!(matches!(stores.usage()?.reserve_budget(owner, held).await?, Reserved::Granted(_)));
     let saved =
         stores.snapshots()?.save_snapshot(owner, NewSnapshot::new(id("it"), 0, value)).await?;
     assert!(matches!(saved, SnapshotSaved::Saved(_)));
@@ -202,7 +201,7 @@ pub async fn read(stores: &Stores, owner: &Owner) -> Result<Value> {
         "documents": stores.documents()?.documents(owner, page());
         "blackboard": stores.blackboard()?.entries(owner, &id("it"), page());
         "entities": stores.entities()?.entities(owner, &id("it"), page());
-        "facts": stores.facts()?.recall(owner, FactQuery::new(), page());
+        "facts": stores.facts()?.facts(owner, FactQuery::new(), page());
         "skills": stores.skills()?.skills(owner, page());
         "capabilities": stores.capabilities()?.capabilities(owner, page());
         "capability_events": stores.capabilities()?.capability_events(owner, &id("it"), page());

@@ -79,6 +79,7 @@ impl Call<'_> {
             Settle::Retry(..) => (lease.item, Fenced::Retry),
             Settle::GiveUp(_) => (lease.item, Fenced::GiveUp),
             Settle::Release(_) => (lease.item, Fenced::Release),
+            other => panic!("this store lacks {other:?}"),
         };
         let Some(row) = self.held(Check::Settle, fenced, lease) else {
             let Settle::Complete(receipt) = action else { return Settled::LeaseLost };
@@ -112,6 +113,7 @@ impl Call<'_> {
             Settle::Retry(error, _) if f.is(RetryIgnoresDelay) => (error, Some(Duration::ZERO)),
             Settle::Retry(error, delay) => (error, Some(*delay)),
             Settle::GiveUp(error) => (error, f.is(GiveUpRetries).then_some(Duration::ZERO)),
+            other => panic!("this store lacks {other:?}"),
         };
         let mut row = row;
         row.item.attempts += u16::from(f.is(OnlyFailuresSpendAttempts));

@@ -146,7 +146,7 @@ impl QueueStore for Flawed {
                 }
                 ItemState::Leased => stats.leased += 1,
                 ItemState::Dead => stats.dead += 1,
-                ItemState::Done | ItemState::Cancelled => {}
+                _ => {}
             }
             if row.item.state.is_open() || f.is(AgeCountsFinishedItems) {
                 let age = db.now.duration_since(row.item.created_at).try_into().unwrap_or_default();
@@ -168,7 +168,7 @@ impl QueueStore for Flawed {
             let in_state = match item.state {
                 ItemState::Done | ItemState::Cancelled => what != QueuePurge::Dead,
                 ItemState::Dead => what == QueuePurge::Dead || f.is(PurgeTakesDeadItems),
-                ItemState::Pending | ItemState::Leased => f.is(PurgeTakesOpenItems),
+                _ => f.is(PurgeTakesOpenItems),
             };
             in_state
                 && (*its_direction == direction || f.is(PurgeTakesBothDirections))
