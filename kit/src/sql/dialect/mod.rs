@@ -22,7 +22,7 @@ use crate::{Error, Result};
 pub enum Database {
     /// PostgreSQL 13 or later.
     Postgres,
-    /// SQLite 3.35 or later.
+    /// SQLite 3.37 or later.
     Sqlite,
     /// MySQL 8 or later.
     MySql,
@@ -221,6 +221,11 @@ pub(crate) trait Dialect: Send + Sync {
 
     /// The type of a new column of `kind` for a field of `shape`.
     fn column_type(&self, kind: Kind, shape: Shape) -> String;
+
+    /// That type in a strict table, where the database has such tables.
+    fn strict_type(&self, _shape: Shape) -> Option<&'static str> {
+        None
+    }
 
     /// The definition of an integer primary key that the database assigns.
     fn serial_key(&self, shape: Shape) -> String;

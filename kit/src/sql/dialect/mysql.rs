@@ -238,21 +238,23 @@ impl Dialect for MySql {
         let name = Sql::bind(Bind::Text(Some(table.name.as_str().into())));
         let this = sql!("TABLE_SCHEMA = {schema} AND TABLE_NAME = {name}", schema, name);
         let columns = sql!(
-            "SELECT CAST(EXISTS (SELECT 1 FROM information_schema.TABLES \
-                         WHERE {this} AND CREATE_OPTIONS LIKE '%partitioned%') AS SIGNED), \
-                    CAST(NOT EXISTS (SELECT 1 FROM information_schema.TABLES WHERE {this} \
-                         AND ENGINE IN ('MyISAM', 'Aria', 'MEMORY', 'MRG_MyISAM')) AS SIGNED), \
+            "SELECT CAST((SELECT CASE \
+                         WHEN ENGINE IN ('MyISAM', 'Aria', 'MEMORY', 'MRG_MyISAM') \
+                         THEN 'no transactions' \
+                         WHEN CREATE_OPTIONS LIKE '%partitioned%' THEN 'partitioned' END \
+                         FROM information_schema.TABLES WHERE {this} LIMIT 1) AS CHAR), \
                     CAST(COLUMN_NAME AS CHAR), CAST(COLUMN_TYPE AS CHAR), CAST(DATA_TYPE AS CHAR), \
                     CAST(CHARACTER_MAXIMUM_LENGTH AS SIGNED), CAST(DATETIME_PRECISION AS SIGNED), \
                     CAST(IS_NULLABLE = 'YES' AS SIGNED), \
                     CAST(COLUMN_DEFAULT IS NOT NULL OR EXTRA LIKE '%auto_increment%' \
                          OR EXTRA LIKE '%GENERATED%' AS SIGNED), \
+                    CAST(COALESCE(GENERATION_EXPRESSION, '') <> '' AS SIGNED), \
                     CAST(COLLATION_NAME AS CHAR), CAST({CLAUSES} AS CHAR) \
              FROM information_schema.COLUMNS WHERE {this} ORDER BY ORDINAL_POSITION",
             this,
             CLAUSES,
         );
-        let readers = [Int, Int, Text, Text, Text, Int, Int, Int, Int, Text, Text];
+        let readers = [Text, Text, Text, Text, Int, Int, Int, Int, Int, Text, Text];
         let columns = scalars(conn, &columns, &readers).await?;
         let indexes = sql!(
             "SELECT CAST(INDEX_NAME AS CHAR), \
@@ -294,7 +296,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
     let (name, declared, base): (_, String, String) = (row.next()?, row.next()?, row.next()?);
     let length = row.next::<Option<i64>>()?.and_then(|length| usize::try_from(length).ok());
     let digits = row.next::<Option<u16>>()?.map_or(0, u32::from);
-    let (nullable, has_default) = (row.next()?, row.next()?);
+    let (nullable, has_default, computed) = (row.next()?, row.next()?, row.next()?);
     let (collation, clauses): (Option<String>, _) = (row.next()?, row.next()?);
     let (class, width) = match base.as_str() {
         "tinyint" | "smallint" | "mediumint" | "int" | "bigint" => (Class::Int(None), None),
@@ -319,6 +321,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         class: if is_json { Class::Json(JsonStorage::ShallowText) } else { class },
         nullable,
         has_default,
+        computed,
         width,
         exact: (collation.as_ref())
             .is_none_or(|name| name.ends_with("nopad_bin") || name.ends_with("0900_bin")),

@@ -183,11 +183,12 @@ impl Dialect for Postgres {
         let name = Sql::text_value(&self.table(table));
         // A domain is described as its base type.
         let columns = sql!(
-            "SELECT (r.relkind = 'p')::int::bigint, 1::bigint, \
+            "SELECT CASE WHEN r.relkind = 'p' THEN 'partitioned' END, \
                     a.attname::text, format_type(a.atttypid, a.atttypmod), t.typname::text, \
                     (CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END)::bigint, \
                     (NOT a.attnotnull)::int::bigint, \
                     (a.atthasdef OR a.attidentity <> '' OR d.typdefault IS NOT NULL)::int::bigint, \
+                    (a.attgenerated <> '')::int::bigint, \
                     COALESCE(c.collisdeterministic, true)::int::bigint, \
                     (SELECT json_agg(e.enumlabel ORDER BY e.enumsortorder)::text \
                      FROM pg_enum e WHERE e.enumtypid = t.oid) \
@@ -200,7 +201,7 @@ impl Dialect for Postgres {
              ORDER BY a.attnum",
             name,
         );
-        let readers = [Int, Int, Text, Text, Text, Int, Int, Int, Int, Text];
+        let readers = [Text, Text, Text, Text, Int, Int, Int, Int, Int, Text];
         let columns = scalars(conn, &columns, &readers).await?;
         let indexes = sql!(
             "SELECT c.relname::text, \
@@ -221,8 +222,8 @@ impl Dialect for Postgres {
 fn column(mut row: Scalars) -> Result<LiveColumn> {
     let (name, declared, base): (_, _, String) = (row.next()?, row.next()?, row.next()?);
     let modifier = usize::try_from(row.next::<i64>()?).ok();
-    let (nullable, has_default, deterministic): (_, _, bool) =
-        (row.next()?, row.next()?, row.next()?);
+    let (nullable, has_default, computed) = (row.next()?, row.next()?, row.next()?);
+    let deterministic: bool = row.next()?;
     let labels = row.next::<Option<String>>()?.and_then(|json| serde_json::from_str(&json).ok());
     let digits = modifier.map_or(6, |digits| digits as u32);
     let class = match (base.as_str(), labels) {
@@ -249,6 +250,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         class,
         nullable,
         has_default,
+        computed,
         restated: Default::default(),
         width: width.map(Width::Chars),
         exact: deterministic && base != "citext",

@@ -107,6 +107,14 @@ impl Dialect for Sqlite {
         .to_owned()
     }
 
+    fn strict_type(&self, shape: Shape) -> Option<&'static str> {
+        Some(match shape {
+            Shape::Bool | Shape::Int(_) => "INTEGER",
+            Shape::Uuid | Shape::Bytes => "BLOB",
+            Shape::Text | Shape::Enum(_) | Shape::Json | Shape::Instant | Shape::Naive => "TEXT",
+        })
+    }
+
     fn serial_key(&self, _shape: Shape) -> String {
         "INTEGER PRIMARY KEY AUTOINCREMENT".to_owned()
     }
@@ -133,14 +141,16 @@ impl Dialect for Sqlite {
             schema,
         );
         let columns = sql!(
-            "SELECT 0, 1, c.name, c.type, NOT c.\"notnull\" AND c.pk = 0, \
-                    c.dflt_value IS NOT NULL OR c.hidden > 0 OR {rowid} \
+            "SELECT (SELECT 'strict' FROM pragma_table_list({name}) t \
+                     WHERE t.schema = {schema} COLLATE NOCASE AND t.strict), \
+                    c.name, c.type, NOT c.\"notnull\" AND c.pk = 0, \
+                    c.dflt_value IS NOT NULL OR c.hidden > 0 OR {rowid}, c.hidden > 1 \
              FROM pragma_table_xinfo({name}, {schema}) c ORDER BY c.cid",
             name,
             schema,
             rowid,
         );
-        let columns = scalars(conn, &columns, &[Int, Int, Text, Text, Int, Int]).await?;
+        let columns = scalars(conn, &columns, &[Text, Text, Text, Int, Int, Int]).await?;
         let indexes = sql!(
             "SELECT l.name, l.\"unique\" AND NOT l.partial, 1, upper(k.coll) = 'BINARY', \
                     k.name, k.seqno \
@@ -177,6 +187,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         class,
         nullable: row.next()?,
         has_default: row.next()?,
+        computed: row.next()?,
         restated: Default::default(),
         width: None,
         exact: true,

@@ -27,6 +27,8 @@ pub(crate) enum Storage {
     Partitioned,
     /// Its engine cannot roll back.
     NoTransactions,
+    /// SQLite's `STRICT`, which takes few names of types.
+    Strict,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +42,8 @@ pub struct LiveColumn {
     pub class: Class,
     pub nullable: bool,
     pub has_default: bool,
+    /// Whether the database computes it, so that nothing can be written there.
+    pub computed: bool,
     /// Its collation, and its default and other clauses, where changing it must restate them.
     pub(crate) restated: (Option<String>, String),
     pub width: Option<Width>,
@@ -143,8 +147,8 @@ impl Catalog {
 }
 
 impl LiveTable {
-    /// The table with `columns`, if it has any. Each of those rows says whether the table is
-    /// partitioned and whether it has transactions, and `column` reads the rest.
+    /// The table with `columns`, if it has any. Each of those rows starts with what is unusual
+    /// about the table's storage, if anything, and `column` reads the rest.
     ///
     /// `indexes` yields each key of each index in order: the index's name, whether it is unique,
     /// valid and exact, and the key's column.
@@ -159,9 +163,10 @@ impl LiveTable {
         }
         let mut table = Self { columns: Vec::new(), indexes: Vec::new(), storage: Storage::Usual };
         for mut row in columns {
-            table.storage = match (row.next()?, row.next()?) {
-                (_, false) => Storage::NoTransactions,
-                (true, _) => Storage::Partitioned,
+            table.storage = match row.next::<Option<String>>()?.as_deref() {
+                Some("no transactions") => Storage::NoTransactions,
+                Some("partitioned") => Storage::Partitioned,
+                Some("strict") => Storage::Strict,
                 _ => Storage::Usual,
             };
             table.columns.push(column(row)?);

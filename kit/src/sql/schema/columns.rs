@@ -97,6 +97,10 @@ impl Findings<'_> {
         }
         let written: Vec<_> =
             table.written_columns().filter_map(|name| live.column(name)).collect();
+        for LiveColumn { name, .. } in written.iter().filter(|column| column.computed) {
+            let text = format!("computes `{name}`, which the store writes; map another column");
+            self.add(Severity::Error, text, []);
+        }
         for column in live.columns.iter().filter(|column| !column.nullable && !column.has_default) {
             if written.iter().any(|written| written.name == column.name) {
                 continue;

@@ -128,11 +128,12 @@ impl Table {
         let counts = matches!(column.spec.kind, Kind::Count | Kind::Seq);
         let required = column.app.as_ref().is_none_or(|app| !app.optional);
         let zero = self.is_shared_seq(column) || (counts && required);
+        let strict = dialect.strict_type(column.shape).filter(|_| self.storage == Storage::Strict);
         format!(
             "ALTER TABLE {} ADD COLUMN {} {}{}",
             dialect.table(&self.name),
             column.quoted,
-            column.sql_type(dialect),
+            strict.map_or_else(|| column.sql_type(dialect), str::to_owned),
             if zero { " NOT NULL DEFAULT 0" } else { "" },
         )
     }

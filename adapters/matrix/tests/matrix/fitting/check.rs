@@ -14,6 +14,7 @@ on_servers! {
     each_problem_is_found_and_its_fix_clears_it
     the_fixes_alone_adopt_a_table
     a_column_that_only_the_mapping_names_must_exist
+    a_generated_column_cannot_be_mapped
 }
 
 /// Where it can happen, the SQL that does the harm, and what the check must say first.
@@ -138,6 +139,17 @@ async fn a_column_that_only_the_mapping_names_must_exist(server: Server) {
     let [problem] = &problems[..] else { panic!("{problems:?}") };
     assert!(problem.description.starts_with("has no column `status`, which the mapping names"));
     assert_eq!(problem.severity, Fatal);
+    site.remove().await;
+}
+
+async fn a_generated_column_cannot_be_mapped(server: Server) {
+    let (create, _) = NOTES.split_once(';').unwrap();
+    let generated = "sent BIGINT GENERATED ALWAYS AS (length(body)) STORED";
+    let site = site(server, &create.replace("sent BIGINT NOT NULL", generated)).await;
+    let problems = site.adopt(notes::STORES[0]).await.check().await.unwrap().problems;
+    let [problem] = &problems[..] else { panic!("{problems:?}") };
+    assert!(problem.description.starts_with("computes `sent`"), "{problem}");
+    assert_eq!(problem.severity, Fails);
     site.remove().await;
 }
 

@@ -42,6 +42,19 @@ async fn plain_sql_goes_up_and_down_and_keeps_the_rows(server: Server) {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn sqlite_a_strict_table_gets_types_that_it_takes() {
+    for open in notes::STORES {
+        let strict = NOTES.replace("BIGINT NOT NULL)", "INTEGER NOT NULL) STRICT");
+        let site = site(Server::Sqlite, &strict).await;
+        let store = site.adopt(open).await;
+        assert_eq!(store.check().await.unwrap().problems, []);
+        let thread = Thread::new(&store, "user:1", "t");
+        thread.say(storewright::runtime::Role::Assistant, "Hello").await;
+        assert_eq!(thread.transcript().await, ["user: Hi", "assistant: Hello"]);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn sqlite_a_later_plan_is_written_beside_an_earlier_one() {
     let site = site(Server::Sqlite, NOTES).await;
     let store = site.open(notes::STORES[0]).await;
