@@ -46,6 +46,7 @@ pub struct Limits {
     pub(crate) no_metadata: bool,
     pub(crate) no_nul: bool,
     pub(crate) no_exact_floats: bool,
+    pub(crate) no_exact_failures: bool,
     pub(crate) time_precision: Duration,
 }
 
@@ -84,6 +85,7 @@ impl Limits {
             no_metadata: false,
             no_nul: false,
             no_exact_floats: false,
+            no_exact_failures: false,
             time_precision: Duration::from_micros(1),
         }
     }
@@ -187,6 +189,13 @@ impl Limits {
     /// Some floats cannot be kept exactly. Each must then be refused or return exactly.
     pub fn no_exact_floats(mut self) -> Self {
         self.no_exact_floats = true;
+        self
+    }
+
+    /// A failure's text may be cut shorter, with a stand-in for each character that its column
+    /// lacks. It is still never refused.
+    pub fn no_exact_failures(mut self) -> Self {
+        self.no_exact_failures = true;
         self
     }
 

@@ -118,11 +118,23 @@ pub(super) async fn failure_text_is_recorded_however_long(cx: &Cx) -> Outcome {
             let lease = s.claim_next().await?.lease;
             s.settle(Settlement::retry(lease.clone(), &*text, Duration::ZERO)).await?;
             let recorded = s.get(lease.item).await?.last_error;
-            equal("the failure's text is kept", recorded, Some(FailureText::new(text)))?;
+            if s.limits(s.direction).no_exact_failures {
+                let near = recorded.as_ref().is_some_and(|kept| is_near(kept.as_str(), &text));
+                ensure("the start of the failure's text is kept", near, "its start", &recorded)?;
+            } else {
+                equal("the failure's text is kept", recorded, Some(FailureText::new(text)))?;
+            }
             cx.pass().await;
         }
     }
     Ok(())
+}
+
+/// Whether `kept` is at least 32 characters of `text`, and differs only where that is not plain.
+fn is_near(kept: &str, text: &str) -> bool {
+    let length = text.chars().count();
+    (length.min(32)..=length).contains(&kept.chars().count())
+        && kept.chars().zip(text.chars()).all(|(kept, c)| kept == c || !c.is_ascii_graphic())
 }
 
 pub(super) async fn a_decisions_reason_returns_exactly(cx: &Cx) -> Outcome {
