@@ -38,7 +38,7 @@ pub struct Answers {
     /// The agent reads only rows with this value, as in messages.deleted_at=null
     #[arg(long, value_name = "ROLE.NAME=VALUE", value_parser = ForRole::member)]
     pub visible: Vec<ForRole>,
-    /// This column hides no row from the agent
+    /// This column hides no row from the agent, and keeps its default
     #[arg(long, value_name = "ROLE.NAME", value_parser = ForRole::member)]
     pub ignore: Vec<ForRole>,
     /// System and tool rows get this value, by which the app hides them from its users
@@ -47,7 +47,7 @@ pub struct Answers {
     /// System and tool rows need no mark
     #[arg(long, value_name = "ROLE", value_parser = ForRole::alone)]
     pub no_internal: Vec<ForRole>,
-    /// New rows get this value in a column of the app's own: a constant, @now or @uuid
+    /// New rows get this value in a column of the app's own: a constant, @now, @uuid or @owner
     #[arg(long, value_name = "ROLE.NAME=VALUE", value_parser = ForRole::member)]
     pub fill: Vec<ForRole>,
 }

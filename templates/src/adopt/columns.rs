@@ -6,7 +6,7 @@ use storewright_roles::{self as roles, Kind, Mappable, Need};
 use super::answers::{about, existing, value_for};
 use super::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Field, Format, Job, Ty};
+use crate::design::{Field, Format, IdForm, Job, Ty};
 use crate::live::Column;
 
 /// Starts the name of a new column whose own name the app has taken.
@@ -77,14 +77,19 @@ impl<'a> Fitting<'a> {
             "the primary key `{table}.{name}` is an integer that the database does not assign, and \
              the store cannot make one; give it a default",
         );
-        let format = if key.has_default && !key.field.ty.is_int() {
-            Format::Assigned
-        } else {
-            Format::Usual
+        let form = IdForm::of(key.stated_width, &key.samples).filter(|_| key.field.ty == Ty::Text);
+        let (format, maker) = match (key.has_default, form) {
+            (true, _) if key.field.ty.is_int() => {
+                (Format::Usual, "the database assigns".to_owned())
+            }
+            (true, _) => (Format::Assigned, "the database assigns".to_owned()),
+            (false, None) => (Format::Usual, "the store assigns".to_owned()),
+            (false, Some(form)) => {
+                (Format::Made(form), format!("gets {form} from a function that you can change"))
+            }
         };
         self.model.fields.push(Field { job: Job::Holds(spec, format), ..key.field.clone() });
-        let maker = if key.has_default { "database" } else { "store" };
-        self.choose(spec.name, format!("`{name}`: the primary key, which the {maker} assigns"));
+        self.choose(spec.name, format!("`{name}`: the primary key, which {maker}"));
         Ok(())
     }
 
@@ -118,7 +123,8 @@ impl<'a> Fitting<'a> {
         }
         match found[..] {
             [column] => return self.take(spec, column, why),
-            [] if !spec.is_needed() => {}
+            // Only a shared table's `overflow` can stand in for an optional column.
+            [] if spec.need == Need::Extra || (shared && !spec.is_needed()) => {}
             [] if !shared => return self.add(spec, ""),
             _ => self.ask_for_column(spec, &found, &fitting),
         }
@@ -178,6 +184,7 @@ impl<'a> Fitting<'a> {
         self.type_as(spec, column).is_some()
             && (column.field.nullable || !spec.takes_null())
             && !is_other_key
+            && !column.computed
     }
 
     pub(super) fn take(&mut self, spec: Spec, column: &'a Column, why: &str) -> Result<()> {

@@ -138,6 +138,12 @@ impl<'a> Fitting<'a> {
         let (required, others): (Vec<_>, _) =
             self.free().into_iter().partition(|it| it.is_required());
         required.into_iter().for_each(|column| self.ask_for_value(column));
+        let ignored: Vec<_> = about(self.role, &self.answers.ignore).map(|it| &it.rest).collect();
+        let (doubtful, others): (Vec<_>, _) = others.into_iter().partition(|column| {
+            let is_ignored = ignored.iter().any(|name| name.eq_ignore_ascii_case(column.name()));
+            self.may_repeat_owner(column) && !column.field.nullable && !is_ignored
+        });
+        doubtful.into_iter().for_each(|column| self.ask_if_it_has_the_owner(column));
         let others: Vec<_> = others.into_iter().filter(|column| !column.field.primary).collect();
         if !others.is_empty() {
             self.choose("untouched", listed(others.iter().map(|column| column.name())));
@@ -157,7 +163,12 @@ impl<'a> Fitting<'a> {
             Format::Epoch(unit) => Some(*unit),
             _ => None,
         });
-        let filler = match Filler::parse(value, &column.field, unit) {
+        let filler = match value {
+            "@owner" if self.holds_owner(column) => Ok(Filler::Owner),
+            "@owner" => Err("its type is neither text nor that of the owner's id".to_owned()),
+            _ => Filler::parse(value, &column.field, unit),
+        };
+        let filler = match filler {
             Ok(filler) => filler,
             Err(reason) => misuse!("`{table}.{name}` cannot be `{value}`: {reason}"),
         };
@@ -165,7 +176,7 @@ impl<'a> Fitting<'a> {
             misuse!("`{table}.{name}` is unique, so one value cannot fill every row; try `@uuid`");
         }
         if let Some(reference) = &column.reference
-            && !matches!(filler, Filler::Literal(Literal::Null))
+            && !matches!(filler, Filler::Literal(Literal::Null) | Filler::Owner)
             && !self.live.has_row(reference, value).await?
         {
             let parent = live::shown(&reference.table);
@@ -174,10 +185,35 @@ impl<'a> Fitting<'a> {
         Ok(filler)
     }
 
+    fn holds_owner(&self, column: &Column) -> bool {
+        let ty = &column.field.ty;
+        let is_alike = |owner: &Field| owner.ty == *ty || (owner.ty.is_int() && *ty == Ty::I64);
+        *ty == Ty::Text
+            || (column.field.is_typed() && self.model.owner_field().is_some_and(is_alike))
+    }
+
+    /// Whether `column` is named for the kind of owner that the rows have by other means.
+    fn may_repeat_owner(&self, column: &Column) -> bool {
+        let is_same_kind = words::owner_kind(column.name())
+            .is_some_and(|kind| self.model.owner_kind() == Some(kind));
+        is_same_kind && self.model.parent().is_some() && self.holds_owner(column)
+    }
+
+    /// Its default would give every tenant's rows to one, or read a session that the store lacks.
+    fn ask_if_it_has_the_owner(&mut self, column: &Column) {
+        let (table, name) = (self.name(), column.name());
+        let answers = [
+            self.answer("fill", format!("{name}=@owner"), "yes"),
+            self.answer("ignore", name, "no: they get its default"),
+        ];
+        self.ask(format!("Do new rows get their owner's id in `{table}.{name}`?"), answers);
+    }
+
     fn ask_for_value(&mut self, column: &Column) {
         let (name, field) = (column.name(), &column.field);
         let (value, meaning) = match (&field.ty, &field.allowed) {
             _ if self.table.is_unique(column) => ("@uuid", "a new UUID".to_owned()),
+            _ if self.may_repeat_owner(column) => ("@owner", "the owner's id".to_owned()),
             (ty, _) if ty.is_time() => ("@now", "the time of the insert".to_owned()),
             (_, Some(allowed)) => ("VALUE", format!("one of {}", listed(allowed))),
             (Ty::Json | Ty::Jsonb, _) => ("JSON", "such as [] or {}".to_owned()),

@@ -1,7 +1,7 @@
 //! Where a model holds less than the contract allows, as calls on the suite's `Limits`.
 
 use heck::ToUpperCamelCase;
-use storewright::limits::{KEY_BYTES, VALUE_BYTES};
+use storewright::limits::{FAILURE_BYTES, KEY_BYTES, VALUE_BYTES};
 use storewright::sql::Database;
 use storewright_roles::{Kind, Need};
 
@@ -41,6 +41,13 @@ impl Model {
         calls.extend(widths.iter().map(|(call, width)| format!("{call}({width})")));
         if self.holder("overflow").is_none() {
             calls.extend(self.value_limits(target));
+        }
+        let is_lossy = |field: &Field| {
+            field.width.is_some_and(|width| width < FAILURE_BYTES)
+                || (field.ty == Ty::Text && target.database == Database::Postgres)
+        };
+        if self.holder("last_error").is_some_and(is_lossy) {
+            calls.push("no_exact_failures()".to_owned());
         }
         let precision = self.fields.iter().filter_map(|field| field.micros(target)).max();
         calls.extend(precision.filter(|micros| *micros > 1).map(|micros| match micros {

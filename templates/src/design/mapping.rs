@@ -27,13 +27,14 @@ impl Model {
         self.fields.iter().fold(empty, |mapping, field| {
             let column = field.described(target);
             let visible = self.visible.iter().find(|(name, _)| *name == field.column);
+            let mapping = match field.filler() {
+                Some(_) => mapping.fill((field.column.clone(), Arc::new(|_| Bind::Text(None)))),
+                None => mapping,
+            };
             match (&field.job, visible) {
                 (Job::Holds(held, _), _) => mapping.column(held.name, column),
-                (Job::Filled(_), _) => {
-                    mapping.fill((field.column.clone(), Arc::new(|_| Bind::Text(None))))
-                }
                 (Job::Named { .. }, Some((_, literal))) => mapping.visible(column, value(literal)),
-                (Job::Named { .. }, None) => mapping,
+                _ => mapping,
             }
         })
     }
@@ -54,7 +55,7 @@ impl Field {
             Format::Usual => kit::Format::Usual,
             Format::Json => kit::Format::Json,
             Format::Epoch(unit) => kit::Format::Epoch(unit.nanos.into()),
-            Format::Assigned => kit::Format::Assigned,
+            Format::Assigned | Format::Made(_) => kit::Format::Assigned,
             Format::Labels(labels) => kit::Format::Labels(
                 labels.iter().map(|(name, literal)| (*name, value(literal))).collect(),
             ),

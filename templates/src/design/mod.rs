@@ -11,7 +11,7 @@ use storewright::{Owner, OwnerKind};
 use storewright_roles::{Column, Kind, Need, Role};
 
 pub use self::ty::Ty;
-pub use self::value::{Filler, Literal, Unit};
+pub use self::value::{Filler, IdForm, Literal, Unit};
 use crate::args::Orm;
 
 #[derive(Clone, Copy)]
@@ -80,6 +80,8 @@ pub enum Format {
     Epoch(Unit),
     Labels(Vec<(&'static str, Literal)>),
     Assigned,
+    /// A function makes each id, since the app's are not the store's usual UUIDs.
+    Made(IdForm),
 }
 
 pub enum Ownership {
@@ -168,6 +170,15 @@ impl Field {
     pub fn held(&self) -> Option<&'static Column> {
         match self.job {
             Job::Holds(column, _) => Some(column),
+            _ => None,
+        }
+    }
+
+    /// What its `fill` function gives it, if it has one.
+    pub fn filler(&self) -> Option<Filler> {
+        match &self.job {
+            Job::Filled(filler) => Some(filler.clone()),
+            Job::Holds(_, Format::Made(form)) => Some(Filler::Id(*form)),
             _ => None,
         }
     }

@@ -47,7 +47,7 @@ impl Ty {
             Kind::RowId => Some(Self::I64),
             Kind::Count => Some(Self::Int { bits: 32, signed: true }),
             // Its text cannot hold NUL.
-            Kind::Text if postgres => Some(Self::Bytes),
+            Kind::Text | Kind::Failure if postgres => Some(Self::Bytes),
             Kind::Time => Some(if postgres { Self::Instant } else { Self::Naive }),
             _ => None,
         };

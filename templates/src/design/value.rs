@@ -24,8 +24,21 @@ pub enum Filler {
     Json(serde_json::Value),
     Uuid(Uuid),
     RandomUuid,
+    Id(IdForm),
+    /// The id of the row's owner.
+    Owner,
     /// With its unit, for an integer.
     Now(Option<Unit>),
+}
+
+/// How an app writes ids of text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IdForm {
+    /// So many random hexadecimal digits, up to 32.
+    Hex(usize),
+    Ulid {
+        lower_case: bool,
+    },
 }
 
 /// The unit of a time that is kept as an integer.
@@ -33,6 +46,25 @@ pub enum Filler {
 pub struct Unit {
     pub name: &'static str,
     pub nanos: u32,
+}
+
+impl IdForm {
+    /// The form for a column of `width` with `samples`, unless a hyphenated UUID suits it.
+    pub fn of(width: Option<usize>, samples: &[String]) -> Option<Self> {
+        let all = |length, test: fn(char) -> bool| {
+            let has_form = |id: &String| id.len() == length && id.chars().all(test);
+            samples.iter().all(has_form) && (!samples.is_empty() || width == Some(length))
+        };
+        if all(32, |c| matches!(c, '0'..='9' | 'a'..='f')) {
+            return Some(Self::Hex(32));
+        }
+        if all(26, |c| c.is_ascii_alphanumeric() && !"ILOUilou".contains(c)) {
+            let lower_case = samples.iter().any(|id| id.contains(char::is_lowercase));
+            return Some(Self::Ulid { lower_case });
+        }
+        // With fewer digits two ids could be the same.
+        width.filter(|width| (20..36).contains(width)).map(|width| Self::Hex(width.min(32)))
+    }
 }
 
 impl Unit {
@@ -117,6 +149,15 @@ impl Filler {
             }
             (Ty::Bytes | Ty::Other(_), _) => Ok(Self::Literal(Literal::Text(text.to_owned()))),
             _ => Literal::parse(text, field).map(Self::Literal),
+        }
+    }
+}
+
+impl fmt::Display for IdForm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Hex(digits) => write!(f, "{digits} hexadecimal digits"),
+            Self::Ulid { .. } => f.write_str("a ULID"),
         }
     }
 }

@@ -24,6 +24,10 @@ pub struct Column {
     /// The column as a model has it, before it has a job.
     pub field: Field,
     pub has_default: bool,
+    /// Whether the database computes it.
+    pub computed: bool,
+    /// The length in its type, which SQLite states and does not enforce.
+    pub stated_width: Option<usize>,
     pub reference: Option<Reference>,
     /// The start of some of its values.
     pub samples: Vec<String>,
@@ -65,6 +69,9 @@ impl Table {
             };
             Column {
                 has_default: live.has_default,
+                computed: live.computed,
+                stated_width: (live.declared.split(['(', ')']).nth(1))
+                    .and_then(|length| length.trim().parse().ok()),
                 reference: facts.references.iter().find(|found| found.column == live.name).cloned(),
                 samples: samples.into_iter().flatten().collect(),
                 checked_json,

@@ -9,7 +9,7 @@ use storewright_roles::Kind;
 use super::names::{Names, is_taken, prose, string};
 use super::types::Spelled;
 use crate::args::Orm;
-use crate::design::{Field, Format, Job, Model, Ownership, Target, Ty};
+use crate::design::{Field, Filler, Format, Job, Model, Ownership, Target, Ty};
 use crate::live;
 
 pub fn context(model: &Model, target: Target) -> Result<Value> {
@@ -124,10 +124,8 @@ fn field(spelled: Spelled<'_>, attributes: Vec<String>) -> Value {
         "type": if optional { format!("Option<{plain}>") } else { plain },
         "sql_type": spelled.sql_type(),
         "optional": optional,
-        "fill": match &field.job {
-            Job::Filled(filler) => Some(spelled.filled(filler)),
-            _ => None,
-        },
+        "fill": field.filler().map(|filler| spelled.filled(&filler)),
+        "fill_reads": matches!(field.filler(), Some(Filler::Owner)),
         "with": field.is_converted(target).then(|| conversion(field)),
         "enum": match &field.ty {
             Ty::Enum { schema, name, .. } if target.orm == Orm::Diesel => Some(json!({
@@ -160,6 +158,7 @@ fn field_attributes(model: &Model, spelled: Spelled<'_>) -> Vec<String> {
         Format::Json => Some("json".to_owned()),
         Format::Epoch(unit) => Some(format!("epoch = {}", unit.name)),
         Format::Assigned => Some("default".to_owned()),
+        Format::Made(_) => Some(format!("fill = fill_{ident}")),
         _ => (held.kind == Kind::Content && spelled.cast().is_some()).then(|| "json".to_owned()),
     });
     attributes.extend(field.is_converted(target).then(|| format!("with = {ident}_form")));

@@ -6,7 +6,7 @@ use storewright::sql::Database;
 
 use super::names::string;
 use crate::args::Orm;
-use crate::design::{Field, Filler, Job, Literal, Target, Ty};
+use crate::design::{Field, Filler, IdForm, Job, Literal, Target, Ty};
 
 /// A field, with its name in Rust.
 #[derive(Clone, Copy)]
@@ -123,6 +123,21 @@ impl Spelled<'_> {
             Filler::Json(json) => format!("serde_json::json!({})", json_tokens(json)),
             Filler::Uuid(id) => uuid(format!("uuid::uuid!(\"{id}\")")),
             Filler::RandomUuid => uuid("uuid::Uuid::new_v4()".to_owned()),
+            Filler::Id(IdForm::Hex(digits)) => {
+                format!("uuid::Uuid::new_v4().simple().to_string()[..{digits}].to_owned()")
+            }
+            Filler::Id(IdForm::Ulid { lower_case }) => {
+                let case = if *lower_case { ".to_lowercase()" } else { "" };
+                format!("ulid::Ulid::generate().to_string(){case}")
+            }
+            // An owner whose id is of another type is refused, so no row gets the default.
+            Filler::Owner => match rust.as_str() {
+                "String" => "record.owner().id().to_owned()".to_owned(),
+                _ if ty.is_int() => "record.owner().id().parse().unwrap_or_default()".to_owned(),
+                _ => {
+                    uuid("record.owner().id().parse::<uuid::Uuid>().unwrap_or_default()".to_owned())
+                }
+            },
             Filler::Now(Some(unit)) => {
                 format!(
                     "(storewright::Timestamp::now().as_nanosecond() / {}) as {rust}",

@@ -121,6 +121,56 @@ async fn the_apps_own_seq_and_key_are_left_alone() {
 }
 
 #[tokio::test]
+async fn a_column_that_repeats_the_parents_owner_is_never_left_to_its_default() {
+    let columns = "chat_id INT REFERENCES chats, user_id INT NOT NULL DEFAULT 0";
+    let answered = async |more| {
+        with_columns(columns, &format!("--owner messages=user:chats.user_id  {more}")).await
+    };
+    let ran = answered("").await.exits(3);
+    assert_eq!(questions(&ran), ["Do new rows get their owner's id in `m.user_id`?"]);
+    answered("--fill messages.user_id=@owner").await.exits(0).says("record.owner().id().parse()");
+    answered("--ignore messages.user_id").await.exits(0).says("untouched     `user_id`");
+}
+
+#[tokio::test]
+async fn new_ids_take_the_form_of_the_apps() {
+    for (declared, row, expected) in [
+        ("TEXT", Some("0a1b2c3d4e5f60718293a4b5c6d7e8f9"), "simple().to_string()[..32]"),
+        ("char(32)", None, "simple().to_string()[..32]"),
+        ("varchar(21)", Some("V1StGXR8_Z5jdHi6B-myT"), "simple().to_string()[..21]"),
+        ("char(26)", None, "ulid::Ulid::generate().to_string()\n"),
+        ("TEXT", Some("01jq3v5x7z9b1d3f5h7k9m1p3r"), "generate().to_string().to_lowercase()"),
+        ("varchar(36)", None, "which the store assigns"),
+        ("TEXT", Some("first"), "which the store assigns"),
+    ] {
+        let insert = row.map(|id| format!("INSERT INTO m (id, user_id) VALUES ('{id}', 'u')"));
+        let schema = format!(
+            "CREATE TABLE m (id {declared} PRIMARY KEY, role TEXT, content TEXT, \
+             created_at TIMESTAMP, {PLAIN}); {}",
+            insert.unwrap_or_default(),
+        );
+        adopt(&schema, "--table messages=m  --no-internal messages").await.exits(0).says(expected);
+    }
+}
+
+#[tokio::test]
+async fn an_optional_column_is_added_unless_it_is_declined() {
+    let schema = "CREATE TABLE u (id INTEGER PRIMARY KEY, user_id TEXT NOT NULL)";
+    let added = "`metadata`, which the migration adds";
+    adopt(schema, "--table usage_records=u").await.exits(0).says(added);
+    let declined = "--table usage_records=u  --without usage_records.metadata";
+    assert!(!adopt(schema, declined).await.exits(0).out.contains(added));
+}
+
+#[tokio::test]
+async fn a_generated_column_is_never_written() {
+    let columns = format!("{PLAIN}, thread_id TEXT AS (upper(chat_id))");
+    with_columns(&columns, "").await.exits(0).says("`chat_id`, by its name");
+    let ran = with_columns(&columns, "--column messages.conversation=thread_id").await;
+    ran.exits(4).says("computes `thread_id`, which the store writes");
+}
+
+#[tokio::test]
 async fn a_role_that_is_not_understood_is_a_question() {
     let rows =
         format!("{PLAIN}); INSERT INTO m (role, user_id) VALUES ('Human', 'u'), ('operator', 'u'");
@@ -143,6 +193,7 @@ async fn a_wrong_answer_is_refused_with_its_cause() {
         ("--visible messages.pinned=maybe", "it holds `true` or `false`"),
         ("--visible messages.pinned=null", "it is NOT NULL"),
         ("--visible messages.pinned=0  --fill messages.pinned=1", "is named for two jobs"),
+        ("--fill messages.pinned=@owner", "neither text nor that of the owner's id"),
         ("--fill messages.code=x", "is unique"),
         ("--fill messages.model=7", "refers to `users`, which has no row `7`"),
         ("--epoch messages.created_at=seconds", "--epoch is for a time that is an integer"),

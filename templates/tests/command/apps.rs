@@ -49,17 +49,20 @@ pub const ODD_SQLITE: App = App {
     tables: "--table messages=order",
     answers: r#"--visible messages.is_deleted=0  --no-internal messages  --fill messages.table=0.50
                 --fill messages.it's "2"=1.5  --fill messages.match={"a\u0001":[5000000000]}
-                --fill messages.public id=@uuid  --fill messages.updatedAt=@now"#,
+                --fill messages.public id=@uuid  --fill messages.updatedAt=@now
+                --fill messages.by=@owner"#,
 };
 
 pub const ODD_POSTGRES: App = App {
     name: "odd",
     schema: include_str!("schemas/odd.postgres.sql"),
-    tables: "--table messages=Bot.select  --table approvals=sign_offs",
+    tables: "--table messages=Bot.select  --table approvals=sign_offs
+             --table inbound=hooks  --table outbound=mails",
     answers: r##"--column messages.content=fn  --visible messages.status=shown
                 --visible messages.deleted on=null  --internal messages.status=hidden
                 --fill messages.mood=it's odd  --fill messages.label="#\  --fill messages.cost=0.50
-                --fill messages.tags={it's}  --fill messages.updated_at=@now"##,
+                --fill messages.tags={it's}  --fill messages.updated_at=@now
+                --column outbound.last_error=problem"##,
 };
 
 pub const ODD_MYSQL: App = App {

@@ -1,5 +1,5 @@
 -- Another schema, an enum with odd labels, a domain, a function in a default, `json`, arrays and
--- numerics, and a second role on a table of the app's.
+-- numerics, and more roles on tables of the app's.
 CREATE SCHEMA "Bot";
 CREATE TYPE "Bot"."who speaks" AS ENUM ('Human', 'AI', 'it''s odd');
 CREATE DOMAIN short AS varchar(40) CHECK (VALUE <> '');
@@ -24,6 +24,8 @@ CREATE TABLE "Bot"."select" (
   updated_at timestamptz NOT NULL
 );
 CREATE INDEX ON "Bot"."select" (lower(label)) WHERE status = 'shown';
+CREATE TABLE hooks (id bigserial PRIMARY KEY, org_id integer NOT NULL, payload jsonb NOT NULL);
+CREATE TABLE mails (id bigserial PRIMARY KEY, org_id integer NOT NULL, body text NOT NULL, problem varchar(200));
 CREATE TABLE sign_offs (
   id uuid PRIMARY KEY,
   org_id integer NOT NULL REFERENCES orgs,

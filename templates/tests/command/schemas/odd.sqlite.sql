@@ -3,7 +3,7 @@
 CREATE TABLE "user" (id UUID PRIMARY KEY);
 CREATE TABLE "chat room" ("ref" TEXT PRIMARY KEY, "user id" TEXT NOT NULL REFERENCES "user", shape GEOMETRY NOT NULL);
 CREATE TABLE "order" (
-  "self" TEXT PRIMARY KEY,
+  "self" CHAR(32) PRIMARY KEY,
   "chat id" TEXT NOT NULL,
   "type" VARCHAR(20) NOT NULL CHECK ("type" IN ('human', 'ai')),
   "text" TEXT,
@@ -17,8 +17,9 @@ CREATE TABLE "order" (
   embedding F32_BLOB(3),
   "createdAt" DATETIME NOT NULL,
   "updatedAt" DATETIME NOT NULL,
+  "by" TEXT NOT NULL,
   FOREIGN KEY ("chat id") REFERENCES "chat room" ON DELETE CASCADE
 );
 INSERT INTO "user" VALUES ('u');
 INSERT INTO "chat room" VALUES ('r', 'u', '');
-INSERT INTO "order" VALUES ('m', 'r', 'human', 'Hi', 'k', 1, 0, 0, '{}', 'p', 0, NULL, 1740000000000, 1740000000000);
+INSERT INTO "order" VALUES ('m', 'r', 'human', 'Hi', 'k', 1, 0, 0, '{}', 'p', 0, NULL, 1740000000000, 1740000000000, 'u');
