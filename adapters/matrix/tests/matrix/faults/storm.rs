@@ -80,7 +80,10 @@ pub async fn run(server: Server, Script { seed, events, faults, mut rng }: Scrip
 
     let recoveries = postgres.as_ref().map_or(0, Postgres::recoveries);
     assert_eq!(recoveries, faults.iter().filter(|fault| **fault == Fault::CrashServer).count());
-    println!("{recoveries} recoveries, {} connections cut", proxy.map_or(0, |p| p.losses().made));
+    println!(
+        "{recoveries} recoveries, {} connections cut",
+        proxy.as_ref().map_or(0, |proxy| proxy.losses().made)
+    );
     let mut evidence = storm.end().await;
     evidence.read_back(&store).await;
     store.close().await;
