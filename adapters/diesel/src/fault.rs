@@ -9,7 +9,9 @@ use storewright::__private::{Database, Fault, Symptom};
 pub(crate) fn fault(database: Database, error: Error) -> Fault {
     let symptom = match &error {
         Error::DatabaseError(DatabaseErrorKind::ClosedConnection, _) => Symptom::Disconnected,
+        Error::SerializationError(cause) if lacks_type(&cause.to_string()) => Symptom::Schema,
         Error::DatabaseError(_, report) => match report.sqlstate() {
+            None if lacks_type(report.message()) => Symptom::Schema,
             // A server always gives a SQLSTATE, so this came from the client's socket.
             None if database != Database::Sqlite => Symptom::Disconnected,
             sqlstate => {
@@ -25,6 +27,13 @@ pub(crate) fn fault(database: Database, error: Error) -> Fault {
         _ => Symptom::Other,
     };
     Fault::new(symptom, error)
+}
+
+/// Whether PostgreSQL has no type of the name that a model gives. Sync Diesel says so, and
+/// diesel-async passes on that its lookup found no row.
+fn lacks_type(text: &str) -> bool {
+    text.starts_with("Failed to find a type oid")
+        || text == "query returned an unexpected number of rows"
 }
 
 #[allow(dead_code, reason = "unused with no async pool")]
