@@ -271,6 +271,14 @@ pub(super) async fn cancelling_lets_the_conversation_go_on(cx: &Cx) -> Outcome {
     Ok(())
 }
 
+pub(super) async fn a_turn_lets_the_conversation_go_on(cx: &Cx) -> Outcome {
+    let s = Scene::new(cx).await?;
+    let lease = s.lease("first").await?;
+    let behind = s.enqueue("behind").await?;
+    s.commit(&lease, Turn::new()).await?;
+    equal("the next becomes the head", ids(&drain(&s).await?), [behind])
+}
+
 pub(super) async fn an_enqueue_that_races_the_last_completion_is_claimed(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     let leased = s.leased_siblings(ROUNDS * 2).await?;

@@ -128,6 +128,7 @@ macro_rules! __runtime_cases {
             the_longest_waiting_conversation_comes_first
             blocked_conversations_hide_no_due_one
             cancelling_lets_the_conversation_go_on
+            a_turn_lets_the_conversation_go_on
             an_enqueue_that_races_the_last_completion_is_claimed
             statistics_count_what_claims_would_find
         }

@@ -44,7 +44,8 @@ faults! {
         EraseSparesFinishedItems, EraseOfConversationLeavesReports;
     KeyExact: Collates(Collation, KeyColumn), KeyPartsAreJoined;
     ValueExact: Loses(Loss, ValueColumn), NullIsAbsent(Nullable), ReasonLosesNul,
-        FailureTextLosesNul, DeadlineLosesMicroseconds, UnknownRoleBecomesUser;
+        FailureTextLosesNul, FailureTextIsNotEvenNear, DeadlineLosesMicroseconds,
+        UnknownRoleBecomesUser;
     PageBounded: IgnoresLimit(Listing), PagesIgnoreBytes, ClaimIgnoresBytes, WaitingIgnoresLimit,
         WaitingIgnoresBytes;
     PageComplete: PagesByOffset(Listing), PagesByTime(Listing), FullPageSaysMore(Listing),

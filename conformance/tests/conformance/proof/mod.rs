@@ -120,6 +120,9 @@ impl Fixture for Broken {
             Some(Fault::CutsKeysBeyondDeclaredLimit) => {
                 profile.narrow(Part::History, Limits::new().key_bytes(store::NARROW_KEY))
             }
+            Some(Fault::FailureTextIsNotEvenNear) => [Part::Inbound, Part::Outbound]
+                .into_iter()
+                .fold(profile, |all, part| all.narrow(part, Limits::new().no_exact_failures())),
             _ => profile,
         }
     }

@@ -257,6 +257,7 @@ impl Tables {
     fn fail(&mut self, id: ItemId, error: &FailureText, effects_unknown: bool) {
         let lossy = self.flaw.is(FailureTextLosesNul);
         let error = if lossy { error.as_str().replace('\0', "").into() } else { error.clone() };
+        let error = if self.flaw.is(FailureTextIsNotEvenNear) { "it failed".into() } else { error };
         self.update(id, |row| {
             (row.item.last_error, row.effects_unknown) = (Some(error), effects_unknown)
         });
