@@ -83,10 +83,12 @@ impl Duties {
         for duty in self.all.iter().filter(|_| !self.handle.is_shut_down()) {
             match within(self.patience, duty(())).await {
                 Ok(count) => did_some |= count > 0,
-                Err(error @ (Error::Unavailable(_) | Error::Backend(_))) => {
-                    warn!(%error, "could not do a duty")
+                Err(
+                    error @ (Error::Closed | Error::SchemaMismatch(_) | Error::NotConfigured(_)),
+                ) => {
+                    return Err(error);
                 }
-                Err(error) => return Err(error),
+                Err(error) => warn!(%error, "could not do a duty"),
             }
         }
         if did_some {

@@ -112,7 +112,7 @@ impl ScheduleStore for Optional<'_> {
         for (owner, id) in reading!(store, "fire_due", |cx, scope, limit| due(cx, scope, *limit))? {
             advanced +=
                 u64::from(match writing!(store, "fire_due", |cx, owner, id| fire(cx, owner, id)) {
-                    Err(error @ (Error::Invalid(_) | Error::Conflict(_))) => {
+                    Err(error @ (Error::Invalid(_) | Error::Conflict(_) | Error::NotFound(_))) => {
                         let error = FailureText::new(error.to_string());
                         writing!(store, "fire_due", |cx, owner, id, error| halt(
                             cx, owner, id, error

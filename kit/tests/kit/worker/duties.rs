@@ -56,3 +56,14 @@ async fn a_drain_first_fires_what_is_due_and_a_hopeless_duty_ends_a_run() -> Res
     assert!(matches!(worker().fire_schedules(closed).run().await, Err(Error::Closed)));
     Ok(())
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_duty_that_one_record_fails_ends_no_run() {
+    let store = Flaky::with(1, 1).await;
+    let refusals = [Error::not_found("parent"), Error::conflict("taken")];
+    store.spoil("expire_approvals", refusals.map(flaky::Fault::Refuse));
+    for completed in [1, 0] {
+        let worker = worker(&store, nothing).expire_approvals(store.clone());
+        assert_eq!(drain(worker).await.completed, completed);
+    }
+}

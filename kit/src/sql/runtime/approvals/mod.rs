@@ -1,5 +1,7 @@
 //! Approvals. An outcome is written under the lock of the lane that gets its resume event.
 
+mod expiry;
+
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
@@ -13,9 +15,8 @@ use crate::runtime::{
 use crate::sql::SqlStore;
 use crate::sql::call::{reading, writing};
 use crate::sql::dialect::Lock;
-use crate::sql::primitives::{Cx, Position, Select};
+use crate::sql::primitives::{Cx, Select};
 use crate::sql::table::{Cells, Record};
-use crate::sql::template::sql;
 use crate::{
     Error, Json, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable, Written,
 };
@@ -63,7 +64,7 @@ impl ApprovalStore for SqlStore<'_> {
     }
 
     async fn expire_approvals(&self, scope: &Scope, limit: Limit) -> Result<u64> {
-        writing!(self, "expire_approvals", |cx, scope, limit| expire(cx, scope, *limit))
+        expiry::expire(self, scope, limit).await
     }
 
     async fn purge_approvals(&self, purge: Purge) -> Result<u64> {
@@ -160,40 +161,6 @@ async fn cancel(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Writte
     let mut approval = approval.finish(ApprovalState::Cancelled, cx.now().await?);
     finish(cx, &mut Lanes::none(cx, Direction::Inbound), &mut approval).await?;
     Ok(Written::New(approval))
-}
-
-async fn expire(cx: &mut Cx<'_>, scope: &Scope, limit: Limit) -> Result<u64> {
-    const BY_DEADLINE: &[&str] = &["deadline", "id"];
-    let table = cx.layout.table(&APPROVALS);
-    let now = cx.now().await?;
-    let overdue = sql!(
-        "{in_scope} AND {table.finished_at} IS NULL AND {pending} AND {due}",
-        in_scope = table.in_scope(scope),
-        table,
-        pending = table.is("state", &ApprovalState::Pending),
-        due = table.col("deadline").is_before("<=", now),
-    );
-    let mut position = None;
-    // Others can get to all that was picked, or it can be unreadable; 0 must mean that none is left.
-    loop {
-        let picked = Select::new(table, overdue.clone(), limit.get());
-        let picked = picked.past(cx.dialect, BY_DEADLINE, Order::OldestFirst, position.as_ref())?;
-        let (picked, _) = picked.up_to(cx, limit.get()).await?;
-        let Some(last) = picked.last() else { return Ok(0) };
-        position = Some(Position::of(last, BY_DEADLINE)?);
-        let wanted: Vec<_> = picked.iter().filter_map(|row| resume_lane(row).ok()?).collect();
-        let mut lanes = Lanes::open(cx, Direction::Inbound, wanted).await?;
-        let mut expired = 0;
-        for approval in picked.iter().filter_map(|row| read_approval(row).ok()).collect::<Vec<_>>()
-        {
-            let mut approval = approval.finish(ApprovalState::Expired, now);
-            expired += u64::from(finish(cx, &mut lanes, &mut approval).await?);
-        }
-        lanes.save(cx).await?;
-        if expired > 0 {
-            return Ok(expired);
-        }
-    }
 }
 
 async fn purge_finished(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
