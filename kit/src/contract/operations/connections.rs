@@ -11,7 +11,7 @@ use super::{
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::text_id;
 use crate::contract::offer::offer;
-use crate::limits::KEY_BYTES;
+use crate::limits::{BATCH_ITEMS, KEY_BYTES};
 use crate::runtime::{LeaseToken, Provider};
 use crate::{ByteSize, Json, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Revision};
 
@@ -141,7 +141,7 @@ pub struct NewConnection {
     pub account: Account,
     /// The secret that holds its tokens.
     pub secret: SecretName,
-    /// What it may do.
+    /// What it may do: up to 1,000 scopes.
     pub scopes: BTreeSet<AccessScope>,
     /// When its token expires.
     pub expires_at: Option<Timestamp>,
@@ -212,10 +212,19 @@ impl NewConnection {
         self
     }
 
-    /// The connection that a store makes of this at `now`, in place of `current`.
-    pub fn to_connection(&self, current: Option<&Connection>, now: Timestamp) -> Connection {
+    /// The connection that a store makes of this at `now`, in place of `current`. It refuses more
+    /// than 1,000 scopes.
+    pub fn to_connection(
+        &self,
+        current: Option<&Connection>,
+        now: Timestamp,
+    ) -> Result<Connection> {
+        if self.scopes.len() > BATCH_ITEMS {
+            let reason = format!("must be at most {BATCH_ITEMS}, and are {}", self.scopes.len());
+            return Err(crate::Error::invalid("scopes", reason));
+        }
         let Self { account, secret, scopes, expires_at, metadata } = self.clone();
-        Connection {
+        Ok(Connection {
             account,
             secret,
             scopes,
@@ -227,7 +236,7 @@ impl NewConnection {
             revision: current.map_or_else(Revision::first, |it| it.revision.next()),
             updated_at: now,
             revoked_at: None,
-        }
+        })
     }
 }
 
@@ -245,5 +254,24 @@ impl Connection {
 
     pub(super) fn revised(self, now: Timestamp) -> Self {
         Self { refreshing_until: None, revision: self.revision.next(), updated_at: now, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scopes_are_bounded() -> Result<()> {
+        let with = |count: usize| {
+            let scopes = (0..count).map(|number| number.to_string().parse());
+            let account = Account::new("mail".parse()?, "ann".parse()?);
+            let new = NewConnection::new(account, "token".parse()?);
+            new.scopes(scopes.collect::<Result<_>>()?).to_connection(None, Timestamp::UNIX_EPOCH)
+        };
+        assert_eq!(with(1_000)?.scopes.len(), 1_000);
+        let refusal = with(1_001).unwrap_err().to_string();
+        assert_eq!(refusal, "invalid scopes: must be at most 1000, and are 1001");
+        Ok(())
     }
 }

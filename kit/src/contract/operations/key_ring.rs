@@ -6,9 +6,8 @@ use base64::engine::general_purpose::STANDARD;
 use chacha20poly1305::aead::{Aead as _, Generate as _, KeyInit as _, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use secrecy::zeroize::Zeroizing;
-use secrecy::{ExposeSecret as _, SecretString};
 
-use super::{KeyId, SealedSecret, SecretName};
+use super::{KeyId, SealedSecret, SecretName, SecretString};
 use crate::{Detail, Digest, Error, Owner, Result, Text};
 
 /// Starts a ciphertext: XChaCha20-Poly1305, as Base64 of a random nonce and the sealed bytes.

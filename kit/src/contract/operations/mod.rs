@@ -47,4 +47,4 @@ pub use timing::Timing;
 pub use traces::{Trace, TraceQuery, TraceStatus, TraceStore};
 pub use usage::{Amount, Meter, NewUsage, Usage, UsageQuery, UsageStore};
 #[cfg(feature = "vault")]
-pub use vault::{ExposeSecret, Secret, SecretString, Vault};
+pub use vault::{Secret, SecretString, Vault};

@@ -1,12 +1,13 @@
 use std::fmt;
 
+use secrecy::ExposeSecret as _;
+
 use super::{KeyId, KeyRing, OwnedSecret, SealedSecret, SecretName, SecretStore};
 use crate::{Error, Owner, Page, PageRequest, Result, Scope, Unreadable};
 
-/// Reaches the text of a [`SecretString`].
-pub use secrecy::ExposeSecret;
 /// Text that is hidden from `Debug`, and zeroed on drop.
-pub use secrecy::SecretString;
+#[derive(Clone, Debug)]
+pub struct SecretString(secrecy::SecretString);
 
 /// Seals secrets before they reach the store `S`, and opens them on their way back.
 ///
@@ -25,6 +26,25 @@ pub struct Secret {
     pub version: u32,
     /// Its value.
     pub value: SecretString,
+}
+
+impl SecretString {
+    /// The text.
+    pub fn expose_secret(&self) -> &str {
+        self.0.expose_secret()
+    }
+}
+
+impl From<String> for SecretString {
+    fn from(text: String) -> Self {
+        Self(text.into())
+    }
+}
+
+impl From<&str> for SecretString {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
 }
 
 impl<S: SecretStore> Vault<S> {

@@ -80,7 +80,7 @@ impl ConnectionStore for MemoryStore {
     ) -> Result<Connection> {
         self.operations(|data, now| {
             let current = data.connections.get(owner, &connection.account);
-            let next = connection.to_connection(current, now);
+            let next = connection.to_connection(current, now)?;
             Ok(data.connections.put(owner, next))
         })
     }

@@ -104,7 +104,7 @@ impl ConnectionStore for Optional<'_> {
     ) -> Result<Connection> {
         writing!(self.with(Connections)?, "connect_account", |cx, owner, connection| async {
             let rule =
-                |current: Option<&_>, now| Ok(Written::New(connection.to_connection(current, now)));
+                |current: Option<&_>, now| connection.to_connection(current, now).map(Written::New);
             Ok(cx.decide(at(owner, &connection.account), rule).await?.into_inner())
         })
     }
