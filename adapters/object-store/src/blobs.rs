@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 
 use futures_util::{StreamExt as _, TryStreamExt as _};
 use object_store::buffered::BufWriter;
@@ -74,7 +75,18 @@ impl BlobStore for ObjectBlobs {
     }
 
     async fn erase_blobs(&self, owner: &Owner, limit: Limit) -> Result<u64> {
-        self.remove_some(&owner.into(), limit, |_| true).await
+        let removed = self.remove_some(&owner.into(), limit, |_| true).await?;
+        // A process that dies in an upload leaves a file that no listing shows.
+        if let (0, Backend::Folder(files)) = (removed, &self.backend) {
+            let folder = files.path_to_filesystem(&self.folder_of(owner)?).map_err(failure)?;
+            match tokio::fs::remove_dir_all(folder).await {
+                Err(cause) if cause.kind() != ErrorKind::NotFound => {
+                    return Err(Error::backend(cause));
+                }
+                _ => {}
+            }
+        }
+        Ok(removed)
     }
 }
 

@@ -26,7 +26,7 @@ pub trait BlobStore: Lifecycle {
     /// A fresh URL of a blob, if there is such a blob.
     async fn blob_url(&self, owner: &Owner, key: BlobKey) -> Result<Option<String>>;
 
-    /// Deletes a blob, if there is one.
+    /// Deletes a blob, if there is one. A bucket cannot tell whether there was.
     async fn delete_blob(&self, owner: &Owner, key: BlobKey) -> Result<()>;
 
     /// Removes blobs that were put before the cut-off, and returns how many.

@@ -96,6 +96,23 @@ async fn s3_a_presigned_url_serves_the_bytes_and_nothing_else() -> FixtureResult
     place.teardown().await
 }
 
+#[tokio::test]
+async fn folder_erasure_takes_an_upload_that_a_crash_cut_off() -> FixtureResult {
+    let (place, owner, other) = (Place::new(false).await, Owner::user("1")?, Owner::user("2")?);
+    let blobs = place.blobs()?;
+    let kept = blobs.put_blob(&other, NewBlob::bytes("theirs")).await?;
+    let stored = blobs.put_blob(&owner, NewBlob::bytes("ours")).await?;
+    let file = url::Url::parse(&stored.url)?.to_file_path().unwrap();
+    let unfinished = file.with_file_name(format!("{}#1", stored.key));
+    std::fs::copy(file, &unfinished)?;
+    for expected in [1, 0, 0] {
+        assert_eq!(blobs.erase_blobs(&owner, Limit::MAX).await?, expected);
+    }
+    assert!(!unfinished.exists());
+    assert!(blobs.blob(&other, kept.key).await?.is_some());
+    Ok(())
+}
+
 #[test]
 #[ignore = "writes 256 MB"]
 fn folder_streams_256_mb_in_bounded_memory() {
