@@ -79,7 +79,8 @@ impl Driver for SeaDriver {
 
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
         let database = self.database;
-        if mode == Mode::Autocommit {
+        // On MySQL, a read could get the old snapshot of a transaction that the app left behind.
+        if mode == Mode::Autocommit && matches!(database, Database::Postgres | Database::Sqlite) {
             return operation.run(&mut SeaConn { conn: &self.db, database }).await;
         }
         let transaction = self.begin().await.map_err(|error| fault(database, error))?;

@@ -94,7 +94,7 @@ text_id!(
     MessageId, "message id", KEY_BYTES
 );
 
-/// Who speaks in a message.
+/// Who speaks in a message. It gains no variants: a role that is new is [`Role::Other`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Role {

@@ -29,6 +29,9 @@ pub trait RuntimeStore:
     ///
     /// `owner.erase`: repeat it until it returns 0. By then every lease concerned has ended, so a
     /// late commit writes nothing back. A conversation's reports are those of its items.
+    ///
+    /// Tool steps and appends take no lease, so a handler that is still running can write them
+    /// until its worker finds the lease lost. Erase again after one lease's length.
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64>;
 
     /// Repeats [`erase_batch`](Self::erase_batch) until nothing is left.

@@ -13,10 +13,10 @@ use crate::sql::template::Sql;
 use crate::{ByteSize, Cursor, Page, PageBuilder, PageRequest, Result, Unreadable};
 
 /// A row's values in the columns that order a listing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Position(Vec<Coordinate>);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 enum Coordinate {
     Int(i64),
@@ -27,7 +27,11 @@ impl Position {
     pub(crate) fn of(record: &Record<'_>, keys: &[&str]) -> Result<Self, Unreadable> {
         let coordinate = |key: &&str| {
             Ok(match record.table.col(key).spec.kind {
-                Kind::Time => Coordinate::Int(record.get::<Timestamp>(key)?.as_microsecond()),
+                Kind::Time => Coordinate::Int(match record.ticks(key) {
+                    Some(ticks) => i64::try_from(ticks)
+                        .map_err(|_| record.unreadable(key, "holds a time out of range"))?,
+                    None => record.get::<Timestamp>(key)?.as_microsecond(),
+                }),
                 Kind::Seq => Coordinate::Int(record.get(key)?),
                 _ => Coordinate::Text(record.get(key)?),
             })
@@ -47,6 +51,9 @@ impl Position {
         let operand = |(key, coordinate): (&&str, &Coordinate)| {
             let column = table.col(key);
             let value = match (column.spec.kind, coordinate) {
+                (_, Coordinate::Int(ticks)) if column.counts_ticks() => {
+                    return column.ticks_operand(*ticks).ok();
+                }
                 (Kind::Time, Coordinate::Int(micros)) => {
                     Value::Time(Timestamp::from_microsecond(*micros).ok()?)
                 }
@@ -95,12 +102,30 @@ impl<'t> Select<'t> {
         let limit = request.limit.get();
         let select = self.past(cx.dialect, keys, order, page.after())?.limit(limit + 1);
         let (records, more) = select.up_to(cx, limit).await?;
+        // No cursor can point at a row whose place cannot be read, such as a time of `infinity`.
+        // Where such rows end a page, the next one starts with them.
+        let (mut passed, mut trailing) = (Vec::new(), Vec::new());
         for record in &records {
-            if page.offer(Position::of(record, keys)?, decode(record)).is_break() {
-                break;
+            match Position::of(record, keys) {
+                Ok(position) => {
+                    if page.offer(position, decode(record)).is_break() {
+                        break;
+                    }
+                    passed.append(&mut trailing);
+                }
+                Err(row) => trailing.push(row),
             }
         }
-        let page = page.finish()?;
-        Ok(Page { more: page.more || more, ..page })
+        let mut page = page.finish()?;
+        page.more |= more;
+        if !page.more {
+            passed.append(&mut trailing);
+        } else if trailing.len() == records.len()
+            && let Some(row) = trailing.pop()
+        {
+            return Err(row.into());
+        }
+        page.unreadable.append(&mut passed);
+        Ok(page)
     }
 }

@@ -201,8 +201,10 @@ impl<'t> Select<'t> {
         if ids.is_empty() {
             return Ok(outlines);
         }
-        let mut filter = self.table.col("id").is_in(&ids);
-        if self.table.row_key.len() > 1 {
+        let id = self.table.col("id");
+        let mut filter = id.is_in(&ids);
+        // An id that the store did not make can have passed to another owner's row since.
+        if self.table.row_key.len() > 1 || (self.table.mapped && id.spec.kind != Kind::Id) {
             filter = filter.and(&self.filter);
         }
         let again = Self { filter, limit: ids.len(), offset: None, index: None, ..self.clone() };
@@ -253,16 +255,22 @@ impl<'t> Select<'t> {
 impl<'t> Projection<'t> {
     pub(crate) fn decode(&self, row: Row) -> Record<'t> {
         let mut cells: Vec<(_, Result<Value, _>)> = Vec::with_capacity(row.len());
+        let mut ticks = Vec::new();
         for ((name, column), cell) in self.sources.iter().zip(row) {
             match (column, cells.last_mut()) {
                 (Some(column), _) => {
+                    if let (true, Ok(Value::Int(count))) = (column.counts_ticks(), &cell) {
+                        ticks.push((*name, *count));
+                    }
                     cells.push((*name, cell.and_then(|value| column.unfit(value))))
                 }
                 (None, Some((_, role @ Err(_)))) if *name == RAW_ROLE => *role = cell,
                 (None, _) => cells.push((*name, cell)),
             }
         }
-        Record::new(self.table, cells)
+        let mut record = Record::new(self.table, cells);
+        record.ticks = ticks;
+        record
     }
 }
 

@@ -1,5 +1,5 @@
 //! Erasure. A batch works on the first table that still has rows, and the inbound lanes come
-//! first: once they are gone no lease can write, so the tables after them stay empty.
+//! first: once they are gone, no turn can commit to the tables after them.
 
 use storewright_roles::{APPROVALS, DELIVERIES, HEADS, MESSAGES, TOOL_STEPS};
 

@@ -99,7 +99,7 @@ impl<'a> Thread<'a> {
         let newest = Select::new(self.messages, self.all_rows(), 1).only(ORDER);
         if let Some(newest) = newest.order_by(ORDER, "DESC").first(cx).await? {
             head.seq = head.seq.max(newest.get("seq")?);
-            head.at = head.at.max(newest.get("created_at")?);
+            head.at = head.at.max(newest.time_rounded_up("created_at").unwrap_or(head.at));
         }
         let now = cx.now().await?;
         head.at = self.messages.col("created_at").truncate(head.at.max(now));
@@ -135,6 +135,12 @@ impl<'a> Thread<'a> {
     /// Makes appends wait until this transaction ends.
     pub(crate) async fn lock(self, cx: &mut Cx<'_>) -> Result<()> {
         self.write_head(cx, &Head { seq: 0, at: Timestamp::UNIX_EPOCH }, OnConflict::Lock).await
+    }
+
+    /// Takes back the head that [`lock`](Self::lock) made, unless it has counted a message.
+    pub(crate) async fn forget_if_unused(self, cx: &mut Cx<'_>) -> Result<()> {
+        let unused = self.heads.is("id", &self.head_id()).and(self.heads.is("seq", &0_i64));
+        cx.delete(self.heads, unused).await.map(drop)
     }
 
     /// Whether any row is from `time` on, whoever wrote it and hidden or not.
@@ -177,10 +183,10 @@ impl<'a> Thread<'a> {
         loop {
             let next =
                 visible.clone().past(cx.dialect, ORDER, Order::OldestFirst, last.as_ref())?;
-            match next.first(cx).await? {
-                Some(row) if row.get("role") == Ok(Role::Tool) => {
-                    last = Some(Position::of(&row, ORDER)?)
-                }
+            let tool = next.first(cx).await?.filter(|row| row.get("role") == Ok(Role::Tool));
+            // A `with` module that rounds times could give the same row for ever.
+            match tool.map(|row| Position::of(&row, ORDER)).transpose()? {
+                Some(position) if Some(&position) != last.as_ref() => last = Some(position),
                 _ => break,
             }
         }
@@ -272,8 +278,13 @@ impl<'a> Thread<'a> {
         let Some(query) = self.messages.parent_query(self.owner, self.conversation)? else {
             return Ok(());
         };
-        if cx.conn.query(&query, &[Reader::Int]).await?.is_empty() {
-            return Err(Error::not_found("conversation"));
+        // The other reads find the parent in the snapshot, and it may have changed hands since.
+        let latest = cx.stale_reads.then(|| cx.dialect.lock(Lock::Wait));
+        for lock in std::iter::once("").chain(latest) {
+            let query = sql!("{query}{lock}", query, lock);
+            if cx.conn.query(&query, &[Reader::Int]).await?.is_empty() {
+                return Err(Error::not_found("conversation"));
+            }
         }
         Ok(())
     }

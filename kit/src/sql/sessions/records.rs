@@ -105,8 +105,24 @@ async fn delete(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<b
     if this.clone().first(cx).await?.is_none() {
         return Ok(false);
     }
-    Thread::of(cx, owner, id).lock(cx).await?;
-    Ok(this.lock(Lock::Wait).first(cx).await?.is_some() && remove(cx, owner, id).await?)
+    Ok(lock(cx, owner, id, this).await?.is_some() && remove(cx, owner, id).await?)
+}
+
+/// Locks a conversation, and then the session that `this` finds. If that has gone meanwhile, no
+/// head stays behind for it.
+async fn lock<'t>(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    id: &ConversationId,
+    this: Select<'t>,
+) -> Result<Option<Record<'t>>> {
+    let thread = Thread::of(cx, owner, id);
+    thread.lock(cx).await?;
+    let row = this.lock(Lock::Wait).first(cx).await?;
+    if row.is_none() {
+        thread.forget_if_unused(cx).await?;
+    }
+    Ok(row)
 }
 
 async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
@@ -129,9 +145,8 @@ async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
             if !tags.has_all(&cleanup.tags) || is_in_use(cx, &owner, &id, cut_off).await? {
                 continue;
             }
-            Thread::of(cx, &owner, &id).lock(cx).await?;
             let this = table.owned_by(&owner).and(table.is("id", &id)).and(&old);
-            let locked = Select::new(table, this, 1).lock(Lock::Wait).first(cx).await?;
+            let locked = lock(cx, &owner, &id, Select::new(table, this, 1)).await?;
             if locked.is_some_and(|row| read(&row).is_ok_and(|it| it.tags.has_all(&cleanup.tags)))
                 && !is_in_use(cx, &owner, &id, cut_off).await?
             {

@@ -216,6 +216,21 @@ impl Column {
         }
     }
 
+    /// Binds an integer in the unit that this time column is compared in.
+    pub(crate) fn ticks_operand(&self, ticks: i64) -> Result<Sql, Misfit> {
+        match self.normalized {
+            true => Ok(sql!("{ticks}", ticks)),
+            false => self.bind_fitted(Value::Int(ticks.into())),
+        }
+    }
+
+    /// Whether the column is a time of the app's that is read as an integer.
+    pub(crate) fn counts_ticks(&self) -> bool {
+        self.spec.kind == Kind::Time
+            && self.app.is_some()
+            && (self.normalized || self.shape.is_int())
+    }
+
     /// Rows that have exactly `value`. What the column cannot hold matches nothing.
     pub(crate) fn is(&self, value: Value) -> Sql {
         let Ok(value) = self.operand(value) else { return Sql::truth(false) };

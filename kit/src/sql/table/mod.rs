@@ -95,7 +95,7 @@ impl Table {
             mapped: true,
             columns: columns.collect(),
             trims_app_rows: mapping.trims_app_rows,
-            owner: Ownership::new(dialect, &mapping.owner, live_parent)?,
+            owner: Ownership::new(dialect, mapping, live_parent)?,
             visible: mapping.visible.iter().map(marker).collect(),
             hidden: mapping.hidden.iter().map(marker).collect(),
             internal: mapping.internal.as_ref().map(marker),

@@ -4,7 +4,7 @@ use storewright_roles::Kind;
 
 use super::{Column, Datum, Record, Table, app_only};
 use crate::sql::dialect::Dialect;
-use crate::sql::mapping::{OwnedBy, TableName, Value};
+use crate::sql::mapping::{Mapping, OwnedBy, TableName, Value};
 use crate::sql::schema::LiveTable;
 use crate::sql::template::{Sql, sql};
 use crate::{ConversationId, Error, Owner, OwnerKind, Result, Scope, Unreadable};
@@ -26,13 +26,23 @@ pub(crate) struct Parent {
 impl Ownership {
     pub(super) fn new(
         dialect: &'static dyn Dialect,
-        owned_by: &OwnedBy,
+        mapping: &Mapping,
         live_parent: Option<&LiveTable>,
     ) -> Result<Self> {
-        Ok(match owned_by {
+        Ok(match &mapping.owner {
             OwnedBy::Column => Self::Column,
             OwnedBy::Kind(kind) => Self::Kind(*kind),
             OwnedBy::Only(kind, id) => Self::Only(Owner::new(*kind, id)?),
+            // In the owner's check, the parent's name would hide the table's own.
+            OwnedBy::Parent { table, .. }
+                if table.name.eq_ignore_ascii_case(&mapping.table.name) =>
+            {
+                let reason = format!(
+                    "`{}` cannot take its owners from itself, or from a table of the same name",
+                    table.name
+                );
+                return Err(Error::invalid("mapping", reason));
+            }
             OwnedBy::Parent { kind, table, key, owner } => {
                 let spec = storewright_roles::Column { kind: Kind::Owner, ..app_only("owner") };
                 let owner = Column::mapped(dialect, table, spec, owner, live_parent);

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use storewright_roles::Kind;
 
 use super::overflow::Overflow;
 use super::{Datum, Table};
-use crate::sql::mapping::{Misfit, Value};
+use crate::sql::mapping::{Format, Misfit, Value};
 use crate::{Detail, Error, Json, Unreadable};
 
 /// Values to write.
@@ -23,6 +24,8 @@ pub(crate) struct Cells {
 pub(crate) struct Record<'t> {
     pub(crate) table: &'t Table,
     cells: Vec<(&'static str, Result<Value, Misfit>)>,
+    /// The app's integer times as stored, which a timestamp may be too coarse or too small for.
+    pub(crate) ticks: Vec<(&'static str, i128)>,
 }
 
 impl Cells {
@@ -84,14 +87,14 @@ impl Table {
             }
             _ => (name, Ok(value.clone())),
         };
-        Record { table: self, cells: cells.iter().map(kept).collect() }
+        Record { table: self, cells: cells.iter().map(kept).collect(), ticks: Vec::new() }
     }
 }
 
 impl<'t> Record<'t> {
     /// Puts back whatever overflowed.
     pub(crate) fn new(table: &'t Table, cells: Vec<(&'static str, Result<Value, Misfit>)>) -> Self {
-        let mut record = Self { table, cells };
+        let mut record = Self { table, cells, ticks: Vec::new() };
         let overflow = match record.cell("overflow") {
             Some(Ok(Value::Json(envelope))) => Overflow::read(envelope),
             Some(Err(misfit)) => Err(misfit.clone()),
@@ -124,6 +127,20 @@ impl<'t> Record<'t> {
     pub(crate) fn get<T: Datum>(&self, name: &str) -> Result<T, Unreadable> {
         let value = self.cell(name).cloned().unwrap_or(Ok(Value::Null));
         value.and_then(T::from_value).map_err(|misfit| self.unreadable(name, misfit))
+    }
+
+    /// The integer in the app's time column `name`, if it holds one.
+    pub(crate) fn ticks(&self, name: &str) -> Option<i128> {
+        self.ticks.iter().find(|(known, _)| *known == name).map(|(_, ticks)| *ticks)
+    }
+
+    /// The earliest time that the store can write to the column `name` without sorting before
+    /// this row, unless the row's own cannot be read.
+    pub(crate) fn time_rounded_up(&self, name: &str) -> Option<Timestamp> {
+        let time: Timestamp = self.get(name).ok()?;
+        let counts_nanos = matches!(self.table.col(name).format, Format::Epoch(1));
+        let was_cut = counts_nanos && self.ticks(name) > Some(time.as_nanosecond());
+        Timestamp::from_microsecond(time.as_microsecond() + i64::from(was_cut)).ok()
     }
 
     /// Reads back [`Cells::pack`]. NULL counts as JSON's.

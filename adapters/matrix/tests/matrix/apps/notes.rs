@@ -142,3 +142,17 @@ async fn the_apps_note_is_a_document_and_the_stores_a_note() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_note_without_an_id_is_no_document() -> Result<()> {
+    let schema = include_str!("../../../schemas/notebook.sqlite.sql");
+    let schema = schema.replace("PRIMARY KEY NOT NULL", "PRIMARY KEY");
+    let site = Site::new(storewright_matrix::Server::Sqlite, &schema).await;
+    site.execute("INSERT INTO note VALUES (NULL, 'u1', 'Draft', 'No id yet', 1)").await;
+    let (stores, owner) = (site.adopt(STORES[0]).await.stores().build()?, Owner::user("u1")?);
+    let page = stores.documents()?.documents(&owner, PageRequest::default()).await?;
+    assert_eq!((page.records.len(), page.unreadable.len()), (1, 0));
+    stores.erase_owner(&owner).await?;
+    assert_eq!(site.texts("SELECT title FROM note").await, ["Draft"]);
+    Ok(())
+}

@@ -5,6 +5,7 @@ mod blobs;
 mod enabling;
 mod erasure;
 mod fixture;
+mod heads;
 mod models;
 mod planted;
 mod purges;

@@ -2,8 +2,10 @@
 
 mod check;
 mod models;
+mod parents;
 mod plan;
 mod rows;
+mod times;
 mod values;
 
 use storewright_matrix::Server;

@@ -18,7 +18,7 @@ macro_rules! mapped {
             pub const STORES: [crate::site::Open; 2] =
                 [crate::site::open!(sea::App), crate::site::open!(on_diesel::App)];
 
-            mod sea {
+            pub mod sea {
                 use sea_orm::entity::prelude::*;
 
                 #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
@@ -35,7 +35,7 @@ macro_rules! mapped {
 
                 #[derive(storewright_seaorm::Table)]
                 #[storewright($role, entity = Entity, $($option)*)]
-                struct Row { $($(#[$attribute])* $field: $type,)* }
+                pub struct Row { $($(#[$attribute])* $field: $type,)* }
 
                 #[derive(storewright_seaorm::Store)]
                 #[storewright($role = Row)]

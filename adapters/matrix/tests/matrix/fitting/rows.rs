@@ -169,6 +169,27 @@ async fn sqlite_keeps_keys_apart_in_columns_that_ignore_case() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn sqlite_an_id_that_passes_to_another_owner_within_a_read_shows_nothing() {
+    use diesel::Connection as _;
+    use diesel::connection::SimpleConnection as _;
+
+    let site = site(Server::Sqlite, NOTES).await;
+    site.adopt(notes::STORES[0]).await;
+    // A value this large is fetched by a second statement.
+    site.execute(&format!("UPDATE notes SET body = '{}'", "x".repeat(70_000))).await;
+    let (mut db, file) =
+        (site.scratch.db.clone(), storewright_matrix::diesel_url(&site.scratch.url));
+    db.set_metric_callback(move |info| {
+        if info.statement.sql.contains("THEN `notes`.`body` END") {
+            let mut app = diesel::SqliteConnection::establish(&file).unwrap();
+            app.batch_execute("UPDATE notes SET owner = 'user:2', body = 'secret'").unwrap();
+        }
+    });
+    let thread = Thread::new(&notes::sea::App::new(db).unwrap(), "user:1", "t");
+    assert_eq!(thread.page(Order::OldestFirst, PageRequest::first(Limit::MAX)).await.records, []);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_adopts_a_table_partitioned_by_time() {
     const SCHEMA: &str = "CREATE TABLE notes (id bigserial, owner text NOT NULL, \

@@ -46,6 +46,29 @@ mod poisoned {
     }
 }
 
+mod left_open {
+    use storewright::sql::Options;
+
+    use crate::app::*;
+
+    on_stacks!(seaorm: a_transaction_that_the_app_left_behind_hides_no_later_write);
+
+    async fn a_transaction_that_the_app_left_behind_hides_no_later_write(stack: Stack) {
+        let app = stack.app(1).await;
+        let other = stack.pool(&app.scratch.url, 1, Options::new()).store();
+        for polls in 1.. {
+            let finished = dropped_after(polls, app.pool.begin(None)).await.is_some();
+            assert_eq!(pending(&app.store).await.unwrap().records.len(), polls - 1);
+            send(&other, "chat", &polls.to_string()).await.unwrap();
+            assert_eq!(pending(&app.store).await.unwrap().records.len(), polls);
+            if finished {
+                break;
+            }
+        }
+        app.remove().await;
+    }
+}
+
 mod sessions {
     use std::time::Duration;
 
