@@ -1,4 +1,4 @@
-//! Finds the book's pages, so that nobody has to list them.
+//! Finds the book's pages, so that nobody has to list them, and the program of its first one.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -18,6 +18,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("doctests.rs"), modules)?;
     fs::write(out.join("pages.txt"), names.join("\n"))?;
+    let start = fs::read_to_string(root.join("getting-started.md"))?;
+    let program = start.split("```").find_map(|block| block.strip_prefix("rust,no_run"));
+    fs::write(out.join("start.rs"), program.ok_or("getting-started.md has no program")?)?;
     Ok(())
 }
 

@@ -6,3 +6,4 @@ mod by_hand;
 mod links;
 mod pages;
 mod roles;
+mod start;
