@@ -107,6 +107,13 @@ pub(crate) fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Json>
     Value::deserialize(from).map(|value| Some(Json::unchecked(value)))
 }
 
+/// The same for a value that is yet to be written, where they do.
+pub(crate) fn present_and_checked<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Json>, D::Error> {
+    Json::deserialize(from).map(Some)
+}
+
 impl ByteSize for Json {
     fn byte_size(&self) -> usize {
         self.0.text.len()

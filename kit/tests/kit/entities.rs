@@ -115,3 +115,20 @@ fn a_schema_refers_only_to_itself() -> Result<()> {
     assert!(own.validate(&Json::new(1)?).is_ok() && own.validate(&Json::new("1")?).is_err());
     Ok(())
 }
+
+#[test]
+fn a_refusal_is_short_and_one_line_whatever_the_datas_keys() -> Result<()> {
+    let key = format!("private\n{}", "x".repeat(10_000));
+    for (schema, names_it) in [
+        (json!({"properties": {"a": true}, "additionalProperties": false}), false),
+        (json!({"unevaluatedProperties": false}), false),
+        (json!({"propertyNames": {"maxLength": 3}}), false),
+        (json!({"additionalProperties": {"type": "string"}}), true),
+    ] {
+        let definition = EntityDefinition::<Value>::new("it".parse()?, "", Json::new(schema)?)?;
+        let error = definition.validate(&Json::new(json!({&key: 1}))?).unwrap_err().to_string();
+        assert!(error.len() < 400 && !error.contains('\n'), "{}", error.len());
+        assert_eq!(error.contains("private"), names_it, "{error}");
+    }
+    Ok(())
+}

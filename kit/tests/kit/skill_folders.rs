@@ -82,7 +82,22 @@ fn a_link_may_not_leave_the_folder() -> Result<()> {
     let skill = folder(&[("a.md", b"words")]);
     symlink("a.md", skill.path().join("b.md")).unwrap();
     assert_eq!(SkillBundle::from_folder(&skill)?.files()["b.md"].as_str(), "words");
+    // An editor's lock file.
+    symlink("nowhere", skill.path().join(".#a.md")).unwrap();
+    assert_eq!(SkillBundle::from_folder(&skill)?.files().len(), 2);
     symlink(".", skill.path().join("again")).unwrap();
     assert!(refusal(&skill).contains("again"));
     Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn links_cannot_multiply_the_walk() {
+    let skill = folder(&[]);
+    let level = |depth: u32| skill.path().join(depth.to_string());
+    (0..14).for_each(|depth| fs::create_dir(level(depth)).unwrap());
+    for (depth, name) in (0..13).flat_map(|depth| [(depth, "a"), (depth, "b")]) {
+        std::os::unix::fs::symlink(level(depth + 1), level(depth).join(name)).unwrap();
+    }
+    assert!(refusal(&skill).ends_with("has more than 4096 files and folders"));
 }

@@ -167,6 +167,15 @@ mod tests {
     }
 
     #[test]
+    fn a_bundle_that_was_read_back_is_checked_before_it_is_installed() {
+        let (sound, now) = (define([("a.md", "x")]).unwrap(), jiff::Timestamp::UNIX_EPOCH);
+        let installed = sound.install(None, now).unwrap().into_inner();
+        let files = BTreeMap::from([("../a.md".to_owned(), Text::new("x").unwrap())]);
+        let refused = SkillBundle::from_stored(installed, files).install(None, now);
+        assert!(refused.unwrap_err().to_string().contains("relative path"));
+    }
+
+    #[test]
     fn files_are_bounded_and_distinct() {
         let full = "x".repeat(FILE_BYTES);
         assert!(define([("a", &full)]).is_ok());

@@ -21,9 +21,9 @@ const CREDENTIALS: &str = r"(?x)
   | \b(?:AKIA|ASIA)[A-Z0-9]{16}
   | \b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16}
   | \beyJ[\w-]{8,}\.[\w-]{8,}\.
-  | ://[^\s/:@]+:[^\s/@]+@
+  | ://[^\s/:@]*:[^\s/@]+@
   | (?i:\bbearer\s+[\w.~+/-]{20})
-  | (?i:(?:pass(?:word|phrase|wd)|secret|api[\x20_-]?key|token)\x22?\s*[:=]\s*\S{4})
+  | (?i:(?:pass(?:word|phrase|wd)|secret|(?:api|secret|access|private)[\x20_-]?key|token)\x22?\s*[:=]\s*\S{4})
   | (?i:\b(?:pass(?:word|phrase)|api[\x20_-]?key)\s+is\s+\S{4})
 ";
 
@@ -198,8 +198,10 @@ impl LearningPolicy {
 /// The joiners that some scripts and emoji need are allowed.
 fn is_hidden(c: char) -> bool {
     let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let invisible = matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
-    reorders || invisible || (c.is_control() && !matches!(c, '\t' | '\n' | '\r'))
+    let invisible =
+        matches!(c, '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let carries_data = matches!(c, '\u{e0000}'..='\u{e007f}' | '\u{e0100}'..='\u{e01ef}');
+    reorders || invisible || carries_data || (c.is_control() && !matches!(c, '\t' | '\n' | '\r'))
 }
 
 fn has_credential(text: &str) -> bool {
@@ -244,12 +246,22 @@ mod tests {
             "-----BEGIN RSA PRIVATE KEY-----",
             "eyJhbGciOiJ9.eyJzdWIiOiJ9.x",
             "db://me:pw@host",
+            "redis://:pw@host",
+            "AWS_SECRET_ACCESS_KEY=abcd",
+            "SECRET_KEY: abcd",
             r#"{"api_key": "abcd"}"#,
         ];
         for text in
             stems.map(|stem| format!("{stem}{tail}")).iter().map(String::as_str).chain(whole)
         {
             assert_eq!(reason(text), Some(RefusalReason::Credential), "{text}");
+        }
+    }
+
+    #[test]
+    fn characters_that_show_nothing_are_refused() {
+        for hidden in ['\u{200b}', '\u{202e}', '\u{2062}', '\u{206a}', '\u{e0041}', '\u{e0100}'] {
+            assert_eq!(reason(&format!("a{hidden}b")), Some(RefusalReason::HiddenCharacters));
         }
     }
 

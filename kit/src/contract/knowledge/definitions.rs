@@ -2,10 +2,12 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use jsonschema::error::ValidationErrorKind as Kind;
 use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::DefinitionName;
+use crate::contract::text::abbreviate;
 use crate::{Error, Json, Result};
 
 /// A kind of entity: its name, and the JSON Schema that its data keeps to. `T` is that data in Rust.
@@ -63,7 +65,19 @@ impl<T> EntityDefinition<T> {
         self.validator.validate(data.value()).map_err(|fault| {
             let path = fault.instance_path().to_string();
             let path = if path.is_empty() { "/" } else { &path };
-            Error::invalid(format_args!("`{}` at `{path}`", self.name), fault.masked())
+            // Keys are the data's own text, of any length.
+            let path = fmt::from_fn(|f| {
+                abbreviate(path, f, |head, f| write!(f, "{}", head.escape_debug()))
+            });
+            let reason = match fault.kind() {
+                Kind::AdditionalProperties { .. }
+                | Kind::UnevaluatedProperties { .. }
+                | Kind::PropertyNames { .. } => {
+                    "has a property that the schema does not allow".to_owned()
+                }
+                _ => fault.masked().to_string(),
+            };
+            Error::invalid(format_args!("`{}` at `{path}`", self.name), reason)
         })
     }
 }

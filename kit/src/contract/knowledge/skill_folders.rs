@@ -13,6 +13,8 @@ use super::define_skill;
 use crate::{Error, Result};
 
 const MANIFEST: &str = "skill.toml";
+/// Links to folders can make a small tree a very long walk.
+const ENTRIES: usize = 4_096;
 
 impl SkillBundle {
     /// Reads the skill in `folder`: its manifest from `skill.toml`, and every other file whose name
@@ -26,12 +28,17 @@ impl SkillBundle {
         let path = folder.join(MANIFEST);
         let manifest =
             toml::from_str(&read(&root, &path)?).map_err(|cause| refusal(&path, cause))?;
-        let is_shown =
-            |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
         let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
         let mut files = Vec::new();
-        for entry in walk.into_iter().filter_entry(is_shown) {
-            let entry = entry.map_err(|cause| refusal(cause.path().unwrap_or(folder), &cause))?;
+        for (seen, entry) in walk.into_iter().filter_entry(|it| !is_hidden(it.path())).enumerate() {
+            if seen == ENTRIES {
+                return Err(refusal(folder, format!("has more than {ENTRIES} files and folders")));
+            }
+            let entry = match entry {
+                // A link that leads nowhere fails before the filter sees it.
+                Err(cause) if cause.depth() > 0 && cause.path().is_some_and(is_hidden) => continue,
+                entry => entry.map_err(|cause| refusal(cause.path().unwrap_or(folder), &cause))?,
+            };
             if entry.file_type().is_dir() {
                 check_inside(&root, entry.path())?;
             } else if entry.path() != path {
@@ -43,6 +50,10 @@ impl SkillBundle {
         }
         define_skill(manifest, files).map_err(|cause| refusal(folder, cause))
     }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 fn check_inside(root: &Path, path: &Path) -> Result<()> {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{CapabilityName, SkillBundle, SkillManifest, SkillRef};
+use super::{CapabilityName, SkillBundle, SkillManifest, SkillRef, define_skill};
 use crate::contract::offer::offer;
 use crate::operations::SecretName;
 use crate::{ByteSize, Digest, Error, Lifecycle, Limit, Owner, Page, PageRequest, Result, Written};
@@ -149,6 +149,11 @@ impl SkillBundle {
         now: Timestamp,
     ) -> Result<Written<InstalledSkill>> {
         let (manifest, digest) = (self.manifest().clone(), self.digest());
+        // One that was read from a store may break the limits. Its digest is checked as it loads.
+        define_skill(
+            manifest.clone(),
+            self.files().iter().map(|(path, text)| (path, text.as_str())),
+        )?;
         if current.is_some_and(|current| current.digest != digest) {
             let skill = manifest.reference();
             return Err(Error::conflict(format_args!("`{skill}` is installed with other content")));

@@ -129,7 +129,8 @@ pub struct NewSchedule {
     pub missed: Missed,
 }
 
-/// A stored schedule. The key of each of its events ends with `@` and the instant that was due.
+/// A stored schedule. The key of each of its events starts with `schedule/`, and ends with `@` and
+/// the instant that was due.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Schedule {
@@ -195,14 +196,15 @@ impl NewSchedule {
         }
         Revised::check(current.map(|it| it.revision), expected, |revision| {
             let (state, next_at, finished_at) = match current {
-                Some(it) if it.timing == timing || it.state == ScheduleState::Paused => {
-                    (it.state, it.next_at, it.finished_at)
-                }
+                Some(it) if it.timing == timing => (it.state, it.next_at, it.finished_at),
                 _ => {
                     let first = timing
                         .first(now)
                         .ok_or_else(|| Error::invalid("timing", "has no occurrence to come"))?;
-                    (ScheduleState::Active, Some(first), None)
+                    match current.map(|it| it.state) {
+                        Some(ScheduleState::Paused) => (ScheduleState::Paused, None, None),
+                        _ => (ScheduleState::Active, Some(first), None),
+                    }
                 }
             };
             let error = current.and_then(|it| it.error.clone());
@@ -284,5 +286,28 @@ impl Missed {
             Self::Skip | Self::FireOnce => 1,
             Self::CatchUp(most) => most.get().into(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_paused_schedule_takes_no_timing_that_never_fires() -> Result<()> {
+        let (now, name) = (Timestamp::UNIX_EPOCH, "it");
+        let put = |expression, current: Option<&Schedule>| {
+            let timing = Timing::cron(expression, "UTC")?;
+            NewSchedule::new(name.parse()?, timing, name.parse()?, name.parse()?, Json::new(1)?)
+                .to_schedule(current, current.map(|it| it.revision), now)?
+                .into_result()
+        };
+        let active = put("0 9 * * *", None)?;
+        let paused =
+            Schedule::set_paused(Some(&active), true, active.revision, now).into_result()?;
+        assert!(matches!(put("0 9 30 2 *", Some(&paused)), Err(Error::Invalid(_))));
+        let edited = put("0 8 * * *", Some(&paused))?;
+        assert_eq!((edited.state, edited.next_at), (ScheduleState::Paused, None));
+        Ok(())
     }
 }

@@ -2,10 +2,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule};
+use croner::{Cron, JobType};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::tz::{AmbiguousOffset, TimeZone};
 use serde::{Deserialize, Serialize};
 
 use crate::contract::check_key;
@@ -81,6 +81,7 @@ impl Timing {
     pub fn first(&self, now: Timestamp) -> Option<Timestamp> {
         match &self.0 {
             Rule::Once(time) => Some(*time),
+            Rule::Cron(calendar) if calendar.first_that_is_not_skipped(now).is_none() => None,
             _ => self.following(now, now),
         }
     }
@@ -128,6 +129,24 @@ fn latest_step(start: Timestamp, step: Duration, until: Timestamp) -> Option<Tim
 }
 
 impl Calendar {
+    /// The first match on the wall clock after `now` that no clock change skips. Where all are
+    /// skipped, Croner's own search steps through each of them by the second, for millennia.
+    fn first_that_is_not_skipped(&self, now: Timestamp) -> Option<jiff::civil::DateTime> {
+        let mut after = self.local(now)?.datetime();
+        // Weekdays and dates repeat within this many years.
+        for _ in 0..40 {
+            let next = self.cron.find_next_occurrence(&after, false).ok()?;
+            let instants = self.zone.to_ambiguous_timestamp(next);
+            let is_skipped = matches!(instants.offset(), AmbiguousOffset::Gap { .. });
+            if !is_skipped || self.cron.determine_job_type() == JobType::FixedTime {
+                return Some(next);
+            }
+            let change = self.zone.following(instants.earlier().ok()?).next()?.timestamp();
+            after = self.local(change)?.datetime().checked_sub(Duration::from_secs(1)).ok()?;
+        }
+        None
+    }
+
     fn local(&self, time: Timestamp) -> Option<jiff::ZonedDateTime> {
         Some(Timestamp::from_second(time.as_second()).ok()?.to_zoned_datetime(self.zone.clone()))
     }
@@ -207,6 +226,17 @@ mod tests {
         assert!(error(Timing::cron("61 9 * * *", "UTC")).starts_with("invalid cron expression"));
         assert!(error(Timing::every(Duration::from_millis(1_500))).starts_with("invalid interval"));
         assert!(Timing::cron(" 0  9 * * mon ", "europe/zurich\n").is_ok());
+    }
+
+    #[test]
+    fn an_expression_for_only_the_hour_that_a_zone_skips_never_fires() {
+        let first = |expression| {
+            let timing = Timing::cron(expression, "America/New_York").unwrap();
+            timing.first("2026-03-01T00:00:00Z".parse().unwrap()).map(|time| time.to_string())
+        };
+        assert_eq!(first("* * 2 * 3 SUN#2"), None);
+        assert_eq!(first("* * 2 8 3 *").unwrap(), "2027-03-08T07:00:00Z");
+        assert_eq!(first("0 30 2 * 3 SUN#2").unwrap(), "2026-03-08T07:00:00Z");
     }
 
     #[test]

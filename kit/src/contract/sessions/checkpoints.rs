@@ -111,7 +111,7 @@ pub struct NewCheckpoint {
     pub parent: Option<RunId>,
     /// The delegations that are still to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[serde(deserialize_with = "crate::contract::json::present")]
+    #[serde(deserialize_with = "crate::contract::json::present_and_checked")]
     pub delegations: Option<Json>,
 }
 
@@ -230,5 +230,25 @@ impl ByteSize for Checkpoint {
     fn byte_size(&self) -> usize {
         let NewCheckpoint { input_schema, prompt, delegations, .. } = &self.request;
         input_schema.byte_size() + prompt.byte_size() + delegations.byte_size()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_request_that_is_deserialized_keeps_to_the_limits() {
+        let with = |delegations: Value| {
+            serde_json::from_value::<NewCheckpoint>(json!({
+                "agent": "a", "session": "s", "run": "r", "tool": "t", "tool_call": "c",
+                "input_schema": {}, "delegations": delegations,
+            }))
+        };
+        assert_eq!(with(Value::Null).unwrap().delegations, Json::new(Value::Null).ok());
+        let deep = (0..101).fold(Value::Null, |inner, _| json!([inner]));
+        assert!(with(deep).unwrap_err().to_string().contains("more than 100 deep"));
     }
 }
