@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
 
 use super::call::operation;
-use super::driver::{Borrowed, Pooled};
+use super::driver::{Borrowed, Mode, Pooled};
 use super::layout::{Blueprint, Layout};
 use super::schema;
 use super::{Database, Migration, SchemaReport};
@@ -68,7 +68,10 @@ impl SqlStore<'_> {
     /// Compares the mapping with the live database and lists every problem. It changes nothing.
     pub async fn check(&self) -> Result<SchemaReport> {
         let (call, core) = (self.unverified_call("check")?, &self.core);
-        operation!(call, Autocommit, |cx, core| schema::check(cx, &core.blueprint))
+        // It sends statements that may fail, which then need savepoints.
+        let needs_savepoints = core.blueprint.dialect().errors_end_transactions();
+        let mode = if needs_savepoints { Mode::Transaction } else { Mode::Autocommit };
+        operation!(call, mode, |cx, core| schema::check(cx, &core.blueprint))
     }
 
     /// The migrations that would add what the mapped tables lack, for review. It changes nothing,

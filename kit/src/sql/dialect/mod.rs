@@ -192,6 +192,11 @@ pub(crate) trait Dialect: Send + Sync {
     /// What goes around a write in the app's transaction.
     fn bracket(&self) -> Bracket;
 
+    /// Whether a statement that fails takes its transaction with it, back to the last savepoint.
+    fn errors_end_transactions(&self) -> bool {
+        false
+    }
+
     /// Whether a plain read in the app's transaction can be stale with no error to say so.
     fn reads_stale_snapshots(&self) -> bool {
         false
@@ -230,9 +235,15 @@ pub(crate) trait Dialect: Send + Sync {
     /// The definition of an integer primary key that the database assigns.
     fn serial_key(&self, shape: Shape) -> String;
 
-    /// Creates a table with its indexes, unless they exist.
-    fn create_table(&self, table: &TableName, columns: &str, indexes: &[IndexSpec]) -> Vec<String> {
-        let create = format!("CREATE TABLE IF NOT EXISTS {} (\n{columns}\n)", self.table(table));
+    /// Completes `create`, a table's statement up to its name, and adds its indexes.
+    fn create_table(
+        &self,
+        create: &str,
+        table: &TableName,
+        columns: &str,
+        indexes: &[IndexSpec],
+    ) -> Vec<String> {
+        let create = format!("{create} {} (\n{columns}\n)", self.table(table));
         let indexes = indexes.iter().map(|index| self.create_index(table, index, false));
         std::iter::once(create).chain(indexes).collect()
     }
@@ -243,6 +254,11 @@ pub(crate) trait Dialect: Send + Sync {
     fn drop_index(&self, table: &TableName, name: &str, _online: bool) -> String {
         let index = TableName { schema: table.schema.clone(), name: name.to_owned() };
         format!("DROP INDEX IF EXISTS {}", self.table(&index))
+    }
+
+    /// Pins an index that the database would drop, unasked, once a new one can serve for it.
+    fn keep_index(&self, _table: &TableName, _name: &str) -> Option<String> {
+        None
     }
 
     /// Whether an online index build must run outside a transaction.

@@ -183,11 +183,17 @@ impl Dialect for MySql {
     }
 
     // DDL commits by itself, so one statement for all leaves no table half made.
-    fn create_table(&self, table: &TableName, columns: &str, indexes: &[IndexSpec]) -> Vec<String> {
+    fn create_table(
+        &self,
+        create: &str,
+        table: &TableName,
+        columns: &str,
+        indexes: &[IndexSpec],
+    ) -> Vec<String> {
         let indexes: String =
             indexes.iter().map(|index| format!(",\n    {}", self.index(index))).collect();
         vec![format!(
-            "CREATE TABLE IF NOT EXISTS {} (\n{columns}{indexes}\n) ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
+            "{create} {} (\n{columns}{indexes}\n) ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
             self.table(table),
         )]
     }
@@ -198,6 +204,11 @@ impl Dialect for MySql {
 
     fn drop_index(&self, table: &TableName, name: &str, _online: bool) -> String {
         format!("ALTER TABLE {} DROP INDEX {}", self.table(table), self.quote(name))
+    }
+
+    // The index that it made for a foreign key counts as the app's own once it is renamed.
+    fn keep_index(&self, table: &TableName, name: &str) -> Option<String> {
+        Some(format!("ALTER TABLE {} RENAME INDEX {1} TO {1}", self.table(table), self.quote(name)))
     }
 
     // `MODIFY` drops whatever it does not repeat.
@@ -275,12 +286,8 @@ impl MySql {
         // An index cannot give an order past a prefix, so keys stay whole where they can.
         let fits = index.keys.iter().map(|key| key.bytes).sum::<usize>() <= INDEX_BYTES;
         let keys = index.keys.iter().map(|key| {
-            let cut = match key.width {
-                Some(Width::Chars(count)) => !fits && count > KEY_PREFIX,
-                // A `TEXT` column has no index without a prefix.
-                Some(Width::Bytes(_)) => true,
-                None => false,
-            };
+            let is_wide = matches!(key.width, Some(Width::Chars(count)) if count > KEY_PREFIX);
+            let cut = key.needs_prefix || (!fits && is_wide);
             // This prefix stays valid if the check's fix narrows the column first.
             let length = key.longest.map_or(KEY_PREFIX, |longest| longest.min(KEY_PREFIX));
             let prefix = if cut && !index.unique { format!("({length})") } else { String::new() };
@@ -332,6 +339,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
             _ => Repertoire::Unicode,
         },
         restated: (collation, clauses),
+        needs_prefix: base.ends_with("text") || base.ends_with("blob"),
         padded: base == "char",
         holds_nul: true,
     })

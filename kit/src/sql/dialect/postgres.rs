@@ -38,6 +38,10 @@ impl Dialect for Postgres {
         true
     }
 
+    fn errors_end_transactions(&self) -> bool {
+        true
+    }
+
     fn has_pgvector(&self) -> bool {
         true
     }
@@ -150,10 +154,18 @@ impl Dialect for Postgres {
     }
 
     fn alter_type(&self, table: &str, column: &LiveColumn, to: &str) -> Option<String> {
-        let (column, bare) = (self.quote(&column.name), to.split(" COLLATE").next()?);
+        let (name, bare) = (self.quote(&column.name), to.split(" COLLATE").next()?);
         // Every type has a cast to text, and from it.
-        let using = format!("CAST(CAST({column} AS text) AS {bare})");
-        Some(format!("ALTER TABLE {table} ALTER {column} TYPE {to} USING {using}"))
+        let cast = |expr: &str| format!("CAST(CAST({expr} AS text) AS {bare})");
+        let retype = format!("ALTER {name} TYPE {to} USING {}", cast(&name));
+        // `USING` does not convert the default.
+        Some(match column.restated.1.as_str() {
+            "" => format!("ALTER TABLE {table} {retype}"),
+            default => format!(
+                "ALTER TABLE {table} ALTER {name} DROP DEFAULT, {retype}, ALTER {name} SET DEFAULT {}",
+                cast(default),
+            ),
+        })
     }
 
     fn allow_null(&self, table: &str, column: &LiveColumn) -> Option<String> {
@@ -191,7 +203,9 @@ impl Dialect for Postgres {
                     (a.attgenerated <> '')::int::bigint, \
                     COALESCE(c.collisdeterministic, true)::int::bigint, \
                     (SELECT json_agg(e.enumlabel ORDER BY e.enumsortorder)::text \
-                     FROM pg_enum e WHERE e.enumtypid = t.oid) \
+                     FROM pg_enum e WHERE e.enumtypid = t.oid), \
+                    (SELECT pg_get_expr(f.adbin, f.adrelid) FROM pg_attrdef f \
+                     WHERE f.adrelid = a.attrelid AND f.adnum = a.attnum AND a.attgenerated = '') \
              FROM pg_attribute a \
              JOIN pg_class r ON r.oid = a.attrelid \
              JOIN pg_type d ON d.oid = a.atttypid \
@@ -201,12 +215,15 @@ impl Dialect for Postgres {
              ORDER BY a.attnum",
             name,
         );
-        let readers = [Text, Text, Text, Text, Int, Int, Int, Int, Int, Text];
+        let readers = [Text, Text, Text, Text, Int, Int, Int, Int, Int, Text, Text];
         let columns = scalars(conn, &columns, &readers).await?;
+        // Only version 15 and later have `indnullsnotdistinct`.
         let indexes = sql!(
             "SELECT c.relname::text, \
                     (i.indisunique AND i.indpred IS NULL AND i.indimmediate)::int::bigint, \
-                    i.indisvalid::int::bigint, 1::bigint, a.attname::text \
+                    i.indisvalid::int::bigint, \
+                    (to_jsonb(i) ->> 'indnullsnotdistinct' IS DISTINCT FROM 'true')::int::bigint, \
+                    a.attname::text \
              FROM pg_index i \
              JOIN pg_class c ON c.oid = i.indexrelid \
              CROSS JOIN unnest(i.indkey::int2[]) WITH ORDINALITY k (attnum, place) \
@@ -225,6 +242,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
     let (nullable, has_default, computed) = (row.next()?, row.next()?, row.next()?);
     let deterministic: bool = row.next()?;
     let labels = row.next::<Option<String>>()?.and_then(|json| serde_json::from_str(&json).ok());
+    let default = row.next::<Option<String>>()?.unwrap_or_default();
     let digits = modifier.map_or(6, |digits| digits as u32);
     let class = match (base.as_str(), labels) {
         (_, Some(labels)) => Class::Enum(labels),
@@ -251,9 +269,10 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         nullable,
         has_default,
         computed,
-        restated: Default::default(),
+        restated: (None, default),
         width: width.map(Width::Chars),
         exact: deterministic && base != "citext",
+        needs_prefix: false,
         padded: base == "bpchar",
         holds_nul: base == "bytea",
         repertoire: Repertoire::Unicode,

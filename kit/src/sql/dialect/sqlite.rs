@@ -191,6 +191,7 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         restated: Default::default(),
         width: None,
         exact: true,
+        needs_prefix: false,
         padded: false,
         holds_nul: true,
         repertoire: Repertoire::Unicode,

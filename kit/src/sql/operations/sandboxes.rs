@@ -133,10 +133,10 @@ async fn reap(cx: &mut Cx<'_>, reaping: &Reaping) -> Result<Vec<SandboxClaim>> {
     let (rows, _) = idle.order_by(&["idle_since"], "ASC").lock(Lock::Skip).up_to(cx, limit).await?;
     let mut claims = Vec::new();
     for row in &rows {
-        let owner = row.owner()?;
-        let place = of(&owner).with("id", &row.get::<String>("id")?);
-        match Sandbox::read(row) {
-            Ok(sandbox) => {
+        let id: String = row.get("id")?;
+        match row.owner().and_then(|owner| Ok((owner, Sandbox::read(row)?))) {
+            Ok((owner, sandbox)) => {
+                let place = of(&owner).with("id", &id);
                 let Some(mut claim) = reaping.apply(&owner, &sandbox, now) else { continue };
                 claim.sandbox = cx.replace(place, &sandbox, &claim.sandbox).await?;
                 claims.push(claim);
@@ -144,7 +144,7 @@ async fn reap(cx: &mut Cx<'_>, reaping: &Reaping) -> Result<Vec<SandboxClaim>> {
             // It leaves the line, so that it holds up no other. Its page reports it.
             Err(_) => {
                 let out = Cells::new().set("idle_since", &None::<Timestamp>);
-                cx.update(table, &out, place.filter(table)).await?;
+                cx.update(table, &out, table.is("id", &id)).await?;
             }
         }
     }

@@ -109,17 +109,14 @@ impl ScheduleStore for Optional<'_> {
     async fn fire_due(&self, scope: &Scope, limit: Limit) -> Result<u64> {
         let store = self.with(Schedules)?;
         let mut advanced = 0;
-        for (owner, id) in reading!(store, "fire_due", |cx, scope, limit| due(cx, scope, *limit))? {
-            advanced +=
-                u64::from(match writing!(store, "fire_due", |cx, owner, id| fire(cx, owner, id)) {
-                    Err(error @ (Error::Invalid(_) | Error::Conflict(_) | Error::NotFound(_))) => {
-                        let error = FailureText::new(error.to_string());
-                        writing!(store, "fire_due", |cx, owner, id, error| halt(
-                            cx, owner, id, error
-                        ))?
-                    }
-                    fired => fired?,
-                });
+        for id in reading!(store, "fire_due", |cx, scope, limit| due(cx, scope, *limit))? {
+            advanced += u64::from(match writing!(store, "fire_due", |cx, id| fire(cx, id)) {
+                Err(error @ (Error::Invalid(_) | Error::Conflict(_) | Error::NotFound(_))) => {
+                    let error = FailureText::new(error.to_string());
+                    writing!(store, "fire_due", |cx, id, error| halt(cx, id, error))?
+                }
+                fired => fired?,
+            });
         }
         Ok(advanced)
     }
@@ -137,31 +134,31 @@ impl ScheduleStore for Optional<'_> {
     }
 }
 
-async fn due(cx: &mut Cx<'_>, scope: &Scope, limit: Limit) -> Result<Vec<(Owner, String)>> {
+async fn due(cx: &mut Cx<'_>, scope: &Scope, limit: Limit) -> Result<Vec<String>> {
     let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
     let due = table.in_scope(scope).and(table.col("next_at").is_before("<=", now));
-    let due =
-        Select::new(table, due, limit.get()).only(&["id", "owner"]).order_by(&["next_at"], "ASC");
-    due.all(cx).await?.iter().map(|row| Ok((row.owner()?, row.get("id")?))).collect()
+    let due = Select::new(table, due, limit.get()).only(&["id"]).order_by(&["next_at"], "ASC");
+    due.all(cx).await?.iter().map(|row| Ok(row.get("id")?)).collect()
 }
 
 /// Says whether the schedule was still due once it was locked.
-async fn fire(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<bool> {
-    let (table, place, now) = (cx.table::<Schedule>(), of(owner).with("id", id), cx.now().await?);
-    let due = place.filter(table).and(table.col("next_at").is_before("<=", now));
+async fn fire(cx: &mut Cx<'_>, id: &String) -> Result<bool> {
+    let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
+    let due = table.is("id", id).and(table.col("next_at").is_before("<=", now));
     let Some(row) = Select::new(table, due, 1).lock(Lock::Wait).first(cx).await? else {
         return Ok(false);
     };
-    let schedule = Schedule::read(&row).map_err(|row| Error::invalid("schedule", row.reason))?;
+    let read = row.owner().and_then(|owner| Ok((owner, Schedule::read(&row)?)));
+    let (owner, schedule) = read.map_err(|row| Error::invalid("schedule", row.reason))?;
     let (next, events) = schedule.fire(now)?;
-    enqueue(cx, Direction::Inbound, owner, &events).await?;
-    cx.replace(place, &schedule, &next).await?;
+    enqueue(cx, Direction::Inbound, &owner, &events).await?;
+    cx.replace(of(&owner).with("id", id), &schedule, &next).await?;
     Ok(true)
 }
 
-async fn halt(cx: &mut Cx<'_>, owner: &Owner, id: &String, error: &FailureText) -> Result<bool> {
+async fn halt(cx: &mut Cx<'_>, id: &String, error: &FailureText) -> Result<bool> {
     let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
-    let due = of(owner).with("id", id).filter(table).and(table.col("next_at").is_before("<=", now));
+    let due = table.is("id", id).and(table.col("next_at").is_before("<=", now));
     let paused = Cells::new()
         .set("state", &ScheduleState::Paused)
         .set("next_at", &None::<Timestamp>)

@@ -146,18 +146,20 @@ async fn claim(cx: &mut Cx<'_>, request: &TaskRequest) -> Result<TaskClaims> {
         let due = due.order_by(&["available_at", "id"], "ASC").lock(Lock::Skip);
         let (rows, is_full) = due.up_to(cx, wanted).await?;
         for row in &rows {
-            let (owner, id) = (row.owner()?, row.get("id")?);
-            let place = of(&owner).with("id", &id);
-            match Task::read(row) {
-                Ok(task) if !allowance.admit(&task) => return Ok(claims),
-                Ok(task) => claims.push(
-                    owner.clone(),
-                    cx.replace(place, &task, &request.apply(&task, now)).await?,
-                ),
+            let id = row.get("id")?;
+            match row.owner().and_then(|owner| Ok((owner, Task::read(row)?))) {
+                Ok((_, task)) if !allowance.admit(&task) => return Ok(claims),
+                Ok((owner, task)) => {
+                    let place = of(&owner).with("id", &id);
+                    let task = cx.replace(place, &task, &request.apply(&task, now)).await?;
+                    claims.push(owner, task);
+                }
                 Err(Unreadable { reason, .. }) => {
                     let error = FailureText::new(reason);
-                    cx.update(table, &failure(&error, now), place.filter(table)).await?;
-                    claims.failed.push(FailedTask::new(owner, id, error));
+                    cx.update(table, &failure(&error, now), table.is("id", &id)).await?;
+                    claims
+                        .failed
+                        .extend(row.owner().map(|owner| FailedTask::new(owner, id, error)));
                 }
             }
         }

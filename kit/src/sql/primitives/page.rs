@@ -1,5 +1,7 @@
 //! Keyset pages.
 
+use std::ops::ControlFlow;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_roles::Kind;
@@ -98,34 +100,72 @@ impl<'t> Select<'t> {
         request: &PageRequest,
         decode: impl Fn(&Record<'t>) -> Result<T, Unreadable>,
     ) -> Result<Page<T>> {
-        let mut page = PageBuilder::<T, Position>::new(query, request)?;
+        let mut page = Filling::new(query, keys, request)?;
         let limit = request.limit.get();
         let select = self.past(cx.dialect, keys, order, page.after())?.limit(limit + 1);
         let (records, more) = select.up_to(cx, limit).await?;
-        // No cursor can point at a row whose place cannot be read, such as a time of `infinity`.
-        // Where such rows end a page, the next one starts with them.
-        let (mut passed, mut trailing) = (Vec::new(), Vec::new());
         for record in &records {
-            match Position::of(record, keys) {
-                Ok(position) => {
-                    if page.offer(position, decode(record)).is_break() {
-                        break;
-                    }
-                    passed.append(&mut trailing);
-                }
-                Err(row) => trailing.push(row),
+            if page.offer(record, decode(record)).is_break() {
+                break;
             }
         }
-        let mut page = page.finish()?;
+        page.finish(more)
+    }
+}
+
+/// A page on its way to being full.
+///
+/// No cursor can point at a row whose place cannot be read, such as a time of `infinity`. Where
+/// such rows end a page, the next one starts with them.
+pub(super) struct Filling<'k, T> {
+    page: PageBuilder<T, Position>,
+    keys: &'k [&'k str],
+    has_moved: bool,
+    /// The rows without a place before the last row that was taken, and those after it.
+    passed: Vec<Unreadable>,
+    trailing: Vec<Unreadable>,
+}
+
+impl<'k, T: ByteSize> Filling<'k, T> {
+    pub(super) fn new(
+        query: &impl Serialize,
+        keys: &'k [&'k str],
+        request: &PageRequest,
+    ) -> Result<Self> {
+        let page = PageBuilder::new(query, request)?;
+        Ok(Self { page, keys, has_moved: false, passed: Vec::new(), trailing: Vec::new() })
+    }
+
+    pub(super) fn after(&self) -> Option<&Position> {
+        self.page.after()
+    }
+
+    pub(super) fn offer(
+        &mut self,
+        row: &Record<'_>,
+        record: Result<T, Unreadable>,
+    ) -> ControlFlow<()> {
+        match Position::of(row, self.keys) {
+            Ok(position) => {
+                self.page.offer(position, record)?;
+                self.passed.append(&mut self.trailing);
+                self.has_moved = true;
+            }
+            Err(row) => self.trailing.push(row),
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// `more` says that rows follow which were not offered.
+    pub(super) fn finish(mut self, more: bool) -> Result<Page<T>> {
+        let mut page = self.page.finish()?;
         page.more |= more;
         if !page.more {
-            passed.append(&mut trailing);
-        } else if trailing.len() == records.len()
-            && let Some(row) = trailing.pop()
-        {
+            self.passed.append(&mut self.trailing);
+        } else if let Some(row) = self.trailing.pop().filter(|_| !self.has_moved) {
             return Err(row.into());
         }
-        page.unreadable.append(&mut passed);
+        page.unreadable.append(&mut self.passed);
         Ok(page)
     }
 }

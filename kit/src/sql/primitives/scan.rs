@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::page::Filling;
 use super::{Cx, Position, Select, Sorting};
 use crate::limits::BATCH_BYTES;
 use crate::operations::Period;
 use crate::sql::dialect::Lock;
 use crate::sql::table::{Datum, Record, Table};
 use crate::sql::template::{Sql, sql};
-use crate::{ByteSize, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, Unreadable};
+use crate::{ByteSize, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable};
 
 const CHUNK_ROWS: usize = 256;
 
@@ -39,18 +40,18 @@ impl<'t> Select<'t> {
         decode: impl Fn(&Record<'t>) -> Result<T, Unreadable>,
         wanted: impl Fn(&T) -> bool,
     ) -> Result<Page<T>> {
-        let mut page = PageBuilder::<T, Position>::new(query, request)?;
+        let mut page = Filling::new(query, sorting.0, request)?;
         let mut scan = self.scan(sorting, page.after().cloned());
         while let Some(rows) = scan.next(cx).await? {
             for row in &rows {
                 let record = decode(row);
                 let is_wanted = record.as_ref().map_or(true, &wanted);
-                if is_wanted && page.offer(Position::of(row, sorting.0)?, record).is_break() {
-                    return page.finish();
+                if is_wanted && page.offer(row, record).is_break() {
+                    return page.finish(true);
                 }
             }
         }
-        page.finish()
+        page.finish(false)
     }
 }
 
@@ -61,10 +62,15 @@ impl<'t> Scan<'t> {
         }
         let (keys, order) = self.order;
         let select = self.select.clone().past(cx.dialect, keys, order, self.position.as_ref())?;
-        let rows;
+        let mut rows;
         (rows, self.more) = select.up_to(cx, CHUNK_ROWS).await?;
-        if let Some(last) = rows.last() {
-            self.position = Some(Position::of(last, keys)?);
+        if self.more {
+            // As with pages, rows whose place cannot be read start the next chunk.
+            let placed = rows.iter().rposition(|row| Position::of(row, keys).is_ok());
+            rows.truncate(placed.unwrap_or(0) + 1);
+            if let Some(last) = rows.last() {
+                self.position = Some(Position::of(last, keys)?);
+            }
         }
         Ok(Some(rows))
     }
@@ -131,7 +137,7 @@ impl Cx<'_> {
         filter: Sql,
         limit: Limit,
     ) -> Result<BTreeMap<Owner, Vec<String>>> {
-        let select = Select::new(table, filter, limit.get());
+        let select = Select::new(table, table.with_ids(filter), limit.get());
         let mut ids = BTreeMap::<_, Vec<_>>::new();
         for row in select.only(&["id", "owner"]).lock(Lock::Wait).all(self).await? {
             ids.entry(row.owner()?).or_default().push(row.get("id")?);

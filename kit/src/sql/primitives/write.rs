@@ -130,9 +130,7 @@ impl Cx<'_> {
         filter: Sql,
         limit: usize,
     ) -> Result<u64> {
-        let id = table.col("id").sql();
-        // Without an id, a row is the app's own from before the table was mapped.
-        let filter = filter.and(sql!("{id} IS NOT NULL", id));
+        let filter = table.with_ids(filter);
         let key = Sql::join(", ", table.row_key.iter().map(|name| table.col(name).sql()));
         let delete = self.dialect.delete_some(sql!("{table}", table), key, filter, limit);
         Ok(self.conn.execute(&delete).await?)

@@ -49,6 +49,8 @@ pub struct LiveColumn {
     pub width: Option<Width>,
     /// Whether its collation tells all texts apart, as far as the catalog shows.
     pub exact: bool,
+    /// Whether an index can have only the start of its values.
+    pub(crate) needs_prefix: bool,
     /// Whether it pads text with spaces.
     pub padded: bool,
     pub holds_nul: bool,
@@ -73,7 +75,7 @@ pub struct LiveIndex {
     pub unique: bool,
     /// An online build that failed leaves an index that is not.
     pub valid: bool,
-    /// False if it has a collation of its own that takes two texts for one.
+    /// False if it takes two NULLs for one, or two texts by a collation of its own.
     pub exact: bool,
     /// `None` for an expression.
     pub columns: Vec<Option<String>>,

@@ -119,8 +119,8 @@ impl Findings<'_> {
             let spelled = match (column.shape, column.wire()) {
                 (Shape::Enum(_), _) | (_, Wire::Named) => {
                     let bound = cx.dialect.to_text(column.constant(&Value::Text(name.clone()))?);
-                    match cx.row(&sql!("SELECT {bound}", bound), &[Reader::Text]).await {
-                        Ok(mut row) => Some(row.next::<String>()?),
+                    match probe(cx, bound).await {
+                        Ok(label) => Some(label),
                         Err(Error::Invalid(_)) => None,
                         Err(Error::SchemaMismatch(_)) => {
                             let (name, declared) = (&live.name, &live.declared);
@@ -148,6 +148,21 @@ impl Findings<'_> {
         }
         Ok(())
     }
+}
+
+/// The text of `expr`, by a statement that may fail and leave the check able to go on.
+async fn probe(cx: &mut Cx<'_>, expr: Sql) -> Result<String> {
+    let guarded = cx.dialect.errors_end_transactions();
+    if guarded {
+        cx.conn.script("SAVEPOINT storewright_probe").await?;
+    }
+    let row = cx.row(&sql!("SELECT {expr}", expr), &[Reader::Text]).await;
+    if guarded {
+        cx.conn
+            .script("ROLLBACK TO SAVEPOINT storewright_probe; RELEASE storewright_probe")
+            .await?;
+    }
+    row?.next()
 }
 
 /// `name` in the letter case of the labels that are there.

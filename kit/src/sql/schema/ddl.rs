@@ -2,7 +2,7 @@
 
 use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 
-use super::{Class, Storage, Width};
+use super::{Storage, Width};
 use crate::Digest;
 use crate::sql::dialect::Dialect;
 use crate::sql::mapping::Wire;
@@ -25,6 +25,7 @@ pub(crate) struct IndexKey {
     /// The quoted column, or an expression of it.
     pub(crate) expr: String,
     pub(crate) width: Option<Width>,
+    pub(crate) needs_prefix: bool,
     /// The most bytes that a value takes in the index.
     pub(crate) bytes: usize,
     /// The most bytes that the store writes, where that is few.
@@ -60,11 +61,8 @@ impl Table {
             column: column.name.clone(),
             expr: column.index_expr(),
             longest: column.spec.kind.max_bytes(),
-            width: column
-                .live
-                .as_ref()
-                .filter(|live| live.class == Class::Text)
-                .and_then(|live| live.width),
+            width: column.live.as_ref().and_then(|live| live.width),
+            needs_prefix: column.needs_prefix(),
             bytes: match column.live.as_ref().and_then(|live| live.width) {
                 Some(Width::Chars(count)) => count * 4,
                 Some(Width::Bytes(count)) => count,
@@ -82,7 +80,9 @@ impl Table {
                 Unique::Yes => true,
                 Unique::WhereExact => {
                     self.storage != Storage::Partitioned
-                        && !columns.iter().any(|column| column.merges_keys())
+                        && !columns
+                            .iter()
+                            .any(|column| column.merges_keys() || column.needs_prefix())
                 }
             },
             keys: columns.iter().map(key).collect(),
@@ -96,7 +96,8 @@ impl Table {
         }
     }
 
-    /// Creates the table with its role's columns and indexes, unless it exists.
+    /// Creates the table with its role's columns and indexes. For a built-in one that can be
+    /// repeated. Under a mapped one's name the app may have rows, which undoing this would drop.
     pub(super) fn create(&self, dialect: &dyn Dialect) -> Vec<String> {
         let alone = self.role.primary_key().len() == 1;
         let define = |column: &Column| match column.spec.name {
@@ -120,7 +121,8 @@ impl Table {
         let key = Vec::from_iter(self.primary_key().map(|column| column.quoted.as_str()));
         let key = (!alone).then(|| format!("    PRIMARY KEY ({})", key.join(", ")));
         let columns = Vec::from_iter(self.columns.iter().map(define).chain(key)).join(",\n");
-        dialect.create_table(&self.name, &columns, &self.indexes()[1..])
+        let create = if self.mapped { "CREATE TABLE" } else { "CREATE TABLE IF NOT EXISTS" };
+        dialect.create_table(create, &self.name, &columns, &self.indexes()[1..])
     }
 
     /// Adds `column` so that the table's rows, and the app's own inserts, stay valid.
@@ -151,6 +153,11 @@ impl Column {
             Wire::Jsonb => "jsonb".to_owned(),
             Wire::Usual | Wire::Named => dialect.column_type(self.spec.kind, self.shape),
         }
+    }
+
+    /// Whether no index can have its whole values.
+    pub(super) fn needs_prefix(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| live.needs_prefix)
     }
 
     /// Whether a unique index on it would take two keys for one.

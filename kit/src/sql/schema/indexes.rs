@@ -22,6 +22,9 @@ impl Findings<'_> {
                 self.stricter_indexes(&index, live, &columns);
             }
             if !index.exists_in(live) {
+                if index.unique {
+                    self.cut_keys(&index, &columns);
+                }
                 let (severity, text) = match index.unique {
                     true => (
                         Severity::Fatal,
@@ -44,6 +47,19 @@ impl Findings<'_> {
             if keyed && column.merges_keys() && column.spec.kind.labels().is_empty() {
                 let text = format!(
                     "compares `{}` loosely, so the unique index on ({columns}) would merge keys",
+                    column.name
+                );
+                self.add(Severity::Error, text, self.retype(column));
+            }
+        }
+    }
+
+    fn cut_keys(&mut self, index: &IndexSpec, columns: &str) {
+        for column in &self.table.columns {
+            let keyed = index.keys.iter().any(|key| key.column == column.name);
+            if keyed && column.needs_prefix() && !column.merges_keys() {
+                let text = format!(
+                    "has `{}` in a type that the unique index on ({columns}) cannot cover whole",
                     column.name
                 );
                 self.add(Severity::Error, text, self.retype(column));
@@ -87,6 +103,7 @@ impl Findings<'_> {
                 column: key.to_owned(),
                 expr,
                 width: None,
+                needs_prefix: false,
                 bytes: 0,
                 longest: None,
             }],
@@ -95,7 +112,11 @@ impl Findings<'_> {
         };
         let text =
             format!("{from}, where `{key}` is not unique, so owners could share a conversation");
-        self.add(Severity::Fatal, text, [self.dialect.create_index(parent, &index, true)]);
+        let (dialect, online) = (self.dialect, live.storage != Storage::Partitioned);
+        let broken =
+            index.is_broken_in(live).then(|| dialect.drop_index(parent, &index.name, online));
+        let build = dialect.create_index(parent, &index, online);
+        self.add(Severity::Fatal, text, broken.into_iter().chain([build]));
     }
 }
 
@@ -126,6 +147,15 @@ impl IndexSpec {
     /// Whether an index that does not serve has its name, as a failed online build leaves one.
     pub(super) fn is_broken_in(&self, live: &LiveTable) -> bool {
         !self.exists_in(live) && live.indexes.iter().any(|index| index.name == self.name)
+    }
+
+    /// Whether it might serve for `other`, a plain index of the app's.
+    pub(super) fn covers(&self, other: &LiveIndex, live: &LiveTable) -> bool {
+        let mut own = self.live_columns(live);
+        own.push(live.column(&self.rows_column).map(|column| column.name.clone()));
+        !other.unique
+            && other.name != self.name
+            && other.columns.iter().all(|key| key.is_some() && own.contains(key))
     }
 
     pub(super) fn build_on(&self, table: &Table) -> String {

@@ -43,8 +43,12 @@ fn additions(dialect: &dyn Dialect, table: &Table, live: &LiveTable) -> Vec<Migr
         transactional: true,
     }));
     let transactional = !(dialect.indexes_outside_transactions() && table.indexes_online());
+    let mut at_risk = Vec::from_iter(&live.indexes);
     for index in table.indexes().iter().filter(|index| !index.exists_in(live)) {
-        let (build, drop) = (vec![index.build_on(table)], vec![index.drop_from(table)]);
+        let covered = at_risk.extract_if(.., |other| index.covers(other, live));
+        let kept = covered.filter_map(|other| dialect.keep_index(&table.name, &other.name));
+        let build = Vec::from_iter(kept.chain([index.build_on(table)]));
+        let drop = vec![index.drop_from(table)];
         let mut step = |verb, up, down| {
             let name = format!("{verb}_{role}_{}_index", index.purpose);
             steps.push(Migration { name, up, down, transactional });

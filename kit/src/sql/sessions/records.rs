@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 use storewright_roles::{
-    APPROVALS, CHECKPOINTS, CRUMB_RUNS, CRUMBS, INBOUND_LANES, OUTBOUND_LANES, SESSIONS,
+    APPROVALS, CHECKPOINTS, CRUMB_RUNS, CRUMBS, INBOUND_LANES, MESSAGES, OUTBOUND_LANES, SESSIONS,
 };
 
 use super::{packed, unpacked};
@@ -185,16 +185,19 @@ async fn is_in_use(
 
 async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
     let table = cx.layout.table(&SESSIONS);
-    let some = Select::new(table, table.owned_by(owner), limit.get());
+    let some = Select::new(table, table.with_ids(table.owned_by(owner)), limit.get());
     let some = some.only(&["id"]).order_by(&["id"], "ASC");
     let mut seen = Vec::new();
     // Another erasure can get to all that were picked; 0 must mean that none is left.
     loop {
         let rows = some.all(cx).await?;
-        let ids = rows.iter().map(|row| row.get("id")).collect::<Result<Vec<_>, _>>()?;
+        let ids = rows.iter().map(|row| row.get("id")).collect::<Result<Vec<String>, _>>()?;
         let mut erased = 0;
         for id in &ids {
-            erased += u64::from(delete(cx, owner, id).await?);
+            erased += u64::from(match id.parse() {
+                Ok(id) => delete(cx, owner, &id).await?,
+                Err(_) => remove_stray(cx, owner, id).await?,
+            });
         }
         if erased > 0 || ids.is_empty() {
             return Ok(erased);
@@ -203,6 +206,13 @@ async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
             return Err(Error::conflict("the database keeps a session that was deleted"));
         }
     }
+}
+
+/// Removes a session whose id the store refuses, so that only the app has written to it.
+async fn remove_stray(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<bool> {
+    let (messages, sessions) = (cx.layout.table(&MESSAGES), cx.layout.table(&SESSIONS));
+    cx.delete(messages, messages.owned_by(owner).and(messages.is("conversation", id))).await?;
+    Ok(cx.delete(sessions, sessions.owned_by(owner).and(sessions.is("id", id))).await? > 0)
 }
 
 /// The session's row goes last, since its messages may take their owner from it.

@@ -40,15 +40,16 @@ impl Table {
     }
 
     /// The columns that are NULL in rows which are no records: those that it
-    /// [ignores](Self::ignores_app_rows), and those from before the table had the column `id`.
+    /// [ignores](Self::ignores_app_rows), and those that have no id or no owner.
     pub(crate) fn telltales(&self) -> impl Iterator<Item = &Column> {
         self.columns.iter().filter(|column| {
             let spec = &column.spec;
-            let is_id = spec.name == "id" && self.role.mappable == Mappable::Yes;
+            let names_it =
+                ["id", "owner"].contains(&spec.name) && self.role.mappable == Mappable::Yes;
             let is_own = matches!(spec.kind, Kind::Id | Kind::Token(_)) || spec.name == "key";
             column.live.as_ref().is_some_and(|live| live.nullable)
                 && spec.need == Need::Required
-                && (is_id || (is_own && self.ignores_app_rows()))
+                && (names_it || (is_own && self.ignores_app_rows()))
         })
     }
 
@@ -56,6 +57,11 @@ impl Table {
     pub(super) fn among_records(&self, filter: Sql) -> Sql {
         let written = self.telltales().map(|column| sql!("{column} IS NOT NULL", column));
         written.fold(filter, |filter, written| filter.and(written))
+    }
+
+    /// `filter`, without the rows that no id can pick out. SQLite lets a primary key be NULL.
+    pub(crate) fn with_ids(&self, filter: Sql) -> Sql {
+        filter.and(sql!("{table.id} IS NOT NULL", table = self))
     }
 
     /// An app's ids may be unique across owners. Those of its messages may also be unique only

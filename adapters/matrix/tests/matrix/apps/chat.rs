@@ -325,6 +325,9 @@ async fn postgres_check_finds_a_variant_that_the_enum_lacks() {
         let [problem] = &problems[..] else { panic!("{problems:?}") };
         assert_eq!(problem.description, "has no label for `tool` in the enum of `role`");
         assert_eq!(problem.severity, Severity::Error);
+        let pooled = storewright::sql::Options::new().transaction_pooler();
+        let pooled = open(site.scratch.url.clone(), pooled).await.unwrap();
+        assert_eq!(pooled.check().await.unwrap().problems, problems);
         site.execute(problem.fix.as_ref().unwrap()).await;
         assert_eq!(store.check().await.unwrap().problems, []);
         Thread::new(&store, USER, CHAT).say(Role::Tool, "fits now").await;

@@ -9,6 +9,7 @@ use storewright::sessions::{Embedder, NewDocument, Search};
 use storewright::sql::Options;
 use storewright::{Feature, ManualClock, Result, async_trait};
 use storewright_conformance::{Fixture, FixtureResult, Limits, Profile, suite};
+use storewright_matrix::Server;
 
 use super::notebook::site;
 use crate::site::{Open, Site, open};
@@ -144,15 +145,23 @@ async fn the_apps_note_is_a_document_and_the_stores_a_note() -> Result<()> {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_note_without_an_id_is_no_document() -> Result<()> {
-    let schema = include_str!("../../../schemas/notebook.sqlite.sql");
-    let schema = schema.replace("PRIMARY KEY NOT NULL", "PRIMARY KEY");
-    let site = Site::new(storewright_matrix::Server::Sqlite, &schema).await;
-    site.execute("INSERT INTO note VALUES (NULL, 'u1', 'Draft', 'No id yet', 1)").await;
-    let (stores, owner) = (site.adopt(STORES[0]).await.stores().build()?, Owner::user("u1")?);
-    let page = stores.documents()?.documents(&owner, PageRequest::default()).await?;
-    assert_eq!((page.records.len(), page.unreadable.len()), (1, 0));
-    stores.erase_owner(&owner).await?;
-    assert_eq!(site.texts("SELECT title FROM note").await, ["Draft"]);
+async fn a_note_without_an_id_or_an_owner_is_no_document() -> Result<()> {
+    // SQLite lets a primary key be NULL, and such a row is reported.
+    for (required, optional, row, unreadable) in [
+        ("PRIMARY KEY NOT NULL", "UNIQUE", "NULL, 'u1'", 0),
+        ("PRIMARY KEY NOT NULL", "PRIMARY KEY", "NULL, 'u1'", 1),
+        ("user_id TEXT NOT NULL", "user_id TEXT", "'n2', NULL", 0),
+    ] {
+        let schema = include_str!("../../../schemas/notebook.sqlite.sql");
+        let site = Site::new(Server::Sqlite, &schema.replace(required, optional)).await;
+        site.execute(&format!("INSERT INTO note VALUES ({row}, 'Draft', 'Not yet', 1)")).await;
+        let (stores, owner) = (site.adopt(STORES[0]).await.stores().build()?, Owner::user("u1")?);
+        let page = stores.documents()?.documents(&owner, PageRequest::default()).await?;
+        assert_eq!((page.records.len(), page.unreadable.len()), (1, unreadable), "{optional}");
+        let purge = Purge::new(Scope::All, Timestamp::constant(9, 0));
+        assert_eq!(stores.documents()?.purge_documents(purge).await?, 0);
+        stores.erase_owner(&owner).await?;
+        assert_eq!(site.texts("SELECT title FROM note").await, ["Draft"]);
+    }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use storewright::knowledge::*;
 use storewright::operations::*;
 use storewright::prelude::*;
+use storewright::sessions::*;
 use storewright::{Error, Result};
 use storewright_matrix::{Scratch, Server};
 use storewright_seaorm::SeaOrmStore;
@@ -84,5 +85,63 @@ async fn sqlite_an_unreadable_task_fails_and_holds_up_no_other() -> Result<()> {
     let claims = store.claim_tasks(TaskRequest::new(id("it"), id("w")).limit(Limit::MAX)).await?;
     assert_eq!(Vec::from_iter(claims.claimed.iter().map(|it| it.task.key.as_str())), ["sound"]);
     assert!(claims.failed[0].error.as_str().contains("payload` is not JSON"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn sqlite_a_row_without_a_readable_owner_holds_up_no_claim() -> Result<()> {
+    let (scratch, store, owner) = after("tasks SET owner = 'nobody'").await?;
+    store.submit_task(&owner, NewTask::new(id("it"), id("sound"), Json::new(1)?)).await?;
+    let claims = store.claim_tasks(TaskRequest::new(id("it"), id("w")).limit(Limit::MAX)).await?;
+    assert_eq!(Vec::from_iter(claims.claimed.iter().map(|it| it.task.key.as_str())), ["sound"]);
+
+    scratch.execute("UPDATE storewright_schedules SET owner = 'nobody', next_at = 0").await;
+    for expected in [1, 0] {
+        assert_eq!(store.fire_due(&Scope::All, Limit::ONE).await?, expected);
+    }
+    for (table, state) in [("tasks", "failed"), ("schedules", "paused")] {
+        let query = format!(
+            "SELECT state FROM storewright_{table} WHERE CAST(error AS TEXT) LIKE '%.owner`%'"
+        );
+        assert_eq!(scratch.column::<String>(&query).await, [state]);
+    }
+
+    let idle = "UPDATE storewright_sandboxes SET owner = 'nobody', idle_since = 0, lease_until = 0";
+    scratch.execute(idle).await;
+    let reaping = Reaping::new(Scope::All, std::time::Duration::from_secs(1));
+    assert_eq!(store.claim_idle_sandboxes(reaping).await?.len(), 0);
+    let query = "SELECT COUNT(*) FROM storewright_sandboxes WHERE idle_since IS NULL";
+    assert_eq!(scratch.column::<i64>(query).await, [1]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn sqlite_a_time_out_of_range_fails_no_search_and_no_filtered_listing() -> Result<()> {
+    let update = |table| format!("{table} SET created_at = 9000000000000000000");
+    let (_scratch, store, owner) = after(&update("documents")).await?;
+    let hits = async || store.search_documents(&owner, Search::new("tea")?).await;
+    assert_eq!(hits().await?.hits.len(), 0);
+    store.ingest_document(&owner, NewDocument::new(Text::new("Tea")?, Text::new("Hot")?)).await?;
+    assert_eq!(hits().await?.hits.len(), 1);
+
+    let (_scratch, store, owner) = after(&update("sessions")).await?;
+    let tags = Tags::new().with("plan", "pro")?;
+    store.create_session(&owner, NewSession::new(id("sound")).tags(tags.clone())).await?;
+    let page = store.sessions(&owner, tags, PageRequest::default()).await?;
+    assert_eq!((page.records.len(), page.unreadable.len()), (1, 1));
+    Ok(())
+}
+
+#[tokio::test]
+async fn sqlite_a_session_whose_id_the_store_would_refuse_is_erased_too() -> Result<()> {
+    let (scratch, store, owner) = after("sessions SET id = ''").await?;
+    scratch.execute("UPDATE storewright_messages SET conversation = ''").await;
+    let left = async || {
+        let rows = "SELECT 1 FROM storewright_sessions UNION SELECT 2 FROM storewright_messages";
+        scratch.column::<i64>(rows).await
+    };
+    assert_eq!(left().await, [1, 2]);
+    assert_eq!(store.erase_sessions(&owner, Limit::MAX).await?, 1);
+    assert_eq!(left().await, [0; 0]);
     Ok(())
 }

@@ -35,12 +35,15 @@ const DAMAGES: &[Damage] = &[
         CREATE UNIQUE INDEX notes_sw_key ON notes (owner, thread, key) WHERE seq > 9", Fatal, NO_UNIQUE),
     (&[Sqlite], "DROP INDEX notes_sw_key; \
         CREATE UNIQUE INDEX notes_sw_key ON notes (owner, thread COLLATE NOCASE, key)", Fatal, NO_UNIQUE),
+    (&[Postgres], "DROP INDEX notes_sw_key; \
+        CREATE UNIQUE INDEX notes_sw_key ON notes (owner, thread, key) NULLS NOT DISTINCT", Fatal, NO_UNIQUE),
     (MYSQL, "ALTER TABLE notes DROP INDEX notes_sw_key, \
         ADD UNIQUE notes_sw_key (owner, thread, `key`(30))", Fatal, NO_UNIQUE),
     (&[Sqlite, Postgres], "DROP INDEX notes_sw_order", Warning, "has no index on"),
     (MYSQL, "DROP INDEX notes_sw_order ON notes", Warning, "has no index on"),
     (&[Postgres], "ALTER TABLE notes ALTER sent TYPE text", Fails, "has `sent` as text"),
     (&[Postgres], "ALTER TABLE notes ALTER sent TYPE numeric", Fails, "has `sent` as numeric"),
+    (&[Postgres], "ALTER TABLE notes ALTER sent TYPE text, ALTER sent SET DEFAULT '7'", Fails, "has `sent` as text"),
     (&[Postgres], "CREATE TYPE who AS ENUM ('user'); \
         ALTER TABLE notes ALTER role TYPE who USING role::who", Fails, "has `role` as who"),
     (MYSQL, "ALTER TABLE notes MODIFY sent VARCHAR(20) NOT NULL", Fails, "has `sent` as varchar(20)"),
@@ -87,7 +90,7 @@ async fn each_problem_is_found_and_its_fix_clears_it(server: Server) {
 }
 
 /// Runs each fix once, in order, and returns the report after that.
-async fn mend(site: &Site, open: Open) -> String {
+pub(super) async fn mend(site: &Site, open: Open) -> String {
     let store = site.open(open).await;
     for fix in store.check().await.unwrap().problems.into_iter().filter_map(|problem| problem.fix) {
         for statement in fix.split_terminator(";\n") {
@@ -129,6 +132,28 @@ async fn the_fixes_alone_adopt_a_table(server: Server) {
     }
     assert_eq!(site.texts("SELECT payload FROM jobs").await.len(), 2);
     site.remove().await;
+}
+
+mod on_long_keys {
+    use super::*;
+
+    on_servers!([mysql mariadb] a_key_that_needs_a_prefix_gets_indexes_that_can_be_built);
+
+    async fn a_key_that_needs_a_prefix_gets_indexes_that_can_be_built(server: Server) {
+        for long in ["BLOB", "longtext COLLATE utf8mb4_bin"] {
+            let history = site(server, &NOTES.replace("KEYTEXT", long)).await;
+            let store = history.adopt(notes::STORES[0]).await;
+            assert!(store.check().await.unwrap().is_ok());
+            let thread = Thread::new(&store, "user:1", "t");
+            assert_eq!(thread.say(Role::User, "Once").await, thread.say(Role::User, "Once").await);
+            history.remove().await;
+
+            let queue =
+                site(server, &JOBS.split_once(';').unwrap().0.replace("KEYTEXT", long)).await;
+            assert_eq!(mend(&queue, jobs::STORES[0]).await, "no problems\n", "{long}");
+            queue.remove().await;
+        }
+    }
 }
 
 async fn a_column_that_only_the_mapping_names_must_exist(server: Server) {

@@ -9,6 +9,7 @@ use storewright::prelude::*;
 use storewright::runtime::ResumeOn;
 use storewright_matrix::{Scratch, Server};
 
+use super::check::mend;
 use super::models::{JOBS, jobs};
 use super::site;
 use crate::site::{Site, message, on_servers, open};
@@ -76,17 +77,31 @@ async fn sqlite_a_table_cannot_be_its_own_parent() {
     );
 }
 
+const SAID: &str = "CREATE TABLE said (id SERIAL, author BIGINT, conversation BIGINT NOT NULL, \
+    role KEYTEXT NOT NULL, content LONGTEXT NOT NULL, created_at BIGINT NOT NULL)";
+
+async fn the_fix_for_a_parents_key_replaces_an_index_that_does_not_serve(server: Server) {
+    let parted = (server == Server::Postgres).then_some("PARTITION BY HASH (id)");
+    for storage in std::iter::once("").chain(parted) {
+        let topics = format!("CREATE TABLE topics (id BIGINT, author BIGINT NOT NULL) {storage}");
+        let schema = format!("{SAID}; {topics}; CREATE INDEX said_sw_parent ON topics (id)");
+        let site = site(server, &schema).await;
+        let report = site.adopt(open!(under_topics::App)).await.check().await.unwrap().to_string();
+        assert!(report.contains("owners could share a conversation"), "{report}");
+        assert_eq!(mend(&site, open!(under_topics::App)).await, "no problems\n");
+        site.remove().await;
+    }
+}
+
 mod in_a_snapshot {
     use super::*;
 
     on_servers!([mysql mariadb] a_conversation_that_changed_hands_takes_no_message);
 
     async fn a_conversation_that_changed_hands_takes_no_message(server: Server) {
-        const SCHEMA: &str = "CREATE TABLE topics (id SERIAL, author BIGINT NOT NULL);
-            CREATE TABLE said (id SERIAL, author BIGINT, conversation BIGINT NOT NULL, \
-            role KEYTEXT NOT NULL, content LONGTEXT NOT NULL, created_at BIGINT NOT NULL);
+        const TOPICS: &str = "CREATE TABLE topics (id SERIAL, author BIGINT NOT NULL);
             INSERT INTO topics VALUES (1, 7), (2, 7)";
-        let site = site(server, SCHEMA).await;
+        let site = site(server, &format!("{SAID}; {TOPICS}")).await;
         site.adopt(open!(under_topics::App)).await;
         let db = storewright_matrix::sea_orm(&site.scratch.url, 1).await;
         let (store, owner) =
@@ -109,6 +124,7 @@ mod in_a_snapshot {
 
 on_servers! {
     [sqlite postgres mariadb]
+    the_fix_for_a_parents_key_replaces_an_index_that_does_not_serve
     an_approval_whose_event_is_refused_holds_up_no_other
     a_schedule_whose_parent_is_gone_is_paused_and_holds_up_no_other
 }

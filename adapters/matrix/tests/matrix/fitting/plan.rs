@@ -15,12 +15,23 @@ use super::models::{JOBS, NOTES, POSTS, jobs, notes, posts};
 use super::site;
 use crate::site::{Thread, on_servers};
 
-on_servers!([sqlite postgres full_mysql mariadb] plain_sql_goes_up_and_down_and_keeps_the_rows);
+on_servers! {
+    [sqlite postgres full_mysql mariadb]
+    plain_sql_goes_up_and_down_and_keeps_the_rows
+    a_step_that_drops_its_table_does_not_take_one_that_is_there
+}
 
 const APP_INSERT: &str = "INSERT INTO notes (owner, thread, role, body, sent) VALUES ('user:1', 't', 'user', 'Hi', 1500)";
 
 async fn plain_sql_goes_up_and_down_and_keeps_the_rows(server: Server) {
+    // MySQL drops the index that it made for a foreign key once another can serve.
+    let in_rooms =
+        NOTES.replace("NOT NULL);", "NOT NULL, FOREIGN KEY (owner) REFERENCES rooms (id));");
+    let in_rooms = format!(
+        "CREATE TABLE rooms (id KEYTEXT PRIMARY KEY); INSERT INTO rooms VALUES ('user:1'); {in_rooms}"
+    );
     for (schema, open, rows, count) in [
+        (&*in_rooms, notes::STORES[1], "SELECT body FROM notes", 1),
         (NOTES, notes::STORES[0], "SELECT body FROM notes", 1),
         (POSTS, posts::STORES[1], "SELECT body FROM posts", 6),
         (JOBS, jobs::STORES[0], "SELECT payload FROM jobs", 3),
@@ -39,6 +50,15 @@ async fn plain_sql_goes_up_and_down_and_keeps_the_rows(server: Server) {
         assert_eq!(site.texts(rows).await.len(), count);
         site.remove().await;
     }
+}
+
+async fn a_step_that_drops_its_table_does_not_take_one_that_is_there(server: Server) {
+    let site = site(server, "SELECT 1").await;
+    let plan = site.open(notes::STORES[0]).await.plan().await.unwrap();
+    site.up(&plan).await;
+    let again = site.scratch.db.execute_unprepared(&plan[0].up[0]).await.unwrap_err();
+    assert!(again.to_string().contains("already exists"), "{again}");
+    site.remove().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
