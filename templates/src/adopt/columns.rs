@@ -6,7 +6,7 @@ use storewright_roles::{self as roles, Kind, Mappable, Need};
 use super::answers::{about, existing, value_for};
 use super::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Field, Format, IdForm, Job, Ty};
+use crate::design::{Field, Format, Job, Ty};
 use crate::live::Column;
 
 /// Starts the name of a new column whose own name the app has taken.
@@ -77,8 +77,7 @@ impl<'a> Fitting<'a> {
             "the primary key `{table}.{name}` is an integer that the database does not assign, and \
              the store cannot make one; give it a default",
         );
-        let form = IdForm::of(key.stated_width, &key.samples).filter(|_| key.field.ty == Ty::Text);
-        let (format, maker) = match (key.has_default, form) {
+        let (format, maker) = match (key.has_default, key.id_form()) {
             (true, _) if key.field.ty.is_int() => {
                 (Format::Usual, "the database assigns".to_owned())
             }
@@ -175,7 +174,10 @@ impl<'a> Fitting<'a> {
 
     /// The type that `column` has as `spec`, if it can be that.
     fn type_as(&self, spec: Spec, column: &Column) -> Option<Ty> {
-        let as_time = column.as_time(self.live.target).filter(|_| spec.kind == Kind::Time);
+        let target = self.live.target;
+        let has_unit = matches!(value_for(self.role, spec, &self.answers.epoch), Ok(Some(_)));
+        let counted = (has_unit && column.is_unseen_date(target)).then_some(Ty::I64);
+        let as_time = counted.or(column.as_time(target)).filter(|_| spec.kind == Kind::Time);
         Some(as_time.unwrap_or_else(|| column.field.ty.clone())).filter(|ty| ty.holds(spec.kind))
     }
 

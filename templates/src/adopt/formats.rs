@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use serde::de::IgnoredAny;
+use storewright::sql::Database;
 use storewright_roles::{self as roles, Kind};
 
 use super::answers::{about, single, value_for};
 use super::{Fitting, words};
-use crate::args::misuse;
+use crate::args::{Orm, misuse};
 use crate::design::{Field, Format, Literal, Ty, Unit};
 use crate::live::Column;
 use crate::shown::listed;
@@ -41,9 +42,23 @@ impl Fitting<'_> {
                 let pairs = labels.iter().map(|(name, value)| format!("{name} is {value}"));
                 format!("; {} (--labels)", pairs.collect::<Vec<_>>().join(", "))
             }
-            _ => String::new(),
+            _ => self.remark_on_dates(column, field).to_owned(),
         };
         Ok((format.unwrap_or_default(), detail))
+    }
+
+    /// SQLite has no type for dates, so the app and the ORM may not write them alike.
+    fn remark_on_dates(&self, column: &Column, field: &Field) -> &'static str {
+        let target = self.live.target;
+        match (target.database, target.orm, &field.ty) {
+            (_, _, ty) if ty.is_time() && column.is_unseen_date(target) => {
+                "; dates as text (--epoch)"
+            }
+            (Database::Sqlite, Orm::Diesel, Ty::Instant) => {
+                "; where its dates have a `T`, Diesel writes a space, so order by `julianday`"
+            }
+            _ => "",
+        }
     }
 
     /// A flag that changed nothing is a mistake, unless its column is still in question.
@@ -132,7 +147,10 @@ impl Fitting<'_> {
         // A value that means nothing yet may be the app's word for a name that has no value.
         let strange =
             values.iter().any(|value| labels.iter().all(|(_, known)| known.plain() != *value));
-        let unsure = given.is_none() && strange && !needed.iter().all(|name| has(name));
+        let is_complete = needed.iter().all(|name| has(name));
+        let unsure = given.is_none()
+            && ((strange && !is_complete)
+                || (speaks && leaves_speakers_open(column, &values, &labels)));
         if unsure || !needed.iter().all(|name| can_hold(name)) {
             self.ask_for_labels(spec, column, needed, &values);
         }
@@ -199,6 +217,19 @@ impl Fitting<'_> {
             answers,
         );
     }
+}
+
+/// Whether `values` are too few or too many to tell how the app writes its two speakers.
+fn leaves_speakers_open(column: &Column, values: &[String], labels: &Labels) -> bool {
+    let is_respelled = labels.iter().any(|(name, value)| value.plain() != *name);
+    let is_partial = column.has_more_rows && column.field.allowed.is_none();
+    let is_unknown = values.is_empty() && !column.name().eq_ignore_ascii_case("role");
+    ["user", "assistant"].into_iter().any(|name| {
+        // An `agent` beside a `bot` is a person.
+        let spellings = values.chunks(1).filter(|value| words::label_among(name, value).is_some());
+        let is_missing = labels.iter().all(|(known, _)| *known != name);
+        spellings.count() > 1 || (is_missing && (is_respelled || is_partial || is_unknown))
+    })
 }
 
 fn guessed_labels(spec: &'static roles::Column, field: &Field, values: &[String]) -> Labels {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod columns;
+mod fills;
 mod formats;
 mod owner;
 mod rows;
@@ -56,6 +57,13 @@ pub async fn run(args: &Adopt) -> Result<Exit> {
     let (mut models, mut questions) = (Vec::new(), Vec::new());
     for (flag, table) in args.table.iter().zip(&tables) {
         let fitting = Fitting::of(flag.role, table, &live, &args.answers).await?;
+        ensure!(
+            !(fitting.is_migrated() && args.out.join("src/store/migration.rs").exists()),
+            "a migration of the store's has run on `{}`, so a new plan would lack the steps of the \
+             one in {}; name another folder, and take from it what is new",
+            fitting.name(),
+            shell(&args.out.to_string_lossy()),
+        );
         fitting.print_choices();
         questions.extend(fitting.questions);
         models.push(fitting.model);

@@ -28,10 +28,11 @@ fn may_own(column: &Column) -> bool {
     named && column.field.ty.holds(Kind::Owner)
 }
 
-/// An author or an assignee refers to a user too, without owning anything.
+/// An author or an assignee refers to a user too, without owning anything, and one agent
+/// usually serves every tenant.
 fn surely_owns(column: &Column) -> Option<OwnerKind> {
     let named = words::owner_kind(column.name()).is_some() || words::is_owner(column.name());
-    kind_of(column).filter(|_| named && !column.field.nullable)
+    kind_of(column).filter(|kind| named && !column.field.nullable && *kind != OwnerKind::Agent)
 }
 
 impl<'a> Fitting<'a> {
@@ -87,7 +88,7 @@ impl<'a> Fitting<'a> {
         let above = self.above().await?;
         let there: Vec<_> = above.iter().flat_map(Above::owners).collect();
         match (&here[..], &there[..], &above) {
-            ([column], [], _) if surely_owns(column).is_some() => {
+            ([column], [], _) if surely_owns(column).is_some() && !self.may_be_author(column) => {
                 return self.own_by_column(surely_owns(column), column, "its name");
             }
             ([], [column], Some(above)) => {
@@ -99,6 +100,14 @@ impl<'a> Fitting<'a> {
         }
         self.ask_for_owner(&here, above.as_ref());
         Ok(())
+    }
+
+    /// In a ticket or a room, the user on a message is whoever wrote it.
+    fn may_be_author(&self, column: &Column) -> bool {
+        let conversation = self.model.holder("conversation");
+        self.role.mappable == Mappable::Shared
+            && kind_of(column) == Some(OwnerKind::User)
+            && conversation.is_some_and(|field| words::is_shared(&field.column))
     }
 
     /// The table that the conversation's foreign key leads to.

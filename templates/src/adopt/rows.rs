@@ -1,4 +1,4 @@
-//! The app's own columns: those that hide rows, and those that an insert must fill.
+//! The app's own columns that hide rows.
 
 use anyhow::Result;
 use storewright_roles::{Kind, Mappable};
@@ -6,9 +6,8 @@ use storewright_roles::{Kind, Mappable};
 use super::answers::{ForRole, about, existing, flag, single};
 use super::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Field, Filler, Format, Job, Literal, Ty};
-use crate::live::{self, Column};
-use crate::shown::listed;
+use crate::design::{Field, Job, Literal, Ty};
+use crate::live::Column;
 
 impl<'a> Fitting<'a> {
     pub(super) fn mark_rows(&mut self) -> Result<()> {
@@ -127,116 +126,16 @@ impl<'a> Fitting<'a> {
         }
         Ok(())
     }
-
-    pub(super) async fn fill_columns(&mut self, key: &'a Column) -> Result<()> {
-        for flag in about(self.role, &self.answers.fill) {
-            let (column, value) = flag.column_and_value(self.table)?;
-            let filler = self.filler(column, value).await?;
-            self.model.fields.push(Field { job: Job::Filled(filler), ..column.field.clone() });
-            self.choose("fill", format!("`{}` gets {value:?}", column.name()));
-        }
-        let (required, others): (Vec<_>, _) =
-            self.free().into_iter().partition(|it| it.is_required());
-        required.into_iter().for_each(|column| self.ask_for_value(column));
-        let ignored: Vec<_> = about(self.role, &self.answers.ignore).map(|it| &it.rest).collect();
-        let (doubtful, others): (Vec<_>, _) = others.into_iter().partition(|column| {
-            let is_ignored = ignored.iter().any(|name| name.eq_ignore_ascii_case(column.name()));
-            self.may_repeat_owner(column) && !column.field.nullable && !is_ignored
-        });
-        doubtful.into_iter().for_each(|column| self.ask_if_it_has_the_owner(column));
-        let others: Vec<_> = others.into_iter().filter(|column| !column.field.primary).collect();
-        if !others.is_empty() {
-            self.choose("untouched", listed(others.iter().map(|column| column.name())));
-        }
-        if !self.has_field(key) {
-            self.model.fields.push(key.field.clone());
-        }
-        Ok(())
-    }
-
-    async fn filler(&self, column: &Column, value: &str) -> Result<Filler> {
-        let (table, name) = (self.name(), column.name());
-        if self.has_field(column) {
-            misuse!("`{table}.{name}` is named for two jobs");
-        }
-        let unit = self.model.fields.iter().find_map(|field| match field.format() {
-            Format::Epoch(unit) => Some(*unit),
-            _ => None,
-        });
-        let filler = match value {
-            "@owner" if self.holds_owner(column) => Ok(Filler::Owner),
-            "@owner" => Err("its type is neither text nor that of the owner's id".to_owned()),
-            _ => Filler::parse(value, &column.field, unit),
-        };
-        let filler = match filler {
-            Ok(filler) => filler,
-            Err(reason) => misuse!("`{table}.{name}` cannot be `{value}`: {reason}"),
-        };
-        if self.table.is_unique(column) && !matches!(filler, Filler::RandomUuid) {
-            misuse!("`{table}.{name}` is unique, so one value cannot fill every row; try `@uuid`");
-        }
-        if let Some(reference) = &column.reference
-            && !matches!(filler, Filler::Literal(Literal::Null) | Filler::Owner)
-            && !self.live.has_row(reference, value).await?
-        {
-            let parent = live::shown(&reference.table);
-            misuse!("`{table}.{name}` refers to `{parent}`, which has no row `{value}`");
-        }
-        Ok(filler)
-    }
-
-    fn holds_owner(&self, column: &Column) -> bool {
-        let ty = &column.field.ty;
-        let is_alike = |owner: &Field| owner.ty == *ty || (owner.ty.is_int() && *ty == Ty::I64);
-        *ty == Ty::Text
-            || (column.field.is_typed() && self.model.owner_field().is_some_and(is_alike))
-    }
-
-    /// Whether `column` is named for the kind of owner that the rows have by other means.
-    fn may_repeat_owner(&self, column: &Column) -> bool {
-        let is_same_kind = words::owner_kind(column.name())
-            .is_some_and(|kind| self.model.owner_kind() == Some(kind));
-        is_same_kind && self.model.parent().is_some() && self.holds_owner(column)
-    }
-
-    /// Its default would give every tenant's rows to one, or read a session that the store lacks.
-    fn ask_if_it_has_the_owner(&mut self, column: &Column) {
-        let (table, name) = (self.name(), column.name());
-        let answers = [
-            self.answer("fill", format!("{name}=@owner"), "yes"),
-            self.answer("ignore", name, "no: they get its default"),
-        ];
-        self.ask(format!("Do new rows get their owner's id in `{table}.{name}`?"), answers);
-    }
-
-    fn ask_for_value(&mut self, column: &Column) {
-        let (name, field) = (column.name(), &column.field);
-        let (value, meaning) = match (&field.ty, &field.allowed) {
-            _ if self.table.is_unique(column) => ("@uuid", "a new UUID".to_owned()),
-            _ if self.may_repeat_owner(column) => ("@owner", "the owner's id".to_owned()),
-            (ty, _) if ty.is_time() => ("@now", "the time of the insert".to_owned()),
-            (_, Some(allowed)) => ("VALUE", format!("one of {}", listed(allowed))),
-            (Ty::Json | Ty::Jsonb, _) => ("JSON", "such as [] or {}".to_owned()),
-            _ => ("VALUE", "a constant, in a function that you can change".to_owned()),
-        };
-        let answers = [
-            self.answer("fill", format!("{name}={value}"), &meaning),
-            self.answer("column", format!("COLUMN={name}"), "it is one of the role's columns"),
-        ];
-        let table = self.name();
-        self.ask(
-            format!(
-                "What do new rows get in `{table}.{name}`? It is required, and has no default."
-            ),
-            answers,
-        );
-    }
 }
 
 fn may_hide(column: &Column) -> bool {
-    let field = &column.field;
-    // SQLite's apps often keep a boolean as an integer.
-    let is_flag =
-        field.ty == Ty::Bool || field.allowed.as_ref().is_some_and(|all| *all == ["0", "1"]);
+    let (field, samples) = (&column.field, &column.samples);
+    // Apps on SQLite and MySQL often keep a boolean as an integer.
+    let is_bit =
+        samples.iter().any(|it| it == "0") && samples.iter().all(|it| it == "0" || it == "1");
+    let is_id = column.reference.is_some() || words::is_id(column.name());
+    let is_flag = field.ty == Ty::Bool
+        || field.allowed.as_ref().is_some_and(|all| *all == ["0", "1"])
+        || (field.ty.is_int() && !is_id && (is_bit || column.stated_width == Some(1)));
     !field.primary && (is_flag || words::may_hide(column.name()))
 }

@@ -60,7 +60,7 @@ const OWNERS: &[(OwnerKind, &str)] = &[
 /// Parts of the names of columns that often hide a row.
 const HIDING: &str = "is has deleted removed discarded trashed archived hidden private internal \
                       draft redacted spam visible visibility status state published done active \
-                      moderated flagged revoked";
+                      moderated flagged revoked public approved whisper";
 
 fn has(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|known| known == word)
@@ -109,6 +109,15 @@ pub fn owner_kind(name: &str) -> Option<OwnerKind> {
 /// Whether a column of this name says that it has the owner, of whatever kind.
 pub fn is_owner(column: &str) -> bool {
     has("owner owner_id owned_by", &column.to_snake_case())
+}
+
+/// Whether a conversation of this name has several people in it.
+pub fn is_shared(conversation: &str) -> bool {
+    conversation.to_snake_case().split('_').any(|part| has("ticket room channel case topic", part))
+}
+
+pub fn is_id(column: &str) -> bool {
+    column.to_snake_case().ends_with("_id")
 }
 
 pub fn may_hide(column: &str) -> bool {

@@ -127,6 +127,11 @@ impl Literal {
 }
 
 impl Filler {
+    /// Whether no two rows get the same value.
+    pub fn is_fresh(&self) -> bool {
+        matches!(self, Self::RandomUuid | Self::Id(_))
+    }
+
     /// `text` as what fills `field`. `unit` is that of the table's other integer times.
     pub fn parse(text: &str, field: &Field, unit: Option<Unit>) -> Result<Self, String> {
         let holds_uuid = field.ty == Ty::Text && field.width.is_none_or(|width| width >= 36);

@@ -6,10 +6,10 @@ use storewright::sql::Database;
 use storewright::sql::survey::{self, Class, JsonStorage, LiveColumn, LiveIndex, LiveTable};
 use uuid::Uuid;
 
-use super::Facts;
 use super::ddl::{Check, check_on};
+use super::{Facts, SAMPLE};
 use crate::args::Orm;
-use crate::design::{Field, Job, Target, Ty};
+use crate::design::{Field, IdForm, Job, Target, Ty};
 
 pub struct Table {
     pub name: TableName,
@@ -31,6 +31,8 @@ pub struct Column {
     pub reference: Option<Reference>,
     /// The start of some of its values.
     pub samples: Vec<String>,
+    /// Whether it may have others.
+    pub has_more_rows: bool,
     /// Whether a check keeps its text JSON.
     pub checked_json: bool,
 }
@@ -73,6 +75,7 @@ impl Table {
                 stated_width: (live.declared.split(['(', ')']).nth(1))
                     .and_then(|length| length.trim().parse().ok()),
                 reference: facts.references.iter().find(|found| found.column == live.name).cloned(),
+                has_more_rows: samples.len() == SAMPLE.0,
                 samples: samples.into_iter().flatten().collect(),
                 checked_json,
                 field: Field {
@@ -100,10 +103,14 @@ impl Table {
             .or_else(|| self.columns.iter().find(|column| column.name().eq_ignore_ascii_case(name)))
     }
 
-    /// Whether no two rows can have one value in `column`.
-    pub fn is_unique(&self, column: &Column) -> bool {
-        let alone = [Some(column.name().to_owned())];
-        self.indexes.iter().any(|index| index.unique && index.columns == alone)
+    /// For each unique index with `column` and no expression, its other columns.
+    pub fn unique_with(&self, column: &Column) -> impl Iterator<Item = Vec<&str>> {
+        self.indexes.iter().filter(|index| index.unique).filter_map(|index| {
+            let mut names: Vec<_> =
+                index.columns.iter().map(Option::as_deref).collect::<Option<_>>()?;
+            names.remove(names.iter().position(|name| *name == column.name())?);
+            Some(names)
+        })
     }
 }
 
@@ -118,6 +125,16 @@ impl Column {
         (is_text && self.samples.iter().all(|text| is_date(text))).then(|| {
             if self.samples.iter().any(|text| text.contains('T')) { Ty::Instant } else { Ty::Naive }
         })
+    }
+
+    /// Whether it is a date by its type alone, which in SQLite leaves open that it holds integers.
+    pub fn is_unseen_date(&self, target: Target) -> bool {
+        target.database == Database::Sqlite && self.field.ty.is_time() && self.samples.is_empty()
+    }
+
+    /// The form of its ids, if they are text that a hyphenated UUID would not match.
+    pub fn id_form(&self) -> Option<IdForm> {
+        IdForm::of(self.stated_width, &self.samples).filter(|_| self.field.ty == Ty::Text)
     }
 
     /// Whether an insert must give it a value.

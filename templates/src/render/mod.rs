@@ -19,7 +19,7 @@ use storewright::{OwnerKind, Timestamp};
 
 pub use self::package::Package;
 use crate::args::Orm;
-use crate::design::{Design, Field, Format, IdForm, Model, Ownership, Target};
+use crate::design::{Design, Field, Filler, IdForm, Model, Ownership, Target};
 use crate::files::Files;
 use crate::shown::listed;
 
@@ -120,7 +120,7 @@ impl Renderer {
             "models": models.collect::<Result<Vec<_>>>()?,
             "store_attribute": store_attribute(&design.models, target),
             "has_times": fields().any(|field| field.ty.is_time()),
-            "has_ulids": fields().any(|it| matches!(it.format(), Format::Made(IdForm::Ulid { .. }))),
+            "has_ulids": fields().any(|it| matches!(it.filler(), Some(Filler::Id(IdForm::Ulid { .. })))),
             "plan": design.plan.iter().enumerate().map(step).collect::<Vec<_>>(),
             "package": null,
             "suites": ([vec!["runtime"], suites].concat().join(", ")),

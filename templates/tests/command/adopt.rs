@@ -9,7 +9,7 @@ use crate::apps::*;
 use crate::run::{Ran, storewright, tree};
 
 /// Adopts `schema` on SQLite. The result's `out` ends with the model of `messages`, if it has one.
-async fn adopt(schema: &str, args: &str) -> Ran {
+pub async fn adopt(schema: &str, args: &str) -> Ran {
     let (folder, site) = (tempdir().unwrap(), Site::new(Server::Sqlite, schema).await);
     let mut ran = site.adopt(folder.path(), &format!("--orm diesel  --out app  {args}"));
     assert_eq!(ran.code == 0, folder.path().join("app").exists(), "{}", ran.err);
@@ -19,7 +19,7 @@ async fn adopt(schema: &str, args: &str) -> Ran {
 }
 
 /// A table `m` that raises no question but those of its `other` columns.
-async fn with_columns(other: &str, args: &str) -> Ran {
+pub async fn with_columns(other: &str, args: &str) -> Ran {
     let schema = format!(
         "CREATE TABLE users (id INTEGER PRIMARY KEY);
          CREATE TABLE chats (id INTEGER PRIMARY KEY, user_id INT NOT NULL);
@@ -28,9 +28,9 @@ async fn with_columns(other: &str, args: &str) -> Ran {
     adopt(&schema, &format!("--table messages=m  --no-internal messages  {args}")).await
 }
 
-const PLAIN: &str = "chat_id TEXT, user_id TEXT NOT NULL";
+pub const PLAIN: &str = "chat_id TEXT, user_id TEXT NOT NULL";
 
-fn questions(ran: &Ran) -> Vec<&str> {
+pub fn questions(ran: &Ran) -> Vec<&str> {
     let numbered = ran
         .err
         .lines()
@@ -78,6 +78,8 @@ async fn any_doubt_about_the_owner_is_a_question() {
     for (columns, offered) in [
         ("chat_id TEXT", "--only-owner messages=KIND:ID"),
         ("chat_id TEXT, user_id TEXT", "--owner messages=user:user_id"),
+        ("chat_id TEXT, agent_id INT NOT NULL", "--owner messages=agent:agent_id"),
+        ("ticket_id TEXT, user_id INT NOT NULL", "--owner messages=user:user_id"),
         ("chat_id TEXT, owner_id TEXT NOT NULL", "--owner messages=KIND:owner_id"),
         (
             "chat_id TEXT, user_id INT NOT NULL, org_id INT NOT NULL",
@@ -182,7 +184,8 @@ async fn a_role_that_is_not_understood_is_a_question() {
 #[tokio::test]
 async fn a_wrong_answer_is_refused_with_its_cause() {
     let columns = format!(
-        "{PLAIN}, pinned BOOLEAN NOT NULL DEFAULT 0, code TEXT UNIQUE, model INT REFERENCES users"
+        "{PLAIN}, pinned BOOLEAN NOT NULL DEFAULT 0, code TEXT UNIQUE, model INT REFERENCES users, \
+         extra TEXT CHECK (json_valid(extra))"
     );
     for (answer, cause) in [
         ("--column messages.content=bodyy", "`m` has no column `bodyy`; it has `id`"),
@@ -195,8 +198,9 @@ async fn a_wrong_answer_is_refused_with_its_cause() {
         ("--visible messages.pinned=0  --fill messages.pinned=1", "is named for two jobs"),
         ("--fill messages.pinned=@owner", "neither text nor that of the owner's id"),
         ("--fill messages.code=x", "is unique"),
+        ("--fill messages.extra=none", "it holds JSON"),
         ("--fill messages.model=7", "refers to `users`, which has no row `7`"),
-        ("--epoch messages.created_at=seconds", "--epoch is for a time that is an integer"),
+        ("--epoch messages.content=seconds", "--epoch is for a time that is an integer"),
         ("--labels messages.role=user:a,assistant:a", "each label needs one value"),
         ("--without messages.content", "cannot do without"),
         ("--owner messages=tenant:user_id", "--owner needs KIND:NAME"),

@@ -6,6 +6,7 @@ mod adopt;
 mod apps;
 mod conform;
 #[cfg(unix)]
+mod doubts;
 mod generated;
 mod run;
 mod scaffold;

@@ -18,8 +18,9 @@ CREATE TABLE "order" (
   "createdAt" DATETIME NOT NULL,
   "updatedAt" DATETIME NOT NULL,
   "by" TEXT NOT NULL,
+  ulid CHAR(26) NOT NULL UNIQUE,
   FOREIGN KEY ("chat id") REFERENCES "chat room" ON DELETE CASCADE
 );
 INSERT INTO "user" VALUES ('u');
 INSERT INTO "chat room" VALUES ('r', 'u', '');
-INSERT INTO "order" VALUES ('m', 'r', 'human', 'Hi', 'k', 1, 0, 0, '{}', 'p', 0, NULL, 1740000000000, 1740000000000, 'u');
+INSERT INTO "order" VALUES ('m', 'r', 'human', 'Hi', 'k', 1, 0, 0, '{}', 'p', 0, NULL, 1740000000000, 1740000000000, 'u', '01JQ3V5X7Z9B1D3F5H7K9M1P3R');
