@@ -66,6 +66,8 @@ impl SqlStore<'_> {
     }
 
     /// Compares the mapping with the live database and lists every problem. It changes nothing.
+    ///
+    /// On PostgreSQL it runs in a transaction, so a borrowed connection must be in one.
     pub async fn check(&self) -> Result<SchemaReport> {
         let (call, core) = (self.unverified_call("check")?, &self.core);
         // It sends statements that may fail, which then need savepoints.

@@ -159,7 +159,8 @@ impl<'a> Fitting<'a> {
     fn as_position(&self, column: &Column, with: &[&str]) -> Option<(String, String)> {
         let fits =
             self.role.mappable == Mappable::Shared && column.field.ty.is_int() && !with.is_empty();
-        let meaning = "it orders a conversation, and the store may number on, with gaps";
+        let meaning =
+            "it rises with time in a conversation, and the store may number on, with gaps";
         fits.then(|| self.answer("column", format!("seq={}", column.name()), meaning))
     }
 

@@ -7,7 +7,7 @@ use super::answers::{ForRole, about, existing, flag, single};
 use super::{Fitting, words};
 use crate::args::misuse;
 use crate::design::{Field, Job, Literal, Ty};
-use crate::live::Column;
+use crate::live::{Column, Table};
 
 impl<'a> Fitting<'a> {
     pub(super) fn mark_rows(&mut self) -> Result<()> {
@@ -37,7 +37,8 @@ impl<'a> Fitting<'a> {
         for flag in about(role, &answers.ignore) {
             settled.push(existing(self.table, &flag.rest)?.name());
         }
-        let suspects: Vec<_> = unmapped.iter().copied().filter(|column| may_hide(column)).collect();
+        let suspects: Vec<_> =
+            unmapped.iter().copied().filter(|column| may_hide(self.table, column)).collect();
         for column in suspects.iter().filter(|column| !settled.contains(&column.name())) {
             self.ask_if_it_hides(column);
         }
@@ -128,12 +129,14 @@ impl<'a> Fitting<'a> {
     }
 }
 
-fn may_hide(column: &Column) -> bool {
+fn may_hide(table: &Table, column: &Column) -> bool {
     let (field, samples) = (&column.field, &column.samples);
     // Apps on SQLite and MySQL often keep a boolean as an integer.
     let is_bit =
         samples.iter().any(|it| it == "0") && samples.iter().all(|it| it == "0" || it == "1");
-    let is_id = column.reference.is_some() || words::is_id(column.name());
+    let is_id = column.reference.is_some()
+        || words::is_id(column.name())
+        || table.unique_with(column).next().is_some();
     let is_flag = field.ty == Ty::Bool
         || field.allowed.as_ref().is_some_and(|all| *all == ["0", "1"])
         || (field.ty.is_int() && !is_id && (is_bit || column.stated_width == Some(1)));

@@ -55,6 +55,9 @@ async fn a_position_that_is_unique_in_its_conversation_gets_no_constant() {
     ran.exits(2).says("is unique together with `chat_id`");
     with_columns(&columns(""), "--column messages.seq=n").await.exits(0);
     with_columns(&columns("DEFAULT (random())"), "--ignore messages.n").await.exits(0);
+    let rows = "); INSERT INTO m (chat_id, user_id, n) VALUES ('c', 'u', 0), ('c', 'u', 1";
+    let ran = with_columns(&(columns("DEFAULT 0") + rows), "").await;
+    assert_eq!(questions(&ran), ["Does the default of `m.n` differ from row to row?"]);
     let by_id = format!("{PLAIN}, n INT NOT NULL, UNIQUE (id, n)");
     with_columns(&by_id, "--fill messages.n=0").await.exits(0);
 }

@@ -180,7 +180,7 @@ impl LearningPolicy {
             _ if text.len() > self.text_bytes => RefusalReason::TooLarge,
             (_, None) => RefusalReason::Category,
             _ if expires_at.is_some_and(|end| end <= self.clock.now()) => RefusalReason::Expired,
-            _ if text.chars().any(is_hidden) => RefusalReason::HiddenCharacters,
+            _ if has_hidden(&text) => RefusalReason::HiddenCharacters,
             _ if has_credential(&text) => RefusalReason::Credential,
             (text, Some(category)) => {
                 let text = Text::new(text).or(Err(RefusalReason::TooLarge))?;
@@ -195,12 +195,20 @@ impl LearningPolicy {
     }
 }
 
+/// A variation selector is allowed only after an ideograph, whose form it picks.
+fn has_hidden(text: &str) -> bool {
+    let is_ideograph = |c| matches!(c, '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}');
+    let is_stray = |before, c| matches!(c, '\u{e0100}'..='\u{e01ef}') && !is_ideograph(before);
+    let befores = std::iter::once(' ').chain(text.chars());
+    befores.zip(text.chars()).any(|(before, c)| is_hidden(c) || is_stray(before, c))
+}
+
 /// The joiners that some scripts and emoji need are allowed.
 fn is_hidden(c: char) -> bool {
     let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let invisible =
         matches!(c, '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let carries_data = matches!(c, '\u{e0000}'..='\u{e007f}' | '\u{e0100}'..='\u{e01ef}');
+    let carries_data = matches!(c, '\u{e0000}'..='\u{e007f}');
     reorders || invisible || carries_data || (c.is_control() && !matches!(c, '\t' | '\n' | '\r'))
 }
 
@@ -269,6 +277,7 @@ mod tests {
     fn ordinary_words_and_scripts_pass() {
         for text in [
             "Forgot a password twice",
+            "葛\u{e0100}城",
             "Runs a task-management-and-planning app",
             "See https://example.com:8080/a@b",
             "می\u{200c}خواهم",

@@ -92,6 +92,8 @@ pub(crate) enum Lock {
     Wait,
     /// Passes over those that others hold.
     Skip,
+    /// Waits for writers, and keeps them out, but not other readers.
+    Share,
 }
 
 /// The defaults are standard SQL, which PostgreSQL and SQLite mostly share.
@@ -165,7 +167,12 @@ pub(crate) trait Dialect: Send + Sync {
         match lock {
             Lock::Wait => " FOR UPDATE",
             Lock::Skip => " FOR UPDATE SKIP LOCKED",
+            Lock::Share => self.share_lock(),
         }
+    }
+
+    fn share_lock(&self) -> &'static str {
+        " FOR SHARE"
     }
 
     /// Makes a locking read use this index, or else the primary key, so it locks no other rows.

@@ -113,6 +113,11 @@ impl Dialect for MySql {
         format!(" ON DUPLICATE KEY UPDATE {set}")
     }
 
+    // MariaDB has only this spelling.
+    fn share_lock(&self) -> &'static str {
+        " LOCK IN SHARE MODE"
+    }
+
     fn index_hint(&self, index: Option<&str>) -> String {
         let index = index.map_or_else(|| "PRIMARY".to_owned(), |name| self.quote(name));
         format!(" FORCE INDEX ({index})")

@@ -279,7 +279,7 @@ impl<'a> Thread<'a> {
             return Ok(());
         };
         // The other reads find the parent in the snapshot, and it may have changed hands since.
-        let latest = cx.stale_reads.then(|| cx.dialect.lock(Lock::Wait));
+        let latest = cx.stale_reads.then(|| cx.dialect.lock(Lock::Share));
         for lock in std::iter::once("").chain(latest) {
             let query = sql!("{query}{lock}", query, lock);
             if cx.conn.query(&query, &[Reader::Int]).await?.is_empty() {

@@ -154,7 +154,7 @@ impl IndexSpec {
         let mut own = self.live_columns(live);
         own.push(live.column(&self.rows_column).map(|column| column.name.clone()));
         !other.unique
-            && other.name != self.name
+            && ![&self.name, "PRIMARY"].contains(&other.name.as_str())
             && other.columns.iter().all(|key| key.is_some() && own.contains(key))
     }
 

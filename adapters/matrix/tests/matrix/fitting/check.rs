@@ -153,6 +153,14 @@ mod on_long_keys {
             assert_eq!(mend(&queue, jobs::STORES[0]).await, "no problems\n", "{long}");
             queue.remove().await;
         }
+        let table = JOBS
+            .split_once(';')
+            .unwrap()
+            .0
+            .replace("VARCHAR(36) PRIMARY KEY", "VARBINARY(255), PRIMARY KEY (id(191))");
+        let queue = site(server, &table).await;
+        assert!(queue.adopt(jobs::STORES[0]).await.check().await.unwrap().is_ok());
+        queue.remove().await;
     }
 }
 

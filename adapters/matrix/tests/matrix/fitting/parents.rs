@@ -113,7 +113,14 @@ mod in_a_snapshot {
             let new = message("k", Role::User, topic);
             store.within(&transaction).append_message(&owner, &topic.parse().unwrap(), new).await
         };
+        // As a foreign key's check would, in another of the app's transactions.
+        let reader = site.scratch.db.begin().await.unwrap();
+        reader
+            .execute_unprepared("SELECT 1 FROM topics WHERE id = 2 LOCK IN SHARE MODE")
+            .await
+            .unwrap();
         append("2").await.unwrap();
+        reader.commit().await.unwrap();
         let refused = append("1").await;
         assert!(matches!(refused, Err(Error::NotFound(_))), "{refused:?}");
         transaction.commit().await.unwrap();
