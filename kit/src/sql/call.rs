@@ -165,15 +165,16 @@ impl Call<'_, '_> {
 
 impl<A: Send + Sync, T: Any + Send> Operation for Bound<A, T> {
     fn run<'a>(&'a self, conn: &'a mut dyn Conn) -> BoxFuture<'a, Result<Output>> {
-        let blueprint = &self.core.blueprint;
-        let cx = Cx {
-            conn,
-            layout: &self.layout,
-            dialect: blueprint.dialect(),
-            clock: blueprint.options.clock.as_deref(),
-            stale_reads: self.stale_reads,
-        };
-        let output = (self.body)(cx, &self.args);
-        Box::pin(async move { Ok(Box::new(output.await?) as Output) })
+        Box::pin(async move {
+            let blueprint = &self.core.blueprint;
+            let cx = Cx {
+                conn: &mut self.core.pool.generation.stamp(conn),
+                layout: &self.layout,
+                dialect: blueprint.dialect(),
+                clock: blueprint.options.clock.as_deref(),
+                stale_reads: self.stale_reads,
+            };
+            Ok(Box::new((self.body)(cx, &self.args).await?) as Output)
+        })
     }
 }

@@ -77,9 +77,11 @@ impl Dialect for Postgres {
         }
     }
 
-    fn symptom(&self, sqlstate: &str, _message: &str) -> Symptom {
+    fn symptom(&self, sqlstate: &str, message: &str) -> Symptom {
         match sqlstate {
             "40001" | "40P01" => Symptom::Contention,
+            // The code alone stands for anything unsupported.
+            "0A000" if message.starts_with("cached plan") => Symptom::StaleStatement,
             "55P03" | "57014" => Symptom::TimedOut,
             "25006" => Symptom::ReadOnly,
             "25P01" | "25P02" | "42P03" => Symptom::NoTransaction,

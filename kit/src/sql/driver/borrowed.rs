@@ -115,8 +115,8 @@ impl<'c> Borrowed<'c> {
         // After a deadlock MySQL has no savepoint left, and the deadlock is the better cause.
         conn.script(ROLLBACK).await.map_err(|_| error.clone())?;
         conn.script(RELEASE).await?;
-        if Fault::behind(error) == Some(Symptom::Contention) {
-            // The transaction's locks or snapshot would only cause the same again.
+        if Fault::passes(error) {
+            // It is the app's to run again: after contention, its locks or snapshot are the cause.
             conn.script(bracket.open).await.map_err(|_| error.clone())?;
             return Err(error.clone());
         }

@@ -16,6 +16,8 @@ pub struct Fault {
 pub enum Symptom {
     /// A deadlock, a serialization failure or a busy file: the transaction can run again.
     Contention,
+    /// A column has changed its type under a prepared statement, which did not run.
+    StaleStatement,
     /// The server cannot be reached, or the connection was lost.
     Disconnected,
     /// The server answered, but TLS or the way to log in could not be agreed.
@@ -69,13 +71,22 @@ impl Fault {
         Self { symptom, code: sqlstate.map(str::to_owned), source: source.into() }
     }
 
+    pub(super) fn symptom(&self) -> Symptom {
+        self.symptom
+    }
+
     pub(crate) fn sqlstate(&self) -> Option<&str> {
         self.code.as_deref()
     }
 
     /// The symptom of the fault behind `error`, if there is one.
     pub(crate) fn behind(error: &Error) -> Option<Symptom> {
-        error.source()?.downcast_ref::<Self>().map(|fault| fault.symptom)
+        error.source()?.downcast_ref::<Self>().map(Self::symptom)
+    }
+
+    /// Whether the cure for `error` is to run its transaction again.
+    pub(super) fn passes(error: &Error) -> bool {
+        matches!(Self::behind(error), Some(Symptom::Contention | Symptom::StaleStatement))
     }
 }
 
@@ -84,6 +95,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.symptom {
             Symptom::Contention => "the database is busy with a competing transaction",
+            Symptom::StaleStatement => "a column has changed its type since the store last used it",
             Symptom::Disconnected => "the database cannot be reached",
             Symptom::Handshake => {
                 "the handshake with the database failed: check the URL's TLS settings, the \
@@ -126,6 +138,7 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         let variant = match fault.symptom {
             Symptom::Contention
+            | Symptom::StaleStatement
             | Symptom::Disconnected
             | Symptom::Handshake
             | Symptom::PoolExhausted

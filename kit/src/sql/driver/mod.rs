@@ -3,6 +3,7 @@
 
 mod borrowed;
 mod fault;
+mod generation;
 mod pooled;
 
 use std::any::Any;

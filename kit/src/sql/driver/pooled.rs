@@ -8,7 +8,8 @@ use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tracing::Instrument as _;
 
-use super::{Driver, Fault, Mode, Operation, Output, Symptom};
+use super::generation::Generation;
+use super::{Driver, Fault, Mode, Operation, Output};
 use crate::{Error, Result};
 
 /// How long a call keeps retrying deadlocks and busy errors.
@@ -21,12 +22,14 @@ pub(crate) struct Pooled {
     users: Option<AtomicUsize>,
     /// Where the database takes one writer at a time, ours queue here instead of polling it.
     writer: Option<Arc<Mutex<()>>>,
+    pub(crate) generation: Generation,
 }
 
 impl Pooled {
     pub(crate) fn new(driver: Box<dyn Driver>, owned: bool) -> Self {
         let writer = driver.database().dialect().single_writer().then(Arc::default);
-        Self { driver, users: owned.then(|| AtomicUsize::new(1)), writer }
+        let users = owned.then(|| AtomicUsize::new(1));
+        Self { driver, users, writer, generation: Generation::default() }
     }
 
     /// Counts one more store on the pool, unless the last has closed it.
@@ -86,10 +89,7 @@ impl Pooled {
         let mut ceiling = Duration::from_millis(2);
         loop {
             match self.driver.run(mode, operation.clone()).await {
-                Err(error)
-                    if Fault::behind(&error) == Some(Symptom::Contention)
-                        && Instant::now() < give_up =>
-                {
+                Err(error) if Fault::passes(&error) && Instant::now() < give_up => {
                     tracing::debug!(%error, "retrying");
                 }
                 outcome => return outcome,

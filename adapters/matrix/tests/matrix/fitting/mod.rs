@@ -4,6 +4,7 @@ mod check;
 mod models;
 mod parents;
 mod plan;
+mod retyped;
 mod rows;
 mod times;
 mod values;
