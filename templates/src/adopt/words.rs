@@ -60,7 +60,7 @@ const OWNERS: &[(OwnerKind, &str)] = &[
 /// Parts of the names of columns that often hide a row.
 const HIDING: &str = "is has deleted removed discarded trashed archived hidden private internal \
                       draft redacted spam visible visibility status state published done active \
-                      moderated flagged revoked public approved whisper";
+                      moderated flagged revoked approved whisper";
 
 fn has(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|known| known == word)
@@ -121,5 +121,7 @@ pub fn is_id(column: &str) -> bool {
 }
 
 pub fn may_hide(column: &str) -> bool {
-    column.to_snake_case().split('_').any(|part| has(HIDING, part))
+    let name = column.to_snake_case();
+    // Before another word, as in `public_id`, it is about that thing and not the row.
+    name.rsplit('_').next() == Some("public") || name.split('_').any(|part| has(HIDING, part))
 }

@@ -22,6 +22,13 @@ async fn an_integer_that_looks_like_a_flag_may_hide_rows() {
 }
 
 #[tokio::test]
+async fn a_public_id_hides_no_rows_but_a_reference_to_a_status_may() {
+    let columns = format!("{PLAIN}, public_id TEXT, public_url TEXT, status_id INT");
+    let ran = with_columns(&columns, "").await.exits(3);
+    assert_eq!(questions(&ran), ["Does `m.status_id` hide rows from the agent?"]);
+}
+
+#[tokio::test]
 async fn rows_that_do_not_settle_who_speaks_are_a_question() {
     let many = [&["assistant"; 200][..], &["human"]].concat();
     for (column, values, is_asked) in [
