@@ -48,7 +48,12 @@ pub async fn drain(scratch: &Scratch, batch: usize) -> Result<f64> {
     worker.create_utils().add_raw_jobs(&(0..EVENTS).map(job).collect::<Vec<_>>()).await?;
     scratch.settle().await?;
     let work = async {
-        anyhow::Ok(if batch == 1 { worker.run_once().await? } else { worker.run().await? })
+        if batch == 1 {
+            worker.run_once().await?
+        } else {
+            worker.run().await?
+        }
+        anyhow::Ok(())
     };
     let watch = async {
         let rate = finished(scratch, "graphile_worker._private_jobs").await;
