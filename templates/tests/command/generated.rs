@@ -134,13 +134,13 @@ macro_rules! tests {
 }
 
 tests! {
-    starter_on_sqlite_seaorm: starter(SEAORM, Server::Sqlite);
-    starter_on_sqlite_diesel: starter(DIESEL, Server::Sqlite);
     helpdesk_on_sqlite_diesel: adopted(HELPDESK, DIESEL, Server::Sqlite);
-    notebook_on_sqlite_seaorm: adopted(NOTEBOOK, SEAORM, Server::Sqlite);
     chat_on_postgres_seaorm: adopted(CHAT, SEAORM, Server::Postgres);
-    shop_on_mariadb_diesel: adopted(SHOP, DIESEL, Server::MariaDb);
 
+    full_starter_on_sqlite_diesel: starter(DIESEL, Server::Sqlite);
+    full_notebook_on_sqlite_seaorm: adopted(NOTEBOOK, SEAORM, Server::Sqlite);
+    full_starter_on_sqlite_seaorm: starter(SEAORM, Server::Sqlite);
+    full_shop_on_mariadb_diesel: adopted(SHOP, DIESEL, Server::MariaDb);
     full_chat_on_postgres_diesel: adopted(CHAT, DIESEL, Server::Postgres);
     full_starter_on_postgres_diesel: starter(DIESEL, Server::Postgres);
     full_starter_on_mysql_seaorm: starter(SEAORM, Server::MySql);

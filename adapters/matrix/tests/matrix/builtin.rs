@@ -1,137 +1,59 @@
-//! The conformance suite on built-in tables.
+//! The runtime suite on built-in tables. The gate runs it whole once on each database.
 
 use diesel_async::{AsyncMariadbConnection, AsyncMysqlConnection, AsyncPgConnection};
-use storewright_conformance::suite;
 use storewright_diesel::DieselStore;
-use storewright_matrix::{AsyncPools, AsyncSqliteConnection, Server, r2d2};
+use storewright_matrix::{AsyncPools, AsyncSqliteConnection, Server, r2d2, sea_orm};
 use storewright_seaorm::SeaOrmStore;
 
-use crate::fixture::{OnScratch, POOL};
+use crate::fixture::{Database, POOL, Schema, runtime_suites};
+use crate::site::{Open, Site, Store, on_pool, open};
 
-async fn sea_orm(server: Server) -> OnScratch<SeaOrmStore> {
-    OnScratch::new(server, "", |url, options| async move {
-        SeaOrmStore::with_options(storewright_matrix::sea_orm(&url, POOL).await, options)
-    })
-    .await
+const SEAORM: Open = on_pool!(SeaOrmStore, |url| sea_orm(&url, POOL).await);
+
+fn deadpool<C: AsyncPools>() -> Open {
+    on_pool!(DieselStore, |url| C::deadpool(&url, POOL as usize))
 }
 
-async fn deadpool<C: AsyncPools>(server: Server) -> OnScratch<DieselStore> {
-    OnScratch::new(server, "", |url, options| async move {
-        DieselStore::with_options(C::deadpool(&url, POOL as usize), options)
-    })
-    .await
-}
-
-async fn bb8<C: AsyncPools>(server: Server) -> OnScratch<DieselStore> {
-    OnScratch::new(server, "", |url, options| async move {
-        DieselStore::with_options(C::bb8(&url, POOL), options)
-    })
-    .await
+fn bb8<C: AsyncPools>() -> Open {
+    on_pool!(DieselStore, |url| C::bb8(&url, POOL))
 }
 
 /// A macro, because the connection's bounds are longer than this.
 macro_rules! r2d2 {
-    ($connection:ty, $server:expr) => {
-        OnScratch::new($server, "", |url, options| async move {
-            DieselStore::with_options(r2d2::<$connection>(&url, POOL), options)
-        })
+    ($connection:ident) => {
+        on_pool!(DieselStore, |url| r2d2::<diesel::$connection>(&url, POOL))
     };
 }
 
-suite!(sqlite_seaorm, sea_orm(Server::Sqlite), [runtime]);
-suite!(sqlite_deadpool, deadpool::<AsyncSqliteConnection>(Server::Sqlite), [runtime]);
-suite!(
-    #[ignore = "full matrix"]
-    full_sqlite_bb8,
-    bb8::<AsyncSqliteConnection>(Server::Sqlite),
-    [runtime]
-);
-suite!(
-    #[ignore = "full matrix"]
-    full_sqlite_r2d2,
-    r2d2!(diesel::SqliteConnection, Server::Sqlite),
-    [runtime]
-);
+async fn on(server: Server, open: Open) -> Database<Store> {
+    Database::of(Site::empty(server), Schema::default(), open).await
+}
 
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    postgres_seaorm,
-    sea_orm(Server::Postgres),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    full_postgres_deadpool,
-    deadpool::<AsyncPgConnection>(Server::Postgres),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    full_postgres_bb8,
-    bb8::<AsyncPgConnection>(Server::Postgres),
-    [runtime]
-);
+runtime_suites! {
+    sqlite_seaorm: All, on(Server::Sqlite, SEAORM);
+    sqlite_deadpool: Few, on(Server::Sqlite, deadpool::<AsyncSqliteConnection>());
+    #[ignore = "needs PostgreSQL"] postgres_seaorm: Usual, on(Server::Postgres, SEAORM);
+    #[ignore = "needs PgBouncer"] pgbouncer_deadpool: Few, on(Server::PgBouncer, open!(DieselStore));
+    #[ignore = "needs MySQL"] mysql_seaorm: Usual, on(Server::MySql, SEAORM);
+    #[ignore = "needs MariaDB"] mariadb_bb8: Usual, on(Server::MariaDb, bb8::<AsyncMariadbConnection>());
+
+    #[ignore = "full matrix"] full_sqlite_deadpool: All, on(Server::Sqlite, deadpool::<AsyncSqliteConnection>());
+    #[ignore = "full matrix"] full_sqlite_bb8: All, on(Server::Sqlite, bb8::<AsyncSqliteConnection>());
+    #[ignore = "full matrix"] full_sqlite_r2d2: All, on(Server::Sqlite, r2d2!(SqliteConnection));
+    #[ignore = "needs PostgreSQL"] full_postgres_seaorm: All, on(Server::Postgres, SEAORM);
+    #[ignore = "needs PostgreSQL"] full_postgres_deadpool: All, on(Server::Postgres, deadpool::<AsyncPgConnection>());
+    #[ignore = "needs PostgreSQL"] full_postgres_bb8: All, on(Server::Postgres, bb8::<AsyncPgConnection>());
+    #[ignore = "needs PgBouncer"] full_pgbouncer_seaorm: All, on(Server::PgBouncer, open!(SeaOrmStore));
+    #[ignore = "needs PgBouncer"] full_pgbouncer_deadpool: All, on(Server::PgBouncer, open!(DieselStore));
+    #[ignore = "needs MySQL"] full_mysql_seaorm: All, on(Server::MySql, SEAORM);
+    #[ignore = "needs MySQL"] full_mysql_deadpool: All, on(Server::MySql, deadpool::<AsyncMysqlConnection>());
+    #[ignore = "needs MariaDB"] full_mariadb_seaorm: All, on(Server::MariaDb, SEAORM);
+    #[ignore = "needs MariaDB"] full_mariadb_bb8: All, on(Server::MariaDb, bb8::<AsyncMariadbConnection>());
+}
+
 #[cfg(feature = "sync-servers")]
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    full_postgres_r2d2,
-    r2d2!(diesel::PgConnection, Server::Postgres),
-    [runtime]
-);
-
-suite!(
-    #[ignore = "needs PgBouncer"]
-    full_pgbouncer_seaorm,
-    OnScratch::new(Server::PgBouncer, "", |url, options| async move {
-        SeaOrmStore::connect_with(&url, options).await
-    }),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs PgBouncer"]
-    pgbouncer_deadpool,
-    OnScratch::new(Server::PgBouncer, "", |url, options| async move {
-        DieselStore::connect_with(&url, options).await
-    }),
-    [runtime]
-);
-
-suite!(
-    #[ignore = "needs MySQL"]
-    mysql_seaorm,
-    sea_orm(Server::MySql),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs MySQL"]
-    full_mysql_deadpool,
-    deadpool::<AsyncMysqlConnection>(Server::MySql),
-    [runtime]
-);
-#[cfg(feature = "sync-servers")]
-suite!(
-    #[ignore = "needs MySQL"]
-    full_mysql_r2d2,
-    r2d2!(diesel::MysqlConnection, Server::MySql),
-    [runtime]
-);
-
-suite!(
-    #[ignore = "needs MariaDB"]
-    full_mariadb_seaorm,
-    sea_orm(Server::MariaDb),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs MariaDB"]
-    mariadb_bb8,
-    bb8::<AsyncMariadbConnection>(Server::MariaDb),
-    [runtime]
-);
-#[cfg(feature = "sync-servers")]
-suite!(
-    #[ignore = "needs MariaDB"]
-    full_mariadb_r2d2,
-    r2d2!(diesel::MariadbConnection, Server::MariaDb),
-    [runtime]
-);
+runtime_suites! {
+    #[ignore = "needs PostgreSQL"] full_postgres_r2d2: All, on(Server::Postgres, r2d2!(PgConnection));
+    #[ignore = "needs MySQL"] full_mysql_r2d2: All, on(Server::MySql, r2d2!(MysqlConnection));
+    #[ignore = "needs MariaDB"] full_mariadb_r2d2: All, on(Server::MariaDb, r2d2!(MariadbConnection));
+}

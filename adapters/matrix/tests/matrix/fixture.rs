@@ -1,77 +1,245 @@
-//! A conformance fixture on a scratch database, for any derived store.
+//! One database for all the cases of a conformance suite. They run one at a time, and its tables
+//! are emptied in between: creating them for each case would cost more than the cases.
+//!
+//! `STOREWRIGHT_CASE=queue_dedup::` runs only the cases with that in their path.
 
-use std::ops::Deref;
-use std::sync::Arc;
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
-use storewright::sql::{Options, SqlStore};
-use storewright::{ConversationId, ManualClock, Owner, OwnerKind};
-use storewright_conformance::{Fixture, FixtureResult, Profile, async_trait};
-use storewright_matrix::{Scratch, Server};
+use futures_util::future::BoxFuture;
+use storewright::__private::derived;
+use storewright::runtime::{ApprovalId, ApprovalStore};
+use storewright::sessions::Embedder;
+use storewright::sql::{Options, survey};
+use storewright::{
+    Clock, ConversationId, ManualClock, Owner, OwnerKind, Result, SystemClock, Timestamp,
+};
+use storewright_conformance::{Fixture, FixtureResult, Profile, Runner, async_trait};
+use storewright_matrix::Server;
+
+use crate::site::{Open, Site, Store};
 
 /// The connections of one handle.
 pub const POOL: u32 = 3;
 
-type Opening<S> = std::pin::Pin<Box<dyn Future<Output = storewright::Result<S>> + Send>>;
-type Open<S> = Arc<dyn Fn(String, Options) -> Opening<S> + Send + Sync>;
+/// A few laws that between them use every table, in a transaction and outside one.
+const SELECTION: [&str; 7] = [
+    "owner_erase::",
+    "queue_dedup::",
+    "history_idempotent::",
+    "history_order::",
+    "step_first_wins::",
+    "approval_resume::",
+    "turn_atomic::",
+];
 
-pub struct OnScratch<S> {
-    pub scratch: Scratch,
-    pub profile: Profile,
-    /// Makes an owner's or a conversation's id from a unique name.
-    pub ids: [fn(&str) -> String; 2],
-    open: Open<S>,
+/// How much of a suite to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cases {
+    All,
+    /// All but those that write more than 64 MiB.
+    Usual,
+    /// Those of [`SELECTION`].
+    Few,
 }
 
-impl<S: Deref<Target = SqlStore<'static>> + Send + Sync + 'static> OnScratch<S> {
-    /// Runs `schema`, applies the store's plan for its mapped tables, and migrates.
-    pub async fn new<F>(server: Server, schema: &str, open: fn(String, Options) -> F) -> Self
-    where
-        F: Future<Output = storewright::Result<S>> + Send + 'static,
-    {
-        let fixture = Self {
-            scratch: Scratch::new(server).await,
-            profile: Profile::new().manual_clock().exclusive(),
-            ids: [str::to_owned, str::to_owned],
-            open: Arc::new(move |url, options| Box::pin(open(url, options))),
-        };
-        let store = fixture.open(None).await.unwrap();
-        if !schema.is_empty() {
-            fixture.scratch.execute(schema).await;
-            for statement in store.plan().await.unwrap().into_iter().flat_map(|step| step.up) {
-                fixture.scratch.execute(&statement).await;
-            }
+/// A new id, and the INSERT of its row if it needs one.
+pub type Row = (String, Option<String>);
+
+/// How the tables of a suite differ from built-in ones.
+#[derive(Clone)]
+pub struct Schema {
+    /// The app's tables that the store writes, as SQL names them.
+    pub mapped: Vec<String>,
+    pub profile: Profile,
+    /// Makes an owner from a unique name.
+    pub owner: fn(&str) -> Row,
+    /// Makes a conversation from its owner's id and a unique name.
+    pub conversation: fn(&str, &str) -> Row,
+}
+
+pub struct Database<S> {
+    site: Site,
+    schema: Schema,
+    open: Box<dyn Fn(String, Options) -> BoxFuture<'static, Result<S>> + Send + Sync>,
+    handle: fn(&S) -> Result<S>,
+    sql: fn(&S) -> &Store,
+    /// Stores on pools of their own, which have verified the schema. Cases get handles of these.
+    pools: tokio::sync::Mutex<Vec<S>>,
+    clock: CaseClock,
+    /// Empties every table that the store writes.
+    emptying: String,
+}
+
+/// The fixture of one case.
+pub struct Turn<S>(Arc<Database<S>>, AtomicUsize);
+
+/// Follows the clock of the case that is running.
+#[derive(Clone, Debug, Default)]
+struct CaseClock(Arc<Mutex<Option<ManualClock>>>);
+
+/// `name: Cases, database;` is a test that runs those cases of the runtime suite there.
+macro_rules! runtime_suites {
+    ($($(#[$attribute:meta])* $name:ident: $cases:ident, $database:expr;)*) => {$(
+        #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+        $(#[$attribute])*
+        async fn $name() {
+            let cases = $crate::fixture::Cases::$cases;
+            $database.await.run(cases, storewright_conformance::Runner::runtime).await;
         }
+    )*};
+}
+
+pub(crate) use runtime_suites;
+
+impl Default for Schema {
+    fn default() -> Self {
+        Self {
+            mapped: Vec::new(),
+            profile: Profile::new().manual_clock().exclusive(),
+            owner: |name| (name.to_owned(), None),
+            conversation: |_, name| (name.to_owned(), None),
+        }
+    }
+}
+
+impl Clock for CaseClock {
+    fn now(&self) -> Timestamp {
+        self.0.lock().unwrap().as_ref().map_or_else(|| SystemClock.now(), Clock::now)
+    }
+}
+
+impl Database<Store> {
+    /// For the runtime suite, which is compiled once for all stores.
+    pub async fn of(site: impl Future<Output = Site>, schema: Schema, open: Open) -> Self {
+        Self::new(site.await, schema, open, (derived::handle, |store| store)).await
+    }
+}
+
+impl<S: Send + Sync + 'static> Database<S> {
+    /// Applies the store's plan for its mapped tables, and migrates.
+    pub async fn new<F: Future<Output = Result<S>> + Send + 'static>(
+        site: Site,
+        schema: Schema,
+        open: fn(String, Options) -> F,
+        (handle, sql): (fn(&S) -> Result<S>, fn(&S) -> &Store),
+    ) -> Self {
+        let mut database = Self {
+            site,
+            schema,
+            open: Box::new(move |url, options| Box::pin(open(url, options))),
+            handle,
+            sql,
+            pools: Default::default(),
+            clock: CaseClock::default(),
+            emptying: String::new(),
+        };
+        let opened = database.connect(Options::new()).await.unwrap();
+        let store = sql(&opened);
+        database.site.up(&store.plan().await.unwrap()).await;
         store.migrate().await.unwrap();
-        fixture
+        store.check().await.unwrap().into_result().unwrap();
+        let builtin = survey::builtin_tables(store).unwrap().into_iter();
+        let builtin = builtin.filter(|table| !table.name.ends_with("versions"));
+        let builtin = builtin.map(|table| match table.schema {
+            Some(schema) => format!("{schema}.{}", table.name),
+            None => table.name,
+        });
+        let tables = builtin.chain(database.schema.mapped.iter().cloned());
+        database.emptying = tables.map(|table| format!("DELETE FROM {table};")).collect();
+        database
+    }
+
+    /// Runs `cases` of the suites that `stores` adds, and removes the database.
+    pub async fn run(self, cases: Cases, stores: fn(Runner<Turn<S>>) -> Runner<Turn<S>>) {
+        let wanted = std::env::var("STOREWRIGHT_CASE").unwrap_or_default();
+        let database = Arc::new(self);
+        let shared = database.clone();
+        let turn = move || std::future::ready(Turn(shared.clone(), AtomicUsize::new(0)));
+        let runner = stores(Runner::new(turn)).concurrency(NonZeroUsize::MIN);
+        let mut paths = Vec::from_iter(runner.cases().iter().map(ToString::to_string));
+        paths.retain(|path| match cases {
+            _ if !wanted.is_empty() => path.contains(&wanted),
+            Cases::All => true,
+            Cases::Usual => !path.ends_with("64_mib"),
+            Cases::Few => SELECTION.iter().any(|law| path.contains(law)),
+        });
+        assert!(!paths.is_empty(), "no case has `{wanted}` in its path");
+        let report = paths.into_iter().fold(runner, Runner::case).run().await;
+        database.pools.lock().await.clear();
+        database.site.remove().await;
+        assert!(report.is_success(), "{report}");
+        println!("{report}");
+    }
+
+    async fn connect(&self, mut options: Options) -> Result<S> {
+        let scratch = &self.site.scratch;
+        if scratch.server == Server::PgBouncer {
+            options = options.schema(&scratch.name).transaction_pooler();
+        }
+        (self.open)(scratch.url.clone(), options).await
+    }
+
+    async fn add(&self, (id, insert): Row) -> String {
+        if let Some(insert) = insert {
+            self.site.execute(&insert).await;
+        }
+        id
     }
 }
 
 #[async_trait]
-impl<S: Send + Sync + 'static> Fixture for OnScratch<S> {
+impl<S: Send + Sync + 'static> Fixture for Turn<S> {
     type Store = S;
 
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<S> {
-        let mut options = clock.into_iter().fold(Options::new(), Options::clock);
-        if self.scratch.server == Server::PgBouncer {
-            options = options.schema(&self.scratch.name).transaction_pooler();
+        let Self(database, opened) = self;
+        if clock.is_none() {
+            return Ok(database.connect(Options::new()).await?);
         }
-        Ok((self.open)(self.scratch.url.clone(), options).await?)
+        *database.clock.0.lock().unwrap() = clock;
+        let (index, mut pools) =
+            (opened.fetch_add(1, Ordering::Relaxed), database.pools.lock().await);
+        if pools.len() == index {
+            let store = database.connect(Options::new().clock(database.clock.clone())).await?;
+            (database.sql)(&store).approval(&Owner::user("0")?, ApprovalId::generate()).await?;
+            pools.push(store);
+        }
+        Ok((database.handle)(&pools[index])?)
+    }
+
+    async fn open_with_embedder(
+        &self,
+        clock: Option<ManualClock>,
+        embedder: Arc<dyn Embedder>,
+    ) -> FixtureResult<Option<S>> {
+        *self.0.clock.0.lock().unwrap() = clock;
+        Ok(Some(
+            self.0.connect(Options::new().clock(self.0.clock.clone()).embedder(embedder)).await?,
+        ))
     }
 
     fn profile(&self) -> Profile {
-        self.profile.clone()
+        self.0.schema.profile.clone()
     }
 
     async fn owner(&self, kind: OwnerKind, name: &str) -> FixtureResult<Owner> {
-        Ok(Owner::new(kind, self.ids[0](name))?)
+        Ok(Owner::new(kind, self.0.add((self.0.schema.owner)(name)).await)?)
     }
 
-    async fn conversation(&self, _: &Owner, name: &str) -> FixtureResult<ConversationId> {
-        Ok(ConversationId::new(self.ids[1](name))?)
+    async fn conversation(&self, owner: &Owner, name: &str) -> FixtureResult<ConversationId> {
+        Ok(ConversationId::new(self.0.add((self.0.schema.conversation)(owner.id(), name)).await)?)
+    }
+
+    async fn restart(&self) -> FixtureResult {
+        self.0.pools.lock().await.clear();
+        self.1.store(0, Ordering::Relaxed);
+        Ok(())
     }
 
     async fn teardown(&self) -> FixtureResult {
-        self.scratch.remove().await;
+        self.0.site.execute(&self.0.emptying).await;
         Ok(())
     }
 }

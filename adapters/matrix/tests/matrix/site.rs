@@ -21,6 +21,15 @@ macro_rules! open {
     };
 }
 
+/// The [`Open`] of a derived store on a pool of the app's, which `$pool` makes from `$url`.
+macro_rules! on_pool {
+    ($store:ty, |$url:ident| $pool:expr) => {
+        (|$url, options| {
+            Box::pin(async move { Ok((*<$store>::with_options($pool, options)?).clone()) })
+        }) as $crate::site::Open
+    };
+}
+
 /// A module for each of the servers, with a test for each of the functions that take one.
 macro_rules! on_servers {
     ([$($server:ident)*] $($test:ident)*) => {
@@ -49,7 +58,7 @@ macro_rules! on_servers {
     )*};
 }
 
-pub(crate) use {on_servers, open};
+pub(crate) use {on_pool, on_servers, open};
 
 pub struct Site {
     pub scratch: Scratch,
@@ -58,10 +67,14 @@ pub struct Site {
 }
 
 impl Site {
+    pub async fn empty(server: Server) -> Self {
+        Self { scratch: Scratch::new(server).await, admin: None }
+    }
+
     pub async fn new(server: Server, schema: &str) -> Self {
-        let scratch = Scratch::new(server).await;
-        scratch.execute(schema).await;
-        Self { scratch, admin: None }
+        let site = Self::empty(server).await;
+        site.scratch.execute(schema).await;
+        site
     }
 
     /// A PostgreSQL database of its own, for a `schema` that names its schemas.

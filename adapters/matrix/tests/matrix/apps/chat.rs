@@ -13,10 +13,11 @@ use sea_orm::{DeriveActiveEnum, EntityTrait, EnumIter};
 use serde_json::{Value, json};
 use storewright::prelude::*;
 use storewright::sql::{Fill, Severity};
-use storewright_conformance::{Limits, Part, suite};
+use storewright_conformance::{Limits, Part};
 use uuid::Uuid;
 
 use super::{App, sql_time};
+use crate::fixture::runtime_suites;
 use crate::site::{Open, Site, Thread, message, open, refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumIter, DeriveActiveEnum, storewright_seaorm::Field)]
@@ -220,7 +221,7 @@ pub const USER: &str = "user:00000000-0000-4000-8000-000000000001";
 pub const CHAT: &str = "00000000-0000-4000-8000-0000000000c1";
 
 static APP: App = App {
-    table: r#"app."Message""#,
+    tables: &[r#"app."Message""#],
     owner_kind: OwnerKind::User,
     narrow: |profile| {
         let limits = Limits::new().owner_kinds([OwnerKind::User]).typed_owners();
@@ -255,18 +256,11 @@ pub async fn site() -> Site {
     Site::database("public, app", schema).await
 }
 
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    postgres_diesel,
-    APP.on(site(), STORES[2]),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    full_postgres_dense,
-    APP.on(site(), STORES[1]),
-    [runtime]
-);
+runtime_suites! {
+    #[ignore = "needs PostgreSQL"] postgres_diesel: Few, APP.suite(site(), STORES[2]);
+    #[ignore = "needs PostgreSQL"] full_postgres_diesel: All, APP.suite(site(), STORES[2]);
+    #[ignore = "needs PostgreSQL"] full_postgres_dense: All, APP.suite(site(), STORES[1]);
+}
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]

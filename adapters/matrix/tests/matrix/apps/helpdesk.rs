@@ -7,10 +7,11 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use serde_json::json;
 use storewright::prelude::*;
 use storewright::sql::Fill;
-use storewright_conformance::{Limits, Part, suite};
+use storewright_conformance::{Limits, Part};
 use storewright_matrix::{Server, diesel_url};
 
 use super::{App, serial, sql_time};
+use crate::fixture::runtime_suites;
 use crate::site::{Open, Site, Thread, message, open};
 
 fn channel(record: &Fill<'_>) -> String {
@@ -113,7 +114,7 @@ struct Desk(storewright_diesel::SqlStore);
 const STORES: [Open; 3] = [open!(classic::Desk), open!(dense::Desk), open!(Desk)];
 
 static APP: App = App {
-    table: "replies",
+    tables: &["replies"],
     owner_kind: OwnerKind::User,
     narrow: |profile| {
         let limits = Limits::new().owner_kinds([OwnerKind::User]).typed_owners();
@@ -142,13 +143,11 @@ async fn site() -> Site {
     Site::new(Server::Sqlite, include_str!("../../../schemas/helpdesk.sqlite.sql")).await
 }
 
-suite!(sqlite_dense, APP.on(site(), STORES[1]), [runtime]);
-suite!(
-    #[ignore = "full matrix"]
-    full_sqlite_diesel,
-    APP.on(site(), STORES[2]),
-    [runtime]
-);
+runtime_suites! {
+    sqlite_dense: Usual, APP.suite(site(), STORES[1]);
+    #[ignore = "full matrix"] full_sqlite_dense: All, APP.suite(site(), STORES[1]);
+    #[ignore = "full matrix"] full_sqlite_diesel: All, APP.suite(site(), STORES[2]);
+}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_customer_has_only_their_own_public_replies() {

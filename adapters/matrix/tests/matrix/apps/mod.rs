@@ -42,16 +42,15 @@ mod shop;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use storewright::prelude::*;
-use storewright::sql::Options;
-use storewright::{ManualClock, async_trait};
-use storewright_conformance::{Fixture, FixtureResult, Profile};
+use storewright_conformance::Profile;
 
+use crate::fixture::{Database, Row, Schema};
 use crate::site::{Open, Site, Store};
 
 /// What differs between the apps.
 struct App {
-    /// Its history table, as SQL names it.
-    table: &'static str,
+    /// Its mapped tables as SQL names them, the history first.
+    tables: &'static [&'static str],
     owner_kind: OwnerKind,
     /// Its limits.
     narrow: fn(Profile) -> Profile,
@@ -62,9 +61,6 @@ struct App {
     /// The app's own INSERT of a user's words, for an owner's id and a conversation.
     insert: fn(&str, &str, &str, Timestamp) -> String,
 }
-
-/// An id, and the INSERT of its row if it needs one.
-type Row = (String, Option<String>);
 
 /// An app with one of its stores.
 struct Adopted {
@@ -79,6 +75,16 @@ impl App {
         site.adopt(open).await.close().await;
         Adopted { app: self, site, open }
     }
+
+    async fn suite(&self, site: impl Future<Output = Site>, open: Open) -> Database<Store> {
+        let schema = Schema {
+            mapped: self.tables.iter().map(|table| (*table).to_owned()).collect(),
+            profile: (self.narrow)(Schema::default().profile),
+            owner: self.owner,
+            conversation: self.conversation,
+        };
+        Database::of(site, schema, open).await
+    }
 }
 
 impl Adopted {
@@ -87,33 +93,6 @@ impl Adopted {
             self.site.execute(&insert).await;
         }
         id
-    }
-}
-
-#[async_trait]
-impl Fixture for Adopted {
-    type Store = Store;
-
-    async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Store> {
-        let options = clock.into_iter().fold(Options::new(), Options::clock);
-        Ok((self.open)(self.site.scratch.url.clone(), options).await?)
-    }
-
-    fn profile(&self) -> Profile {
-        (self.app.narrow)(Profile::new().manual_clock().exclusive())
-    }
-
-    async fn owner(&self, kind: OwnerKind, name: &str) -> FixtureResult<Owner> {
-        Ok(Owner::new(kind, self.add((self.app.owner)(name)).await)?)
-    }
-
-    async fn conversation(&self, owner: &Owner, name: &str) -> FixtureResult<ConversationId> {
-        Ok(ConversationId::new(self.add((self.app.conversation)(owner.id(), name)).await)?)
-    }
-
-    async fn teardown(&self) -> FixtureResult {
-        self.site.remove().await;
-        Ok(())
     }
 }
 

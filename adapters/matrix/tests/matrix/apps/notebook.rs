@@ -6,10 +6,11 @@ use diesel::{Connection, QueryDsl, RunQueryDsl};
 use sea_orm::EntityTrait;
 use serde_json::json;
 use storewright::prelude::*;
-use storewright_conformance::{Limits, Part, suite};
+use storewright_conformance::{Limits, Part};
 use storewright_matrix::{Server, diesel_url};
 
 use super::{App, serial};
+use crate::fixture::runtime_suites;
 use crate::site::{Open, Site, Thread, message, open};
 
 both_formats! {
@@ -82,7 +83,7 @@ struct Notebook(storewright_diesel::SqlStore);
 const STORES: [Open; 3] = [open!(classic::Notebook), open!(dense::Notebook), open!(Notebook)];
 
 static APP: App = App {
-    table: "chat_message",
+    tables: &["chat_message"],
     owner_kind: OwnerKind::User,
     narrow: |profile| {
         let limits = Limits::new().owner_kinds([OwnerKind::User]).no_metadata();
@@ -104,13 +105,11 @@ pub async fn site() -> Site {
     Site::new(Server::Sqlite, include_str!("../../../schemas/notebook.sqlite.sql")).await
 }
 
-suite!(sqlite_diesel, APP.on(site(), STORES[2]), [runtime]);
-suite!(
-    #[ignore = "full matrix"]
-    full_sqlite_classic,
-    APP.on(site(), STORES[0]),
-    [runtime]
-);
+runtime_suites! {
+    sqlite_diesel: Few, APP.suite(site(), STORES[2]);
+    #[ignore = "full matrix"] full_sqlite_diesel: All, APP.suite(site(), STORES[2]);
+    #[ignore = "full matrix"] full_sqlite_classic: All, APP.suite(site(), STORES[0]);
+}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn each_user_has_their_finished_messages() {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement};
 use storewright::ManualClock;
 use storewright::prelude::*;
-use storewright_conformance::Fixture;
+use storewright::sql::Options;
 
 use super::Adopted;
 use crate::site::{Store, Thread, message};
@@ -18,14 +18,17 @@ fn at(offset: i64) -> Timestamp {
 
 impl Adopted {
     async fn thread(&self, store: &Store, name: &str) -> Thread {
-        let owner = self.owner(self.app.owner_kind, name).await.unwrap();
-        let conversation = self.conversation(&owner, name).await.unwrap();
+        let owner =
+            Owner::new(self.app.owner_kind, self.add((self.app.owner)(name)).await).unwrap();
+        let conversation =
+            self.add((self.app.conversation)(owner.id(), name)).await.parse().unwrap();
         Thread { store: store.clone(), owner, conversation }
     }
 
     /// The app's rows go by their time, and ahead of the store's rows of the same time.
     pub(super) async fn interleaves(self) {
-        let store = self.open(Some(ManualClock::new(at(0)))).await.unwrap();
+        let options = Options::new().clock(ManualClock::new(at(0)));
+        let store = (self.open)(self.site.scratch.url.clone(), options).await.unwrap();
         let thread = self.thread(&store, "mixed").await;
         let app_says = async |text, offset| {
             let (owner, conversation) = (thread.owner.id(), thread.conversation.as_str());
@@ -80,7 +83,7 @@ impl Adopted {
             DbBackend::Postgres => ("ANALYZE", "EXPLAIN", 0),
             _ => ("ANALYZE TABLE", "EXPLAIN FORMAT=JSON", 0),
         };
-        self.site.execute(&format!("{analyze} {}", self.app.table)).await;
+        self.site.execute(&format!("{analyze} {}", self.app.tables[0])).await;
 
         for order in [Order::OldestFirst, Order::NewestFirst] {
             let mut request = PageRequest::first(Limit::new(5).unwrap());

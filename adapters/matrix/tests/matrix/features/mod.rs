@@ -1,10 +1,9 @@
 //! The conformance suites of the optional stores, as one test for each ORM, database and kind of
-//! table. `STOREWRIGHT_CASE=blackboard::` runs only the cases with that in their path.
+//! table.
 
 mod blobs;
 mod enabling;
 mod erasure;
-mod fixture;
 mod heads;
 mod models;
 mod planted;
@@ -16,23 +15,25 @@ mod vectors;
 mod within;
 
 use std::ops::Deref;
+use std::time::Duration;
 
 use diesel_async::{AsyncMariadbConnection, AsyncMysqlConnection, AsyncPgConnection};
+use storewright::__private::roles::Role;
+use storewright::Feature;
 use storewright::knowledge::*;
 use storewright::operations::*;
 use storewright::runtime::RuntimeStore;
 use storewright::sessions::*;
-use storewright::sql::SqlStore;
-use storewright_conformance::Runner;
+use storewright::sql::{Options, SqlStore};
+use storewright_conformance::{Limits, Runner};
 use storewright_diesel::DieselStore;
 use storewright_matrix::{AsyncPools, AsyncSqliteConnection, Server, sea_orm};
 use storewright_seaorm::SeaOrmStore;
 
-use self::fixture::Tables::{BuiltIn, Mapped};
-use self::fixture::{Database, Turn};
 use self::models::{DieselApp, SeaOrmApp};
 use self::within::EachWithin;
-use crate::fixture::POOL;
+use crate::fixture::{Cases, Database, POOL, Schema, Turn};
+use crate::site::Site;
 
 fn every_store<S>(runner: Runner<Turn<S>>) -> Runner<Turn<S>>
 where
@@ -73,6 +74,25 @@ where
         .session_cascade()
 }
 
+fn with_all(options: Options) -> Options {
+    Feature::ALL.iter().copied().fold(options, Options::enable)
+}
+
+fn built_in(_: Server) -> Schema {
+    Schema::default()
+}
+
+/// The tables of `models`, whose times SQLite keeps to the millisecond.
+fn mapped(server: Server) -> Schema {
+    let optional = Role::all_mappable().filter(|role| role.feature().is_some());
+    let coarse = Feature::ALL.iter().filter(|_| server == Server::Sqlite);
+    let profile = coarse.fold(Schema::default().profile, |profile, &feature| {
+        profile.narrow_feature(feature, Limits::new().time_precision(Duration::from_millis(1)))
+    });
+    let mapped = optional.map(|role| format!("app_{}", role.name)).collect();
+    Schema { mapped, profile, ..Schema::default() }
+}
+
 /// On a pool of its own, which is made to suit a pooler.
 type Connected = DieselStore;
 
@@ -82,41 +102,45 @@ macro_rules! suites {
         $(#[$ignore])*
         async fn $name() {
             let open = suites!(@open $store $($pool)?);
-            let database = Database::new((Server::$server, $tables), open, $store::handle);
-            database.await.run(every_store).await;
+            let site = Site::empty(Server::$server).await;
+            site.scratch.share_pgvector().await;
+            let schema = $tables(Server::$server);
+            let database = Database::new(site, schema, open, ($store::handle, |store| store));
+            let is_full = stringify!($name).starts_with("full_");
+            database.await.run(if is_full { Cases::All } else { Cases::Usual }, every_store).await;
         }
     )*};
-    (@open EachWithin) => { EachWithin::open };
+    (@open EachWithin) => { |url, options| EachWithin::open(url, with_all(options)) };
     (@open Connected) => {
-        |url: String, options| async move { Connected::connect_with(&url, options).await }
+        |url: String, options| async move { Connected::connect_with(&url, with_all(options)).await }
     };
     (@open $store:ident) => {
-        |url: String, options| async move { $store::with_options(sea_orm(&url, POOL).await, options) }
+        |url: String, options| async move { $store::with_options(sea_orm(&url, POOL).await, with_all(options)) }
     };
     (@open $store:ident $pool:ty) => {
         |url: String, options| async move {
-            $store::with_options(<$pool>::deadpool(&url, POOL as usize), options)
+            $store::with_options(<$pool>::deadpool(&url, POOL as usize), with_all(options))
         }
     };
 }
 
 suites! {
-    sqlite_seaorm: Sqlite, BuiltIn, SeaOrmStore;
-    sqlite_diesel_mapped: Sqlite, Mapped, DieselApp on AsyncSqliteConnection;
-    #[ignore = "needs PostgreSQL"] postgres_seaorm_mapped: Postgres, Mapped, SeaOrmApp;
-    #[ignore = "needs MySQL"] mysql_within: MySql, BuiltIn, EachWithin;
-    #[ignore = "needs MariaDB"] mariadb_diesel: MariaDb, BuiltIn, DieselStore on AsyncMariadbConnection;
+    sqlite_seaorm: Sqlite, built_in, SeaOrmStore;
+    sqlite_diesel_mapped: Sqlite, mapped, DieselApp on AsyncSqliteConnection;
+    #[ignore = "needs PostgreSQL"] postgres_seaorm_mapped: Postgres, mapped, SeaOrmApp;
+    #[ignore = "needs MySQL"] mysql_within: MySql, built_in, EachWithin;
+    #[ignore = "needs MariaDB"] mariadb_diesel: MariaDb, built_in, DieselStore on AsyncMariadbConnection;
 
-    #[ignore = "full matrix"] full_sqlite_diesel: Sqlite, BuiltIn, DieselStore on AsyncSqliteConnection;
-    #[ignore = "full matrix"] full_sqlite_seaorm_mapped: Sqlite, Mapped, SeaOrmApp;
-    #[ignore = "full matrix"] full_sqlite_within: Sqlite, BuiltIn, EachWithin;
-    #[ignore = "needs PostgreSQL"] full_postgres_seaorm: Postgres, BuiltIn, SeaOrmStore;
-    #[ignore = "needs PostgreSQL"] full_postgres_diesel: Postgres, BuiltIn, DieselStore on AsyncPgConnection;
-    #[ignore = "needs PostgreSQL"] full_postgres_diesel_mapped: Postgres, Mapped, DieselApp on AsyncPgConnection;
-    #[ignore = "needs PostgreSQL"] full_postgres_within: Postgres, BuiltIn, EachWithin;
-    #[ignore = "needs PgBouncer"] full_pgbouncer_diesel: PgBouncer, BuiltIn, Connected;
-    #[ignore = "needs MySQL"] full_mysql_seaorm: MySql, BuiltIn, SeaOrmStore;
-    #[ignore = "needs MySQL"] full_mysql_diesel_mapped: MySql, Mapped, DieselApp on AsyncMysqlConnection;
-    #[ignore = "needs MariaDB"] full_mariadb_seaorm_mapped: MariaDb, Mapped, SeaOrmApp;
-    #[ignore = "needs MariaDB"] full_mariadb_within: MariaDb, BuiltIn, EachWithin;
+    #[ignore = "full matrix"] full_sqlite_diesel: Sqlite, built_in, DieselStore on AsyncSqliteConnection;
+    #[ignore = "full matrix"] full_sqlite_seaorm_mapped: Sqlite, mapped, SeaOrmApp;
+    #[ignore = "full matrix"] full_sqlite_within: Sqlite, built_in, EachWithin;
+    #[ignore = "needs PostgreSQL"] full_postgres_seaorm: Postgres, built_in, SeaOrmStore;
+    #[ignore = "needs PostgreSQL"] full_postgres_diesel: Postgres, built_in, DieselStore on AsyncPgConnection;
+    #[ignore = "needs PostgreSQL"] full_postgres_diesel_mapped: Postgres, mapped, DieselApp on AsyncPgConnection;
+    #[ignore = "needs PostgreSQL"] full_postgres_within: Postgres, built_in, EachWithin;
+    #[ignore = "needs PgBouncer"] full_pgbouncer_diesel: PgBouncer, built_in, Connected;
+    #[ignore = "needs MySQL"] full_mysql_seaorm: MySql, built_in, SeaOrmStore;
+    #[ignore = "needs MySQL"] full_mysql_diesel_mapped: MySql, mapped, DieselApp on AsyncMysqlConnection;
+    #[ignore = "needs MariaDB"] full_mariadb_seaorm_mapped: MariaDb, mapped, SeaOrmApp;
+    #[ignore = "needs MariaDB"] full_mariadb_within: MariaDb, built_in, EachWithin;
 }

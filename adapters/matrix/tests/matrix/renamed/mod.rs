@@ -9,10 +9,13 @@ use std::time::Duration;
 
 use diesel_async::{AsyncMysqlConnection, AsyncPgConnection};
 use storewright::OwnerKind;
-use storewright_conformance::{Limits, Part, Profile, suite};
-use storewright_matrix::{AsyncPools, AsyncSqliteConnection, Server};
+use storewright_conformance::{Limits, Part, Profile};
+use storewright_matrix::{AsyncPools, AsyncSqliteConnection, Server, sea_orm};
 
-use crate::fixture::{OnScratch, POOL};
+use crate::fixture::{Database, POOL, Schema, runtime_suites};
+use crate::site::{Open, Site, Store, on_pool};
+
+const TABLES: [&str; 6] = ["events", "outbox", "reports", "chat_lines", "checkpoints", "sign_offs"];
 
 /// The tables as the app has them, each with a key and a column that the store knows nothing of.
 /// The store's plan adds the rest.
@@ -22,15 +25,17 @@ pub fn schema(server: Server) -> String {
         Server::Postgres | Server::PgBouncer => "bigserial PRIMARY KEY",
         Server::MySql | Server::MariaDb => "BIGINT AUTO_INCREMENT PRIMARY KEY",
     };
-    let tables = ["events", "outbox", "reports", "chat_lines", "checkpoints", "sign_offs"];
     let create =
         |table| format!("CREATE TABLE {table} (pk {key}, region INTEGER NOT NULL DEFAULT 7);");
-    tables.map(create).concat()
+    TABLES.map(create).concat()
+}
+
+fn number(name: &str) -> String {
+    name.bytes().fold(0_i64, |id, byte| (id * 61 + i64::from(byte)) % 10_i64.pow(15)).to_string()
 }
 
 /// Only history is narrow, by its typed ids.
-fn narrowed<S>(mut fixture: OnScratch<S>) -> OnScratch<S> {
-    let server = fixture.scratch.server;
+fn narrowed(server: Server) -> Schema {
     let precision = Duration::from_micros(if server == Server::Sqlite { 1_000 } else { 1 });
     let parts = [
         Part::Inbound,
@@ -40,7 +45,7 @@ fn narrowed<S>(mut fixture: OnScratch<S>) -> OnScratch<S> {
         Part::ToolSteps,
         Part::Approvals,
     ];
-    fixture.profile =
+    let profile =
         parts.into_iter().fold(Profile::new().manual_clock().exclusive(), |profile, part| {
             let mut limits = Limits::new().time_precision(precision);
             if part == Part::History {
@@ -48,63 +53,41 @@ fn narrowed<S>(mut fixture: OnScratch<S>) -> OnScratch<S> {
             }
             profile.narrow(part, limits)
         });
-    fixture.ids[0] = |name| {
-        name.bytes()
-            .fold(0_i64, |id, byte| (id * 61 + i64::from(byte)) % 10_i64.pow(15))
-            .to_string()
-    };
-    fixture
+    Schema {
+        mapped: TABLES.map(str::to_owned).into(),
+        profile,
+        owner: |name| (number(name), None),
+        conversation: |_, name| (number(name), None),
+    }
 }
 
-async fn sea_orm(server: Server) -> OnScratch<sea_models::AppStore> {
-    let open = |url: String, options| async move {
-        sea_models::AppStore::with_options(storewright_matrix::sea_orm(&url, POOL).await, options)
-    };
-    let mut fixture = narrowed(OnScratch::new(server, &schema(server), open).await);
-    fixture.ids[1] = |_| uuid::Uuid::new_v4().to_string();
-    fixture
+async fn with_sea_orm(server: Server) -> Database<Store> {
+    let open = on_pool!(sea_models::AppStore, |url| sea_orm(&url, POOL).await);
+    let conversation = |_: &str, _: &str| (uuid::Uuid::new_v4().to_string(), None);
+    let tables = Schema { conversation, ..narrowed(server) };
+    Database::of(Site::new(server, &schema(server)), tables, open).await
+}
+
+async fn with_diesel(server: Server, open: Open) -> Database<Store> {
+    Database::of(Site::new(server, &schema(server)), narrowed(server), open).await
 }
 
 /// A macro, because the store exists only on the backends that hold its models' types.
 macro_rules! deadpool {
-    ($connection:ty, $server:expr) => {
-        async {
-            let open = |url: String, options| async move {
-                diesel_models::AppStore::with_options(
-                    <$connection>::deadpool(&url, POOL as usize),
-                    options,
-                )
-            };
-            let mut fixture = narrowed(OnScratch::new($server, &schema($server), open).await);
-            fixture.ids[1] = fixture.ids[0];
-            fixture
-        }
+    ($connection:ty) => {
+        on_pool!(diesel_models::AppStore, |url| <$connection>::deadpool(&url, POOL as usize))
     };
 }
 
-suite!(sqlite_seaorm, sea_orm(Server::Sqlite), [runtime]);
-suite!(sqlite_diesel, deadpool!(AsyncSqliteConnection, Server::Sqlite), [runtime]);
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    full_postgres_seaorm,
-    sea_orm(Server::Postgres),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    postgres_diesel,
-    deadpool!(AsyncPgConnection, Server::Postgres),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs MySQL"]
-    full_mysql_diesel,
-    deadpool!(AsyncMysqlConnection, Server::MySql),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs MariaDB"]
-    full_mariadb_seaorm,
-    sea_orm(Server::MariaDb),
-    [runtime]
-);
+runtime_suites! {
+    sqlite_seaorm: Few, with_sea_orm(Server::Sqlite);
+    sqlite_diesel: Few, with_diesel(Server::Sqlite, deadpool!(AsyncSqliteConnection));
+    #[ignore = "needs PostgreSQL"] postgres_diesel: Usual, with_diesel(Server::Postgres, deadpool!(AsyncPgConnection));
+
+    #[ignore = "full matrix"] full_sqlite_seaorm: All, with_sea_orm(Server::Sqlite);
+    #[ignore = "full matrix"] full_sqlite_diesel: All, with_diesel(Server::Sqlite, deadpool!(AsyncSqliteConnection));
+    #[ignore = "needs PostgreSQL"] full_postgres_seaorm: All, with_sea_orm(Server::Postgres);
+    #[ignore = "needs PostgreSQL"] full_postgres_diesel: All, with_diesel(Server::Postgres, deadpool!(AsyncPgConnection));
+    #[ignore = "needs MySQL"] full_mysql_diesel: All, with_diesel(Server::MySql, deadpool!(AsyncMysqlConnection));
+    #[ignore = "needs MariaDB"] full_mariadb_seaorm: All, with_sea_orm(Server::MariaDb);
+}

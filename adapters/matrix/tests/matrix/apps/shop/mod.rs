@@ -9,14 +9,15 @@ use models::{BotMessage, STORES, Status, bot_message, sea_message, sea_sms};
 use sea_orm::{EntityTrait, QueryOrder};
 use serde_json::json;
 use storewright::prelude::*;
-use storewright_conformance::{Limits, Part, suite};
+use storewright_conformance::{Limits, Part};
 use storewright_matrix::Server;
 
 use super::{App, serial, sql_time};
+use crate::fixture::runtime_suites;
 use crate::site::{Site, Thread, message, refusal};
 
 static APP: App = App {
-    table: "bot_message",
+    tables: &["bot_message", "sms_outbox"],
     owner_kind: OwnerKind::Installation,
     narrow: |profile| {
         let shops = Limits::new().owner_kinds([OwnerKind::Installation]).typed_owners();
@@ -41,18 +42,11 @@ async fn site(server: Server) -> Site {
     Site::new(server, include_str!("../../../../schemas/shop.mysql.sql")).await
 }
 
-suite!(
-    #[ignore = "needs MariaDB"]
-    mariadb_classic,
-    APP.on(site(Server::MariaDb), STORES[0]),
-    [runtime]
-);
-suite!(
-    #[ignore = "needs MySQL"]
-    full_mysql_diesel,
-    APP.on(site(Server::MySql), STORES[2]),
-    [runtime]
-);
+runtime_suites! {
+    #[ignore = "needs MariaDB"] mariadb_classic: Few, APP.suite(site(Server::MariaDb), STORES[0]);
+    #[ignore = "needs MariaDB"] full_mariadb_classic: All, APP.suite(site(Server::MariaDb), STORES[0]);
+    #[ignore = "needs MySQL"] full_mysql_diesel: All, APP.suite(site(Server::MySql), STORES[2]);
+}
 
 crate::site::on_servers! {
     [full_mysql mariadb]
