@@ -58,16 +58,14 @@ pub mod __private {
     pub use storewright_roles as roles;
 
     pub use crate::contract::{Forward, Lend, Offers};
+    pub use crate::sql::conn::{Conn, Driver, Fault, Mode, Operation, Output, Row, Symptom};
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
-    pub use crate::sql::driver::{
-        Bind, Conn, Driver, Fault, Mode, Operation, Output, Part, Reader, Row, Symptom,
+    pub use crate::sql::statement::{Part, Sql};
+    pub use crate::sql::store::{AsSql, Optional};
+    pub use crate::sql::table::{AppColumn, Filler, Format, Mapping, OwnedBy, Wire};
+    pub use crate::sql::value::{
+        Bind, Convert, Field, Misfit, Reader, TableName, Value, shape, shape_of,
     };
-    pub use crate::sql::features::{AsSql, Optional};
-    pub use crate::sql::mapping::{
-        AppColumn, Convert, Field, Filler, Format, Mapping, Misfit, OwnedBy, TableName, Value,
-        Wire, shape, shape_of,
-    };
-    pub use crate::sql::template::Sql;
     pub use crate::sql::{Database, Options, SqlStore, Within};
     pub use crate::{Feature, OwnerKind, Result};
 }

@@ -12,7 +12,7 @@ use crate::operations::*;
 use crate::runtime::{Erasure, RuntimeStore};
 use crate::sessions::*;
 use crate::sql::SqlStore;
-use crate::sql::features::Optional;
+use crate::sql::store::Optional;
 use crate::{Error, Feature, Lifecycle, Limit, Owner, Result};
 
 const BLOBS: &str = "blobs";

@@ -2,32 +2,35 @@
 //!
 //! An adapter's `#[derive(Store)]` builds a [`SqlStore`] on the app's pool and dereferences to it.
 
-mod call;
-mod connecting;
-#[doc(hidden)]
-pub mod derived;
-mod dialect;
-pub(crate) mod driver;
-pub(crate) mod features;
-mod growth;
-mod knowledge;
-mod layout;
-pub(crate) mod mapping;
-mod operations;
-mod options;
-mod primitives;
-mod runtime;
-mod schema;
-mod sessions;
-mod store;
-#[doc(hidden)]
-pub mod survey;
-mod table;
-pub(crate) mod template;
+// The modules are layers, lowest first. Each imports only those above it in this list.
+pub(crate) mod value;
 
-pub use dialect::Database;
-pub use features::Within;
-pub use mapping::Fill;
-pub use options::Options;
+pub(crate) mod statement;
+
+pub(crate) mod conn;
+
+mod catalog;
+
+mod dialect;
+
+pub(crate) mod table;
+
+mod layout;
+
+mod query;
+
+mod schema;
+
+pub(crate) mod store;
+
+mod runtime;
+
+mod backend;
+
+pub use layout::Options;
 pub use schema::{Migration, Problem, SchemaReport, Severity};
-pub use store::SqlStore;
+pub use store::{SqlStore, Within};
+#[doc(hidden)]
+pub use store::{derived, survey};
+pub use table::Fill;
+pub use value::Database;

@@ -3,6 +3,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod entities;
+mod layers;
 mod registry;
 mod skill_folders;
 mod worker;

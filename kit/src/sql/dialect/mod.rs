@@ -1,57 +1,21 @@
 //! All that differs between databases: one file for each.
 
 mod mysql;
-pub(crate) mod pgvector;
 mod postgres;
 mod sqlite;
-
-use std::fmt;
 
 use async_trait::async_trait;
 use storewright_roles::{Kind, Rows, Shape};
 
-use super::driver::{Bracket, Conn, Symptom};
-use super::mapping::TableName;
-use super::schema::{IndexSpec, LiveColumn, LiveTable};
-use super::template::{Sql, sql};
-use crate::{Error, Result};
-
-/// A database that the SQL store runs on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Database {
-    /// PostgreSQL 13 or later.
-    Postgres,
-    /// SQLite 3.37 or later.
-    Sqlite,
-    /// MySQL 8 or later.
-    MySql,
-    /// MariaDB 10.6 or later. SeaORM reaches it as [`MySql`](Self::MySql), with the same SQL.
-    MariaDb,
-}
+use crate::Result;
+use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable};
+use crate::sql::conn::Fault;
+use crate::sql::conn::{Bracket, Conn, Symptom};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::Database;
+use crate::sql::value::TableName;
 
 impl Database {
-    /// The database that a connection URL names by its scheme.
-    pub fn of_url(url: &str) -> Result<Self> {
-        let (scheme, rest) = url.split_once(':').unzip();
-        // SQLite would give each connection a temporary database of its own.
-        let nameless = |rest: &str| matches!(rest.split('?').next(), Some("" | "//"));
-        match scheme {
-            Some("sqlite") if rest.is_some_and(nameless) => Err(Error::invalid(
-                "database URL",
-                "must name a file, or `:memory:`, after `sqlite:`",
-            )),
-            Some("postgres" | "postgresql") => Ok(Self::Postgres),
-            Some("sqlite") => Ok(Self::Sqlite),
-            Some("mysql") => Ok(Self::MySql),
-            Some("mariadb") => Ok(Self::MariaDb),
-            _ => Err(Error::invalid(
-                "database URL",
-                "must start with `postgres://`, `mysql://`, `mariadb://` or `sqlite:`",
-            )),
-        }
-    }
-
     pub(crate) fn dialect(self) -> &'static dyn Dialect {
         match self {
             Self::Postgres => &postgres::Postgres,
@@ -61,14 +25,16 @@ impl Database {
     }
 }
 
-impl fmt::Display for Database {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Postgres => "PostgreSQL",
-            Self::Sqlite => "SQLite",
-            Self::MySql => "MySQL",
-            Self::MariaDb => "MariaDB",
-        })
+impl Fault {
+    /// A fault that a database reported, sorted by its dialect.
+    pub fn reported(
+        database: Database,
+        sqlstate: Option<&str>,
+        message: &str,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        let symptom = database.dialect().symptom(sqlstate.unwrap_or_default(), message);
+        Self::new(symptom, source).with_sqlstate(sqlstate)
     }
 }
 

@@ -5,11 +5,12 @@ use storewright_roles::{Kind, Rows, Shape};
 
 use super::{Dialect, OnConflict, assignments};
 use crate::Result;
-use crate::sql::driver::{Bind, Bracket, Conn, Reader, Symptom};
-use crate::sql::mapping::TableName;
-use crate::sql::primitives::{Scalars, scalars};
-use crate::sql::schema::{Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width};
-use crate::sql::template::{Sql, sql};
+use crate::sql::catalog::{
+    Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width,
+};
+use crate::sql::conn::{Bracket, Conn, Scalars, Symptom, scalars};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::{Bind, Reader, TableName};
 
 pub(super) struct MySql;
 

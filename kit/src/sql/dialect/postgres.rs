@@ -3,11 +3,12 @@ use storewright_roles::{Kind, Shape};
 
 use super::{Dialect, Lock, index_body, plain_shape};
 use crate::Result;
-use crate::sql::driver::{Bracket, Conn, Reader, Symptom};
-use crate::sql::mapping::TableName;
-use crate::sql::primitives::{Scalars, scalars};
-use crate::sql::schema::{Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width};
-use crate::sql::template::{Sql, sql};
+use crate::sql::catalog::{
+    Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width,
+};
+use crate::sql::conn::{Bracket, Conn, Scalars, Symptom, scalars};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::{Reader, TableName};
 
 pub(super) struct Postgres;
 

@@ -8,9 +8,9 @@ use uuid::Uuid;
 
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::{Delivery, DeliveryReport, Item, Provider, Receipt};
-use crate::sql::primitives::{Cx, Select};
+use crate::sql::query::{Cx, Select};
+use crate::sql::statement::Sql;
 use crate::sql::table::{Cells, Record, Table};
-use crate::sql::template::Sql;
 use crate::{Error, Owner, Purge, Result, Unreadable, Written};
 
 /// More reports than a batch of receipts can have.

@@ -8,9 +8,9 @@ use super::queues::{Lanes, Tables};
 use crate::Result;
 use crate::runtime::{Direction, Erasure, Receipt};
 use crate::sql::dialect::Lock;
-use crate::sql::primitives::{Cx, Select};
+use crate::sql::query::{Cx, Select};
+use crate::sql::statement::Sql;
 use crate::sql::table::{Record, Table};
-use crate::sql::template::Sql;
 
 pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
     for direction in [Direction::Inbound, Direction::Outbound] {

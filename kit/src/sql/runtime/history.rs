@@ -11,13 +11,12 @@ use jiff::Timestamp;
 use storewright_roles::{HEADS, MESSAGES, SESSIONS};
 
 use crate::runtime::{HistoryStore, Message, NewMessage, Order, Role};
-use crate::sql::SqlStore;
-use crate::sql::call::{reading, writing};
 use crate::sql::dialect::{Lock, OnConflict};
-use crate::sql::driver::Reader;
-use crate::sql::primitives::{Cx, Position, Select};
+use crate::sql::query::{Cx, Position, Select};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::store::{SqlStore, reading, writing};
 use crate::sql::table::{Cells, Record, Table};
-use crate::sql::template::{Sql, sql};
+use crate::sql::value::Reader;
 use crate::{
     Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Unreadable,
     Written,

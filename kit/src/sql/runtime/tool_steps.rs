@@ -9,12 +9,12 @@ use crate::limits::BATCH_ITEMS;
 use crate::runtime::{
     ApprovalState, Begun, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore,
 };
-use crate::sql::SqlStore;
-use crate::sql::call::{reading, writing};
+use crate::sql::conn::scalars;
 use crate::sql::dialect::Lock;
-use crate::sql::primitives::{Cx, Position, Select, scalars};
+use crate::sql::query::{Cx, Position, Select};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::store::{SqlStore, reading, writing};
 use crate::sql::table::{Cells, Record, Table};
-use crate::sql::template::{Sql, sql};
 use crate::{Error, Json, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable, Written};
 
 #[async_trait]

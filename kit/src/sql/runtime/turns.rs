@@ -9,9 +9,8 @@ use super::{approvals, erase};
 use crate::runtime::{
     Committed, Direction, Erasure, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
 };
-use crate::sql::SqlStore;
-use crate::sql::call::writing;
-use crate::sql::primitives::Cx;
+use crate::sql::query::Cx;
+use crate::sql::store::{SqlStore, writing};
 use crate::{Error, Result};
 
 #[async_trait]

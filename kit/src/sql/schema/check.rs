@@ -4,11 +4,12 @@ use storewright_roles::VERSIONS;
 
 use super::migrate::{self, Recorded};
 use super::migration::script;
-use super::{Catalog, Problem, SchemaReport, Severity, Storage};
+use super::{Problem, SchemaReport, Severity};
 use crate::Result;
+use crate::sql::catalog::{Catalog, Storage};
 use crate::sql::dialect::Dialect;
 use crate::sql::layout::{Blueprint, Layout};
-use crate::sql::primitives::Cx;
+use crate::sql::query::Cx;
 use crate::sql::table::Table;
 
 const RUN_MIGRATE: &str = "run `migrate()`, or apply `migrations()` with the app's migrator";
@@ -129,5 +130,20 @@ impl Findings<'_> {
 
     pub(super) fn quoted(&self) -> String {
         self.dialect.table(&self.table.name)
+    }
+}
+
+impl Catalog {
+    /// Describes the tables of `cx`'s layout, and their parents.
+    pub(crate) async fn read(cx: &mut Cx<'_>) -> Result<Self> {
+        let mut found = Vec::new();
+        for table in cx.layout.tables() {
+            for name in [Some(&table.name), table.parent().map(|parent| &parent.table)] {
+                let Some(name) = name else { continue };
+                let live = cx.dialect.describe(cx.conn, name).await?;
+                found.extend(live.map(|live| (name.clone(), live)));
+            }
+        }
+        Ok(Self(found))
     }
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use storewright_roles::{Kind, Shape};
 
+use super::Severity;
 use super::check::Findings;
-use super::{Catalog, Class, LiveColumn, LiveTable, Repertoire, Severity};
-use crate::sql::mapping::Value;
+use crate::sql::catalog::{Catalog, Class, LiveColumn, LiveTable, Repertoire};
 use crate::sql::table::Column;
+use crate::sql::value::Value;
 
 impl Findings<'_> {
     pub(super) fn column(&mut self, column: &Column, live: &LiveTable) {

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use storewright_roles::{Kind, Shape};
 
+use super::Severity;
 use super::check::Findings;
-use super::{Class, LiveColumn, Severity};
-use crate::sql::driver::Reader;
-use crate::sql::mapping::{AppColumn, Misfit, Value, Wire};
-use crate::sql::primitives::Cx;
-use crate::sql::table::Column;
-use crate::sql::template::{Sql, sql};
+use crate::sql::catalog::{Class, LiveColumn};
+use crate::sql::query::Cx;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::{AppColumn, Column, Wire};
+use crate::sql::value::{Misfit, Reader, Value};
 use crate::{Error, Result};
 
 /// The rows that are read to see whether a field can decode what the app has written.

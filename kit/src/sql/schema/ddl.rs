@@ -2,52 +2,15 @@
 
 use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 
-use super::{Storage, Width};
-use crate::Digest;
+use crate::sql::catalog::{IndexKey, IndexSpec};
+use crate::sql::catalog::{Storage, Width};
 use crate::sql::dialect::Dialect;
-use crate::sql::mapping::Wire;
-use crate::sql::table::{Column, Table};
-
-/// An index in the terms of one table.
-pub(crate) struct IndexSpec {
-    /// The role's name for it.
-    pub(crate) purpose: &'static str,
-    pub(crate) name: String,
-    pub(crate) unique: bool,
-    pub(crate) keys: Vec<IndexKey>,
-    pub(crate) rows: Rows,
-    /// The table's name for the column in `rows`.
-    pub(crate) rows_column: String,
-}
-
-pub(crate) struct IndexKey {
-    pub(crate) column: String,
-    /// The quoted column, or an expression of it.
-    pub(crate) expr: String,
-    pub(crate) width: Option<Width>,
-    pub(crate) needs_prefix: bool,
-    /// The most bytes that a value takes in the index.
-    pub(crate) bytes: usize,
-    /// The most bytes that the store writes, where that is few.
-    pub(crate) longest: Option<usize>,
-}
+use crate::sql::table::{Column, Table, Wire};
 
 /// A mapped table's `id` need not be its primary key.
 const BY_ID: Index = Index { name: "id", columns: &["id"], unique: Unique::Yes, rows: Rows::All };
-/// The longest name that every database keeps.
-const NAME_BYTES: usize = 63;
 
 impl Table {
-    pub(crate) fn index_name(&self, index: &str) -> String {
-        let table = &self.name.name;
-        let name = format!("{table}{}{index}", if self.mapped { "_sw_" } else { "_" });
-        if name.len() <= NAME_BYTES {
-            return name;
-        }
-        let digest = Digest::of_parts(&[table]).short() as u32;
-        format!("{}_{digest:08x}_{index}", &table[..table.floor_char_boundary(40)])
-    }
-
     /// The indexes that the table needs, the one on `id` first.
     pub(super) fn indexes(&self) -> Vec<IndexSpec> {
         let others = self.role.other_indexes().map(|index| self.index(index, index.columns));

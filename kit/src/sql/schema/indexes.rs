@@ -2,11 +2,11 @@
 
 use storewright_roles::Rows;
 
+use super::Severity;
 use super::check::Findings;
-use super::ddl::IndexKey;
-use super::{IndexSpec, LiveIndex, LiveTable, Severity, Storage};
-use crate::sql::mapping::TableName;
+use crate::sql::catalog::{IndexKey, IndexSpec, LiveIndex, LiveTable, Storage};
 use crate::sql::table::Table;
+use crate::sql::value::TableName;
 
 impl Findings<'_> {
     pub(super) fn indexes(&mut self, live: &LiveTable) {

@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use storewright_roles::VERSIONS;
 
-use super::{Catalog, Migration};
+use super::Migration;
+use super::vectors::vector_migrations;
 use crate::Result;
+use crate::sql::catalog::Catalog;
 use crate::sql::dialect::{Dialect, OnConflict};
 use crate::sql::layout::{Blueprint, Layout};
-use crate::sql::primitives::{Cx, Select};
+use crate::sql::query::{Cx, Select};
+use crate::sql::statement::Sql;
 use crate::sql::table::{Record, Table};
-use crate::sql::template::Sql;
 
 /// A role's row in the table of versions.
 #[derive(Clone, Copy)]
@@ -22,10 +24,10 @@ pub(super) struct Recorded {
 pub(crate) fn migrations(blueprint: &Blueprint) -> Result<Vec<Migration>> {
     let layout = blueprint.layout(&Catalog::default())?;
     let tables = layout.tables().map(|table| first_version(blueprint.dialect(), &layout, table));
-    Ok(tables.chain(layout.for_search.clone()).collect())
+    Ok(tables.chain(vector_migrations(blueprint.dialect(), &layout, &blueprint.options)).collect())
 }
 
-pub(crate) async fn migrate(cx: &mut Cx<'_>) -> Result<()> {
+pub(crate) async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()> {
     if let Some(lock) = cx.dialect.migration_lock() {
         cx.conn.script(lock).await?;
     }
@@ -43,7 +45,8 @@ pub(crate) async fn migrate(cx: &mut Cx<'_>) -> Result<()> {
             cx.conn.script(&statement).await?;
         }
     }
-    for statement in cx.layout.for_search.iter().flat_map(|step| &step.up) {
+    let for_search = vector_migrations(cx.dialect, cx.layout, &blueprint.options);
+    for statement in for_search.iter().flat_map(|step| &step.up) {
         cx.conn.script(statement).await?;
     }
     Ok(())

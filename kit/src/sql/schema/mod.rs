@@ -1,6 +1,5 @@
 //! The schema: creating it, reading it from the catalog, and comparing the two.
 
-mod catalog;
 mod check;
 mod columns;
 mod contents;
@@ -11,11 +10,9 @@ mod migration;
 mod plan;
 mod report;
 mod types;
+mod vectors;
 
-pub(crate) use catalog::{Catalog, Repertoire, Storage};
-pub use catalog::{Class, JsonStorage, LiveColumn, LiveIndex, LiveTable, Width};
 pub(crate) use check::{check, verify};
-pub(crate) use ddl::IndexSpec;
 pub(crate) use migrate::{migrate, migrations};
 pub use migration::Migration;
 pub(crate) use plan::{plan, plan_for};

@@ -1,10 +1,11 @@
 //! The additive migrations that mapped tables need.
 
-use super::{Catalog, LiveTable, Migration};
+use super::Migration;
 use crate::Result;
+use crate::sql::catalog::{Catalog, LiveTable};
 use crate::sql::dialect::Dialect;
 use crate::sql::layout::Blueprint;
-use crate::sql::primitives::Cx;
+use crate::sql::query::Cx;
 use crate::sql::table::{Column, Table};
 
 pub(crate) async fn plan(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Vec<Migration>> {

@@ -2,9 +2,8 @@
 
 use storewright_roles::{Kind, Shape};
 
-use super::{Class, JsonStorage, LiveColumn};
-use crate::sql::mapping::Wire;
-use crate::sql::table::Column;
+use crate::sql::catalog::{Class, JsonStorage, LiveColumn};
+use crate::sql::table::{Column, Wire};
 
 impl Column {
     pub(super) fn fits(&self, live: &LiveColumn) -> bool {

@@ -5,13 +5,11 @@ use std::fmt;
 use jiff::Timestamp;
 use storewright_roles::{self as roles, Kind, Need, Shape};
 
-use super::Datum;
+use super::{AppColumn, Format, Wire};
+use crate::sql::catalog::{LiveColumn, LiveTable};
 use crate::sql::dialect::Dialect;
-use crate::sql::driver::{Bind, Reader};
-use crate::sql::mapping::{AppColumn, Format, Misfit, TableName, Value, Wire};
-use crate::sql::primitives::padded;
-use crate::sql::schema::{LiveColumn, LiveTable};
-use crate::sql::template::{Fragment, Sql, sql};
+use crate::sql::statement::{Fragment, Sql, padded, sql};
+use crate::sql::value::{Bind, Datum, Misfit, Reader, TableName, Value};
 use crate::{Error, Result};
 
 pub(crate) struct Column {

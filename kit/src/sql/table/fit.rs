@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use serde_json::Value as JsonValue;
 use storewright_roles::{Kind, Shape};
 
-use super::Column;
+use super::{Column, Format};
 use crate::Json;
-use crate::sql::mapping::{Format, Misfit, Value};
-use crate::sql::schema::{Class, JsonStorage, Repertoire};
+use crate::sql::catalog::{Class, JsonStorage, Repertoire};
+use crate::sql::value::{Misfit, Value};
 
 impl Column {
     pub(crate) fn fit(&self, value: Value) -> Result<Value, Misfit> {

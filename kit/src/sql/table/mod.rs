@@ -1,26 +1,31 @@
 //! A role on a concrete table, built in or mapped. The stores see no difference.
 
 mod column;
-mod datum;
+mod fill;
 mod fit;
+mod mapping;
 mod overflow;
 mod owner;
 mod record;
 mod sharing;
+mod size;
 
 use storewright_roles::{self as roles, Kind, Need, Role};
 
 pub(crate) use column::Column;
-pub(crate) use datum::{Datum, Textual};
+pub use fill::Fill;
+pub use mapping::{AppColumn, Filler, Format, Mapping, OwnedBy, Wire};
 pub(crate) use record::{Cells, Record};
+pub(crate) use size::SizeClass;
 
 use self::overflow::Overflow;
 use self::owner::Ownership;
-use super::dialect::Dialect;
-use super::growth::SizeClass;
-use super::mapping::{Fill, Filler, Mapping, TableName, Value};
-use super::schema::{LiveTable, Storage};
-use super::template::{Fragment, Sql};
+use crate::Digest;
+use crate::sql::catalog::{LiveTable, Storage};
+use crate::sql::dialect::Dialect;
+use crate::sql::statement::{Fragment, Sql};
+use crate::sql::value::Datum;
+use crate::sql::value::{TableName, Value};
 use crate::{Error, Owner, Result};
 
 pub(crate) struct Table {
@@ -43,6 +48,9 @@ pub(crate) struct Table {
     /// Stands for a column that the table lacks. The database refuses any statement with it.
     absent: Column,
 }
+
+/// The longest name that every database keeps.
+const NAME_BYTES: usize = 63;
 
 /// A row ready to insert: each column's quoted name, and its value.
 pub(crate) type Encoded = Vec<(String, Sql)>;
@@ -133,6 +141,16 @@ impl Table {
     /// The role's column `name`, which every table of the role has.
     pub(crate) fn col(&self, name: &str) -> &Column {
         self.get(name).unwrap_or(&self.absent)
+    }
+
+    pub(crate) fn index_name(&self, index: &str) -> String {
+        let table = &self.name.name;
+        let name = format!("{table}{}{index}", if self.mapped { "_sw_" } else { "_" });
+        if name.len() <= NAME_BYTES {
+            return name;
+        }
+        let digest = Digest::of_parts(&[table]).short() as u32;
+        format!("{}_{digest:08x}_{index}", &table[..table.floor_char_boundary(40)])
     }
 
     /// Its primary key, less the owner where no column holds it.

@@ -12,8 +12,8 @@ use serde_json::Value as JsonValue;
 use storewright_roles::Kind;
 
 use super::Column;
-use crate::sql::mapping::{Misfit, Value};
-use crate::sql::template::Sql;
+use crate::sql::statement::Sql;
+use crate::sql::value::{Misfit, Value};
 use crate::{Digest, Json};
 
 const VERSION: u32 = 1;

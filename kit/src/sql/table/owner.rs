@@ -2,11 +2,11 @@
 
 use storewright_roles::Kind;
 
-use super::{Column, Datum, Record, Table, app_only};
+use super::{Column, Mapping, OwnedBy, Record, Table, app_only};
+use crate::sql::catalog::LiveTable;
 use crate::sql::dialect::Dialect;
-use crate::sql::mapping::{Mapping, OwnedBy, TableName, Value};
-use crate::sql::schema::LiveTable;
-use crate::sql::template::{Sql, sql};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::{Datum, TableName, Value};
 use crate::{ConversationId, Error, Owner, OwnerKind, Result, Scope, Unreadable};
 
 pub(super) enum Ownership {

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use storewright_roles::Kind;
 
 use super::overflow::Overflow;
-use super::{Datum, Table};
-use crate::sql::mapping::{Format, Misfit, Value};
+use super::{Format, Table};
+use crate::sql::value::{Datum, Misfit, Value};
 use crate::{Detail, Error, Json, Unreadable};
 
 /// Values to write.

@@ -3,10 +3,11 @@
 use storewright_roles::{Kind, MESSAGES, Mappable, Need};
 
 use super::overflow::words;
-use super::{Column, Datum, Table};
+use super::{Column, Table};
 use crate::runtime::Role;
-use crate::sql::schema::{LiveIndex, LiveTable};
-use crate::sql::template::{Sql, sql};
+use crate::sql::catalog::{LiveIndex, LiveTable};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::Datum;
 use crate::{Json, Result};
 
 impl Table {

@@ -5,12 +5,11 @@ use storewright_roles::APPROVALS;
 
 use super::{cancel, finish, one, read_approval, resume_lane};
 use crate::runtime::{ApprovalId, ApprovalState, Direction, Order};
-use crate::sql::SqlStore;
-use crate::sql::call::{reading, writing};
-use crate::sql::primitives::{Cx, Position, Select};
+use crate::sql::query::{Cx, Position, Select};
 use crate::sql::runtime::queues::Lanes;
+use crate::sql::statement::sql;
+use crate::sql::store::{SqlStore, reading, writing};
 use crate::sql::table::Record;
-use crate::sql::template::sql;
 use crate::{Error, Limit, Owner, Result, Scope};
 
 const BY_DEADLINE: &[&str] = &["deadline", "id"];

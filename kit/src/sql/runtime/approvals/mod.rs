@@ -12,10 +12,9 @@ use crate::runtime::{
     Approval, ApprovalId, ApprovalQuery, ApprovalState, ApprovalStore, Decided, Decision,
     Direction, NewApproval, Order, QueueName,
 };
-use crate::sql::SqlStore;
-use crate::sql::call::{reading, writing};
 use crate::sql::dialect::Lock;
-use crate::sql::primitives::{Cx, Select};
+use crate::sql::query::{Cx, Select};
+use crate::sql::store::{SqlStore, reading, writing};
 use crate::sql::table::{Cells, Record};
 use crate::{
     Error, Json, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable, Written,

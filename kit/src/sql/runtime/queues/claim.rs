@@ -10,9 +10,9 @@ use crate::runtime::{
     Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease, LeaseToken,
 };
 use crate::sql::dialect::Lock;
-use crate::sql::primitives::{Cx, Select, padded};
+use crate::sql::query::{Cx, Select};
+use crate::sql::statement::{Sql, padded, sql};
 use crate::sql::table::Record;
-use crate::sql::template::{Sql, sql};
 use crate::{ByteSize, FailureText, Result, time_after};
 
 /// The heads that one statement asks for by place.

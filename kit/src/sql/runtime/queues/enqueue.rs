@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::lanes::{Lane, Lanes, lane_id};
 use crate::runtime::{Direction, Item, ItemId, NewItem, QueueName};
 use crate::sql::dialect::OnConflict;
-use crate::sql::primitives::{Cx, NewRow, Select};
+use crate::sql::query::{Cx, NewRow, Select};
 use crate::sql::table::Record;
 use crate::{Error, Key, Owner, Result, Written};
 

@@ -10,12 +10,11 @@ use super::{Tables, items};
 use crate::runtime::{
     Direction, Item, ItemId, ItemQuery, ItemState, Lease, Order, QueueName, QueueStats,
 };
-use crate::sql::driver::Reader;
-use crate::sql::mapping::Value;
-use crate::sql::primitives::{Cx, Select};
+use crate::sql::query::{Cx, Select};
 use crate::sql::runtime::deliveries;
+use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Record;
-use crate::sql::template::{Sql, sql};
+use crate::sql::value::{Reader, Value};
 use crate::{Error, Limit, Owner, Page, PageRequest, Result, Scope, Unreadable};
 
 pub(super) async fn item(

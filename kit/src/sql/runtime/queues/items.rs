@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::Tables;
 use crate::runtime::{Item, ItemState, Lease, LeaseToken, Receipt};
-use crate::sql::primitives::{Cx, NewRow, Select};
+use crate::sql::query::{Cx, NewRow, Select};
+use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Cells, Record};
-use crate::sql::template::{Sql, sql};
 use crate::{FailureText, Result, Unreadable};
 
 /// In `settled_by`: the item died with its effects unknown, which a claim must still say after a

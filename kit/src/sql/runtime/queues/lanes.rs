@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::Tables;
 use crate::runtime::{Direction, ItemId, Lease, LeaseToken, NewItem, QueueName, WorkerName};
 use crate::sql::dialect::{Lock, OnConflict};
-use crate::sql::primitives::{Cx, Select};
+use crate::sql::query::{Cx, Select};
 use crate::sql::table::{Cells, Record};
 use crate::{ConversationId, Digest, Owner, Result};
 

@@ -25,12 +25,11 @@ use crate::runtime::{
     ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
     NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement,
 };
-use crate::sql::SqlStore;
-use crate::sql::call::{reading, writing};
 use crate::sql::dialect::Dialect;
-use crate::sql::primitives::Cx;
+use crate::sql::query::Cx;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::store::{SqlStore, reading, writing};
 use crate::sql::table::Table;
-use crate::sql::template::{Sql, sql};
 use crate::{Batch, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Written};
 
 /// The two tables of one direction.

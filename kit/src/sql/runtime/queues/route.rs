@@ -7,9 +7,9 @@ use super::{claim, settle, single};
 use crate::runtime::{
     ClaimRequest, Claims, Direction, ItemId, Lease, NewItem, Renewal, Settled, Settlement,
 };
-use crate::sql::call::{Call, operation};
+use crate::sql::conn::{Fault, Symptom};
 use crate::sql::dialect::Lock;
-use crate::sql::driver::{Fault, Symptom};
+use crate::sql::store::{Call, operation};
 use crate::{Batch, ByteSize, Error, Owner, Result, Written};
 
 pub(super) async fn enqueue(

@@ -9,7 +9,7 @@ use super::items::{Completion, Ending};
 use super::lanes::{Lane, Lanes, lane_of};
 use crate::runtime::{Direction, Lease, Renewal, Settle, Settled, Settlement};
 use crate::sql::dialect::Lock;
-use crate::sql::primitives::Cx;
+use crate::sql::query::Cx;
 use crate::sql::table::Cells;
 use crate::{Result, time_after};
 

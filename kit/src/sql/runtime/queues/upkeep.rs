@@ -6,10 +6,10 @@ use super::Tables;
 use super::items::{Ending, state_cells, stored};
 use super::lanes::{Lane, LaneId, Lanes};
 use crate::runtime::{Direction, ItemId, ItemState, QueuePurge};
-use crate::sql::mapping::Value;
-use crate::sql::primitives::{Cx, Select};
+use crate::sql::query::{Cx, Select};
+use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Cells;
-use crate::sql::template::{Sql, sql};
+use crate::sql::value::Value;
 use crate::{Error, Json, Owner, Purge, Result};
 
 /// An item, read again once its lane is locked.

@@ -4,11 +4,12 @@ use super::after;
 use crate::Result;
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
 use crate::runtime::{Claim, ClaimRequest, Direction, Item, ItemState, Lease};
-use crate::sql::driver::Reader;
-use crate::sql::primitives::{Cx, Scalars};
+use crate::sql::conn::Scalars;
+use crate::sql::query::Cx;
 use crate::sql::runtime::queues::claim::Leased;
 use crate::sql::runtime::queues::{Tables, items};
-use crate::sql::template::{Sql, sql};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::Reader;
 
 /// What the statement returns after an item's own columns: those of `head`, then of its lane.
 const AFTER_ITEM: [Reader; 14] = {

@@ -2,12 +2,13 @@ use std::collections::HashMap;
 
 use super::texts;
 use crate::runtime::{Direction, ItemId, ItemState, NewItem};
-use crate::sql::driver::Reader;
-use crate::sql::primitives::{Cx, scalars};
+use crate::sql::conn::scalars;
+use crate::sql::query::Cx;
 use crate::sql::runtime::queues::Tables;
 use crate::sql::runtime::queues::items::state_cells;
 use crate::sql::runtime::queues::lanes::lane_id;
-use crate::sql::template::{Sql, sql};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::Reader;
 use crate::{ByteSize, Owner, Result, Written};
 
 /// Above this, sorting the rows would spill to disk.

@@ -4,13 +4,14 @@ use std::time::Duration;
 use super::{after, texts};
 use crate::Result;
 use crate::runtime::{ItemState, Lease, Renewal, Settle, Settled, Settlement};
+use crate::sql::conn::scalars;
 use crate::sql::dialect::Lock;
-use crate::sql::driver::Reader;
-use crate::sql::primitives::{Cx, scalars};
+use crate::sql::query::Cx;
 use crate::sql::runtime::queues::Tables;
 use crate::sql::runtime::queues::items::{Completion, state_cells};
 use crate::sql::runtime::queues::lanes::lane_of;
-use crate::sql::template::{Sql, sql};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::Reader;
 
 /// The outcome for each lease that is current and whose lane could be locked, or `None` for all
 /// if the batch is not of this simple kind.

@@ -19,11 +19,10 @@ pub(super) use claim::claim;
 pub(super) use enqueue::enqueue;
 pub(super) use leases::{complete, renew};
 
-use crate::sql::driver::Bind;
-use crate::sql::mapping::{Format, Value};
-use crate::sql::schema::Class;
-use crate::sql::table::{Column, Datum};
-use crate::sql::template::{Sql, sql};
+use crate::sql::catalog::Class;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::{Column, Format};
+use crate::sql::value::{Bind, Datum, Value};
 
 fn texts(values: impl IntoIterator<Item = String>) -> Sql {
     sql!("(SELECT {array})", array = Sql::bind(Bind::Texts(Arc::new(values.into_iter().collect()))))

@@ -1,0 +1,191 @@
+//! The blackboard. A row's id is its incarnation, so an expired row that is put again gets a new one.
+
+use async_trait::async_trait;
+use storewright_roles::BLACKBOARD;
+
+use crate::Feature::Blackboard;
+use crate::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
+use crate::runtime::Order;
+use crate::sql::dialect::Lock;
+use crate::sql::query::{Cx, Select};
+use crate::sql::statement::Sql;
+use crate::sql::store::{Optional, reading, writing};
+use crate::sql::table::{Cells, Record, Table};
+use crate::sql::value::Textual;
+use crate::{Key, Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision, Unreadable};
+
+impl Textual for ExecutionId {}
+
+#[async_trait]
+impl BlackboardStore for Optional<'_> {
+    async fn put_entry(
+        &self,
+        owner: &Owner,
+        execution: &ExecutionId,
+        entry: NewEntry,
+    ) -> Result<Entry> {
+        let store = self.with(Blackboard)?;
+        writing!(store, "put_entry", |cx, owner, execution, entry| put(
+            cx,
+            (owner, execution),
+            entry,
+            Expect::Anything
+        ))?
+        .into_result()
+    }
+
+    async fn put_entry_if(
+        &self,
+        owner: &Owner,
+        execution: &ExecutionId,
+        entry: NewEntry,
+        expected: Option<Revision>,
+    ) -> Result<Revised<Entry>> {
+        let store = self.with(Blackboard)?;
+        writing!(store, "put_entry_if", |cx, owner, execution, entry, expected| put(
+            cx,
+            (owner, execution),
+            entry,
+            Expect::Exactly(*expected)
+        ))
+    }
+
+    async fn entry(
+        &self,
+        owner: &Owner,
+        execution: &ExecutionId,
+        key: &Key,
+    ) -> Result<Option<Entry>> {
+        let store = self.with(Blackboard)?;
+        reading!(store, "entry", |cx, owner, execution, key| get(cx, (owner, execution), key))
+    }
+
+    async fn entries(
+        &self,
+        owner: &Owner,
+        execution: &ExecutionId,
+        page: PageRequest,
+    ) -> Result<Page<Entry>> {
+        let store = self.with(Blackboard)?;
+        reading!(store, "entries", |cx, owner, execution, page| list(cx, (owner, execution), page))
+    }
+
+    async fn delete_entry(
+        &self,
+        owner: &Owner,
+        execution: &ExecutionId,
+        key: &Key,
+    ) -> Result<bool> {
+        let store = self.with(Blackboard)?;
+        writing!(store, "delete_entry", |cx, owner, execution, key| async {
+            let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
+            let entry = at(table, (owner, execution), key).and(table.ahead("expires_at", now));
+            Ok(cx.delete(table, entry).await? > 0)
+        })
+    }
+
+    async fn clear_entries(&self, owner: &Owner, execution: &ExecutionId) -> Result<()> {
+        writing!(self.with(Blackboard)?, "clear_entries", |cx, owner, execution| async {
+            let table = cx.layout.table(&BLACKBOARD);
+            cx.delete(table, on(table, (owner, execution))).await.map(drop)
+        })
+    }
+
+    async fn purge_entries(&self, purge: Purge) -> Result<u64> {
+        writing!(self.with(Blackboard)?, "purge_entries", |cx, purge| {
+            cx.purge_ended(&BLACKBOARD, "expires_at", purge)
+        })
+    }
+
+    async fn erase_blackboard(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        writing!(self.with(Blackboard)?, "erase_blackboard", |cx, owner, limit| {
+            cx.erase_owner(&[&BLACKBOARD], owner, *limit)
+        })
+    }
+}
+
+type Board<'a> = (&'a Owner, &'a ExecutionId);
+
+#[derive(Clone, Copy)]
+enum Expect {
+    Anything,
+    Exactly(Option<Revision>),
+}
+
+async fn put(
+    cx: &mut Cx<'_>,
+    board: Board<'_>,
+    new: &NewEntry,
+    expect: Expect,
+) -> Result<Revised<Entry>> {
+    let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
+    let fresh = as_kept(table, new.to_entry(None, now));
+    let cells_of_fresh = cells(&fresh).set("execution", board.1).set("key", &new.key);
+    let row = table.row(board.0, &cells_of_fresh)?;
+    let stored = Select::new(table, at(table, board, &new.key), 1);
+    let stored = stored.only(&["id", "revision", "expires_at"]).lock(Lock::Wait);
+    let stored = match expect {
+        Expect::Exactly(Some(_)) => stored.first(cx).await?,
+        _ => Some(cx.insert_or_lock(row, stored).await?),
+    };
+    let current = match stored {
+        Some(row) if row.revision("id")? == fresh.revision => return Ok(Revised::Applied(fresh)),
+        Some(row) if now < row.get("expires_at")? => Some(row.revision("id")?),
+        _ => None,
+    };
+    if matches!(expect, Expect::Exactly(expected) if expected != current) {
+        return Ok(Revised::Stale(current));
+    }
+    let entry = as_kept(table, new.to_entry(current, now));
+    cx.update(table, &cells(&entry), at(table, board, &new.key)).await?;
+    Ok(Revised::Applied(entry))
+}
+
+async fn get(cx: &mut Cx<'_>, board: Board<'_>, key: &Key) -> Result<Option<Entry>> {
+    let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
+    let row = Select::new(table, at(table, board, key).and(table.ahead("expires_at", now)), 1)
+        .first(cx)
+        .await?;
+    Ok(row.as_ref().map(read).transpose()?)
+}
+
+async fn list(cx: &mut Cx<'_>, board: Board<'_>, page: &PageRequest) -> Result<Page<Entry>> {
+    let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
+    Select::new(table, on(table, board).and(table.ahead("expires_at", now)), 1)
+        .page(cx, &("entries", board.0, board.1), (&["id"], Order::OldestFirst), page, read)
+        .await
+}
+
+fn on(table: &Table, (owner, execution): Board<'_>) -> Sql {
+    table.owned_by(owner).and(table.is("execution", execution))
+}
+
+fn at(table: &Table, board: Board<'_>, key: &Key) -> Sql {
+    on(table, board).and(table.is("key", key))
+}
+
+fn as_kept(table: &Table, entry: Entry) -> Entry {
+    Entry {
+        updated_at: table.col("updated_at").truncate(entry.updated_at),
+        expires_at: table.col("expires_at").truncate(entry.expires_at),
+        ..entry
+    }
+}
+
+fn cells(entry: &Entry) -> Cells {
+    Cells::new()
+        .revision("id", entry.revision)
+        .set("value", &entry.value)
+        .set("updated_at", &entry.updated_at)
+        .set("expires_at", &entry.expires_at)
+}
+
+fn read(row: &Record<'_>) -> Result<Entry, Unreadable> {
+    Ok(Entry {
+        key: row.get("key")?,
+        value: row.get("value")?,
+        revision: row.revision("id")?,
+        updated_at: row.get("updated_at")?,
+        expires_at: row.get("expires_at")?,
+    })
+}

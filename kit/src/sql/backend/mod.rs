@@ -1,0 +1,5 @@
+//! The optional stores.
+
+mod knowledge;
+mod operations;
+mod sessions;

@@ -1,0 +1,185 @@
+//! Checkpoints. A row's id is its incarnation.
+
+use async_trait::async_trait;
+use storewright_roles::CHECKPOINTS;
+
+use crate::Feature::Checkpoints;
+use crate::runtime::{NewMessage, Order};
+use crate::sessions::{Checkpoint, CheckpointStore, NewCheckpoint, Taken};
+use crate::sql::dialect::Lock;
+use crate::sql::query::{Cx, Select};
+use crate::sql::runtime::Thread;
+use crate::sql::statement::Sql;
+use crate::sql::store::{Optional, reading, writing};
+use crate::sql::table::{Cells, Record, Table};
+use crate::{
+    Actor, Batch, ConversationId, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
+    Revision, RunId, Unreadable,
+};
+
+#[async_trait]
+impl CheckpointStore for Optional<'_> {
+    async fn suspend_run(
+        &self,
+        owner: &Owner,
+        checkpoint: NewCheckpoint,
+        messages: Batch<NewMessage>,
+        expected: Option<Revision>,
+    ) -> Result<Revised<Checkpoint>> {
+        let store = self.with(Checkpoints)?;
+        writing!(store, "suspend_run", |cx, owner, checkpoint, messages, expected| {
+            suspend(cx, owner, checkpoint, messages, *expected)
+        })
+    }
+
+    async fn checkpoint(&self, owner: &Owner, run: &RunId) -> Result<Option<Checkpoint>> {
+        reading!(self.with(Checkpoints)?, "checkpoint", |cx, owner, run| async {
+            let table = cx.layout.table(&CHECKPOINTS);
+            let row = Select::new(table, of_run(table, owner, run), 1).first(cx).await?;
+            Ok(row.as_ref().map(read).transpose()?)
+        })
+    }
+
+    async fn checkpoints(
+        &self,
+        owner: &Owner,
+        session: Option<ConversationId>,
+        page: PageRequest,
+    ) -> Result<Page<Checkpoint>> {
+        reading!(self.with(Checkpoints)?, "checkpoints", |cx, owner, session, page| async {
+            let table = cx.layout.table(&CHECKPOINTS);
+            let filter = table.narrow(table.owned_by(owner), "session", session);
+            let (query, order) =
+                (("checkpoints", owner, session), (&["id"][..], Order::OldestFirst));
+            Select::new(table, filter, 1).page(cx, &query, order, page, read).await
+        })
+    }
+
+    async fn take_checkpoint(&self, owner: &Owner, run: &RunId, taker: &Actor) -> Result<Taken> {
+        let store = self.with(Checkpoints)?;
+        writing!(store, "take_checkpoint", |cx, owner, run, taker| take(cx, owner, run, taker))
+    }
+
+    async fn delete_checkpoint(&self, owner: &Owner, run: &RunId) -> Result<Option<Checkpoint>> {
+        writing!(self.with(Checkpoints)?, "delete_checkpoint", |cx, owner, run| async {
+            let (table, stored) = (cx.layout.table(&CHECKPOINTS), lock(cx, owner, run).await?);
+            if stored.is_some() {
+                cx.delete(table, of_run(table, owner, run)).await?;
+            }
+            Ok(stored)
+        })
+    }
+
+    async fn purge_checkpoints(&self, purge: Purge) -> Result<u64> {
+        writing!(self.with(Checkpoints)?, "purge_checkpoints", |cx, purge| {
+            cx.purge_old(&CHECKPOINTS, "taken_at", purge)
+        })
+    }
+
+    async fn erase_checkpoints(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        writing!(self.with(Checkpoints)?, "erase_checkpoints", |cx, owner, limit| {
+            cx.erase_owner(&[&CHECKPOINTS], owner, *limit)
+        })
+    }
+}
+
+async fn suspend(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    new: &NewCheckpoint,
+    messages: &[NewMessage],
+    expected: Option<Revision>,
+) -> Result<Revised<Checkpoint>> {
+    let (table, thread) = (cx.layout.table(&CHECKPOINTS), Thread::of(cx, owner, &new.session));
+    let now = table.col("created_at").truncate(cx.now().await?);
+    let fresh = new.to_checkpoint(None, now);
+    let row = table.row(owner, &cells(&fresh).set("run", &new.run).set("created_at", &now))?;
+    if !messages.is_empty() {
+        thread.lock(cx).await?;
+    }
+    let this = of_run(table, owner, &new.run);
+    let written = match expected {
+        None => {
+            let stored = Select::new(table, this, 1).only(&["id", "revision"]);
+            match cx.insert_or_lock(row, stored).await?.revision("id")? {
+                current if current == fresh.revision => fresh,
+                current => return Ok(Revised::Stale(Some(current))),
+            }
+        }
+        Some(expected) => match lock(cx, owner, &new.run).await? {
+            Some(current) if current.revision == expected => {
+                let next = new.to_checkpoint(Some(&current), now);
+                cx.update(table, &cells(&next), this).await?;
+                next
+            }
+            current => return Ok(Revised::Stale(current.map(|current| current.revision))),
+        },
+    };
+    thread.append(cx, messages).await?;
+    Ok(Revised::Applied(written))
+}
+
+async fn take(cx: &mut Cx<'_>, owner: &Owner, run: &RunId, taker: &Actor) -> Result<Taken> {
+    let table = cx.layout.table(&CHECKPOINTS);
+    let Some(stored) = lock(cx, owner, run).await? else { return Ok(Taken::Missing) };
+    let before = stored.revision;
+    let taken = stored.take(taker, table.col("taken_at").truncate(cx.now().await?));
+    if let Taken::Yours(checkpoint) = &taken
+        && checkpoint.revision != before
+    {
+        cx.update(table, &taker_cells(checkpoint), of_run(table, owner, run)).await?;
+    }
+    Ok(taken)
+}
+
+async fn lock(cx: &mut Cx<'_>, owner: &Owner, run: &RunId) -> Result<Option<Checkpoint>> {
+    let table = cx.layout.table(&CHECKPOINTS);
+    let row = Select::new(table, of_run(table, owner, run), 1).lock(Lock::Wait).first(cx).await?;
+    Ok(row.as_ref().map(read).transpose()?)
+}
+
+fn of_run(table: &Table, owner: &Owner, run: &RunId) -> Sql {
+    table.owned_by(owner).and(table.is("run", run))
+}
+
+fn taker_cells(checkpoint: &Checkpoint) -> Cells {
+    Cells::new()
+        .revision("id", checkpoint.revision)
+        .set("taken_by", &checkpoint.taken_by)
+        .set("taken_at", &checkpoint.taken_at)
+}
+
+fn cells(checkpoint: &Checkpoint) -> Cells {
+    let request = &checkpoint.request;
+    taker_cells(checkpoint)
+        .set("session", &request.session)
+        .set("agent", &request.agent)
+        .set("tool", &request.tool)
+        .set("tool_call", &request.tool_call)
+        .set("input_schema", &request.input_schema)
+        .set("prompt", &request.prompt)
+        .set("skill", &request.skill)
+        .set("parent", &request.parent)
+        .set("delegations", &request.delegations)
+}
+
+fn read(row: &Record<'_>) -> Result<Checkpoint, Unreadable> {
+    Ok(Checkpoint {
+        request: NewCheckpoint {
+            agent: row.get("agent")?,
+            session: row.get("session")?,
+            run: row.get("run")?,
+            tool: row.get("tool")?,
+            tool_call: row.get("tool_call")?,
+            input_schema: row.get("input_schema")?,
+            prompt: row.get("prompt")?,
+            skill: row.get("skill")?,
+            parent: row.get("parent")?,
+            delegations: row.get("delegations")?,
+        },
+        revision: row.revision("id")?,
+        taken_by: row.get("taken_by")?,
+        taken_at: row.get("taken_at")?,
+        created_at: row.get("created_at")?,
+    })
+}

@@ -1,0 +1,193 @@
+//! The crumb log. A joined entry stands for a range of numbers, which no unique index can keep from
+//! overlapping another, so appends to a run take turns on a row of its own.
+
+use std::collections::HashSet;
+
+use async_trait::async_trait;
+use storewright_roles::{CRUMB_RUNS, CRUMBS};
+use uuid::Uuid;
+
+use super::{packed, unpacked};
+use crate::Feature::Crumbs;
+use crate::runtime::Order;
+use crate::sessions::{Crumb, CrumbBatch, CrumbStore, NewCrumb};
+use crate::sql::dialect::OnConflict;
+use crate::sql::query::{Cx, Select};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::store::{Optional, reading, writing};
+use crate::sql::table::{Cells, Record, Table};
+use crate::{
+    ConversationId, Digest, Limit, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable,
+};
+
+/// The stored entries that one statement fetches to compare with a batch.
+const COMPARED: usize = 64;
+
+#[async_trait]
+impl CrumbStore for Optional<'_> {
+    async fn append_crumbs(&self, owner: &Owner, run: &RunId, crumbs: CrumbBatch) -> Result<u64> {
+        writing!(self.with(Crumbs)?, "append_crumbs", |cx, owner, run, crumbs| {
+            Log::of(cx, owner, run).append(cx, crumbs)
+        })
+    }
+
+    async fn crumbs(
+        &self,
+        owner: &Owner,
+        run: &RunId,
+        after: u64,
+        page: PageRequest,
+    ) -> Result<Page<Crumb>> {
+        reading!(self.with(Crumbs)?, "crumbs", |cx, owner, run, after, page| async {
+            let (query, order) =
+                (("crumbs", owner, run, *after), (&["seq"][..], Order::OldestFirst));
+            let rest = |row: &Record<'_>| read(row).map(|crumb| crumb.rest_after(*after));
+            Log::of(cx, owner, run).after(*after).page(cx, &query, order, page, rest).await
+        })
+    }
+
+    async fn last_crumb(&self, owner: &Owner, run: &RunId) -> Result<u64> {
+        reading!(self.with(Crumbs)?, "last_crumb", |cx, owner, run| async {
+            let all = Log::of(cx, owner, run).after(0).only(&["id", "seq"]);
+            let last = all.order_by(&["seq"], "DESC").first(cx).await?;
+            Ok(last.map_or(Ok(0), |row| row.get::<u64>("seq"))?)
+        })
+    }
+
+    async fn purge_crumbs(&self, purge: Purge) -> Result<u64> {
+        writing!(self.with(Crumbs)?, "purge_crumbs", |cx, purge| purge_runs(cx, purge))
+    }
+
+    async fn erase_crumbs(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        writing!(self.with(Crumbs)?, "erase_crumbs", |cx, owner, limit| {
+            cx.erase_owner(&[&CRUMBS, &CRUMB_RUNS], owner, *limit)
+        })
+    }
+}
+
+/// One run's crumbs.
+#[derive(Clone, Copy)]
+struct Log<'a> {
+    crumbs: &'a Table,
+    runs: &'a Table,
+    owner: &'a Owner,
+    run: &'a RunId,
+}
+
+impl<'a> Log<'a> {
+    fn of<'t: 'a>(cx: &Cx<'t>, owner: &'a Owner, run: &'a RunId) -> Self {
+        Self { crumbs: cx.layout.table(&CRUMBS), runs: cx.layout.table(&CRUMB_RUNS), owner, run }
+    }
+
+    async fn append(self, cx: &mut Cx<'_>, batch: &[NewCrumb]) -> Result<u64> {
+        if batch.is_empty() {
+            return Ok(0);
+        }
+        self.lock(cx, batch.iter().find_map(|crumb| crumb.session.clone())).await?;
+        let fresh = self.unstored(cx, batch).await?;
+        let row = |crumb: &Crumb| {
+            let cells = Cells::new()
+                .set("id", &Uuid::now_v7())
+                .set("run", self.run)
+                .set("seq", &crumb.sequence)
+                .set("kind", &crumb.kind)
+                .set("data", &crumb.data)
+                .set("joins", &packed(&crumb.joins)?)
+                .set("session", &crumb.session)
+                .set("agent", &crumb.agent)
+                .set("created_at", &crumb.created_at);
+            self.crumbs.row(self.owner, &cells)
+        };
+        let now = cx.now().await?;
+        let rows = Crumb::join(&fresh, now).iter().map(row).collect::<Result<Vec<_>>>()?;
+        cx.insert(self.crumbs, &rows, OnConflict::Fail).await?;
+        Ok(fresh.len() as u64)
+    }
+
+    /// Each statement starts at the next crumb to judge, so a sparse batch reads no more than a
+    /// dense one.
+    async fn unstored<'b>(
+        self,
+        cx: &mut Cx<'_>,
+        mut rest: &'b [NewCrumb],
+    ) -> Result<Vec<&'b NewCrumb>> {
+        let mut fresh = Vec::new();
+        while let Some(next) = rest.first() {
+            let stored = self.after(next.sequence - 1).order_by(&["seq"], "ASC");
+            let (rows, more) = stored.limit(COMPARED + 1).up_to(cx, COMPARED).await?;
+            for row in &rows {
+                let (stored, reached) = (read(row)?, rest);
+                let count = rest.partition_point(|new| new.sequence <= stored.sequence);
+                rest = &rest[count..];
+                for new in &reached[..count] {
+                    fresh.extend((!new.is_in(&stored)?).then_some(new));
+                }
+            }
+            if !more {
+                break;
+            }
+        }
+        fresh.extend(rest);
+        Ok(fresh)
+    }
+
+    fn all(self) -> Sql {
+        self.crumbs.owned_by(self.owner).and(self.crumbs.is("run", self.run))
+    }
+
+    fn after(self, sequence: u64) -> Select<'a> {
+        let (table, sequence) = (self.crumbs, i64::try_from(sequence).unwrap_or(i64::MAX));
+        Select::new(table, self.all().and(sql!("{table.seq} > {sequence}", table, sequence)), 1)
+    }
+
+    fn id(self) -> String {
+        format!("{:032x}", Digest::of_parts(&[&self.owner.to_string(), self.run.as_str()]).short())
+    }
+
+    async fn lock(self, cx: &mut Cx<'_>, session: Option<ConversationId>) -> Result<()> {
+        let cells = Cells::new().set("id", &self.id()).set("session", &session);
+        cx.insert(self.runs, &[self.runs.row(self.owner, &cells)?], OnConflict::Lock).await
+    }
+}
+
+/// Walks the old crumbs from the oldest, and removes each run that has no newer one.
+async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
+    let table = cx.layout.table(&CRUMBS);
+    let recent = sql!("NOT ({old})", old = table.col("created_at").is_before("<", purge.before));
+    let old = Select::new(table, table.reached_by(purge, "created_at"), 1);
+    let old = old.only(&["id", "owner", "run", "created_at"]);
+    let mut scan = old.scan((&["created_at", "id"], Order::OldestFirst), None);
+    let (mut seen, mut purged) = (HashSet::new(), 0);
+    while let Some(rows) = scan.next(cx).await? {
+        for row in &rows {
+            let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>("run")) else { continue };
+            let log = Log::of(cx, &owner, &run);
+            // The first look takes no lock, so that a run in progress is not held up.
+            if !seen.insert(log.id()) || cx.exists(table, log.all().and(&recent)).await? {
+                continue;
+            }
+            log.lock(cx, None).await?;
+            if !cx.exists(table, log.all().and(&recent)).await? {
+                purged += u64::from(cx.delete(table, log.all()).await? > 0);
+                cx.delete(log.runs, log.runs.is("id", &log.id())).await?;
+            }
+            if purged == purge.limit.get() as u64 {
+                return Ok(purged);
+            }
+        }
+    }
+    Ok(purged)
+}
+
+fn read(row: &Record<'_>) -> Result<Crumb, Unreadable> {
+    let crumb = Crumb {
+        sequence: row.get("seq")?,
+        kind: row.get("kind")?,
+        data: row.get("data")?,
+        joins: unpacked(row, "joins")?,
+        session: row.get("session")?,
+        agent: row.get("agent")?,
+        created_at: row.get("created_at")?,
+    };
+    if crumb.is_sound() { Ok(crumb) } else { Err(row.unreadable("joins", "does not fit the text")) }
+}

@@ -1,0 +1,239 @@
+//! Sessions. Creating and deleting one take its conversation's head, as appends do.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use storewright_roles::{
+    APPROVALS, CHECKPOINTS, CRUMB_RUNS, CRUMBS, INBOUND_LANES, MESSAGES, OUTBOUND_LANES, SESSIONS,
+};
+
+use super::{packed, unpacked};
+use crate::Feature::Sessions;
+use crate::runtime::{ApprovalState, Order};
+use crate::sessions::{Cleanup, NewSession, Session, SessionStore, Tags};
+use crate::sql::dialect::{Lock, OnConflict};
+use crate::sql::query::{Cx, Select};
+use crate::sql::runtime::Thread;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::store::{Optional, reading, writing};
+use crate::sql::table::{Cells, Record, Table};
+use crate::sql::value::Reader;
+use crate::{ConversationId, Error, Limit, Owner, Page, PageRequest, Result, Unreadable, Written};
+
+const BY_CREATION: &[&str] = &["created_at", "id"];
+
+#[async_trait]
+impl SessionStore for Optional<'_> {
+    async fn create_session(&self, owner: &Owner, session: NewSession) -> Result<Written<Session>> {
+        let store = self.with(Sessions)?;
+        writing!(store, "create_session", |cx, owner, session| create(cx, owner, session))
+    }
+
+    async fn session(&self, owner: &Owner, id: &ConversationId) -> Result<Option<Session>> {
+        reading!(self.with(Sessions)?, "session", |cx, owner, id| get(cx, owner, id))
+    }
+
+    async fn sessions(
+        &self,
+        owner: &Owner,
+        tags: Tags,
+        page: PageRequest,
+    ) -> Result<Page<Session>> {
+        let store = self.with(Sessions)?;
+        reading!(store, "sessions", |cx, owner, tags, page| list(cx, owner, tags, page))
+    }
+
+    async fn delete_session(&self, owner: &Owner, id: &ConversationId) -> Result<bool> {
+        writing!(self.with(Sessions)?, "delete_session", |cx, owner, id| delete(cx, owner, id))
+    }
+
+    async fn clean_up_sessions(&self, cleanup: Cleanup) -> Result<u64> {
+        writing!(self.with(Sessions)?, "clean_up_sessions", |cx, cleanup| clean_up(cx, cleanup))
+    }
+
+    async fn erase_sessions(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        let store = self.with(Sessions)?;
+        writing!(store, "erase_sessions", |cx, owner, limit| erase(cx, owner, *limit))
+    }
+}
+
+async fn create(cx: &mut Cx<'_>, owner: &Owner, new: &NewSession) -> Result<Written<Session>> {
+    if let Some(stored) = get(cx, owner, &new.id).await? {
+        return Ok(Written::Existing(stored));
+    }
+    let (table, now) = (cx.layout.table(&SESSIONS), cx.now().await?);
+    let cells = Cells::new()
+        .set("id", &new.id)
+        .set("agent", &new.agent)
+        .set("tags", &packed(&new.tags)?)
+        .set("created_at", &now)
+        .set("updated_at", &now);
+    let row = table.row(owner, &cells)?;
+    Thread::of(cx, owner, &new.id).lock(cx).await?;
+    if let Some(stored) = get(cx, owner, &new.id).await? {
+        return Ok(Written::Existing(stored));
+    }
+    cx.insert(table, &[row], OnConflict::Keep).await?;
+    // An app's primary key can be unique across owners.
+    let stored = get(cx, owner, &new.id).await?;
+    stored.map(Written::New).ok_or_else(|| Error::conflict("this session id is taken"))
+}
+
+async fn get(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<Option<Session>> {
+    let row = cx.layout.table(&SESSIONS).one(owner, id).first(cx).await?;
+    Ok(row.as_ref().map(read).transpose()?)
+}
+
+/// Tags are compared here, since the databases disagree on comparing JSON.
+async fn list(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    tags: &Tags,
+    request: &PageRequest,
+) -> Result<Page<Session>> {
+    let table = cx.layout.table(&SESSIONS);
+    let (query, order) = (("sessions", owner, tags), (BY_CREATION, Order::NewestFirst));
+    let select = Select::new(table, table.owned_by(owner), 1);
+    if tags.is_empty() {
+        return select.page(cx, &query, order, request, read).await;
+    }
+    select.page_where(cx, (&query, order), request, read, |it| it.tags.has_all(tags)).await
+}
+
+async fn delete(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<bool> {
+    let this = cx.layout.table(&SESSIONS).one(owner, id).only(&["id"]);
+    if this.clone().first(cx).await?.is_none() {
+        return Ok(false);
+    }
+    Ok(lock(cx, owner, id, this).await?.is_some() && remove(cx, owner, id).await?)
+}
+
+/// Locks a conversation, and then the session that `this` finds. If that has gone meanwhile, no
+/// head stays behind for it.
+async fn lock<'t>(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    id: &ConversationId,
+    this: Select<'t>,
+) -> Result<Option<Record<'t>>> {
+    let thread = Thread::of(cx, owner, id);
+    thread.lock(cx).await?;
+    let row = this.lock(Lock::Wait).first(cx).await?;
+    if row.is_none() {
+        thread.forget_if_unused(cx).await?;
+    }
+    Ok(row)
+}
+
+async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
+    let table = cx.layout.table(&SESSIONS);
+    let cut_off = cleanup.cut_off(cx.now().await?);
+    let before = |column| table.col(column).is_before("<", cut_off);
+    let old = table.in_scope(&cleanup.scope).and(before("updated_at")).and(before("created_at"));
+    let keys: &[&str] = match table.get("owner") {
+        Some(_) => &["updated_at", "id", "owner"],
+        None => &["updated_at", "id"],
+    };
+    let candidates = Select::new(table, old.clone(), 1);
+    let (mut scan, mut deleted) = (candidates.scan((keys, Order::OldestFirst), None), 0);
+    while let Some(rows) = scan.next(cx).await? {
+        for row in &rows {
+            let (Ok(owner), Ok(Session { id, tags, .. })) = (row.owner(), read(row)) else {
+                continue;
+            };
+            // The first look takes no lock, so that a session in use is not held up.
+            if !tags.has_all(&cleanup.tags) || is_in_use(cx, &owner, &id, cut_off).await? {
+                continue;
+            }
+            let this = table.owned_by(&owner).and(table.is("id", &id)).and(&old);
+            let locked = lock(cx, &owner, &id, Select::new(table, this, 1)).await?;
+            if locked.is_some_and(|row| read(&row).is_ok_and(|it| it.tags.has_all(&cleanup.tags)))
+                && !is_in_use(cx, &owner, &id, cut_off).await?
+            {
+                deleted += u64::from(remove(cx, &owner, &id).await?);
+            }
+            if deleted == cleanup.limit.get() as u64 {
+                return Ok(deleted);
+            }
+        }
+    }
+    Ok(deleted)
+}
+
+/// Whether a conversation has open work, or a message from `cut_off` on.
+async fn is_in_use(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    id: &ConversationId,
+    cut_off: Timestamp,
+) -> Result<bool> {
+    let lock = if cx.stale_reads { cx.dialect.lock(Lock::Wait) } else { "" };
+    let any = |table: &Table, open: Sql| {
+        let rows = table.owned_by(owner).and(table.is("conversation", id)).and(open);
+        sql!("EXISTS (SELECT 1 FROM {table} WHERE {rows}{lock})", table, rows, lock)
+    };
+    let lanes = [&INBOUND_LANES, &OUTBOUND_LANES].map(|role| cx.layout.table(role));
+    let lanes = lanes.map(|lanes| any(lanes, sql!("{lanes.available_at} IS NOT NULL", lanes)));
+    let approvals = cx.layout.table(&APPROVALS);
+    let pending = any(approvals, approvals.is("state", &ApprovalState::Pending));
+    // One statement, since a turn or a decision moves work from one table to another.
+    let open = Sql::join(" OR ", lanes.into_iter().chain([pending]));
+    let open = cx.dialect.to_int(sql!("CASE WHEN {open} THEN 1 ELSE 0 END", open));
+    let is_open: bool = cx.row(&sql!("SELECT {open}", open), &[Reader::Int]).await?.next()?;
+    Ok(is_open || Thread::of(cx, owner, id).has_message_since(cx, cut_off).await?)
+}
+
+async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
+    let table = cx.layout.table(&SESSIONS);
+    let some = Select::new(table, table.with_ids(table.owned_by(owner)), limit.get());
+    let some = some.only(&["id"]).order_by(&["id"], "ASC");
+    let mut seen = Vec::new();
+    // Another erasure can get to all that were picked; 0 must mean that none is left.
+    loop {
+        let rows = some.all(cx).await?;
+        let ids = rows.iter().map(|row| row.get("id")).collect::<Result<Vec<String>, _>>()?;
+        let mut erased = 0;
+        for id in &ids {
+            erased += u64::from(match id.parse() {
+                Ok(id) => delete(cx, owner, &id).await?,
+                Err(_) => remove_stray(cx, owner, id).await?,
+            });
+        }
+        if erased > 0 || ids.is_empty() {
+            return Ok(erased);
+        }
+        if std::mem::replace(&mut seen, ids) == seen {
+            return Err(Error::conflict("the database keeps a session that was deleted"));
+        }
+    }
+}
+
+/// Removes a session whose id the store refuses, so that only the app has written to it.
+async fn remove_stray(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<bool> {
+    let (messages, sessions) = (cx.layout.table(&MESSAGES), cx.layout.table(&SESSIONS));
+    cx.delete(messages, messages.owned_by(owner).and(messages.is("conversation", id))).await?;
+    Ok(cx.delete(sessions, sessions.owned_by(owner).and(sessions.is("id", id))).await? > 0)
+}
+
+/// The session's row goes last, since its messages may take their owner from it.
+async fn remove(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<bool> {
+    let layout = cx.layout;
+    for table in [&CHECKPOINTS, &CRUMB_RUNS, &CRUMBS].map(|role| layout.enabled(role)) {
+        let Some(table) = table else { continue };
+        cx.delete(table, table.owned_by(owner).and(table.is("session", id))).await?;
+    }
+    Thread::of(cx, owner, id).remove(cx).await?;
+    let table = layout.table(&SESSIONS);
+    Ok(cx.delete(table, table.owned_by(owner).and(table.is("id", id))).await? > 0)
+}
+
+fn read(row: &Record<'_>) -> Result<Session, Unreadable> {
+    let created_at: Timestamp = row.get("created_at")?;
+    Ok(Session {
+        id: row.get("id")?,
+        agent: row.get("agent")?,
+        tags: unpacked(row, "tags")?,
+        created_at,
+        // In a row that the app wrote, it may never have been set.
+        updated_at: created_at.max(row.get("updated_at")?),
+    })
+}

@@ -1,0 +1,91 @@
+//! What an adapter provides: a way to run statements. Retries, savepoints and the protocol stay
+//! on this side.
+
+mod fault;
+mod generation;
+mod scalars;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+
+pub use fault::{Fault, Symptom, malformed_url};
+pub(crate) use generation::Generation;
+pub(crate) use scalars::{Scalars, scalars};
+
+use crate::Result;
+use crate::sql::statement::Sql;
+use crate::sql::value::Reader;
+use crate::sql::value::{Database, Misfit, Value};
+
+/// A pool of connections.
+#[async_trait]
+pub trait Driver: Send + Sync + 'static {
+    /// The database at the other end.
+    fn database(&self) -> Database;
+
+    /// Whether [`run`](Self::run) blocks its thread instead of waiting.
+    fn blocks(&self) -> bool {
+        false
+    }
+
+    /// Runs `operation` once on one connection. The future is never dropped halfway.
+    async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output>;
+
+    /// Closes the pool. Called once, and only on a pool that the store opened.
+    async fn close(&self);
+}
+
+/// How a [`Driver`] wraps an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Not at all.
+    Autocommit,
+    /// In a transaction that commits if it succeeds: READ COMMITTED, or IMMEDIATE on SQLite.
+    Transaction,
+}
+
+/// A repeatable piece of the protocol. It awaits nothing but its connection.
+pub trait Operation: Send + Sync {
+    /// Runs it once.
+    fn run<'a>(&'a self, conn: &'a mut dyn Conn) -> BoxFuture<'a, Result<Output>>;
+}
+
+/// What an [`Operation`] returns, which a driver only passes on.
+pub type Output = Box<dyn Any + Send>;
+
+/// One connection.
+#[async_trait]
+pub trait Conn: Send {
+    /// Runs a prepared statement and returns how many rows it matched.
+    async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault>;
+
+    /// Runs a prepared statement and decodes each row, one reader for each column.
+    async fn query(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Vec<Row>, Fault>;
+
+    /// Runs text without preparing it.
+    async fn script(&mut self, sql: &str) -> Result<(), Fault>;
+
+    /// The address of the app's transaction, if several of these can borrow it at once.
+    fn shared_address(&self) -> Option<usize> {
+        None
+    }
+}
+
+/// A row's cells. One that cannot be decoded fails nothing else.
+pub type Row = Vec<Result<Value, Misfit>>;
+
+/// A dialect's scripts around one write, which runs under the savepoint `storewright`.
+pub(crate) struct Bracket {
+    /// Each succeeds only where a write must not run, and changes nothing.
+    pub(crate) alarms: &'static [&'static str],
+    /// The SQLSTATE that they otherwise fail with, where a driver can hand the answer to a dropped
+    /// statement to the next one. Any other failure is such an answer, so reads sound them too.
+    pub(crate) all_clear: Option<&'static str>,
+    /// Sets the savepoint. With the alarms, it refuses a connection that is in no transaction or
+    /// has an earlier write open.
+    pub(crate) open: &'static str,
+    pub(crate) close: &'static str,
+}

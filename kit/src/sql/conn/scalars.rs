@@ -1,0 +1,34 @@
+use super::{Conn, Row};
+use crate::sql::statement::Sql;
+use crate::sql::value::{Datum, Misfit, Reader, Value};
+use crate::{Detail, Error, Result};
+
+/// The cells of a row of plain values, taken in order.
+pub(crate) struct Scalars(std::vec::IntoIter<Result<Value, Misfit>>);
+
+pub(crate) async fn scalars(
+    conn: &mut dyn Conn,
+    sql: &Sql,
+    readers: &[Reader],
+) -> Result<Vec<Scalars>> {
+    Ok(conn.query(sql, readers).await?.into_iter().map(Scalars::from).collect())
+}
+
+impl Scalars {
+    pub(crate) fn skip(mut self, cells: usize) -> Self {
+        self.0.by_ref().take(cells).for_each(drop);
+        self
+    }
+
+    pub(crate) fn next<T: Datum>(&mut self) -> Result<T> {
+        let cell = self.0.next().unwrap_or(Err(Misfit::new("is missing")));
+        cell.and_then(T::from_value)
+            .map_err(|misfit| Error::Backend(Detail::new(format!("a query's result {misfit}"))))
+    }
+}
+
+impl From<Row> for Scalars {
+    fn from(row: Row) -> Self {
+        Self(row.into_iter())
+    }
+}

@@ -1,0 +1,124 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::sessions::Embedder;
+use crate::sql::value::TableName;
+use crate::{Clock, Error, Feature, Result};
+
+/// Index names repeat their table's, and PostgreSQL cuts a name at 63 bytes.
+const PREFIX_BYTES: usize = 32;
+/// The most that an index of pgvector takes.
+const INDEXED_DIMENSIONS: usize = 2_000;
+
+/// Where a SQL store keeps its built-in tables, how it reaches them, and how it tells the time.
+#[derive(Clone, Debug)]
+pub struct Options {
+    prefix: String,
+    schema: Option<String>,
+    pub(crate) embedder: Option<Arc<dyn Embedder>>,
+    pub(crate) index_above: Option<usize>,
+    pub(crate) clock: Option<Arc<dyn Clock>>,
+    pub(crate) transaction_pooler: bool,
+    pub(crate) features: BTreeSet<Feature>,
+}
+
+impl Options {
+    /// Tables named `storewright_…` in the connection's schema, and the database's clock.
+    pub fn new() -> Self {
+        Self {
+            prefix: "storewright_".to_owned(),
+            schema: None,
+            embedder: None,
+            index_above: None,
+            clock: None,
+            transaction_pooler: false,
+            features: BTreeSet::new(),
+        }
+    }
+
+    /// Starts the names of built-in tables with `prefix`: up to 32 lower-case ASCII letters,
+    /// digits and underscores.
+    #[must_use]
+    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.prefix = prefix.into();
+        self
+    }
+
+    /// Keeps built-in tables in `schema`, which must exist. On MySQL that is a database, and on
+    /// SQLite an attached file.
+    #[must_use]
+    pub fn schema(mut self, schema: impl Into<String>) -> Self {
+        self.schema = Some(schema.into());
+        self
+    }
+
+    /// For PostgreSQL behind a pooler in transaction mode that does not track prepared statements,
+    /// such as PgBouncer before 1.21: every call runs in a transaction, reads too.
+    ///
+    /// The connections must also cache no statements, which `connect_with` sees to. Other
+    /// databases ignore this.
+    #[must_use]
+    pub fn transaction_pooler(mut self) -> Self {
+        self.transaction_pooler = true;
+        self
+    }
+
+    /// Turns on an optional store of an adapter's ready-made store, so that it gets its tables.
+    /// A derived store lists its own in `features(…)` instead.
+    #[must_use]
+    pub fn enable(mut self, feature: Feature) -> Self {
+        self.features.insert(feature);
+        self
+    }
+
+    /// Searches documents and nodes by `embedder`. On PostgreSQL that needs pgvector, which
+    /// `migrate` then creates.
+    #[must_use]
+    pub fn embedder(mut self, embedder: impl Embedder) -> Self {
+        self.embedder = Some(Arc::new(embedder));
+        self
+    }
+
+    /// On PostgreSQL, makes `migrate` build an HNSW index of the embedder's vectors, and searches an
+    /// owner who has more than `vectors` by it. Such a search is approximate. It needs pgvector 0.8
+    /// and at most 2,000 dimensions.
+    #[must_use]
+    pub fn vector_index_above(mut self, vectors: usize) -> Self {
+        self.index_above = Some(vectors);
+        self
+    }
+
+    /// Takes the time from `clock` instead of the database, for tests.
+    #[must_use]
+    pub fn clock(mut self, clock: impl Clock) -> Self {
+        self.clock = Some(Arc::new(clock));
+        self
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let embedder = self.embedder.as_deref();
+        embedder.map_or(Ok(()), |embedder| embedder.check())?;
+        if self.index_above.is_some()
+            && embedder.is_none_or(|embedder| embedder.dimensions() > INDEXED_DIMENSIONS)
+        {
+            let reason = format!("needs an embedder of at most {INDEXED_DIMENSIONS} dimensions");
+            return Err(Error::invalid("vector index", reason));
+        }
+        let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
+        if self.prefix.len() > PREFIX_BYTES || !self.prefix.bytes().all(allowed) {
+            let reason = format!("must be up to {PREFIX_BYTES} lower-case letters, digits and `_`");
+            return Err(Error::invalid("prefix", reason));
+        }
+        self.schema.as_ref().map_or(Ok(()), |name| crate::contract::check_key("schema", name, 63))
+    }
+
+    pub(crate) fn table(&self, role: &str) -> TableName {
+        TableName { schema: self.schema.clone(), name: format!("{}{role}", self.prefix) }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}

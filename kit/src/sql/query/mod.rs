@@ -1,0 +1,77 @@
+//! The few statements that every store is made of. Dialects differ here, not in the stores.
+
+mod page;
+pub(crate) mod pgvector;
+mod records;
+mod scan;
+mod select;
+mod stored;
+mod vectors;
+mod write;
+
+use jiff::Timestamp;
+
+pub(crate) use page::Position;
+pub(crate) use select::Select;
+pub(crate) use stored::{BY_ID, NEWEST_ID, Place, Sorting, Stored, of};
+pub(crate) use vectors::Nearest;
+pub(crate) use write::NewRow;
+
+use crate::sql::conn::{Conn, Row};
+use crate::sql::conn::{Scalars, scalars};
+use crate::sql::dialect::Dialect;
+use crate::sql::layout::Layout;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::Table;
+use crate::sql::value::Reader;
+use crate::{Clock, Result, SystemClock};
+
+/// What one run of an operation works with.
+pub(crate) struct Cx<'a> {
+    pub(crate) conn: &'a mut dyn Conn,
+    pub(crate) layout: &'a Layout,
+    pub(crate) dialect: &'static dyn Dialect,
+    pub(crate) clock: Option<&'a dyn Clock>,
+    /// Whether a read must lock its rows to see their latest state.
+    pub(crate) stale_reads: bool,
+}
+
+impl Cx<'_> {
+    /// The present as an expression in microseconds.
+    pub(crate) fn now_sql(&self) -> Sql {
+        match (self.clock, self.dialect.now()) {
+            (None, Some(now)) => Sql::raw(now),
+            (clock, _) => sql!("{now}", now = clock.unwrap_or(&SystemClock).now().as_microsecond()),
+        }
+    }
+
+    pub(crate) async fn now(&mut self) -> Result<Timestamp> {
+        match (self.clock, self.dialect.now()) {
+            (None, Some(now)) => self.row(&sql!("SELECT {now}", now), &[Reader::Int]).await?.next(),
+            (clock, _) => Ok(clock.unwrap_or(&SystemClock).now()),
+        }
+    }
+
+    /// Brings each table's size class up to date.
+    pub(crate) async fn measure_tables(&mut self) -> Result<()> {
+        let (dialect, layout) = (self.dialect, self.layout);
+        let names = layout.tables().map(|table| Sql::text_value(&dialect.table(&table.name)));
+        let pages: Vec<_> = names.filter_map(|name| dialect.pages(name)).collect();
+        let query = sql!("SELECT {pages}", pages = Sql::join(", ", &pages));
+        let mut row = self.row(&query, &vec![Reader::Int; pages.len()]).await?;
+        for table in layout.tables() {
+            table.size.set_pages(row.next::<Option<u64>>()?.unwrap_or(0));
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn exists(&mut self, table: &Table, filter: Sql) -> Result<bool> {
+        Ok(Select::new(table, filter, 1).only(&["id"]).first(self).await?.is_some())
+    }
+
+    /// The first row of a query that always has one.
+    pub(crate) async fn row(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Scalars> {
+        let first = scalars(self.conn, sql, readers).await?.into_iter().next();
+        Ok(first.unwrap_or_else(|| Scalars::from(Row::new())))
+    }
+}

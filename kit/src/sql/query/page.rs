@@ -1,0 +1,171 @@
+//! Keyset pages.
+
+use std::ops::ControlFlow;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use storewright_roles::Kind;
+
+use super::{Cx, Select};
+use crate::runtime::Order;
+use crate::sql::dialect::Dialect;
+use crate::sql::statement::Sql;
+use crate::sql::table::{Record, Table};
+use crate::sql::value::Value;
+use crate::{ByteSize, Cursor, Page, PageBuilder, PageRequest, Result, Unreadable};
+
+/// A row's values in the columns that order a listing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Position(Vec<Coordinate>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Coordinate {
+    Int(i64),
+    Text(String),
+}
+
+impl Position {
+    pub(crate) fn of(record: &Record<'_>, keys: &[&str]) -> Result<Self, Unreadable> {
+        let coordinate = |key: &&str| {
+            Ok(match record.table.col(key).spec.kind {
+                Kind::Time => Coordinate::Int(match record.ticks(key) {
+                    Some(ticks) => i64::try_from(ticks)
+                        .map_err(|_| record.unreadable(key, "holds a time out of range"))?,
+                    None => record.get::<Timestamp>(key)?.as_microsecond(),
+                }),
+                Kind::Seq => Coordinate::Int(record.get(key)?),
+                _ => Coordinate::Text(record.get(key)?),
+            })
+        };
+        keys.iter().map(coordinate).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Rows whose `keys` stand to this position as `op` says. It may have come from a cursor,
+    /// so nothing about it is trusted.
+    pub(crate) fn compare(
+        &self,
+        dialect: &dyn Dialect,
+        table: &Table,
+        keys: &[&str],
+        op: &'static str,
+    ) -> Result<Sql> {
+        let operand = |(key, coordinate): (&&str, &Coordinate)| {
+            let column = table.col(key);
+            let value = match (column.spec.kind, coordinate) {
+                (_, Coordinate::Int(ticks)) if column.counts_ticks() => {
+                    return column.ticks_operand(*ticks).ok();
+                }
+                (Kind::Time, Coordinate::Int(micros)) => {
+                    Value::Time(Timestamp::from_microsecond(*micros).ok()?)
+                }
+                (Kind::Seq, Coordinate::Int(seq)) => Value::Int((*seq).into()),
+                (Kind::Time | Kind::Seq, _) | (_, Coordinate::Int(_)) => return None,
+                (_, Coordinate::Text(text)) => Value::Text(text.clone()),
+            };
+            column.operand(value).ok()
+        };
+        let values: Option<Vec<_>> = keys.iter().zip(&self.0).map(operand).collect();
+        let values = values.filter(|values| values.len() == keys.len());
+        let columns: Vec<_> = keys.iter().map(|key| table.col(key).sql()).collect();
+        Ok(dialect.keyset(&columns, op, &values.ok_or_else(Cursor::malformed)?))
+    }
+}
+
+impl<'t> Select<'t> {
+    /// The rows past `position` in the order of `keys`, the last of which is unique.
+    pub(crate) fn past(
+        mut self,
+        dialect: &dyn Dialect,
+        keys: &[&str],
+        order: Order,
+        position: Option<&Position>,
+    ) -> Result<Self> {
+        let (op, direction) = match order {
+            Order::OldestFirst => (">", "ASC"),
+            Order::NewestFirst => ("<", "DESC"),
+        };
+        if let Some(position) = position {
+            self.filter = self.filter.and(position.compare(dialect, self.table, keys, op)?);
+        }
+        Ok(self.order_by(keys, direction))
+    }
+
+    /// One page of the listing that `query` identifies.
+    pub(crate) async fn page<T: ByteSize>(
+        self,
+        cx: &mut Cx<'_>,
+        query: &impl Serialize,
+        (keys, order): (&[&str], Order),
+        request: &PageRequest,
+        decode: impl Fn(&Record<'t>) -> Result<T, Unreadable>,
+    ) -> Result<Page<T>> {
+        let mut page = Filling::new(query, keys, request)?;
+        let limit = request.limit.get();
+        let select = self.past(cx.dialect, keys, order, page.after())?.limit(limit + 1);
+        let (records, more) = select.up_to(cx, limit).await?;
+        for record in &records {
+            if page.offer(record, decode(record)).is_break() {
+                break;
+            }
+        }
+        page.finish(more)
+    }
+}
+
+/// A page on its way to being full.
+///
+/// No cursor can point at a row whose place cannot be read, such as a time of `infinity`. Where
+/// such rows end a page, the next one starts with them.
+pub(super) struct Filling<'k, T> {
+    page: PageBuilder<T, Position>,
+    keys: &'k [&'k str],
+    has_moved: bool,
+    /// The rows without a place before the last row that was taken, and those after it.
+    passed: Vec<Unreadable>,
+    trailing: Vec<Unreadable>,
+}
+
+impl<'k, T: ByteSize> Filling<'k, T> {
+    pub(super) fn new(
+        query: &impl Serialize,
+        keys: &'k [&'k str],
+        request: &PageRequest,
+    ) -> Result<Self> {
+        let page = PageBuilder::new(query, request)?;
+        Ok(Self { page, keys, has_moved: false, passed: Vec::new(), trailing: Vec::new() })
+    }
+
+    pub(super) fn after(&self) -> Option<&Position> {
+        self.page.after()
+    }
+
+    pub(super) fn offer(
+        &mut self,
+        row: &Record<'_>,
+        record: Result<T, Unreadable>,
+    ) -> ControlFlow<()> {
+        match Position::of(row, self.keys) {
+            Ok(position) => {
+                self.page.offer(position, record)?;
+                self.passed.append(&mut self.trailing);
+                self.has_moved = true;
+            }
+            Err(row) => self.trailing.push(row),
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// `more` says that rows follow which were not offered.
+    pub(super) fn finish(mut self, more: bool) -> Result<Page<T>> {
+        let mut page = self.page.finish()?;
+        page.more |= more;
+        if !page.more {
+            self.passed.append(&mut self.trailing);
+        } else if let Some(row) = self.trailing.pop().filter(|_| !self.has_moved) {
+            return Err(row.into());
+        }
+        page.unreadable.append(&mut self.passed);
+        Ok(page)
+    }
+}

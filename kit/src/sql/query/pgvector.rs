@@ -1,0 +1,67 @@
+//! Cosine ranking on PostgreSQL, by the pgvector extension.
+//!
+//! Vectors are kept as `real[]` and cast where they are compared. So the tables are the same with
+//! any embedder or none, and only a store that has one needs the extension.
+
+use super::{Cx, Nearest};
+use crate::sql::conn::scalars;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::value::Reader;
+use crate::{Detail, Error, Result};
+
+/// The extension may be in a schema that is not on the search path.
+pub(crate) const SCHEMA: &str =
+    "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'";
+
+/// The components as the text of an array.
+pub(crate) fn array(vector: &[f32]) -> String {
+    format!("{{{}}}", Vec::from_iter(vector.iter().map(|x| format!("{x:e}"))).join(","))
+}
+
+/// With `indexed`, the answer is approximate and may be short, and needs a transaction.
+pub(crate) async fn nearest(
+    cx: &mut Cx<'_>,
+    wanted: &Nearest<'_>,
+    indexed: bool,
+) -> Result<Vec<(String, f32)>> {
+    let Some(mut found) = scalars(cx.conn, &Sql::raw(SCHEMA), &[Reader::Text]).await?.pop() else {
+        let text = "searching by an embedder needs the pgvector extension; run `migrate()`";
+        return Err(Error::SchemaMismatch(Detail::new(text)));
+    };
+    if indexed {
+        // Without it the index stops at its first candidates, which may be other owners'.
+        let go_on = "SELECT set_config('hnsw.iterative_scan', 'strict_order', true), \
+                            set_config('hnsw.ef_search', '100', true)";
+        cx.row(&Sql::raw(go_on), &[Reader::Text, Reader::Text]).await?;
+    }
+    let (schema, query) = (found.next::<String>()?, wanted.query.as_slice());
+    // The subquery parses the text once, not for each row.
+    let distance = sql!(
+        "CAST({table.embedding} AS {vector}) OPERATOR({schema}.<=>) \
+         (SELECT CAST(CAST({query} AS real[]) AS {vector}))",
+        table = wanted.table,
+        vector = Sql::raw(format!("{schema}.vector({})", query.len())),
+        schema = Sql::raw(schema.as_str()),
+        query = Sql::text_value(&array(query)),
+    );
+    // No index serves the sum, which makes the order exact.
+    let (distance, ties) = match indexed {
+        true => (distance, ""),
+        false => (sql!("({distance}) + 0", distance), ", record DESC"),
+    };
+    let ranking = sql!(
+        "SELECT record, CAST(1 - distance AS TEXT) FROM \
+         (SELECT {table.record}, {distance} AS distance FROM {table} WHERE {filter} \
+          ORDER BY distance{ties} LIMIT {limit}) nearest ORDER BY distance, record DESC",
+        table = wanted.table,
+        filter = wanted.filter(),
+        limit = wanted.count,
+        distance,
+        ties,
+    );
+    let rows = scalars(cx.conn, &ranking, &[Reader::Text, Reader::Text]).await?;
+    let hit = |mut row: crate::sql::conn::Scalars| {
+        Ok((row.next()?, row.next::<String>()?.parse().map_err(Error::backend)?))
+    };
+    rows.into_iter().map(hit).collect()
+}

@@ -1,0 +1,135 @@
+//! What the optional stores have in common: revisions, retention and erasure.
+
+use storewright_roles::Role;
+use uuid::Uuid;
+
+use super::{Cx, NewRow, Select};
+use crate::sql::dialect::Lock;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::{Cells, Record, Table};
+use crate::sql::value::{Reader, Textual};
+use crate::{Error, Limit, Owner, Purge, Result, Revision, Unreadable};
+
+impl Textual for Uuid {}
+
+impl Cx<'_> {
+    /// Inserts `row` unless a unique index has it, and locks the row that `stored` then finds.
+    ///
+    /// The insert comes first because on MySQL a locking read of a missing row locks its gap, and
+    /// two writers that both hold the gap deadlock.
+    pub(crate) async fn insert_or_lock<'t>(
+        &mut self,
+        row: NewRow,
+        stored: Select<'t>,
+    ) -> Result<Record<'t>> {
+        let stored = [stored.limit(1).lock(Lock::Wait)];
+        let mut found = self.insert_once(&[row], &[()], &stored, |_| Ok(())).await?;
+        found.remove(&()).ok_or_else(|| Error::backend("an inserted row was not found"))
+    }
+
+    /// Removes rows whose time in `column` has come, and is before the purge's cut-off.
+    pub(crate) async fn purge_ended(
+        &mut self,
+        role: &Role,
+        column: &str,
+        purge: &Purge,
+    ) -> Result<u64> {
+        let (table, now) = (self.layout.table(role), self.now().await?);
+        let ended = match purge.before <= now {
+            true => table.col(column).is_before("<", purge.before),
+            false => table.col(column).is_before("<=", now),
+        };
+        self.delete_some(table, table.in_scope(&purge.scope).and(ended), purge.limit.get()).await
+    }
+
+    /// Removes up to `limit` of an owner's rows from the first of `roles` that still has any.
+    pub(crate) async fn erase_owner(
+        &mut self,
+        roles: &[&Role],
+        owner: &Owner,
+        limit: Limit,
+    ) -> Result<u64> {
+        for role in roles {
+            let table = self.layout.table(role);
+            let removed = self.delete_some(table, table.owned_by(owner), limit.get()).await?;
+            if removed > 0 {
+                return Ok(removed);
+            }
+        }
+        Ok(0)
+    }
+
+    /// Erases `children`, which are only written under their parent's lock, and then `parents`.
+    pub(crate) async fn erase_family(
+        &mut self,
+        (parents, children): (&Role, &Role),
+        owner: &Owner,
+        limit: Limit,
+    ) -> Result<u64> {
+        let parents = self.layout.table(parents);
+        // Once locked, these gain no child that would outlive them.
+        let mut ids = self.lock_some(parents, parents.owned_by(owner), limit).await?;
+        let ids = ids.remove(owner).unwrap_or_default();
+        match self.erase_owner(&[children], owner, limit).await? {
+            0 => self.delete_in(parents, owner, ("id", &ids)).await,
+            erased => Ok(erased),
+        }
+    }
+
+    /// Removes rows whose time in `column` is before the purge's cut-off.
+    pub(crate) async fn purge_old(
+        &mut self,
+        role: &Role,
+        column: &str,
+        purge: &Purge,
+    ) -> Result<u64> {
+        let table = self.layout.table(role);
+        self.delete_some(table, table.reached_by(purge, column), purge.limit.get()).await
+    }
+
+    /// The same for `parents`, each with the `children` that have its id in the column `link`.
+    pub(crate) async fn purge_family(
+        &mut self,
+        (parents, column): (&Role, &str),
+        (children, link): (&Role, &str),
+        purge: &Purge,
+    ) -> Result<u64> {
+        let (parents, children) = (self.layout.table(parents), self.layout.table(children));
+        let (old, mut purged) = (parents.reached_by(purge, column), 0);
+        for (owner, ids) in &self.lock_some(parents, old, purge.limit).await? {
+            self.delete_in(children, owner, (link, ids)).await?;
+            purged += self.delete_in(parents, owner, ("id", ids)).await?;
+        }
+        Ok(purged)
+    }
+
+    /// The sum of a column of amounts. Its halves are summed apart, so no database overflows.
+    pub(crate) async fn total(&mut self, table: &Table, column: &str, filter: Sql) -> Result<u128> {
+        let sum = |half: Sql| self.dialect.to_int(sql!("COALESCE(SUM({half}), 0)", half));
+        let query = sql!(
+            "SELECT {high}, {low} FROM {table} WHERE {filter}{lock}",
+            high = sum(sql!("{column} >> 32", column = table.col(column))),
+            low = sum(sql!("{column} & 4294967295", column = table.col(column))),
+            table,
+            filter,
+            lock = if self.stale_reads { self.dialect.lock(Lock::Wait) } else { "" },
+        );
+        let mut sums = self.row(&query, &[Reader::Int, Reader::Int]).await?;
+        Ok((u128::from(sums.next::<u64>()?) << 32) + u128::from(sums.next::<u64>()?))
+    }
+}
+
+impl Cells {
+    /// Keeps `revision` in two columns: `incarnation`, and the one named `revision`.
+    pub(crate) fn revision(self, incarnation: &'static str, revision: Revision) -> Self {
+        self.set(incarnation, &revision.incarnation).set("revision", &revision.number)
+    }
+}
+
+impl Record<'_> {
+    /// Reads back [`Cells::revision`]. A row that the app wrote has no incarnation.
+    pub(crate) fn revision(&self, incarnation: &str) -> Result<Revision, Unreadable> {
+        let incarnation = self.get::<Option<Uuid>>(incarnation)?.unwrap_or_default();
+        Ok(Revision { incarnation, number: self.get("revision")? })
+    }
+}

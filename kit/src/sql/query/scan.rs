@@ -1,0 +1,158 @@
+//! Reads that take several statements: walks that filter in Rust, and rows picked by id.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::page::Filling;
+use super::{Cx, Position, Select, Sorting};
+use crate::limits::BATCH_BYTES;
+use crate::operations::Period;
+use crate::sql::dialect::Lock;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::{Record, Table};
+use crate::sql::value::Datum;
+use crate::{ByteSize, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable};
+
+const CHUNK_ROWS: usize = 256;
+
+/// Every row of a [`Select`], a chunk at a time.
+pub(crate) struct Scan<'t> {
+    select: Select<'t>,
+    order: Sorting,
+    position: Option<Position>,
+    more: bool,
+}
+
+impl<'t> Select<'t> {
+    /// Walks the rows past `position` in the order of some columns, which together are unique.
+    pub(crate) fn scan(self, order: Sorting, position: Option<Position>) -> Scan<'t> {
+        Scan { select: self.limit(CHUNK_ROWS + 1), order, position, more: true }
+    }
+
+    /// One page of the records that are `wanted`, for a filter that only Rust applies alike on
+    /// every database. It reads on until the page is full.
+    pub(crate) async fn page_where<T: ByteSize>(
+        self,
+        cx: &mut Cx<'_>,
+        (query, sorting): (&impl Serialize, Sorting),
+        request: &PageRequest,
+        decode: impl Fn(&Record<'t>) -> Result<T, Unreadable>,
+        wanted: impl Fn(&T) -> bool,
+    ) -> Result<Page<T>> {
+        let mut page = Filling::new(query, sorting.0, request)?;
+        let mut scan = self.scan(sorting, page.after().cloned());
+        while let Some(rows) = scan.next(cx).await? {
+            for row in &rows {
+                let record = decode(row);
+                let is_wanted = record.as_ref().map_or(true, &wanted);
+                if is_wanted && page.offer(row, record).is_break() {
+                    return page.finish(true);
+                }
+            }
+        }
+        page.finish(false)
+    }
+}
+
+impl<'t> Scan<'t> {
+    pub(crate) async fn next(&mut self, cx: &mut Cx<'_>) -> Result<Option<Vec<Record<'t>>>> {
+        if !self.more {
+            return Ok(None);
+        }
+        let (keys, order) = self.order;
+        let select = self.select.clone().past(cx.dialect, keys, order, self.position.as_ref())?;
+        let mut rows;
+        (rows, self.more) = select.up_to(cx, CHUNK_ROWS).await?;
+        if self.more {
+            // As with pages, rows whose place cannot be read start the next chunk.
+            let placed = rows.iter().rposition(|row| Position::of(row, keys).is_ok());
+            rows.truncate(placed.unwrap_or(0) + 1);
+            if let Some(last) = rows.last() {
+                self.position = Some(Position::of(last, keys)?);
+            }
+        }
+        Ok(Some(rows))
+    }
+}
+
+impl Table {
+    /// `filter`, and if there is a `value`, only the rows that have it in the column `name`.
+    pub(crate) fn narrow(&self, filter: Sql, name: &str, value: &Option<impl Datum>) -> Sql {
+        value.iter().fold(filter, |filter, value| filter.and(self.is(name, value)))
+    }
+
+    /// The rows in a purge's scope whose time in the column `name` is before its cut-off.
+    pub(crate) fn reached_by(&self, purge: &Purge, name: &str) -> Sql {
+        self.in_scope(&purge.scope).and(self.col(name).is_before("<", purge.before))
+    }
+
+    /// Those rows of `filter` whose `created_at` is in `period`.
+    pub(crate) fn during(&self, filter: Sql, period: Period) -> Sql {
+        let before = |time| self.col("created_at").is_before("<", time);
+        let from = period.from.map(|from| sql!("NOT ({early})", early = before(from)));
+        from.into_iter().chain(period.until.map(before)).fold(filter, Sql::and)
+    }
+
+    /// The rows whose time in the column `name` is still to come.
+    pub(crate) fn ahead(&self, name: &str, now: Timestamp) -> Sql {
+        sql!("NOT ({come})", come = self.col(name).is_before("<=", now))
+    }
+
+    /// The row of `owner` with this id.
+    pub(crate) fn one(&self, owner: &Owner, id: &impl Datum) -> Select<'_> {
+        Select::new(self, self.owned_by(owner).and(self.is("id", id)), 1)
+    }
+}
+
+impl Cx<'_> {
+    /// Of `ids`, as many as fit a page from the first on, and the rows that `owner` has of those.
+    /// An id may repeat, and counts each time.
+    pub(crate) async fn by_ids<'t, 'i>(
+        &mut self,
+        table: &'t Table,
+        owner: &Owner,
+        ids: &'i [String],
+    ) -> Result<(&'i [String], HashMap<String, Record<'t>>)> {
+        let filter = table.owned_by(owner).and(table.col("id").is_in(ids));
+        let select = Select::new(table, filter, ids.len().max(1));
+        let keyed = |rows: Vec<Record<'t>>| -> Result<HashMap<String, Record<'t>>> {
+            rows.into_iter().map(|row| Ok((row.get("id")?, row))).collect()
+        };
+        let mut outlines = keyed(select.outlines(self).await?)?;
+        let mut bytes = 0;
+        let fitting = ids.iter().enumerate().take_while(|(index, id)| {
+            bytes += outlines.get(*id).map_or(0, Record::size);
+            *index == 0 || bytes <= BATCH_BYTES
+        });
+        let ids = &ids[..fitting.count()];
+        let outlines = ids.iter().filter_map(|id| outlines.remove(id)).collect();
+        Ok((ids, keyed(select.complete(self, outlines).await?)?))
+    }
+
+    /// Locks up to `limit` of the rows that match, and returns their ids by owner.
+    pub(crate) async fn lock_some(
+        &mut self,
+        table: &Table,
+        filter: Sql,
+        limit: Limit,
+    ) -> Result<BTreeMap<Owner, Vec<String>>> {
+        let select = Select::new(table, table.with_ids(filter), limit.get());
+        let mut ids = BTreeMap::<_, Vec<_>>::new();
+        for row in select.only(&["id", "owner"]).lock(Lock::Wait).all(self).await? {
+            ids.entry(row.owner()?).or_default().push(row.get("id")?);
+        }
+        Ok(ids)
+    }
+
+    /// Deletes the rows of `owner` that have one of `ids` in `column`.
+    pub(crate) async fn delete_in(
+        &mut self,
+        table: &Table,
+        owner: &Owner,
+        (column, ids): (&str, &[String]),
+    ) -> Result<u64> {
+        self.delete(table, table.owned_by(owner).and(table.col(column).is_in(ids))).await
+    }
+}

@@ -1,0 +1,282 @@
+//! Reads rows of one table, never more bytes of them than a page holds.
+
+use std::collections::HashMap;
+
+use storewright_roles::{Kind, Shape};
+
+use super::Cx;
+use crate::limits::BATCH_BYTES;
+use crate::sql::conn::Row;
+use crate::sql::dialect::{Dialect, Lock};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::{Column, Record, Table};
+use crate::sql::value::{Reader, Value};
+use crate::{Error, Result};
+
+/// The extra cell with the bytes in a row's large columns.
+const SIZE: &str = "(size)";
+/// The extra cell with a role as text, for one that the app's enum does not know.
+const RAW_ROLE: &str = "(role)";
+
+#[derive(Clone)]
+pub(crate) struct Select<'t> {
+    pub(super) table: &'t Table,
+    pub(super) filter: Sql,
+    only: Option<&'static [&'static str]>,
+    extras: Vec<(&'static str, Sql, Reader)>,
+    join: Sql,
+    order: Sql,
+    limit: usize,
+    /// The rows that share one page's bytes, if they come from several queries.
+    sharing: Option<usize>,
+    offset: Option<usize>,
+    lock: Option<Lock>,
+    index: Option<Option<String>>,
+}
+
+/// The select list of a [`Select`], and the way to decode its rows.
+pub(crate) struct Projection<'t> {
+    table: &'t Table,
+    pub(crate) list: Sql,
+    pub(crate) readers: Vec<Reader>,
+    sources: Vec<(&'static str, Option<&'t Column>)>,
+}
+
+impl<'t> Select<'t> {
+    /// Up to `limit` rows that match `filter`.
+    pub(crate) fn new(table: &'t Table, filter: Sql, limit: usize) -> Self {
+        Self {
+            table,
+            filter,
+            only: None,
+            extras: Vec::new(),
+            join: Sql::default(),
+            order: Sql::default(),
+            limit,
+            sharing: None,
+            offset: None,
+            lock: None,
+            index: None,
+        }
+    }
+
+    /// Only these of the role's columns.
+    pub(crate) fn only(mut self, columns: &'static [&'static str]) -> Self {
+        self.only = Some(columns);
+        self
+    }
+
+    pub(crate) fn extra(mut self, name: &'static str, expr: Sql, reader: Reader) -> Self {
+        self.extras.push((name, expr, reader));
+        self
+    }
+
+    pub(crate) fn join(mut self, join: Sql) -> Self {
+        self.join = sql!(" {join}", join);
+        self
+    }
+
+    pub(crate) fn order_by(mut self, columns: &[&str], direction: &'static str) -> Self {
+        let keys = columns.iter().map(|name| self.table.col(name));
+        let keys = keys.map(|column| sql!("{column} {direction}", column, direction));
+        self.order = sql!(" ORDER BY {keys}", keys = Sql::join(", ", keys));
+        self
+    }
+
+    pub(crate) fn limit(mut self, limit: usize) -> Self {
+        self.limit = limit;
+        self
+    }
+
+    pub(crate) fn sized(mut self, rows: usize) -> Self {
+        self.sharing = Some(rows);
+        self
+    }
+
+    pub(crate) fn offset(mut self, offset: usize) -> Self {
+        self.offset = Some(offset);
+        self
+    }
+
+    pub(crate) fn lock(mut self, lock: Lock) -> Self {
+        self.lock = Some(lock);
+        self
+    }
+
+    /// Names the index of a built-in table that finds the rows, or with `None` its primary key.
+    pub(crate) fn using(mut self, index: Option<&str>) -> Self {
+        self.index = Some(index.map(|index| self.table.index_name(index)));
+        self
+    }
+
+    /// The bytes up to which a row's large values come with it. With every row that large, the
+    /// result is still no bigger than a page.
+    pub(crate) fn inline_bytes(&self) -> Option<usize> {
+        let has_large = self.columns().any(|column| column.spec.kind.is_large());
+        let rows = self.sharing.unwrap_or(self.limit);
+        (has_large && rows > 1).then(|| BATCH_BYTES / rows)
+    }
+
+    fn columns(&self) -> impl Iterator<Item = &'t Column> {
+        self.table.columns.iter().filter(|column| {
+            !matches!(column.spec.kind, Kind::Status(_))
+                && self.only.is_none_or(|only| only.contains(&column.spec.name))
+        })
+    }
+
+    /// The bytes in a row's large columns.
+    pub(crate) fn size(&self, dialect: &dyn Dialect) -> Sql {
+        let large = self.columns().filter(|column| column.spec.kind.is_large());
+        let sizes = large.map(|column| dialect.size(column.sql(), column.shape));
+        Sql::join(" + ", sizes.map(|size| sql!("COALESCE({size}, 0)", size)))
+    }
+
+    /// With `inline`, the large values of rows above that size are left out.
+    pub(crate) fn projection(
+        &self,
+        dialect: &dyn Dialect,
+        inline: Option<usize>,
+    ) -> Projection<'t> {
+        let size = self.size(dialect);
+        let mut cells = Vec::new();
+        for column in self.columns() {
+            let (expr, reader) = column.select(match inline {
+                Some(inline) if column.spec.kind.is_large() => {
+                    sql!("CASE WHEN {size} <= {inline} THEN {column} END", size, inline, column)
+                }
+                _ => column.sql(),
+            });
+            cells.push(((column.spec.name, Some(column)), expr, reader));
+            if matches!((column.spec.kind, column.shape), (Kind::Speaker(_), Shape::Enum(_))) {
+                cells.push(((RAW_ROLE, None), dialect.to_text(column.sql()), Reader::Text));
+            }
+        }
+        cells.extend(inline.map(|_| ((SIZE, None), dialect.to_int(size), Reader::Int)));
+        let extras = self.extras.iter().cloned();
+        cells.extend(extras.map(|(name, expr, reader)| ((name, None), expr, reader)));
+        Projection {
+            table: self.table,
+            list: Sql::join(", ", cells.iter().map(|(_, expr, _)| expr)),
+            sources: cells.iter().map(|(source, ..)| *source).collect(),
+            readers: cells.into_iter().map(|(.., reader)| reader).collect(),
+        }
+    }
+
+    async fn run(&self, cx: &mut Cx<'_>, inline: Option<usize>) -> Result<Vec<Record<'t>>> {
+        let projection = self.projection(cx.dialect, inline);
+        let lock = self.lock.or(cx.stale_reads.then_some(Lock::Wait));
+        let hint = self.index.as_ref().map(|index| cx.dialect.index_hint(index.as_deref()));
+        let query = sql!(
+            "SELECT {list} FROM {table}{hint}{join} WHERE {filter}{order} LIMIT {limit}{offset}{lock}",
+            list = projection.list,
+            table = self.table,
+            hint = Sql::raw(hint.unwrap_or_default()),
+            join = self.join,
+            filter = self.filter,
+            order = self.order,
+            limit = self.limit,
+            offset = self.offset.map(|offset| sql!(" OFFSET {offset}", offset)).unwrap_or_default(),
+            lock = lock.map_or("", |lock| cx.dialect.lock(lock)),
+        );
+        let rows = cx.conn.query(&query, &projection.readers).await?;
+        Ok(rows.into_iter().map(|row| projection.decode(row)).collect())
+    }
+
+    /// The rows, without the large values of those above [`inline_bytes`](Self::inline_bytes).
+    pub(crate) async fn outlines(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t>>> {
+        self.run(cx, self.inline_bytes()).await
+    }
+
+    /// Fetches what was left out of `outlines`, which must fit a page together. A row that has
+    /// been deleted since is dropped.
+    pub(crate) async fn complete(
+        &self,
+        cx: &mut Cx<'_>,
+        outlines: Vec<Record<'t>>,
+    ) -> Result<Vec<Record<'t>>> {
+        let inline = self.inline_bytes();
+        let partial = |record: &Record<'_>| inline.is_some_and(|inline| record.size() > inline);
+        let ids = outlines.iter().filter(|record| partial(record)).map(|record| record.get("id"));
+        let ids = ids.collect::<Result<Vec<String>, _>>()?;
+        if ids.is_empty() {
+            return Ok(outlines);
+        }
+        let id = self.table.col("id");
+        let mut filter = id.is_in(&ids);
+        // An id that the store did not make can have passed to another owner's row since.
+        if self.table.row_key.len() > 1 || (self.table.mapped && id.spec.kind != Kind::Id) {
+            filter = filter.and(&self.filter);
+        }
+        let again = Self { filter, limit: ids.len(), offset: None, index: None, ..self.clone() };
+        let mut whole = HashMap::new();
+        for record in again.run(cx, None).await? {
+            whole.insert(record.get::<String>("id")?, record);
+        }
+        let complete = |record: Record<'t>| match partial(&record) {
+            true => whole.remove(&record.get::<String>("id").ok()?),
+            false => Some(record),
+        };
+        Ok(outlines.into_iter().filter_map(complete).collect())
+    }
+
+    /// The first `most` rows that fit a page, and whether others were left.
+    pub(crate) async fn up_to(
+        &self,
+        cx: &mut Cx<'_>,
+        most: usize,
+    ) -> Result<(Vec<Record<'t>>, bool)> {
+        let mut outlines = self.outlines(cx).await?;
+        let mut bytes = 0;
+        let fitting = outlines.iter().take(most).enumerate().take_while(|(index, record)| {
+            bytes += record.size();
+            *index == 0 || bytes <= BATCH_BYTES
+        });
+        let count = fitting.count();
+        let more = count < outlines.len();
+        outlines.truncate(count);
+        Ok((self.complete(cx, outlines).await?, more))
+    }
+
+    /// Every row, for a caller that has to answer for each.
+    pub(crate) async fn all(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t>>> {
+        match self.up_to(cx, self.limit).await? {
+            (records, false) => Ok(records),
+            (_, true) => {
+                Err(Error::invalid("batch", "the stored records that it repeats pass 64 MiB"))
+            }
+        }
+    }
+
+    pub(crate) async fn first(self, cx: &mut Cx<'_>) -> Result<Option<Record<'t>>> {
+        Ok(self.limit(1).run(cx, None).await?.pop())
+    }
+}
+
+impl<'t> Projection<'t> {
+    pub(crate) fn decode(&self, row: Row) -> Record<'t> {
+        let mut cells: Vec<(_, Result<Value, _>)> = Vec::with_capacity(row.len());
+        let mut ticks = Vec::new();
+        for ((name, column), cell) in self.sources.iter().zip(row) {
+            match (column, cells.last_mut()) {
+                (Some(column), _) => {
+                    if let (true, Ok(Value::Int(count))) = (column.counts_ticks(), &cell) {
+                        ticks.push((*name, *count));
+                    }
+                    cells.push((*name, cell.and_then(|value| column.unfit(value))))
+                }
+                (None, Some((_, role @ Err(_)))) if *name == RAW_ROLE => *role = cell,
+                (None, _) => cells.push((*name, cell)),
+            }
+        }
+        let mut record = Record::new(self.table, cells);
+        record.ticks = ticks;
+        record
+    }
+}
+
+impl Record<'_> {
+    /// The bytes in its large columns, if it was read as an outline.
+    pub(crate) fn size(&self) -> usize {
+        self.get::<u64>(SIZE).ok().and_then(|size| size.try_into().ok()).unwrap_or(0)
+    }
+}

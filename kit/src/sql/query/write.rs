@@ -1,0 +1,138 @@
+//! Inserts, updates and deletes.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use super::{Cx, Select};
+use crate::sql::dialect::OnConflict;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::{Cells, Record, Table};
+use crate::{Error, Owner, Result, Unreadable};
+
+/// The numbers of rows in one insert. Drivers keep a prepared statement for each.
+const ROW_COUNTS: [usize; 4] = [64, 16, 4, 1];
+/// Rows share a statement up to this many bytes of values. Even with a copy of each in
+/// `overflow`, that is well under any server's packet limit.
+const STATEMENT_BYTES: usize = 2 << 20;
+
+/// A row to insert, bound and measured.
+pub(crate) struct NewRow {
+    columns: Vec<String>,
+    values: Sql,
+    bytes: usize,
+}
+
+impl Table {
+    /// Refuses, before anything is written, a row that the table cannot hold.
+    pub(crate) fn row(&self, owner: &Owner, cells: &Cells) -> Result<NewRow> {
+        let (columns, values): (_, Vec<_>) = self.encode(owner, cells)?.into_iter().unzip();
+        let values = sql!("({values})", values = Sql::join(", ", values));
+        Ok(NewRow { columns, values, bytes: cells.bytes() })
+    }
+}
+
+impl Cx<'_> {
+    /// Inserts `rows` in order.
+    pub(crate) async fn insert(
+        &mut self,
+        table: &Table,
+        mut rows: &[NewRow],
+        on_conflict: OnConflict,
+    ) -> Result<()> {
+        while let Some(first) = rows.first() {
+            let together = |chunk: &[NewRow]| {
+                chunk.iter().all(|row| row.columns == first.columns)
+                    && chunk.iter().map(|row| row.bytes).sum::<usize>() <= STATEMENT_BYTES
+            };
+            let mut counts = ROW_COUNTS.into_iter();
+            let count = counts.find(|count| rows.get(..*count).is_some_and(together)).unwrap_or(1);
+            let chunk;
+            (chunk, rows) = rows.split_at(count);
+            let columns: Vec<_> = first.columns.iter().map(String::as_str).collect();
+            let id = &table.col("id").quoted;
+            let insert = sql!(
+                "INSERT INTO {table} ({columns}) VALUES {rows}{on_conflict}",
+                table,
+                columns = Sql::raw(columns.join(", ")),
+                rows = Sql::join(", ", chunk.iter().map(|row| &row.values)),
+                on_conflict = Sql::raw(self.dialect.on_conflict(on_conflict, id, &columns)),
+            );
+            self.conn.execute(&insert).await?;
+        }
+        Ok(())
+    }
+
+    /// Inserts the `rows` that no unique index has yet, and returns what `stored` then finds
+    /// under each of their `keys`. The ids there tell who won.
+    pub(crate) async fn insert_once<'t, K: Eq + Hash>(
+        &mut self,
+        rows: &[NewRow],
+        keys: &[K],
+        stored: &[Select<'t>],
+        key_of: impl Fn(&Record<'t>) -> Result<K, Unreadable>,
+    ) -> Result<HashMap<K, Record<'t>>> {
+        let Some(table) = stored.first().map(|select| select.table) else {
+            return Ok(HashMap::new());
+        };
+        // A key has no row if a delete came between the two statements.
+        for _ in 0..8 {
+            self.insert(table, rows, OnConflict::Keep).await?;
+            let mut found = HashMap::new();
+            for select in stored {
+                for record in select.all(self).await? {
+                    found.insert(key_of(&record)?, record);
+                }
+            }
+            if keys.iter().all(|key| found.contains_key(key)) {
+                return Ok(found);
+            }
+        }
+        Err(Error::conflict(format_args!(
+            "a unique index of `{}` refuses a row with a new key; `check()` shows if it merges keys",
+            table.name.name,
+        )))
+    }
+
+    /// Returns how many rows matched.
+    pub(crate) async fn update(
+        &mut self,
+        table: &Table,
+        changes: &Cells,
+        filter: Sql,
+    ) -> Result<u64> {
+        let set = table.encode_changes(changes)?.into_iter();
+        let set = set.map(|(name, value)| sql!("{name} = {value}", name = Sql::raw(name), value));
+        let update = sql!(
+            "UPDATE {table} SET {set} WHERE {filter}",
+            table,
+            set = Sql::join(", ", set),
+            filter
+        );
+        Ok(self.conn.execute(&update).await?)
+    }
+
+    /// Writes the rows that match without changing them.
+    pub(crate) async fn touch(&mut self, table: &Table, column: &str, filter: Sql) -> Result<u64> {
+        let column = Sql::raw(table.col(column).quoted.as_str());
+        let update =
+            sql!("UPDATE {table} SET {column} = {column} WHERE {filter}", table, column, filter);
+        Ok(self.conn.execute(&update).await?)
+    }
+
+    pub(crate) async fn delete(&mut self, table: &Table, filter: Sql) -> Result<u64> {
+        Ok(self.conn.execute(&sql!("DELETE FROM {table} WHERE {filter}", table, filter)).await?)
+    }
+
+    /// Deletes up to `limit` of the rows that match.
+    pub(crate) async fn delete_some(
+        &mut self,
+        table: &Table,
+        filter: Sql,
+        limit: usize,
+    ) -> Result<u64> {
+        let filter = table.with_ids(filter);
+        let key = Sql::join(", ", table.row_key.iter().map(|name| table.col(name).sql()));
+        let delete = self.dialect.delete_some(sql!("{table}", table), key, filter, limit);
+        Ok(self.conn.execute(&delete).await?)
+    }
+}

@@ -1,0 +1,63 @@
+//! What pgvector needs beyond the tables.
+
+use storewright_roles::{DOCUMENT_VECTORS, NODE_VECTORS};
+
+use super::Migration;
+use crate::sql::dialect::Dialect;
+use crate::sql::layout::{Layout, Options};
+use crate::sql::query::pgvector::SCHEMA;
+use crate::sql::table::Table;
+use crate::sql::value::TableName;
+
+/// What searching by the embedder needs beyond the tables. Each statement is repeatable.
+pub(crate) fn vector_migrations(
+    dialect: &dyn Dialect,
+    layout: &Layout,
+    options: &Options,
+) -> Vec<Migration> {
+    let tables = [&DOCUMENT_VECTORS, &NODE_VECTORS].map(|role| layout.enabled(role));
+    let embedder = options.embedder.as_deref().filter(|_| dialect.has_pgvector());
+    let Some(embedder) = embedder.filter(|_| tables.iter().any(Option::is_some)) else {
+        return Vec::new();
+    };
+    let indexed = tables.into_iter().flatten().filter(|_| options.index_above.is_some());
+    let indexes = indexed.map(|table| index(table, &embedder.space(), embedder.dimensions()));
+    std::iter::once(extension(&options.table("").name)).chain(indexes).collect()
+}
+
+fn extension(prefix: &str) -> Migration {
+    Migration {
+        name: format!("{prefix}pgvector"),
+        up: vec!["CREATE EXTENSION IF NOT EXISTS vector".to_owned()],
+        // The app may have come to use it too.
+        down: Vec::new(),
+        transactional: true,
+    }
+}
+
+/// An HNSW index on the vectors of one `space`. It takes no lock if it exists.
+fn index(table: &Table, space: &str, dimensions: usize) -> Migration {
+    let name = format!("{}_{}", table.name.name, &space[..8]);
+    let qualified = TableName { name: name.clone(), ..table.name.clone() };
+    let body = format!(
+        "BEGIN IF to_regclass({known}) IS NULL THEN \
+           PERFORM set_config('search_path', current_setting('search_path') || ',' || ({SCHEMA}), true); \
+           CREATE INDEX {index} ON {table} \
+           USING hnsw ((CAST(embedding AS vector({dimensions}))) vector_cosine_ops) \
+           WHERE space = '{space}'; \
+         END IF; END",
+        known = literal(&table.dialect.table(&qualified)),
+        index = table.dialect.quote(&name),
+        table = table.dialect.table(&table.name),
+    );
+    Migration {
+        up: vec![format!("DO {}", literal(&body))],
+        down: vec![table.dialect.drop_index(&table.name, &name, false)],
+        name,
+        transactional: true,
+    }
+}
+
+fn literal(text: &str) -> String {
+    format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}

@@ -1,0 +1,176 @@
+//! Builds statements from templates. Only the code's own text and quoted names become SQL; every
+//! value is bound.
+
+use crate::sql::value::Bind;
+
+/// SQL text with values bound at places in it.
+#[derive(Clone, Debug, Default)]
+pub struct Sql {
+    text: String,
+    binds: Vec<(usize, Bind)>,
+}
+
+/// A piece of a statement.
+#[derive(Clone, Copy, Debug)]
+pub enum Part<'a> {
+    /// SQL text.
+    Text(&'a str),
+    /// A value to bind here.
+    Bind(&'a Bind),
+}
+
+/// What can fill a `{hole}` of a template.
+pub(crate) trait Fragment {
+    fn write(&self, out: &mut Sql);
+
+    /// Fills `{hole.member}`. Only a table has members; elsewhere the hole stays, as bad SQL.
+    fn write_member(&self, member: &str, out: &mut Sql) {
+        out.text.extend(["{.", member, "}"]);
+    }
+}
+
+/// `sql!("… {name} … {table.column} …", name, table = expression)`, in the manner of `format!`.
+macro_rules! sql {
+    ($template:literal $(, $name:ident $(= $value:expr)?)* $(,)?) => {{
+        // The binding ends the borrows here, so that a future which holds the result is `Send`.
+        let sql = $crate::sql::statement::Sql::fill(
+            $template,
+            &[$((stringify!($name), &sql!(@value $name $($value)?))),*],
+        );
+        sql
+    }};
+    (@value $name:ident) => { $name };
+    (@value $name:ident $value:expr) => { $value };
+}
+
+pub(crate) use sql;
+
+impl Sql {
+    /// The text and the values, in order.
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        let starts = std::iter::once(0).chain(self.binds.iter().map(|(at, _)| *at));
+        let last = self.binds.last().map_or(0, |(at, _)| *at);
+        starts
+            .zip(&self.binds)
+            .flat_map(|(from, (to, bind))| [Part::Text(&self.text[from..*to]), Part::Bind(bind)])
+            .chain([Part::Text(&self.text[last..])])
+    }
+
+    /// Text that the code wrote, or names that a dialect quoted.
+    pub(crate) fn raw(text: impl Into<String>) -> Self {
+        Self { text: text.into(), binds: Vec::new() }
+    }
+
+    pub(crate) fn bind(bind: Bind) -> Self {
+        Self { text: String::new(), binds: vec![(0, bind)] }
+    }
+
+    pub(crate) fn text_value(text: &str) -> Self {
+        Self::bind(Bind::Text(Some(text.into())))
+    }
+
+    pub(crate) fn fill(template: &'static str, holes: &[(&str, &dyn Fragment)]) -> Self {
+        let mut out = Self::raw(String::with_capacity(template.len() * 2));
+        let mut rest = template;
+        while let Some((text, (hole, after))) =
+            rest.split_once('{').and_then(|(text, open)| Some((text, open.split_once('}')?)))
+        {
+            out.text.push_str(text);
+            let (name, member) = hole.split_once('.').unwrap_or((hole, ""));
+            match holes.iter().find(|(known, _)| *known == name) {
+                Some((_, fragment)) if member.is_empty() => fragment.write(&mut out),
+                Some((_, fragment)) => fragment.write_member(member, &mut out),
+                None => out.text.extend(["{", hole, "}"]),
+            }
+            rest = after;
+        }
+        out.text.push_str(rest);
+        out
+    }
+
+    pub(crate) fn join<F: Fragment>(between: &str, parts: impl IntoIterator<Item = F>) -> Self {
+        let mut out = Self::default();
+        for (index, part) in parts.into_iter().enumerate() {
+            out.text.push_str(if index == 0 { "" } else { between });
+            part.write(&mut out);
+        }
+        out
+    }
+
+    pub(crate) fn push_raw(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    /// Both conditions. Each must stand on its own, with any `OR` in parentheses.
+    pub(crate) fn and(mut self, other: impl Fragment) -> Self {
+        self.text.push_str(" AND ");
+        other.write(&mut self);
+        self
+    }
+
+    pub(crate) fn truth(holds: bool) -> Self {
+        Self::raw(if holds { "1 = 1" } else { "1 = 0" })
+    }
+}
+
+impl Fragment for Sql {
+    fn write(&self, out: &mut Sql) {
+        let start = out.text.len();
+        out.binds.extend(self.binds.iter().map(|(at, bind)| (start + at, bind.clone())));
+        out.text.push_str(&self.text);
+    }
+}
+
+impl Fragment for &'static str {
+    fn write(&self, out: &mut Sql) {
+        out.text.push_str(self);
+    }
+}
+
+impl Fragment for i64 {
+    fn write(&self, out: &mut Sql) {
+        out.binds.push((out.text.len(), Bind::Int(Some(*self))));
+    }
+}
+
+impl Fragment for usize {
+    fn write(&self, out: &mut Sql) {
+        i64::try_from(*self).unwrap_or(i64::MAX).write(out);
+    }
+}
+
+impl<F: Fragment> Fragment for &F {
+    fn write(&self, out: &mut Sql) {
+        F::write(self, out);
+    }
+
+    fn write_member(&self, member: &str, out: &mut Sql) {
+        F::write_member(self, member, out);
+    }
+}
+
+/// `values`, with the last repeated up to a power of four. Drivers keep a prepared statement for
+/// every length of list that they see.
+pub(crate) fn padded<T>(values: &[T]) -> impl Iterator<Item = &T> {
+    let mut length = 1;
+    while length < values.len() {
+        length *= 4;
+    }
+    values.iter().chain(values.last().into_iter().cycle()).take(length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filled_hole_is_never_read_as_a_template() {
+        let name = Sql::raw("\"{limit}\"");
+        let query = sql!("SELECT {name} LIMIT {limit};", name, limit = 7_i64);
+        let shown = query.parts().map(|part| match part {
+            Part::Text(text) => text.to_owned(),
+            Part::Bind(bind) => format!("{bind:?}"),
+        });
+        assert_eq!(shown.collect::<String>(), "SELECT \"{limit}\" LIMIT Int(Some(7));");
+    }
+}

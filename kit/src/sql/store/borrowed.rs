@@ -1,0 +1,122 @@
+//! Runs operations inside the app's open transaction: one at a time, never retried or committed.
+//!
+//! An app calls `within` afresh for each call, so what one call must know of another cannot live
+//! in the handle alone. A write that breaks off leaves its savepoint open, and the next finds it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, Weak};
+
+use tokio::sync::Mutex;
+
+use crate::sql::conn::Bracket;
+use crate::sql::conn::{Conn, Fault, Mode, Operation, Output, Symptom};
+use crate::sql::value::Database;
+use crate::{Detail, Error, Result};
+
+const ROLLBACK: &str = "ROLLBACK TO SAVEPOINT storewright";
+const RELEASE: &str = "RELEASE SAVEPOINT storewright";
+
+/// The transactions that handles share now, by address.
+static SHARED: std::sync::Mutex<BTreeMap<usize, Weak<Mutex<()>>>> =
+    std::sync::Mutex::new(BTreeMap::new());
+
+impl Bracket {
+    async fn sound_alarms(&self, conn: &mut dyn Conn) -> Result<(), Fault> {
+        for alarm in self.alarms {
+            let Err(fault) = conn.script(alarm).await else {
+                let cause = format!("`{alarm}` should have failed");
+                return Err(Fault::new(Symptom::NoTransaction, cause));
+            };
+            if self.all_clear.is_some_and(|code| fault.sqlstate() != Some(code)) {
+                return Err(fault);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) struct Borrowed<'c> {
+    database: Database,
+    /// Shared with the other handles on the same transaction.
+    turn: Arc<Mutex<()>>,
+    state: Mutex<State<'c>>,
+}
+
+struct State<'c> {
+    conn: Box<dyn Conn + 'c>,
+    /// Set during a call and left set if the call is dropped or takes the transaction with it.
+    broken: bool,
+}
+
+impl<'c> Borrowed<'c> {
+    pub(crate) fn new(database: Database, conn: Box<dyn Conn + 'c>) -> Self {
+        let turn = conn.shared_address().map(shared_turn).unwrap_or_default();
+        Self { database, turn, state: Mutex::new(State { conn, broken: false }) }
+    }
+
+    pub(crate) async fn run(&self, mode: Mode, operation: &dyn Operation) -> Result<Output> {
+        let _turn = self.turn.lock().await;
+        let mut state = self.state.lock().await;
+        if std::mem::replace(&mut state.broken, true) {
+            let message = "an earlier call in this transaction failed or was dropped: roll it back";
+            return Err(Error::TransactionAborted(Detail::new(message)));
+        }
+        let outcome = match mode {
+            Mode::Autocommit => self.read(&mut *state.conn, operation).await,
+            Mode::Transaction => self.in_savepoint(&mut *state.conn, operation).await,
+        };
+        let outcome = outcome.map_err(|cause| {
+            let message = format!("the transaction cannot go on, so roll it back: {cause}");
+            Error::TransactionAborted(Detail::new(message).caused_by(cause))
+        })?;
+        state.broken = false;
+        outcome
+    }
+
+    /// The outer error means that the app's transaction is lost.
+    async fn read(&self, conn: &mut dyn Conn, operation: &dyn Operation) -> Result<Result<Output>> {
+        let bracket = self.database.dialect().bracket();
+        if bracket.all_clear.is_some() {
+            bracket.sound_alarms(conn).await?;
+        }
+        match operation.run(conn).await {
+            // With no savepoint, PostgreSQL has ended the transaction.
+            Err(error) if Fault::behind(&error).is_some() => Err(error),
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// Likewise.
+    async fn in_savepoint(
+        &self,
+        conn: &mut dyn Conn,
+        operation: &dyn Operation,
+    ) -> Result<Result<Output>> {
+        let bracket = self.database.dialect().bracket();
+        bracket.sound_alarms(conn).await?;
+        conn.script(bracket.open).await?;
+        let outcome = operation.run(conn).await;
+        let Err(error) = &outcome else {
+            conn.script(bracket.close).await?;
+            return Ok(outcome);
+        };
+        // After a deadlock MySQL has no savepoint left, and the deadlock is the better cause.
+        conn.script(ROLLBACK).await.map_err(|_| error.clone())?;
+        conn.script(RELEASE).await?;
+        if Fault::passes(error) {
+            // It is the app's to run again: after contention, its locks or snapshot are the cause.
+            conn.script(bracket.open).await.map_err(|_| error.clone())?;
+            return Err(error.clone());
+        }
+        Ok(outcome)
+    }
+}
+
+/// While a handle borrows a transaction, no other transaction can have its address.
+fn shared_turn(address: usize) -> Arc<Mutex<()>> {
+    let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+    shared.retain(|_, turn| turn.strong_count() > 0);
+    let turn = shared.get(&address).and_then(Weak::upgrade).unwrap_or_default();
+    shared.insert(address, Arc::downgrade(&turn));
+    turn
+}

@@ -1,0 +1,181 @@
+//! One call on a store: admitted, given a verified layout, and run as operations.
+
+use std::any::Any;
+use std::sync::{Arc, PoisonError};
+
+use futures_util::future::BoxFuture;
+use tokio::sync::OwnedRwLockReadGuard;
+use tracing::{Instrument as _, Span};
+
+use super::{Core, Link, SqlStore};
+use crate::sql::catalog::Catalog;
+use crate::sql::conn::{Conn, Fault, Mode, Operation, Output, Symptom};
+use crate::sql::layout::Layout;
+use crate::sql::query::Cx;
+use crate::sql::schema::{self};
+use crate::sql::value::Database;
+use crate::{Error, Result};
+
+/// `writing!(store, "name", |cx, a, b| future)` runs the future in a write transaction, with
+/// references to its own copies of the local variables `a` and `b`. It may run more than once.
+macro_rules! writing {
+    ($store:expr, $name:literal, $($closure:tt)*) => {
+        $crate::sql::store::operation!($store.call($name).await?, Transaction, $($closure)*)
+    };
+}
+
+/// Like [`writing`], with no transaction.
+macro_rules! reading {
+    ($store:expr, $name:literal, $($closure:tt)*) => {
+        $crate::sql::store::operation!($store.call($name).await?, Autocommit, $($closure)*)
+    };
+}
+
+macro_rules! operation {
+    ($call:expr, Transaction, $($closure:tt)*) => {
+        $crate::sql::store::operation!($call, $crate::sql::conn::Mode::Transaction, $($closure)*)
+    };
+    ($call:expr, Autocommit, $($closure:tt)*) => {
+        $crate::sql::store::operation!($call, $crate::sql::conn::Mode::Autocommit, $($closure)*)
+    };
+    ($call:expr, $mode:expr, |$cx:ident $(, $arg:ident)*| $future:expr) => {
+        $call
+            .run($mode, ($($arg.to_owned(),)*), |mut cx, ($($arg,)*)| {
+                Box::pin(async move {
+                    let $cx = &mut cx;
+                    $future.await
+                })
+            })
+            .await
+    };
+}
+
+pub(crate) use {operation, reading, writing};
+
+/// A call that the store has admitted. Closing waits for it, and for any operation it leaves.
+pub(crate) struct Call<'s, 'c> {
+    store: &'s SqlStore<'c>,
+    layout: Arc<Layout>,
+    in_flight: Arc<OwnedRwLockReadGuard<()>>,
+    span: Span,
+}
+
+type Body<A, T> = for<'a> fn(Cx<'a>, &'a A) -> BoxFuture<'a, Result<T>>;
+
+struct Bound<A, T> {
+    core: Arc<Core>,
+    layout: Arc<Layout>,
+    stale_reads: bool,
+    args: A,
+    body: Body<A, T>,
+    _in_flight: Arc<OwnedRwLockReadGuard<()>>,
+}
+
+impl<'c> SqlStore<'c> {
+    /// Admits a call, verifying the schema if no call has yet.
+    pub(crate) async fn call(&self, name: &'static str) -> Result<Call<'_, 'c>> {
+        let known = || self.core.verified.read().unwrap_or_else(PoisonError::into_inner).clone();
+        if let Some(layout) = known() {
+            let call = self.admit(name, layout)?;
+            if matches!(self.link, Link::Pool) && call.layout.growth.is_due() {
+                operation!(call, Autocommit, |cx| cx.measure_tables())?;
+            }
+            return Ok(call);
+        }
+        // Calls on a pool wait for one of them to verify. One in the app's transaction must not:
+        // it may hold the very connection that the others wait for.
+        let _turn = match self.link {
+            Link::Pool => Some(self.core.verifying.lock().await),
+            Link::Within(_) => None,
+        };
+        if let Some(layout) = known() {
+            return self.admit(name, layout);
+        }
+        let call = self.unverified_call(name)?;
+        let core = &self.core;
+        let layout = Arc::new(operation!(call, Autocommit, |cx, core| {
+            schema::verify(cx, &core.blueprint)
+        })?);
+        *core.verified.write().unwrap_or_else(PoisonError::into_inner) = Some(layout.clone());
+        Ok(Call { layout, ..call })
+    }
+
+    /// Admits a call that works on the schema itself.
+    pub(crate) fn unverified_call(&self, name: &'static str) -> Result<Call<'_, 'c>> {
+        self.admit(name, Arc::new(self.core.blueprint.layout(&Catalog::default())?))
+    }
+
+    fn admit(&self, name: &'static str, layout: Arc<Layout>) -> Result<Call<'_, 'c>> {
+        let in_flight = Arc::new(self.core.admit()?);
+        Ok(Call {
+            store: self,
+            layout,
+            in_flight,
+            span: tracing::debug_span!("storewright", call = name),
+        })
+    }
+}
+
+impl Call<'_, '_> {
+    /// How to run a write that is one statement, where the database can do a queue call in one.
+    /// In the app's transaction it still needs a savepoint, since it may fail on a duplicate.
+    pub(crate) fn single_statement_mode(&self) -> Option<Mode> {
+        self.store.core.blueprint.dialect().has_writable_ctes().then_some(match self.store.link {
+            Link::Pool => Mode::Autocommit,
+            Link::Within(_) => Mode::Transaction,
+        })
+    }
+
+    pub(crate) async fn run<A, T>(&self, mode: Mode, args: A, body: Body<A, T>) -> Result<T>
+    where
+        A: Send + Sync + 'static,
+        T: Send + 'static,
+    {
+        let core = self.store.core.clone();
+        let stale_reads = matches!(self.store.link, Link::Within(_))
+            && mode == Mode::Transaction
+            && core.blueprint.dialect().reads_stale_snapshots();
+        let (layout, _in_flight) = (self.layout.clone(), self.in_flight.clone());
+        let bound = Bound { core, layout, stale_reads, args, body, _in_flight };
+        let output = self.dispatch(mode, Arc::new(bound)).await?;
+        output
+            .downcast()
+            .map(|output| *output)
+            .map_err(|_| Error::backend("a driver mixed up results"))
+    }
+
+    async fn dispatch(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
+        let core = &self.store.core;
+        // Outside a transaction, a pooler can prepare a statement on one connection and run it on
+        // another.
+        let pinned = core.blueprint.options.transaction_pooler
+            && self.store.database() == Database::Postgres;
+        let outcome = match &self.store.link {
+            Link::Pool => {
+                let mode = if pinned { Mode::Transaction } else { mode };
+                core.pool.run(mode, operation).instrument(self.span.clone()).await
+            }
+            Link::Within(app) => app.run(mode, &*operation).instrument(self.span.clone()).await,
+        };
+        if outcome.as_ref().is_err_and(|error| Fault::behind(error) == Some(Symptom::Schema)) {
+            core.forget_layout();
+        }
+        outcome
+    }
+}
+
+impl<A: Send + Sync, T: Any + Send> Operation for Bound<A, T> {
+    fn run<'a>(&'a self, conn: &'a mut dyn Conn) -> BoxFuture<'a, Result<Output>> {
+        Box::pin(async move {
+            let blueprint = &self.core.blueprint;
+            let cx = Cx {
+                conn: &mut self.core.pool.generation.stamp(conn),
+                layout: &self.layout,
+                dialect: blueprint.dialect(),
+                clock: blueprint.options.clock.as_deref(),
+                stale_reads: self.stale_reads,
+            };
+            Ok(Box::new((self.body)(cx, &self.args).await?) as Output)
+        })
+    }
+}

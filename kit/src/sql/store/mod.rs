@@ -1,0 +1,152 @@
+//! The store: how one is built, and how its calls reach a connection.
+
+mod borrowed;
+mod call;
+mod connecting;
+pub mod derived;
+mod features;
+mod pooled;
+pub mod survey;
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError};
+
+use async_trait::async_trait;
+use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
+
+use self::borrowed::Borrowed;
+pub(crate) use self::call::{Call, operation, reading, writing};
+pub use self::features::{AsSql, Optional, Within};
+use self::pooled::Pooled;
+use crate::sql::conn::Mode;
+use crate::sql::layout::{Blueprint, Layout};
+use crate::sql::schema;
+use crate::sql::schema::{Migration, SchemaReport};
+use crate::sql::value::Database;
+use crate::{Error, Lifecycle, Result};
+
+/// A store on a SQL database, through a pool or inside the app's transaction `'c`.
+///
+/// Building one runs no statement. Its first call verifies the format versions and the unique
+/// indexes that laws rest on, and fails with [`Error::SchemaMismatch`] until they are there.
+/// Clones are the same store.
+#[derive(Clone)]
+pub struct SqlStore<'c> {
+    pub(crate) core: Arc<Core>,
+    link: Link<'c>,
+}
+
+#[derive(Clone)]
+enum Link<'c> {
+    Pool,
+    Within(Arc<Borrowed<'c>>),
+}
+
+pub(crate) struct Core {
+    pub(crate) blueprint: Arc<Blueprint>,
+    pool: Arc<Pooled>,
+    verified: std::sync::RwLock<Option<Arc<Layout>>>,
+    verifying: Mutex<()>,
+    closing: AtomicBool,
+    left_pool: AtomicBool,
+    /// Each call in flight holds this for reading.
+    calls: Arc<RwLock<()>>,
+}
+
+impl SqlStore<'_> {
+    /// The database that the store is on.
+    pub fn database(&self) -> Database {
+        self.core.blueprint.database
+    }
+
+    /// Creates the built-in tables that are missing, and records each role's format version.
+    ///
+    /// It never alters an app's table. It is repeatable, safe from many processes at once, and
+    /// resumes after an interruption.
+    pub async fn migrate(&self) -> Result<()> {
+        if matches!(self.link, Link::Within(_)) {
+            return Err(Error::invalid("call", "`migrate` cannot run in the app's transaction"));
+        }
+        let (call, core) = (self.unverified_call("migrate")?, &self.core);
+        operation!(call, Transaction, |cx, core| schema::migrate(cx, &core.blueprint))?;
+        self.core.forget_layout();
+        Ok(())
+    }
+
+    /// What [`migrate`](Self::migrate) does, for the app's own migrator: one migration for each
+    /// role and version, in order. A release never changes one that an earlier release returned.
+    pub fn migrations(&self) -> Result<Vec<Migration>> {
+        schema::migrations(&self.core.blueprint)
+    }
+
+    /// Compares the mapping with the live database and lists every problem. It changes nothing.
+    ///
+    /// On PostgreSQL it runs in a transaction, so a borrowed connection must be in one.
+    pub async fn check(&self) -> Result<SchemaReport> {
+        let (call, core) = (self.unverified_call("check")?, &self.core);
+        // It sends statements that may fail, which then need savepoints.
+        let needs_savepoints = core.blueprint.dialect().errors_end_transactions();
+        let mode = if needs_savepoints { Mode::Transaction } else { Mode::Autocommit };
+        operation!(call, mode, |cx, core| schema::check(cx, &core.blueprint))
+    }
+
+    /// The migrations that would add what the mapped tables lack, for review. It changes nothing,
+    /// and they only add: nullable or defaulted columns, indexes, and missing tables.
+    pub async fn plan(&self) -> Result<Vec<Migration>> {
+        let (call, core) = (self.unverified_call("plan")?, &self.core);
+        operation!(call, Autocommit, |cx, core| schema::plan(cx, &core.blueprint))
+    }
+}
+
+#[async_trait]
+impl Lifecycle for SqlStore<'_> {
+    async fn close(&self) {
+        let core = &self.core;
+        core.closing.store(true, Ordering::SeqCst);
+        drop(core.calls.write().await);
+        if !core.left_pool.swap(true, Ordering::SeqCst) {
+            core.pool.leave().await;
+        }
+    }
+}
+
+impl fmt::Debug for SqlStore<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SqlStore").field("database", &self.database()).finish_non_exhaustive()
+    }
+}
+
+/// A store that is dropped unclosed must not keep the others' pool open.
+impl Drop for Core {
+    fn drop(&mut self) {
+        if !*self.left_pool.get_mut() {
+            self.pool.count_out();
+        }
+    }
+}
+
+impl Core {
+    fn on(blueprint: Arc<Blueprint>, pool: Arc<Pooled>) -> SqlStore<'static> {
+        let core = Self {
+            blueprint,
+            pool,
+            verified: std::sync::RwLock::default(),
+            verifying: Mutex::default(),
+            closing: AtomicBool::new(false),
+            left_pool: AtomicBool::new(false),
+            calls: Arc::default(),
+        };
+        SqlStore { core: Arc::new(core), link: Link::Pool }
+    }
+
+    fn admit(&self) -> Result<OwnedRwLockReadGuard<()>> {
+        // The guard comes first, so that a close which this call does not see waits for it.
+        let in_flight = self.calls.clone().try_read_owned().ok();
+        in_flight.filter(|_| !self.closing.load(Ordering::SeqCst)).ok_or(Error::Closed)
+    }
+
+    fn forget_layout(&self) {
+        *self.verified.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}

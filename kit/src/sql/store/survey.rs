@@ -1,0 +1,77 @@
+//! What `cargo storewright` asks of a store, about models that are not compiled yet.
+
+use std::sync::Arc;
+
+use storewright_roles::{Role, Shape};
+
+use super::{Core, SqlStore, operation};
+use crate::Result;
+use crate::sql::catalog::Catalog;
+pub use crate::sql::catalog::{Class, JsonStorage, LiveColumn, LiveIndex, LiveTable, Width};
+use crate::sql::layout::{Blueprint, Options};
+use crate::sql::query::Cx;
+use crate::sql::schema::{self, Migration};
+use crate::sql::table::{AppColumn, Format, Mapping, Wire};
+use crate::sql::value::{Bind, Database, Reader, TableName};
+
+/// `name` as `database` quotes it.
+pub fn quote(database: Database, name: &str) -> String {
+    database.dialect().quote(name)
+}
+
+/// A table as the catalog has it, or `None` if it is missing.
+pub async fn describe(store: &SqlStore<'_>, table: &TableName) -> Result<Option<LiveTable>> {
+    async fn read(cx: &mut Cx<'_>, table: &TableName) -> Result<Option<LiveTable>> {
+        cx.dialect.describe(cx.conn, table).await
+    }
+    operation!(store.unverified_call("describe")?, Autocommit, |cx, table| read(cx, table))
+}
+
+/// The tables that `migrate` creates.
+pub fn builtin_tables(store: &SqlStore<'_>) -> Result<Vec<TableName>> {
+    let layout = store.core.blueprint.layout(&Catalog::default())?;
+    Ok(layout.tables().filter(|table| !table.mapped).map(|table| table.name.clone()).collect())
+}
+
+/// Runs one statement of a migration.
+pub async fn execute(store: &SqlStore<'_>, statement: &str) -> Result<()> {
+    async fn run(cx: &mut Cx<'_>, statement: &str) -> Result<()> {
+        Ok(cx.conn.script(statement).await?)
+    }
+    operation!(store.unverified_call("execute")?, Autocommit, |cx, statement| run(cx, statement))
+}
+
+/// A field with no ORM behind it, which serves `check` and `plan` and no other call. A `converted`
+/// one has a `with` module.
+pub fn column(name: String, shape: Shape, optional: bool, converted: bool) -> AppColumn {
+    AppColumn {
+        name,
+        shape,
+        optional,
+        converted,
+        encode: Arc::new(|_| Ok(Bind::Text(None))),
+        reader: Reader::Text,
+        select_as: None,
+        wire: Wire::Usual,
+        format: Format::Usual,
+    }
+}
+
+/// A store with `mappings`, on the app's pool that `store` uses.
+pub fn remapped(store: &SqlStore<'_>, mappings: Vec<Mapping>) -> Result<SqlStore<'static>> {
+    Ok(Core::on(Arc::new(blueprint(store.database(), mappings)?), store.core.pool.clone()))
+}
+
+/// What `plan` and `migrations` return for `mappings` on an empty database.
+pub fn from_nothing(
+    database: Database,
+    mappings: Vec<Mapping>,
+) -> Result<(Vec<Migration>, Vec<Migration>)> {
+    let blueprint = blueprint(database, mappings)?;
+    Ok((schema::plan_for(&blueprint, &Catalog::default())?, schema::migrations(&blueprint)?))
+}
+
+fn blueprint(database: Database, mappings: Vec<Mapping>) -> Result<Blueprint> {
+    let features = mappings.iter().filter_map(|mapping| Role::mappable(mapping.role)?.feature());
+    Blueprint::new(database, features.fold(Options::new(), Options::enable), mappings)
+}

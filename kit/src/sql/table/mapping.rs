@@ -1,0 +1,190 @@
+//! How an app's table stands in for a role, as a derive describes it.
+
+use std::sync::Arc;
+
+use storewright_roles::Shape;
+
+use super::Fill;
+use crate::OwnerKind;
+use crate::sql::value::{Bind, Reader};
+use crate::sql::value::{Convert, Misfit, TableName, Value};
+
+/// One role on one of the app's tables.
+#[derive(Clone)]
+pub struct Mapping {
+    pub(crate) role: &'static str,
+    pub(crate) table: TableName,
+    pub(crate) columns: Vec<(&'static str, AppColumn)>,
+    pub(crate) owner: OwnedBy,
+    pub(crate) visible: Vec<(AppColumn, Value)>,
+    pub(crate) hidden: Vec<(AppColumn, Value)>,
+    pub(crate) internal: Option<(AppColumn, Value)>,
+    pub(crate) fills: Vec<(String, Filler)>,
+    pub(crate) trims_app_rows: bool,
+}
+
+/// Binds the value of an app's column for a new row.
+pub type Filler = Arc<dyn Fn(&Fill<'_>) -> Bind + Send + Sync>;
+
+/// Where a row's owner is found.
+#[derive(Clone)]
+pub enum OwnedBy {
+    /// The `owner` column holds `kind:id`.
+    Column,
+    /// The `owner` column holds the id of an owner of this kind.
+    Kind(OwnerKind),
+    /// A column of the conversation's row in another table holds it.
+    Parent {
+        /// The kind of owner.
+        kind: OwnerKind,
+        /// The parent table.
+        table: TableName,
+        /// Its column that the `conversation` column refers to.
+        key: String,
+        /// Its column with the owner's id.
+        owner: Box<AppColumn>,
+    },
+    /// Every row is this owner's.
+    Only(OwnerKind, &'static str),
+}
+
+/// A column of an app's table, with the way to its field's own ORM traits.
+#[derive(Clone)]
+pub struct AppColumn {
+    pub(crate) name: String,
+    pub(crate) shape: Shape,
+    pub(crate) optional: bool,
+    /// A `with` module stands between, so `shape` says nothing of what the column holds.
+    pub(crate) converted: bool,
+    pub(crate) encode: Encode,
+    pub(crate) reader: Reader,
+    pub(crate) select_as: Option<(String, String)>,
+    pub(crate) wire: Wire,
+    pub(crate) format: Format,
+}
+
+pub(crate) type Encode = Arc<dyn Fn(Value) -> Result<Bind, Misfit> + Send + Sync>;
+
+/// The SQL type that the ORM gives a field's values, where PostgreSQL tells several apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wire {
+    /// Whatever its shape suggests.
+    Usual,
+    /// `json`, and not `jsonb`.
+    Json,
+    /// `jsonb`, and not `json`.
+    Jsonb,
+    /// Text, sent as a type of the app's own, such as an enum.
+    Named,
+}
+
+/// What an attribute says about a column that its type does not.
+#[derive(Clone, Debug, Default)]
+pub enum Format {
+    /// Nothing.
+    #[default]
+    Usual,
+    /// The text is JSON.
+    Json,
+    /// The integer counts these units since 1970, each this many nanoseconds long.
+    Epoch(i128),
+    /// These values stand for these names.
+    Labels(Vec<(&'static str, Value)>),
+    /// The database or a `fill` assigns the id.
+    Assigned,
+}
+
+impl Mapping {
+    /// `role` on `table`, with no columns yet.
+    pub fn new(role: &'static str, table: TableName, owner: OwnedBy) -> Self {
+        Self {
+            role,
+            table,
+            columns: Vec::new(),
+            owner,
+            visible: Vec::new(),
+            hidden: Vec::new(),
+            internal: None,
+            fills: Vec::new(),
+            trims_app_rows: false,
+        }
+    }
+
+    /// The role's column `name` is `column`.
+    pub fn column(mut self, name: &'static str, column: AppColumn) -> Self {
+        self.columns.push((name, column));
+        self
+    }
+
+    /// Only rows where `column` has `value` are read.
+    pub fn visible(mut self, column: AppColumn, value: Value) -> Self {
+        self.visible.push((column, value));
+        self
+    }
+
+    /// Rows where `column` has `value` are not read.
+    pub fn hidden(mut self, column: AppColumn, value: Value) -> Self {
+        self.hidden.push((column, value));
+        self
+    }
+
+    /// System and tool rows get `value` in `column`, and the store still reads them.
+    pub fn internal(mut self, column: AppColumn, value: Value) -> Self {
+        self.internal = Some((column, value));
+        self
+    }
+
+    /// New rows get the named column from the function.
+    pub fn fill(mut self, column: (String, Filler)) -> Self {
+        self.fills.push(column);
+        self
+    }
+
+    /// Trimming and clearing also remove rows that the app wrote.
+    pub fn trim_app_rows(mut self) -> Self {
+        self.trims_app_rows = true;
+        self
+    }
+}
+
+impl AppColumn {
+    /// The column `name`, whose field is reached through `convert`, bound by `bind` and decoded
+    /// by `reader`.
+    pub fn new<T: 'static>(
+        name: String,
+        convert: &Convert<T>,
+        bind: impl Fn(T) -> Bind + Send + Sync + 'static,
+        reader: Reader,
+    ) -> Self {
+        let to_field = convert.clone();
+        Self {
+            name,
+            shape: convert.shape,
+            optional: convert.optional,
+            converted: convert.converted,
+            encode: Arc::new(move |value| to_field.to_field(value).map(&bind)),
+            reader,
+            select_as: None,
+            wire: Wire::Usual,
+            format: Format::Usual,
+        }
+    }
+
+    /// The ORM selects the column between these two pieces of SQL.
+    pub fn select_as(mut self, before: String, after: String) -> Self {
+        self.select_as = Some((before, after));
+        self
+    }
+
+    /// The ORM sends and reads the field as `wire` says.
+    pub fn wire(mut self, wire: Wire) -> Self {
+        self.wire = wire;
+        self
+    }
+
+    /// Adds what an attribute says.
+    pub fn format(mut self, format: Format) -> Self {
+        self.format = format;
+        self
+    }
+}
