@@ -136,6 +136,15 @@ impl Role {
         ALL.iter().copied().filter(|role| role.mappable != Mappable::No)
     }
 
+    /// Its place in [`ALL`]. It is for constants, where a role that is not listed fails to compile.
+    pub const fn place(&self) -> usize {
+        let mut place = 0;
+        while !ALL[place].name.as_bytes().eq_ignore_ascii_case(self.name.as_bytes()) {
+            place += 1;
+        }
+        place
+    }
+
     /// The columns that tell its rows apart. An id that a caller chooses needs the owner too.
     pub fn primary_key(&self) -> &'static [&'static str] {
         self.indexes.iter().find(|index| index.name == "id").map_or(&["id"], |index| index.columns)
@@ -144,6 +153,18 @@ impl Role {
     /// Its indexes, apart from the primary key.
     pub fn other_indexes(&self) -> impl Iterator<Item = &'static Index> + use<> {
         self.indexes.iter().filter(|index| index.name != "id")
+    }
+
+    /// The column with this name in any letter case, for checks at compile time.
+    pub const fn column_in_any_case(&self, name: &[u8]) -> Option<&'static Column> {
+        let mut rest = self.columns;
+        while let [column, others @ ..] = rest {
+            if column.name.as_bytes().eq_ignore_ascii_case(name) {
+                return Some(column);
+            }
+            rest = others;
+        }
+        None
     }
 
     /// The column with this name.

@@ -1,6 +1,8 @@
 //! Builds statements from templates. Only the code's own text and quoted names become SQL; every
 //! value is bound.
 
+use storewright_roles::Role;
+
 use crate::sql::value::Bind;
 
 /// SQL text with values bound at places in it.
@@ -23,20 +25,36 @@ pub enum Part<'a> {
 pub(crate) trait Fragment {
     fn write(&self, out: &mut Sql);
 
-    /// Fills `{hole.member}`. Only a table has members; elsewhere the hole stays, as bad SQL.
-    fn write_member(&self, member: &str, out: &mut Sql) {
-        out.text.extend(["{.", member, "}"]);
-    }
+    /// Fills `{hole.member}`, which compiles only for a table.
+    fn write_member(&self, _member: &str, _out: &mut Sql) {}
+}
+
+/// The role whose columns a fragment has as members, if it is a table.
+pub(crate) trait Members {
+    const ROLE: Option<&'static Role> = None;
+}
+
+/// One named hole of one template.
+pub(crate) trait Hole {
+    const TEMPLATE: &'static str;
+    const NAME: &'static str;
 }
 
 /// `sql!("… {name} … {table.column} …", name, table = expression)`, in the manner of `format!`.
+///
+/// A hole that no argument fills, or a column that its table lacks, fails to compile.
 macro_rules! sql {
     ($template:literal $(, $name:ident $(= $value:expr)?)* $(,)?) => {{
+        const _: () = $crate::sql::statement::check_holes($template, &[$(stringify!($name)),*]);
         // The binding ends the borrows here, so that a future which holds the result is `Send`.
-        let sql = $crate::sql::statement::Sql::fill(
-            $template,
-            &[$((stringify!($name), &sql!(@value $name $($value)?))),*],
-        );
+        let sql = $crate::sql::statement::Sql::fill($template, &[$({
+            struct This;
+            impl $crate::sql::statement::Hole for This {
+                const TEMPLATE: &'static str = $template;
+                const NAME: &'static str = stringify!($name);
+            }
+            $crate::sql::statement::filling::<This, _>
+        }(&sql!(@value $name $($value)?))),*]);
         sql
     }};
     (@value $name:ident) => { $name };
@@ -44,6 +62,57 @@ macro_rules! sql {
 }
 
 pub(crate) use sql;
+
+pub(crate) fn filling<H: Hole, F: Fragment + Members>(value: &F) -> (&'static str, &dyn Fragment) {
+    const { check_members(H::TEMPLATE, H::NAME, F::ROLE) };
+    (H::NAME, value)
+}
+
+pub(crate) const fn check_holes(template: &str, names: &[&str]) {
+    let mut rest = template.as_bytes();
+    while let Some((name, _, after)) = next_hole(rest) {
+        let mut at = 0;
+        while at < names.len() && !is_same(names[at].as_bytes(), name) {
+            at += 1;
+        }
+        assert!(at < names.len(), "no argument fills a hole of this template");
+        rest = after;
+    }
+}
+
+const fn check_members(template: &str, hole: &str, role: Option<&Role>) {
+    let mut rest = template.as_bytes();
+    while let Some((name, member, after)) = next_hole(rest) {
+        if let ([_dot, member @ ..], true) = (member, is_same(name, hole.as_bytes())) {
+            let is_known = matches!(role, Some(role) if role.column_in_any_case(member).is_some());
+            assert!(is_known, "a template names a column that its table lacks");
+        }
+        rest = after;
+    }
+}
+
+/// The name in the first hole of `text`, its `.member` if any, and what follows the hole.
+const fn next_hole(text: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
+    let [_, open @ ..] = split_before(text, b'{').1 else { return None };
+    let (hole, after) = split_before(open, b'}');
+    let (name, member) = split_before(hole, b'.');
+    Some((name, member, after))
+}
+
+const fn split_before(text: &[u8], sign: u8) -> (&[u8], &[u8]) {
+    let mut at = 0;
+    while at < text.len() && text[at] != sign {
+        at += 1;
+    }
+    text.split_at(at)
+}
+
+const fn is_same(one: &[u8], other: &[u8]) -> bool {
+    match (one, other) {
+        ([first, rest @ ..], [same, others @ ..]) => *first == *same && is_same(rest, others),
+        _ => one.is_empty() && other.is_empty(),
+    }
+}
 
 impl Sql {
     /// The text and the values, in order.
@@ -80,7 +149,7 @@ impl Sql {
             match holes.iter().find(|(known, _)| *known == name) {
                 Some((_, fragment)) if member.is_empty() => fragment.write(&mut out),
                 Some((_, fragment)) => fragment.write_member(member, &mut out),
-                None => out.text.extend(["{", hole, "}"]),
+                None => {}
             }
             rest = after;
         }
@@ -111,6 +180,15 @@ impl Sql {
     pub(crate) fn truth(holds: bool) -> Self {
         Self::raw(if holds { "1 = 1" } else { "1 = 0" })
     }
+}
+
+impl Members for Sql {}
+impl Members for &str {}
+impl Members for i64 {}
+impl Members for usize {}
+
+impl<F: Members> Members for &F {
+    const ROLE: Option<&'static Role> = F::ROLE;
 }
 
 impl Fragment for Sql {

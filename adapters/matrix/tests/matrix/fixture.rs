@@ -141,7 +141,7 @@ impl<S: Send + Sync + 'static> Database<S> {
         store.migrate().await.unwrap();
         store.check().await.unwrap().into_result().unwrap();
         let builtin = survey::builtin_tables(store).unwrap().into_iter();
-        let builtin = builtin.filter(|table| !table.name.ends_with("versions"));
+        let builtin = builtin.filter(|table| table.name != "storewright_versions");
         let builtin = builtin.map(|table| match table.schema {
             Some(schema) => format!("{schema}.{}", table.name),
             None => table.name,

@@ -17,8 +17,7 @@ pub(crate) use scalars::{Scalars, scalars};
 
 use crate::Result;
 use crate::sql::statement::Sql;
-use crate::sql::value::Reader;
-use crate::sql::value::{Database, Misfit, Value};
+use crate::sql::value::{Database, Misfit, Reader, Value};
 
 /// A pool of connections.
 #[async_trait]

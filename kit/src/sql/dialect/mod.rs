@@ -9,11 +9,9 @@ use storewright_roles::{Kind, Rows, Shape};
 
 use crate::Result;
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable};
-use crate::sql::conn::Fault;
-use crate::sql::conn::{Bracket, Conn, Symptom};
+use crate::sql::conn::{Bracket, Conn, Fault, Symptom};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::value::Database;
-use crate::sql::value::TableName;
+use crate::sql::value::{Database, TableName};
 
 impl Database {
     pub(crate) fn dialect(self) -> &'static dyn Dialect {

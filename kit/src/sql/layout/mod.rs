@@ -7,9 +7,11 @@ use storewright_roles::{self as roles, Role};
 
 use self::growth::Growth;
 pub use self::options::Options;
+use crate::runtime::Direction;
 use crate::sql::catalog::Catalog;
 use crate::sql::dialect::Dialect;
-use crate::sql::table::{Mapping, OwnedBy, Table};
+use crate::sql::table::tables::{Items, Lanes};
+use crate::sql::table::{Mapping, OwnedBy, Table, TableDef, Typed};
 use crate::sql::value::Database;
 use crate::{Error, Result};
 
@@ -20,10 +22,10 @@ pub(crate) struct Blueprint {
     mappings: Vec<Mapping>,
 }
 
-/// A table for every role of the stores that are enabled.
+/// A table for every role.
 pub(crate) struct Layout {
-    versions: Table,
-    others: Vec<Table>,
+    /// In the order of [`roles::ALL`], each with whether its store is enabled.
+    tables: Vec<(Table, bool)>,
     pub(crate) growth: Growth,
 }
 
@@ -36,9 +38,8 @@ impl Blueprint {
         options.validate()?;
         let blueprint = Self { database, options, mappings };
         let layout = blueprint.layout(&Catalog::default())?;
-        for (index, table) in layout.others.iter().enumerate() {
-            if let Some(other) =
-                layout.others[..index].iter().find(|other| other.name == table.name)
+        for (index, table) in layout.tables().enumerate() {
+            if let Some(other) = layout.tables().take(index).find(|other| other.name == table.name)
             {
                 let (name, roles) = (&table.name.name, (other.role.name, table.role.name));
                 let reason = format!("`{name}` cannot hold both {} and {}", roles.0, roles.1);
@@ -70,28 +71,43 @@ impl Blueprint {
         };
         let enabled =
             |role: &Role| role.feature().is_none_or(|it| self.options.features.contains(&it));
-        let others =
-            roles::ALL.iter().filter(|role| role.name != roles::VERSIONS.name && enabled(role));
-        Ok(Layout {
-            growth: Growth::new(self.dialect()),
-            versions: builtin(&roles::VERSIONS),
-            others: others.map(table).collect::<Result<_>>()?,
-        })
+        let tables = roles::ALL.iter().map(|role| Ok((table(role)?, enabled(role))));
+        Ok(Layout { growth: Growth::new(self.dialect()), tables: tables.collect::<Result<_>>()? })
     }
 }
 
 impl Layout {
-    pub(crate) fn table(&self, role: &Role) -> &Table {
-        self.enabled(role).unwrap_or(&self.versions)
+    pub(crate) fn table<R: TableDef>(&self, _: R) -> Typed<'_, R> {
+        self.of()
+    }
+
+    pub(crate) fn of<R: TableDef>(&self) -> Typed<'_, R> {
+        Typed::new(&self.tables[const { R::ROLE.place() }].0)
     }
 
     /// The table of a role whose store may not be enabled.
-    pub(crate) fn enabled(&self, role: &Role) -> Option<&Table> {
-        self.others.iter().find(|table| table.role.name == role.name)
+    pub(crate) fn enabled<R: TableDef>(&self, role: R) -> Option<Typed<'_, R>> {
+        self.tables[const { R::ROLE.place() }].1.then(|| self.table(role))
     }
 
-    /// In the order that they are created.
+    /// The table of `role`, if its store is enabled.
+    pub(crate) fn holding(&self, role: &Role) -> Option<&Table> {
+        self.tables().find(|table| table.role.name == role.name)
+    }
+
+    /// The items and the lanes of one direction.
+    pub(crate) fn queues(&self, direction: Direction) -> (Typed<'_, Items>, Typed<'_, Lanes>) {
+        let (items, lanes) = match direction {
+            Direction::Inbound => const { (roles::INBOUND.place(), roles::INBOUND_LANES.place()) },
+            Direction::Outbound => {
+                const { (roles::OUTBOUND.place(), roles::OUTBOUND_LANES.place()) }
+            }
+        };
+        (Typed::new(&self.tables[items].0), Typed::new(&self.tables[lanes].0))
+    }
+
+    /// Those that are enabled, in the order that they are created.
     pub(crate) fn tables(&self) -> impl Iterator<Item = &Table> {
-        std::iter::once(&self.versions).chain(&self.others)
+        self.tables.iter().filter(|(_, enabled)| *enabled).map(|(table, _)| table)
     }
 }

@@ -13,13 +13,12 @@ use jiff::Timestamp;
 
 pub(crate) use page::Position;
 pub(crate) use select::Select;
-pub(crate) use stored::{BY_ID, NEWEST_ID, Place, Sorting, Stored, of};
+pub(crate) use stored::{Place, Sorting, Stored, by_id, of};
 pub(crate) use vectors::Nearest;
 pub(crate) use write::NewRow;
 
-use crate::sql::conn::{Conn, Row};
-use crate::sql::conn::{Scalars, scalars};
-use crate::sql::dialect::Dialect;
+use crate::sql::conn::{Conn, Row, Scalars, scalars};
+use crate::sql::dialect::{Dialect, Lock};
 use crate::sql::layout::Layout;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Table;
@@ -66,7 +65,20 @@ impl Cx<'_> {
     }
 
     pub(crate) async fn exists(&mut self, table: &Table, filter: Sql) -> Result<bool> {
-        Ok(Select::new(table, filter, 1).only(&["id"]).first(self).await?.is_some())
+        let (one, lock) = (self.dialect.to_int(Sql::raw("1")), self.lock_if_stale());
+        let query = sql!(
+            "SELECT {one} FROM {table} WHERE {filter} LIMIT 1{lock}",
+            one,
+            table,
+            filter,
+            lock
+        );
+        Ok(!self.conn.query(&query, &[Reader::Int]).await?.is_empty())
+    }
+
+    /// Makes a read see the latest rows, where it would otherwise see an old snapshot's.
+    pub(crate) fn lock_if_stale(&self) -> &'static str {
+        if self.stale_reads { self.dialect.lock(Lock::Wait) } else { "" }
     }
 
     /// The first row of a query that always has one.

@@ -10,7 +10,7 @@ use super::{Cx, Select};
 use crate::runtime::Order;
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::Sql;
-use crate::sql::table::{Record, Table};
+use crate::sql::table::{Col, Record, TableDef, Typed};
 use crate::sql::value::Value;
 use crate::{ByteSize, Cursor, Page, PageBuilder, PageRequest, Result, Unreadable};
 
@@ -26,8 +26,11 @@ enum Coordinate {
 }
 
 impl Position {
-    pub(crate) fn of(record: &Record<'_>, keys: &[&str]) -> Result<Self, Unreadable> {
-        let coordinate = |key: &&str| {
+    pub(crate) fn of<R: TableDef>(
+        record: &Record<'_, R>,
+        keys: &[Col<R>],
+    ) -> Result<Self, Unreadable> {
+        let coordinate = |&key: &Col<R>| {
             Ok(match record.table.col(key).spec.kind {
                 Kind::Time => Coordinate::Int(match record.ticks(key) {
                     Some(ticks) => i64::try_from(ticks)
@@ -43,14 +46,14 @@ impl Position {
 
     /// Rows whose `keys` stand to this position as `op` says. It may have come from a cursor,
     /// so nothing about it is trusted.
-    pub(crate) fn compare(
+    pub(crate) fn compare<R: TableDef>(
         &self,
         dialect: &dyn Dialect,
-        table: &Table,
-        keys: &[&str],
+        table: Typed<'_, R>,
+        keys: &[Col<R>],
         op: &'static str,
     ) -> Result<Sql> {
-        let operand = |(key, coordinate): (&&str, &Coordinate)| {
+        let operand = |(&key, coordinate): (&Col<R>, &Coordinate)| {
             let column = table.col(key);
             let value = match (column.spec.kind, coordinate) {
                 (_, Coordinate::Int(ticks)) if column.counts_ticks() => {
@@ -67,17 +70,17 @@ impl Position {
         };
         let values: Option<Vec<_>> = keys.iter().zip(&self.0).map(operand).collect();
         let values = values.filter(|values| values.len() == keys.len());
-        let columns: Vec<_> = keys.iter().map(|key| table.col(key).sql()).collect();
+        let columns: Vec<_> = keys.iter().map(|key| table.col(*key).sql()).collect();
         Ok(dialect.keyset(&columns, op, &values.ok_or_else(Cursor::malformed)?))
     }
 }
 
-impl<'t> Select<'t> {
+impl<'t, R: TableDef> Select<'t, R> {
     /// The rows past `position` in the order of `keys`, the last of which is unique.
     pub(crate) fn past(
         mut self,
         dialect: &dyn Dialect,
-        keys: &[&str],
+        keys: &[Col<R>],
         order: Order,
         position: Option<&Position>,
     ) -> Result<Self> {
@@ -96,9 +99,9 @@ impl<'t> Select<'t> {
         self,
         cx: &mut Cx<'_>,
         query: &impl Serialize,
-        (keys, order): (&[&str], Order),
+        (keys, order): (&[Col<R>], Order),
         request: &PageRequest,
-        decode: impl Fn(&Record<'t>) -> Result<T, Unreadable>,
+        decode: impl Fn(&Record<'t, R>) -> Result<T, Unreadable>,
     ) -> Result<Page<T>> {
         let mut page = Filling::new(query, keys, request)?;
         let limit = request.limit.get();
@@ -117,19 +120,19 @@ impl<'t> Select<'t> {
 ///
 /// No cursor can point at a row whose place cannot be read, such as a time of `infinity`. Where
 /// such rows end a page, the next one starts with them.
-pub(super) struct Filling<'k, T> {
+pub(super) struct Filling<'k, T, R> {
     page: PageBuilder<T, Position>,
-    keys: &'k [&'k str],
+    keys: &'k [Col<R>],
     has_moved: bool,
     /// The rows without a place before the last row that was taken, and those after it.
     passed: Vec<Unreadable>,
     trailing: Vec<Unreadable>,
 }
 
-impl<'k, T: ByteSize> Filling<'k, T> {
+impl<'k, T: ByteSize, R: TableDef> Filling<'k, T, R> {
     pub(super) fn new(
         query: &impl Serialize,
-        keys: &'k [&'k str],
+        keys: &'k [Col<R>],
         request: &PageRequest,
     ) -> Result<Self> {
         let page = PageBuilder::new(query, request)?;
@@ -142,7 +145,7 @@ impl<'k, T: ByteSize> Filling<'k, T> {
 
     pub(super) fn offer(
         &mut self,
-        row: &Record<'_>,
+        row: &Record<'_, R>,
         record: Result<T, Unreadable>,
     ) -> ControlFlow<()> {
         match Position::of(row, self.keys) {

@@ -6,6 +6,7 @@
 use super::{Cx, Nearest};
 use crate::sql::conn::scalars;
 use crate::sql::statement::{Sql, sql};
+use crate::sql::table::TableDef;
 use crate::sql::value::Reader;
 use crate::{Detail, Error, Result};
 
@@ -19,9 +20,9 @@ pub(crate) fn array(vector: &[f32]) -> String {
 }
 
 /// With `indexed`, the answer is approximate and may be short, and needs a transaction.
-pub(crate) async fn nearest(
+pub(crate) async fn nearest<R: TableDef>(
     cx: &mut Cx<'_>,
-    wanted: &Nearest<'_>,
+    wanted: &Nearest<'_, R>,
     indexed: bool,
 ) -> Result<Vec<(String, f32)>> {
     let Some(mut found) = scalars(cx.conn, &Sql::raw(SCHEMA), &[Reader::Text]).await?.pop() else {

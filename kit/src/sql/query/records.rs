@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::{Cx, NewRow, Select};
 use crate::sql::dialect::Lock;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Cells, Record, Table};
+use crate::sql::table::{Cells, Col, Record, TableDef, Typed};
 use crate::sql::value::{Reader, Textual};
 use crate::{Error, Limit, Owner, Purge, Result, Revision, Unreadable};
 
@@ -17,21 +17,21 @@ impl Cx<'_> {
     ///
     /// The insert comes first because on MySQL a locking read of a missing row locks its gap, and
     /// two writers that both hold the gap deadlock.
-    pub(crate) async fn insert_or_lock<'t>(
+    pub(crate) async fn insert_or_lock<'t, R: TableDef>(
         &mut self,
         row: NewRow,
-        stored: Select<'t>,
-    ) -> Result<Record<'t>> {
+        stored: Select<'t, R>,
+    ) -> Result<Record<'t, R>> {
         let stored = [stored.limit(1).lock(Lock::Wait)];
         let mut found = self.insert_once(&[row], &[()], &stored, |_| Ok(())).await?;
         found.remove(&()).ok_or_else(|| Error::backend("an inserted row was not found"))
     }
 
     /// Removes rows whose time in `column` has come, and is before the purge's cut-off.
-    pub(crate) async fn purge_ended(
+    pub(crate) async fn purge_ended<R: TableDef>(
         &mut self,
-        role: &Role,
-        column: &str,
+        role: R,
+        column: Col<R>,
         purge: &Purge,
     ) -> Result<u64> {
         let (table, now) = (self.layout.table(role), self.now().await?);
@@ -39,7 +39,7 @@ impl Cx<'_> {
             true => table.col(column).is_before("<", purge.before),
             false => table.col(column).is_before("<=", now),
         };
-        self.delete_some(table, table.in_scope(&purge.scope).and(ended), purge.limit.get()).await
+        self.delete_some(&table, table.in_scope(&purge.scope).and(ended), purge.limit.get()).await
     }
 
     /// Removes up to `limit` of an owner's rows from the first of `roles` that still has any.
@@ -49,8 +49,8 @@ impl Cx<'_> {
         owner: &Owner,
         limit: Limit,
     ) -> Result<u64> {
-        for role in roles {
-            let table = self.layout.table(role);
+        let layout = self.layout;
+        for table in roles.iter().filter_map(|role| layout.holding(role)) {
             let removed = self.delete_some(table, table.owned_by(owner), limit.get()).await?;
             if removed > 0 {
                 return Ok(removed);
@@ -60,9 +60,9 @@ impl Cx<'_> {
     }
 
     /// Erases `children`, which are only written under their parent's lock, and then `parents`.
-    pub(crate) async fn erase_family(
+    pub(crate) async fn erase_family<P: TableDef, C: TableDef>(
         &mut self,
-        (parents, children): (&Role, &Role),
+        (parents, _): (P, C),
         owner: &Owner,
         limit: Limit,
     ) -> Result<u64> {
@@ -70,41 +70,46 @@ impl Cx<'_> {
         // Once locked, these gain no child that would outlive them.
         let mut ids = self.lock_some(parents, parents.owned_by(owner), limit).await?;
         let ids = ids.remove(owner).unwrap_or_default();
-        match self.erase_owner(&[children], owner, limit).await? {
-            0 => self.delete_in(parents, owner, ("id", &ids)).await,
+        match self.erase_owner(&[C::ROLE], owner, limit).await? {
+            0 => self.delete_in(parents, owner, (Col::ID, &ids)).await,
             erased => Ok(erased),
         }
     }
 
     /// Removes rows whose time in `column` is before the purge's cut-off.
-    pub(crate) async fn purge_old(
+    pub(crate) async fn purge_old<R: TableDef>(
         &mut self,
-        role: &Role,
-        column: &str,
+        role: R,
+        column: Col<R>,
         purge: &Purge,
     ) -> Result<u64> {
         let table = self.layout.table(role);
-        self.delete_some(table, table.reached_by(purge, column), purge.limit.get()).await
+        self.delete_some(&table, table.reached_by(purge, column), purge.limit.get()).await
     }
 
     /// The same for `parents`, each with the `children` that have its id in the column `link`.
-    pub(crate) async fn purge_family(
+    pub(crate) async fn purge_family<P: TableDef, C: TableDef>(
         &mut self,
-        (parents, column): (&Role, &str),
-        (children, link): (&Role, &str),
+        (parents, column): (P, Col<P>),
+        (children, link): (C, Col<C>),
         purge: &Purge,
     ) -> Result<u64> {
         let (parents, children) = (self.layout.table(parents), self.layout.table(children));
         let (old, mut purged) = (parents.reached_by(purge, column), 0);
         for (owner, ids) in &self.lock_some(parents, old, purge.limit).await? {
             self.delete_in(children, owner, (link, ids)).await?;
-            purged += self.delete_in(parents, owner, ("id", ids)).await?;
+            purged += self.delete_in(parents, owner, (Col::ID, ids)).await?;
         }
         Ok(purged)
     }
 
     /// The sum of a column of amounts. Its halves are summed apart, so no database overflows.
-    pub(crate) async fn total(&mut self, table: &Table, column: &str, filter: Sql) -> Result<u128> {
+    pub(crate) async fn total<R: TableDef>(
+        &mut self,
+        table: Typed<'_, R>,
+        column: Col<R>,
+        filter: Sql,
+    ) -> Result<u128> {
         let sum = |half: Sql| self.dialect.to_int(sql!("COALESCE(SUM({half}), 0)", half));
         let query = sql!(
             "SELECT {high}, {low} FROM {table} WHERE {filter}{lock}",
@@ -112,24 +117,24 @@ impl Cx<'_> {
             low = sum(sql!("{column} & 4294967295", column = table.col(column))),
             table,
             filter,
-            lock = if self.stale_reads { self.dialect.lock(Lock::Wait) } else { "" },
+            lock = self.lock_if_stale(),
         );
         let mut sums = self.row(&query, &[Reader::Int, Reader::Int]).await?;
         Ok((u128::from(sums.next::<u64>()?) << 32) + u128::from(sums.next::<u64>()?))
     }
 }
 
-impl Cells {
+impl<R: TableDef> Cells<R> {
     /// Keeps `revision` in two columns: `incarnation`, and the one named `revision`.
-    pub(crate) fn revision(self, incarnation: &'static str, revision: Revision) -> Self {
-        self.set(incarnation, &revision.incarnation).set("revision", &revision.number)
+    pub(crate) fn revision(self, incarnation: Col<R>, revision: Revision) -> Self {
+        self.set(incarnation, &revision.incarnation).set(Col::REVISION, &revision.number)
     }
 }
 
-impl Record<'_> {
+impl<R: TableDef> Record<'_, R> {
     /// Reads back [`Cells::revision`]. A row that the app wrote has no incarnation.
-    pub(crate) fn revision(&self, incarnation: &str) -> Result<Revision, Unreadable> {
+    pub(crate) fn revision(&self, incarnation: Col<R>) -> Result<Revision, Unreadable> {
         let incarnation = self.get::<Option<Uuid>>(incarnation)?.unwrap_or_default();
-        Ok(Revision { incarnation, number: self.get("revision")? })
+        Ok(Revision { incarnation, number: self.get(Col::REVISION)? })
     }
 }

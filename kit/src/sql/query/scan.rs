@@ -11,23 +11,23 @@ use crate::limits::BATCH_BYTES;
 use crate::operations::Period;
 use crate::sql::dialect::Lock;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Record, Table};
+use crate::sql::table::{Col, Record, TableDef, Typed};
 use crate::sql::value::Datum;
 use crate::{ByteSize, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable};
 
 const CHUNK_ROWS: usize = 256;
 
 /// Every row of a [`Select`], a chunk at a time.
-pub(crate) struct Scan<'t> {
-    select: Select<'t>,
-    order: Sorting,
+pub(crate) struct Scan<'t, R: 'static> {
+    select: Select<'t, R>,
+    order: Sorting<R>,
     position: Option<Position>,
     more: bool,
 }
 
-impl<'t> Select<'t> {
+impl<'t, R: TableDef> Select<'t, R> {
     /// Walks the rows past `position` in the order of some columns, which together are unique.
-    pub(crate) fn scan(self, order: Sorting, position: Option<Position>) -> Scan<'t> {
+    pub(crate) fn scan(self, order: Sorting<R>, position: Option<Position>) -> Scan<'t, R> {
         Scan { select: self.limit(CHUNK_ROWS + 1), order, position, more: true }
     }
 
@@ -36,9 +36,9 @@ impl<'t> Select<'t> {
     pub(crate) async fn page_where<T: ByteSize>(
         self,
         cx: &mut Cx<'_>,
-        (query, sorting): (&impl Serialize, Sorting),
+        (query, sorting): (&impl Serialize, Sorting<R>),
         request: &PageRequest,
-        decode: impl Fn(&Record<'t>) -> Result<T, Unreadable>,
+        decode: impl Fn(&Record<'t, R>) -> Result<T, Unreadable>,
         wanted: impl Fn(&T) -> bool,
     ) -> Result<Page<T>> {
         let mut page = Filling::new(query, sorting.0, request)?;
@@ -56,8 +56,8 @@ impl<'t> Select<'t> {
     }
 }
 
-impl<'t> Scan<'t> {
-    pub(crate) async fn next(&mut self, cx: &mut Cx<'_>) -> Result<Option<Vec<Record<'t>>>> {
+impl<'t, R: TableDef> Scan<'t, R> {
+    pub(crate) async fn next(&mut self, cx: &mut Cx<'_>) -> Result<Option<Vec<Record<'t, R>>>> {
         if !self.more {
             return Ok(None);
         }
@@ -77,48 +77,48 @@ impl<'t> Scan<'t> {
     }
 }
 
-impl Table {
-    /// `filter`, and if there is a `value`, only the rows that have it in the column `name`.
-    pub(crate) fn narrow(&self, filter: Sql, name: &str, value: &Option<impl Datum>) -> Sql {
-        value.iter().fold(filter, |filter, value| filter.and(self.is(name, value)))
+impl<'t, R: TableDef> Typed<'t, R> {
+    /// `filter`, and if there is a `value`, only the rows that have it in `column`.
+    pub(crate) fn narrow(self, filter: Sql, column: Col<R>, value: &Option<impl Datum>) -> Sql {
+        value.iter().fold(filter, |filter, value| filter.and(self.is(column, value)))
     }
 
-    /// The rows in a purge's scope whose time in the column `name` is before its cut-off.
-    pub(crate) fn reached_by(&self, purge: &Purge, name: &str) -> Sql {
-        self.in_scope(&purge.scope).and(self.col(name).is_before("<", purge.before))
+    /// The rows in a purge's scope whose time in `column` is before its cut-off.
+    pub(crate) fn reached_by(self, purge: &Purge, column: Col<R>) -> Sql {
+        self.in_scope(&purge.scope).and(self.col(column).is_before("<", purge.before))
     }
 
     /// Those rows of `filter` whose `created_at` is in `period`.
-    pub(crate) fn during(&self, filter: Sql, period: Period) -> Sql {
-        let before = |time| self.col("created_at").is_before("<", time);
+    pub(crate) fn during(self, filter: Sql, period: Period) -> Sql {
+        let before = |time| self.col(Col::CREATED_AT).is_before("<", time);
         let from = period.from.map(|from| sql!("NOT ({early})", early = before(from)));
         from.into_iter().chain(period.until.map(before)).fold(filter, Sql::and)
     }
 
-    /// The rows whose time in the column `name` is still to come.
-    pub(crate) fn ahead(&self, name: &str, now: Timestamp) -> Sql {
-        sql!("NOT ({come})", come = self.col(name).is_before("<=", now))
+    /// The rows whose time in `column` is still to come.
+    pub(crate) fn ahead(self, column: Col<R>, now: Timestamp) -> Sql {
+        sql!("NOT ({come})", come = self.col(column).is_before("<=", now))
     }
 
     /// The row of `owner` with this id.
-    pub(crate) fn one(&self, owner: &Owner, id: &impl Datum) -> Select<'_> {
-        Select::new(self, self.owned_by(owner).and(self.is("id", id)), 1)
+    pub(crate) fn one(self, owner: &Owner, id: &impl Datum) -> Select<'t, R> {
+        Select::new(self, self.owned_by(owner).and(self.is(Col::ID, id)), 1)
     }
 }
 
 impl Cx<'_> {
     /// Of `ids`, as many as fit a page from the first on, and the rows that `owner` has of those.
     /// An id may repeat, and counts each time.
-    pub(crate) async fn by_ids<'t, 'i>(
+    pub(crate) async fn by_ids<'t, 'i, R: TableDef>(
         &mut self,
-        table: &'t Table,
+        table: Typed<'t, R>,
         owner: &Owner,
         ids: &'i [String],
-    ) -> Result<(&'i [String], HashMap<String, Record<'t>>)> {
-        let filter = table.owned_by(owner).and(table.col("id").is_in(ids));
+    ) -> Result<(&'i [String], HashMap<String, Record<'t, R>>)> {
+        let filter = table.owned_by(owner).and(table.col(Col::ID).is_in(ids));
         let select = Select::new(table, filter, ids.len().max(1));
-        let keyed = |rows: Vec<Record<'t>>| -> Result<HashMap<String, Record<'t>>> {
-            rows.into_iter().map(|row| Ok((row.get("id")?, row))).collect()
+        let keyed = |rows: Vec<Record<'t, R>>| -> Result<HashMap<String, Record<'t, R>>> {
+            rows.into_iter().map(|row| Ok((row.get(Col::ID)?, row))).collect()
         };
         let mut outlines = keyed(select.outlines(self).await?)?;
         let mut bytes = 0;
@@ -132,26 +132,26 @@ impl Cx<'_> {
     }
 
     /// Locks up to `limit` of the rows that match, and returns their ids by owner.
-    pub(crate) async fn lock_some(
+    pub(crate) async fn lock_some<R: TableDef>(
         &mut self,
-        table: &Table,
+        table: Typed<'_, R>,
         filter: Sql,
         limit: Limit,
     ) -> Result<BTreeMap<Owner, Vec<String>>> {
         let select = Select::new(table, table.with_ids(filter), limit.get());
         let mut ids = BTreeMap::<_, Vec<_>>::new();
-        for row in select.only(&["id", "owner"]).lock(Lock::Wait).all(self).await? {
-            ids.entry(row.owner()?).or_default().push(row.get("id")?);
+        for row in select.only(&[Col::ID, Col::OWNER]).lock(Lock::Wait).all(self).await? {
+            ids.entry(row.owner()?).or_default().push(row.get(Col::ID)?);
         }
         Ok(ids)
     }
 
     /// Deletes the rows of `owner` that have one of `ids` in `column`.
-    pub(crate) async fn delete_in(
+    pub(crate) async fn delete_in<R: TableDef>(
         &mut self,
-        table: &Table,
+        table: Typed<'_, R>,
         owner: &Owner,
-        (column, ids): (&str, &[String]),
+        (column, ids): (Col<R>, &[String]),
     ) -> Result<u64> {
         self.delete(table, table.owned_by(owner).and(table.col(column).is_in(ids))).await
     }

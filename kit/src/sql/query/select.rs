@@ -9,7 +9,7 @@ use crate::limits::BATCH_BYTES;
 use crate::sql::conn::Row;
 use crate::sql::dialect::{Dialect, Lock};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Column, Record, Table};
+use crate::sql::table::{Col, Column, Decoded, Record, TableDef, Typed};
 use crate::sql::value::{Reader, Value};
 use crate::{Error, Result};
 
@@ -19,10 +19,10 @@ const SIZE: &str = "(size)";
 const RAW_ROLE: &str = "(role)";
 
 #[derive(Clone)]
-pub(crate) struct Select<'t> {
-    pub(super) table: &'t Table,
+pub(crate) struct Select<'t, R: 'static> {
+    pub(super) table: Typed<'t, R>,
     pub(super) filter: Sql,
-    only: Option<&'static [&'static str]>,
+    only: Option<&'static [Col<R>]>,
     extras: Vec<(&'static str, Sql, Reader)>,
     join: Sql,
     order: Sql,
@@ -35,16 +35,16 @@ pub(crate) struct Select<'t> {
 }
 
 /// The select list of a [`Select`], and the way to decode its rows.
-pub(crate) struct Projection<'t> {
-    table: &'t Table,
+pub(crate) struct Projection<'t, R> {
+    table: Typed<'t, R>,
     pub(crate) list: Sql,
     pub(crate) readers: Vec<Reader>,
     sources: Vec<(&'static str, Option<&'t Column>)>,
 }
 
-impl<'t> Select<'t> {
+impl<'t, R: TableDef> Select<'t, R> {
     /// Up to `limit` rows that match `filter`.
-    pub(crate) fn new(table: &'t Table, filter: Sql, limit: usize) -> Self {
+    pub(crate) fn new(table: Typed<'t, R>, filter: Sql, limit: usize) -> Self {
         Self {
             table,
             filter,
@@ -61,13 +61,13 @@ impl<'t> Select<'t> {
     }
 
     /// Only these of the role's columns.
-    pub(crate) fn only(mut self, columns: &'static [&'static str]) -> Self {
+    pub(crate) fn only(mut self, columns: &'static [Col<R>]) -> Self {
         self.only = Some(columns);
         self
     }
 
-    pub(crate) fn extra(mut self, name: &'static str, expr: Sql, reader: Reader) -> Self {
-        self.extras.push((name, expr, reader));
+    pub(crate) fn extra(mut self, name: Col<R>, expr: Sql, reader: Reader) -> Self {
+        self.extras.push((name.name, expr, reader));
         self
     }
 
@@ -76,8 +76,8 @@ impl<'t> Select<'t> {
         self
     }
 
-    pub(crate) fn order_by(mut self, columns: &[&str], direction: &'static str) -> Self {
-        let keys = columns.iter().map(|name| self.table.col(name));
+    pub(crate) fn order_by(mut self, columns: &[Col<R>], direction: &'static str) -> Self {
+        let keys = columns.iter().map(|name| self.table.col(*name));
         let keys = keys.map(|column| sql!("{column} {direction}", column, direction));
         self.order = sql!(" ORDER BY {keys}", keys = Sql::join(", ", keys));
         self
@@ -118,9 +118,9 @@ impl<'t> Select<'t> {
     }
 
     fn columns(&self) -> impl Iterator<Item = &'t Column> {
-        self.table.columns.iter().filter(|column| {
+        self.table.untyped().columns.iter().filter(|column| {
             !matches!(column.spec.kind, Kind::Status(_))
-                && self.only.is_none_or(|only| only.contains(&column.spec.name))
+                && self.only.is_none_or(|only| only.iter().any(|it| it.name == column.spec.name))
         })
     }
 
@@ -136,7 +136,7 @@ impl<'t> Select<'t> {
         &self,
         dialect: &dyn Dialect,
         inline: Option<usize>,
-    ) -> Projection<'t> {
+    ) -> Projection<'t, R> {
         let size = self.size(dialect);
         let mut cells = Vec::new();
         for column in self.columns() {
@@ -162,7 +162,7 @@ impl<'t> Select<'t> {
         }
     }
 
-    async fn run(&self, cx: &mut Cx<'_>, inline: Option<usize>) -> Result<Vec<Record<'t>>> {
+    async fn run(&self, cx: &mut Cx<'_>, inline: Option<usize>) -> Result<Vec<Record<'t, R>>> {
         let projection = self.projection(cx.dialect, inline);
         let lock = self.lock.or(cx.stale_reads.then_some(Lock::Wait));
         let hint = self.index.as_ref().map(|index| cx.dialect.index_hint(index.as_deref()));
@@ -183,7 +183,7 @@ impl<'t> Select<'t> {
     }
 
     /// The rows, without the large values of those above [`inline_bytes`](Self::inline_bytes).
-    pub(crate) async fn outlines(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t>>> {
+    pub(crate) async fn outlines(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t, R>>> {
         self.run(cx, self.inline_bytes()).await
     }
 
@@ -192,16 +192,17 @@ impl<'t> Select<'t> {
     pub(crate) async fn complete(
         &self,
         cx: &mut Cx<'_>,
-        outlines: Vec<Record<'t>>,
-    ) -> Result<Vec<Record<'t>>> {
+        outlines: Vec<Record<'t, R>>,
+    ) -> Result<Vec<Record<'t, R>>> {
         let inline = self.inline_bytes();
-        let partial = |record: &Record<'_>| inline.is_some_and(|inline| record.size() > inline);
-        let ids = outlines.iter().filter(|record| partial(record)).map(|record| record.get("id"));
+        let partial = |record: &Record<'_, R>| inline.is_some_and(|inline| record.size() > inline);
+        let ids =
+            outlines.iter().filter(|record| partial(record)).map(|record| record.get(Col::ID));
         let ids = ids.collect::<Result<Vec<String>, _>>()?;
         if ids.is_empty() {
             return Ok(outlines);
         }
-        let id = self.table.col("id");
+        let id = self.table.col(Col::ID);
         let mut filter = id.is_in(&ids);
         // An id that the store did not make can have passed to another owner's row since.
         if self.table.row_key.len() > 1 || (self.table.mapped && id.spec.kind != Kind::Id) {
@@ -210,10 +211,10 @@ impl<'t> Select<'t> {
         let again = Self { filter, limit: ids.len(), offset: None, index: None, ..self.clone() };
         let mut whole = HashMap::new();
         for record in again.run(cx, None).await? {
-            whole.insert(record.get::<String>("id")?, record);
+            whole.insert(record.get::<String>(Col::ID)?, record);
         }
-        let complete = |record: Record<'t>| match partial(&record) {
-            true => whole.remove(&record.get::<String>("id").ok()?),
+        let complete = |record: Record<'t, R>| match partial(&record) {
+            true => whole.remove(&record.get::<String>(Col::ID).ok()?),
             false => Some(record),
         };
         Ok(outlines.into_iter().filter_map(complete).collect())
@@ -224,7 +225,7 @@ impl<'t> Select<'t> {
         &self,
         cx: &mut Cx<'_>,
         most: usize,
-    ) -> Result<(Vec<Record<'t>>, bool)> {
+    ) -> Result<(Vec<Record<'t, R>>, bool)> {
         let mut outlines = self.outlines(cx).await?;
         let mut bytes = 0;
         let fitting = outlines.iter().take(most).enumerate().take_while(|(index, record)| {
@@ -238,7 +239,7 @@ impl<'t> Select<'t> {
     }
 
     /// Every row, for a caller that has to answer for each.
-    pub(crate) async fn all(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t>>> {
+    pub(crate) async fn all(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t, R>>> {
         match self.up_to(cx, self.limit).await? {
             (records, false) => Ok(records),
             (_, true) => {
@@ -247,14 +248,14 @@ impl<'t> Select<'t> {
         }
     }
 
-    pub(crate) async fn first(self, cx: &mut Cx<'_>) -> Result<Option<Record<'t>>> {
+    pub(crate) async fn first(self, cx: &mut Cx<'_>) -> Result<Option<Record<'t, R>>> {
         Ok(self.limit(1).run(cx, None).await?.pop())
     }
 }
 
-impl<'t> Projection<'t> {
-    pub(crate) fn decode(&self, row: Row) -> Record<'t> {
-        let mut cells: Vec<(_, Result<Value, _>)> = Vec::with_capacity(row.len());
+impl<'t, R: TableDef> Projection<'t, R> {
+    pub(crate) fn decode(&self, row: Row) -> Record<'t, R> {
+        let mut cells: Decoded = Vec::with_capacity(row.len());
         let mut ticks = Vec::new();
         for ((name, column), cell) in self.sources.iter().zip(row) {
             match (column, cells.last_mut()) {
@@ -274,9 +275,9 @@ impl<'t> Projection<'t> {
     }
 }
 
-impl Record<'_> {
+impl<R: TableDef> Record<'_, R> {
     /// The bytes in its large columns, if it was read as an outline.
     pub(crate) fn size(&self) -> usize {
-        self.get::<u64>(SIZE).ok().and_then(|size| size.try_into().ok()).unwrap_or(0)
+        self.get::<u64>(Col::extra(SIZE)).ok().and_then(|size| size.try_into().ok()).unwrap_or(0)
     }
 }

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use super::{Cx, Select};
 use crate::sql::dialect::OnConflict;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Cells, Record, Table};
+use crate::sql::table::{Cells, Col, Record, Table, TableDef, Typed};
 use crate::{Error, Owner, Result, Unreadable};
 
 /// The numbers of rows in one insert. Drivers keep a prepared statement for each.
@@ -22,9 +22,9 @@ pub(crate) struct NewRow {
     bytes: usize,
 }
 
-impl Table {
+impl<R: TableDef> Typed<'_, R> {
     /// Refuses, before anything is written, a row that the table cannot hold.
-    pub(crate) fn row(&self, owner: &Owner, cells: &Cells) -> Result<NewRow> {
+    pub(crate) fn row(self, owner: &Owner, cells: &Cells<R>) -> Result<NewRow> {
         let (columns, values): (_, Vec<_>) = self.encode(owner, cells)?.into_iter().unzip();
         let values = sql!("({values})", values = Sql::join(", ", values));
         Ok(NewRow { columns, values, bytes: cells.bytes() })
@@ -33,9 +33,9 @@ impl Table {
 
 impl Cx<'_> {
     /// Inserts `rows` in order.
-    pub(crate) async fn insert(
+    pub(crate) async fn insert<R: TableDef>(
         &mut self,
-        table: &Table,
+        table: Typed<'_, R>,
         mut rows: &[NewRow],
         on_conflict: OnConflict,
     ) -> Result<()> {
@@ -49,7 +49,7 @@ impl Cx<'_> {
             let chunk;
             (chunk, rows) = rows.split_at(count);
             let columns: Vec<_> = first.columns.iter().map(String::as_str).collect();
-            let id = &table.col("id").quoted;
+            let id = &table.col(Col::ID).quoted;
             let insert = sql!(
                 "INSERT INTO {table} ({columns}) VALUES {rows}{on_conflict}",
                 table,
@@ -64,13 +64,13 @@ impl Cx<'_> {
 
     /// Inserts the `rows` that no unique index has yet, and returns what `stored` then finds
     /// under each of their `keys`. The ids there tell who won.
-    pub(crate) async fn insert_once<'t, K: Eq + Hash>(
+    pub(crate) async fn insert_once<'t, R: TableDef, K: Eq + Hash>(
         &mut self,
         rows: &[NewRow],
         keys: &[K],
-        stored: &[Select<'t>],
-        key_of: impl Fn(&Record<'t>) -> Result<K, Unreadable>,
-    ) -> Result<HashMap<K, Record<'t>>> {
+        stored: &[Select<'t, R>],
+        key_of: impl Fn(&Record<'t, R>) -> Result<K, Unreadable>,
+    ) -> Result<HashMap<K, Record<'t, R>>> {
         let Some(table) = stored.first().map(|select| select.table) else {
             return Ok(HashMap::new());
         };
@@ -94,10 +94,10 @@ impl Cx<'_> {
     }
 
     /// Returns how many rows matched.
-    pub(crate) async fn update(
+    pub(crate) async fn update<R: TableDef>(
         &mut self,
-        table: &Table,
-        changes: &Cells,
+        table: Typed<'_, R>,
+        changes: &Cells<R>,
         filter: Sql,
     ) -> Result<u64> {
         let set = table.encode_changes(changes)?.into_iter();
@@ -112,14 +112,23 @@ impl Cx<'_> {
     }
 
     /// Writes the rows that match without changing them.
-    pub(crate) async fn touch(&mut self, table: &Table, column: &str, filter: Sql) -> Result<u64> {
+    pub(crate) async fn touch<R: TableDef>(
+        &mut self,
+        table: Typed<'_, R>,
+        column: Col<R>,
+        filter: Sql,
+    ) -> Result<u64> {
         let column = Sql::raw(table.col(column).quoted.as_str());
         let update =
             sql!("UPDATE {table} SET {column} = {column} WHERE {filter}", table, column, filter);
         Ok(self.conn.execute(&update).await?)
     }
 
-    pub(crate) async fn delete(&mut self, table: &Table, filter: Sql) -> Result<u64> {
+    pub(crate) async fn delete<R: TableDef>(
+        &mut self,
+        table: Typed<'_, R>,
+        filter: Sql,
+    ) -> Result<u64> {
         Ok(self.conn.execute(&sql!("DELETE FROM {table} WHERE {filter}", table, filter)).await?)
     }
 
@@ -131,7 +140,7 @@ impl Cx<'_> {
         limit: usize,
     ) -> Result<u64> {
         let filter = table.with_ids(filter);
-        let key = Sql::join(", ", table.row_key.iter().map(|name| table.col(name).sql()));
+        let key = Sql::join(", ", table.row_key.iter().map(|name| table.named(name).sql()));
         let delete = self.dialect.delete_some(sql!("{table}", table), key, filter, limit);
         Ok(self.conn.execute(&delete).await?)
     }

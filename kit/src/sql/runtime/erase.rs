@@ -10,7 +10,7 @@ use crate::runtime::{Direction, Erasure, Receipt};
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::Sql;
-use crate::sql::table::{Record, Table};
+use crate::sql::table::{Col, Record, Table, tables};
 
 pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
     for direction in [Direction::Inbound, Direction::Outbound] {
@@ -21,8 +21,8 @@ pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
     }
     // A conversation's reports went with its items.
     let reports = erasure.conversation.is_none().then_some(&DELIVERIES);
-    for role in [&APPROVALS, &MESSAGES, &HEADS, &TOOL_STEPS].into_iter().chain(reports) {
-        let table = cx.layout.table(role);
+    let (layout, roles) = (cx.layout, [&APPROVALS, &MESSAGES, &HEADS, &TOOL_STEPS]);
+    for table in roles.into_iter().chain(reports).filter_map(|role| layout.holding(role)) {
         let removed = cx.delete_some(table, covered(table, erasure), erasure.limit.get()).await?;
         if removed > 0 {
             return Ok(removed);
@@ -35,26 +35,31 @@ async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -
     let Tables { items, lanes: table, .. } = Tables::of(cx, direction);
     let limit = erasure.limit.get();
     let mut lanes = Lanes::none(cx, direction);
-    let some = Select::new(table, covered(table, erasure), limit);
+    let some = Select::new(table, covered(&table, erasure), limit);
     let ids = lanes.take(cx, some.using(Some("owner")).lock(Lock::Wait)).await?;
     if ids.is_empty() {
         return Ok(0);
     }
-    let doomed = Select::new(items, items.col("lane").is_in(&ids), limit);
-    let doomed =
-        doomed.only(&["id", "lane", "seq", "provider", "provider_message_id"]).all(cx).await?;
+    let doomed = Select::new(items, items.col(Col::LANE).is_in(&ids), limit);
+    let doomed = doomed
+        .only(&[Col::ID, Col::LANE, Col::SEQ, Col::PROVIDER, Col::PROVIDER_MESSAGE_ID])
+        .all(cx)
+        .await?;
     if doomed.is_empty() {
-        return cx.delete(table, table.col("id").is_in(&ids)).await;
+        return cx.delete(table, table.col(Col::ID).is_in(&ids)).await;
     }
 
     if erasure.conversation.is_some() {
-        let receipt = |row: &Record<'_>| {
-            Some(Receipt::new(row.get("provider").ok()?, row.get("provider_message_id").ok()?))
+        let receipt = |row: &Record<'_, tables::Items>| {
+            Some(Receipt::new(
+                row.get(Col::PROVIDER).ok()?,
+                row.get(Col::PROVIDER_MESSAGE_ID).ok()?,
+            ))
         };
         let receipts: Vec<_> = doomed.iter().filter_map(receipt).collect();
-        let reports = cx.layout.table(&DELIVERIES);
+        let reports = cx.layout.table(tables::Deliveries);
         for filter in deliveries::filters(reports, &erasure.owner, &Vec::from_iter(&receipts)) {
-            let removed = cx.delete_some(reports, filter, limit).await?;
+            let removed = cx.delete_some(&reports, filter, limit).await?;
             if removed > 0 {
                 return Ok(removed);
             }
@@ -64,24 +69,23 @@ async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -
     let now = cx.now().await?;
     let mut doomed_ids = Vec::with_capacity(doomed.len());
     for row in &doomed {
-        doomed_ids.push(row.get::<String>("id")?);
-        let seq: i64 = row.get("seq")?;
+        doomed_ids.push(row.get::<String>(Col::ID)?);
+        let seq: i64 = row.get(Col::SEQ)?;
         // This ends the head's lease. What is left of the lane stays claimable until its turn.
         if let Some(lane) =
-            lanes.edit(&row.get::<String>("lane")?).filter(|lane| lane.head_seq == seq)
+            lanes.edit(&row.get::<String>(Col::LANE)?).filter(|lane| lane.head_seq == seq)
         {
             lane.advance(seq, now);
         }
     }
-    let removed = cx.delete(items, items.col("id").is_in(&doomed_ids)).await?;
+    let removed = cx.delete(items, items.col(Col::ID).is_in(&doomed_ids)).await?;
     lanes.save(cx).await?;
     Ok(removed)
 }
 
 fn covered(table: &Table, erasure: &Erasure) -> Sql {
-    let owned = table.owned_by(&erasure.owner);
     match &erasure.conversation {
-        Some(conversation) => owned.and(table.is("conversation", conversation)),
-        None => owned,
+        Some(conversation) => table.in_conversation(&erasure.owner, conversation),
+        None => table.owned_by(&erasure.owner),
     }
 }

@@ -8,21 +8,20 @@ use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::{HEADS, MESSAGES, SESSIONS};
 
 use crate::runtime::{HistoryStore, Message, NewMessage, Order, Role};
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Position, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{SqlStore, reading, writing};
-use crate::sql::table::{Cells, Record, Table};
+use crate::sql::table::{Cells, Col, Record, Typed, tables};
 use crate::sql::value::Reader;
 use crate::{
     Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Unreadable,
     Written,
 };
 
-const ORDER: &[&str] = &["created_at", "seq", "id"];
+const ORDER: &[Col<tables::Messages>] = &[Col::CREATED_AT, Col::SEQ, Col::ID];
 
 #[async_trait]
 impl HistoryStore for SqlStore<'_> {
@@ -64,8 +63,8 @@ impl HistoryStore for SqlStore<'_> {
 /// One conversation's history.
 #[derive(Clone, Copy)]
 pub(crate) struct Thread<'a> {
-    messages: &'a Table,
-    heads: &'a Table,
+    messages: Typed<'a, tables::Messages>,
+    heads: Typed<'a, tables::Heads>,
     owner: &'a Owner,
     conversation: &'a ConversationId,
 }
@@ -82,7 +81,7 @@ impl<'a> Thread<'a> {
         owner: &'a Owner,
         conversation: &'a ConversationId,
     ) -> Self {
-        let (messages, heads) = (cx.layout.table(&MESSAGES), cx.layout.table(&HEADS));
+        let (messages, heads) = (cx.layout.table(tables::Messages), cx.layout.table(tables::Heads));
         Self { messages, heads, owner, conversation }
     }
 
@@ -97,11 +96,11 @@ impl<'a> Thread<'a> {
         let mut head = self.lock_head(cx).await?;
         let newest = Select::new(self.messages, self.all_rows(), 1).only(ORDER);
         if let Some(newest) = newest.order_by(ORDER, "DESC").first(cx).await? {
-            head.seq = head.seq.max(newest.get("seq")?);
-            head.at = head.at.max(newest.time_rounded_up("created_at").unwrap_or(head.at));
+            head.seq = head.seq.max(newest.get(Col::SEQ)?);
+            head.at = head.at.max(newest.time_rounded_up(Col::CREATED_AT).unwrap_or(head.at));
         }
         let now = cx.now().await?;
-        head.at = self.messages.col("created_at").truncate(head.at.max(now));
+        head.at = self.messages.col(Col::CREATED_AT).truncate(head.at.max(now));
         let mut stored = self.stored(cx, messages).await?;
 
         let (mut rows, mut fresh) = (Vec::new(), HashSet::new());
@@ -138,27 +137,27 @@ impl<'a> Thread<'a> {
 
     /// Takes back the head that [`lock`](Self::lock) made, unless it has counted a message.
     pub(crate) async fn forget_if_unused(self, cx: &mut Cx<'_>) -> Result<()> {
-        let unused = self.heads.is("id", &self.head_id()).and(self.heads.is("seq", &0_i64));
+        let unused = self.heads.is(Col::ID, &self.head_id()).and(self.heads.is(Col::SEQ, &0_i64));
         cx.delete(self.heads, unused).await.map(drop)
     }
 
     /// Whether any row is from `time` on, whoever wrote it and hidden or not.
     pub(crate) async fn has_message_since(self, cx: &mut Cx<'_>, time: Timestamp) -> Result<bool> {
-        let old = self.messages.col("created_at").is_before("<", time);
-        cx.exists(self.messages, self.all_rows().and(sql!("NOT ({old})", old))).await
+        let old = self.messages.col(Col::CREATED_AT).is_before("<", time);
+        cx.exists(&self.messages, self.all_rows().and(sql!("NOT ({old})", old))).await
     }
 
     /// Deletes every row of a conversation that is locked, and its head.
     pub(crate) async fn remove(self, cx: &mut Cx<'_>) -> Result<()> {
         cx.delete(self.messages, self.all_rows()).await?;
-        cx.delete(self.heads, self.heads.is("id", &self.head_id())).await.map(drop)
+        cx.delete(self.heads, self.heads.is(Col::ID, &self.head_id())).await.map(drop)
     }
 
     async fn touch_session(self, cx: &mut Cx<'_>, now: Timestamp) -> Result<()> {
-        let Some(sessions) = cx.layout.enabled(&SESSIONS) else { return Ok(()) };
-        let this = sessions.owned_by(self.owner).and(sessions.is("id", self.conversation));
-        let behind = this.and(sessions.col("updated_at").is_before("<", now));
-        cx.update(sessions, &Cells::new().set("updated_at", &now), behind).await.map(drop)
+        let Some(sessions) = cx.layout.enabled(tables::Sessions) else { return Ok(()) };
+        let this = sessions.owned_by(self.owner).and(sessions.is(Col::ID, self.conversation));
+        let behind = this.and(sessions.col(Col::UPDATED_AT).is_before("<", now));
+        cx.update(sessions, &Cells::new().set(Col::UPDATED_AT, &now), behind).await.map(drop)
     }
 
     async fn page(
@@ -182,7 +181,7 @@ impl<'a> Thread<'a> {
         loop {
             let next =
                 visible.clone().past(cx.dialect, ORDER, Order::OldestFirst, last.as_ref())?;
-            let tool = next.first(cx).await?.filter(|row| row.get("role") == Ok(Role::Tool));
+            let tool = next.first(cx).await?.filter(|row| row.get(Col::ROLE) == Ok(Role::Tool));
             // A `with` module that rounds times could give the same row for ever.
             match tool.map(|row| Position::of(&row, ORDER)).transpose()? {
                 Some(position) if Some(&position) != last.as_ref() => last = Some(position),
@@ -199,7 +198,9 @@ impl<'a> Thread<'a> {
     }
 
     fn all_rows(self) -> Sql {
-        self.messages.owned_by(self.owner).and(self.messages.is("conversation", self.conversation))
+        self.messages
+            .owned_by(self.owner)
+            .and(self.messages.is(Col::CONVERSATION, self.conversation))
     }
 
     fn is_visible(self) -> Result<Sql> {
@@ -216,17 +217,17 @@ impl<'a> Thread<'a> {
         Ok(self.all_rows().and(self.is_visible()?))
     }
 
-    fn cells(self, message: &Message, seq: i64, internal: bool) -> Cells {
+    fn cells(self, message: &Message, seq: i64, internal: bool) -> Cells<tables::Messages> {
         let mut cells = Cells::new()
-            .set("id", &message.id)
-            .set("conversation", self.conversation)
-            .set("key", &message.key)
-            .set("role", &message.role)
-            .set("content", &message.content)
-            .set("metadata", &message.metadata)
-            .set("created_at", &message.created_at)
-            .set("seq", &seq);
-        cells.internal = internal;
+            .set(Col::ID, &message.id)
+            .set(Col::CONVERSATION, self.conversation)
+            .set(Col::KEY, &message.key)
+            .set(Col::ROLE, &message.role)
+            .set(Col::CONTENT, &message.content)
+            .set(Col::METADATA, &message.metadata)
+            .set(Col::CREATED_AT, &message.created_at)
+            .set(Col::SEQ, &seq);
+        cells.0.internal = internal;
         cells
     }
 
@@ -236,18 +237,18 @@ impl<'a> Thread<'a> {
         cx: &mut Cx<'_>,
         messages: &[NewMessage],
     ) -> Result<HashMap<Key, Message>> {
-        let keys = self.messages.col("key").is_in(messages.iter().map(|message| &message.key));
+        let keys = self.messages.col(Col::KEY).is_in(messages.iter().map(|message| &message.key));
         let visible = sql!("CASE WHEN {visible} THEN 1 ELSE 0 END", visible = self.is_visible()?);
         let select = Select::new(self.messages, self.all_rows().and(keys), messages.len());
-        let select = select.extra("(visible)", cx.dialect.to_int(visible), Reader::Int);
+        let select = select.extra(Col::extra("(visible)"), cx.dialect.to_int(visible), Reader::Int);
         let mut stored = HashMap::new();
         for row in select.all(cx).await? {
-            let key: Key = row.get("key")?;
+            let key: Key = row.get(Col::KEY)?;
             let Some(new) = messages.iter().find(|message| message.key == key) else { continue };
             let message = match read_message(&row) {
-                Ok(message) if row.get("(visible)")? => message,
+                Ok(message) if row.get(Col::extra("(visible)"))? => message,
                 // What the app has hidden must not reach the agent, so it gets its own words back.
-                _ => Message { id: row.get("id")?, ..new.to_message(row.get("created_at")?) },
+                _ => Message { id: row.get(Col::ID)?, ..new.to_message(row.get(Col::CREATED_AT)?) },
             };
             stored.insert(key, message);
         }
@@ -260,13 +261,16 @@ impl<'a> Thread<'a> {
         keys: &HashSet<&Key>,
         stored: &mut HashMap<Key, Message>,
     ) -> Result<()> {
-        if self.messages.col("id").is_assigned() {
-            let filter = self.all_rows().and(self.messages.col("key").is_in(keys.iter().copied()));
-            for row in
-                Select::new(self.messages, filter, usize::MAX).only(&["id", "key"]).all(cx).await?
+        if self.messages.col(Col::ID).is_assigned() {
+            let filter =
+                self.all_rows().and(self.messages.col(Col::KEY).is_in(keys.iter().copied()));
+            for row in Select::new(self.messages, filter, usize::MAX)
+                .only(&[Col::ID, Col::KEY])
+                .all(cx)
+                .await?
             {
-                if let Some(message) = stored.get_mut(&row.get::<Key>("key")?) {
-                    message.id = row.get("id")?;
+                if let Some(message) = stored.get_mut(&row.get::<Key>(Col::KEY)?) {
+                    message.id = row.get(Col::ID)?;
                 }
             }
         }
@@ -293,33 +297,33 @@ impl<'a> Thread<'a> {
         format!("{:032x}", Digest::of_parts(&parts).short())
     }
 
-    fn select_head(self) -> Select<'a> {
-        Select::new(self.heads, self.heads.is("id", &self.head_id()), 1).lock(Lock::Wait)
+    fn select_head(self) -> Select<'a, tables::Heads> {
+        Select::new(self.heads, self.heads.is(Col::ID, &self.head_id()), 1).lock(Lock::Wait)
     }
 
     async fn lock_head(self, cx: &mut Cx<'_>) -> Result<Head> {
         self.lock(cx).await?;
         let row = self.select_head().first(cx).await?.ok_or_else(|| Error::not_found("head"))?;
-        Ok(Head { seq: row.get("seq")?, at: row.get("appended_at")? })
+        Ok(Head { seq: row.get(Col::SEQ)?, at: row.get(Col::APPENDED_AT)? })
     }
 
     async fn write_head(self, cx: &mut Cx<'_>, head: &Head, on_conflict: OnConflict) -> Result<()> {
         let cells = Cells::new()
-            .set("id", &self.head_id())
-            .set("conversation", self.conversation)
-            .set("seq", &head.seq)
-            .set("appended_at", &head.at);
+            .set(Col::ID, &self.head_id())
+            .set(Col::CONVERSATION, self.conversation)
+            .set(Col::SEQ, &head.seq)
+            .set(Col::APPENDED_AT, &head.at);
         cx.insert(self.heads, &[self.heads.row(self.owner, &cells)?], on_conflict).await
     }
 }
 
-fn read_message(row: &Record<'_>) -> Result<Message, Unreadable> {
+fn read_message(row: &Record<'_, tables::Messages>) -> Result<Message, Unreadable> {
     Ok(Message {
-        id: row.get("id")?,
-        key: row.get("key")?,
-        role: row.get("role")?,
-        content: row.get("content")?,
-        metadata: row.get("metadata")?,
-        created_at: row.get("created_at")?,
+        id: row.get(Col::ID)?,
+        key: row.get(Col::KEY)?,
+        role: row.get(Col::ROLE)?,
+        content: row.get(Col::CONTENT)?,
+        metadata: row.get(Col::METADATA)?,
+        created_at: row.get(Col::CREATED_AT)?,
     })
 }

@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 
 use async_trait::async_trait;
-use storewright_roles::{APPROVALS, INBOUND_LANES, Shape, TOOL_STEPS};
+use storewright_roles::Shape;
 
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::{
-    ApprovalState, Begun, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore,
+    ApprovalState, Begun, Direction, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore,
 };
 use crate::sql::conn::scalars;
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Position, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{SqlStore, reading, writing};
-use crate::sql::table::{Cells, Record, Table};
+use crate::sql::table::{Cells, Col, Record, Typed, tables};
 use crate::{Error, Json, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable, Written};
 
 #[async_trait]
@@ -62,15 +62,15 @@ async fn begin(cx: &mut Cx<'_>, owner: &Owner, call: &ToolCall) -> Result<Begun>
 }
 
 async fn save(cx: &mut Cx<'_>, owner: &Owner, call: &ToolCall, result: &Json) -> Result<Saved> {
-    let table = cx.layout.table(&TOOL_STEPS);
+    let table = cx.layout.table(tables::ToolSteps);
     Ok(match record(cx, owner, call, Some(result)).await? {
         Written::New(step) => Saved::Won(step),
         Written::Existing(step) if !step.call.matches(call) => Saved::Mismatch(step),
         Written::Existing(step) if step.result.is_some() => Saved::Lost(step),
         Written::Existing(step) => {
-            let updated_at = table.col("updated_at").truncate(cx.now().await?);
-            let changes = Cells::new().set("result", result).set("updated_at", &updated_at);
-            cx.update(table, &changes, table.is("id", &step.id)).await?;
+            let updated_at = table.col(Col::UPDATED_AT).truncate(cx.now().await?);
+            let changes = Cells::new().set(Col::RESULT, result).set(Col::UPDATED_AT, &updated_at);
+            cx.update(table, &changes, table.is(Col::ID, &step.id)).await?;
             Saved::Won(ToolStep { result: Some(result.clone()), updated_at, ..step })
         }
     })
@@ -83,18 +83,18 @@ async fn record(
     call: &ToolCall,
     result: Option<&Json>,
 ) -> Result<Written<ToolStep>> {
-    let table = cx.layout.table(&TOOL_STEPS);
+    let table = cx.layout.table(tables::ToolSteps);
     let new = ToolStep::new(owner.clone(), call.clone(), cx.now().await?);
     let cells = Cells::new()
-        .set("id", &new.id)
-        .set("conversation", &call.conversation)
-        .set("run", &call.run)
-        .set("step", &call.name)
-        .set("tool", &call.tool)
-        .set("input_digest", &call.input)
-        .set("result", &result.cloned())
-        .set("created_at", &new.created_at)
-        .set("updated_at", &new.updated_at);
+        .set(Col::ID, &new.id)
+        .set(Col::CONVERSATION, &call.conversation)
+        .set(Col::RUN, &call.run)
+        .set(Col::STEP, &call.name)
+        .set(Col::TOOL, &call.tool)
+        .set(Col::INPUT_DIGEST, &call.input)
+        .set(Col::RESULT, &result.cloned())
+        .set(Col::CREATED_AT, &new.created_at)
+        .set(Col::UPDATED_AT, &new.updated_at);
     let stored =
         Select::new(table, one_step(table, owner, &call.run, &call.name), 1).lock(Lock::Wait);
     let stored = cx.insert_once(&[table.row(owner, &cells)?], &[()], &[stored], |_| Ok(())).await?;
@@ -103,7 +103,7 @@ async fn record(
 }
 
 async fn abandon(cx: &mut Cx<'_>, owner: &Owner, run: &RunId, name: &StepName) -> Result<bool> {
-    let table = cx.layout.table(&TOOL_STEPS);
+    let table = cx.layout.table(tables::ToolSteps);
     let unfinished = one_step(table, owner, run, name).and(sql!("{table.result} IS NULL", table));
     Ok(cx.delete(table, unfinished).await? > 0)
 }
@@ -114,7 +114,7 @@ async fn get(
     run: &RunId,
     name: &StepName,
 ) -> Result<Option<ToolStep>> {
-    let table = cx.layout.table(&TOOL_STEPS);
+    let table = cx.layout.table(tables::ToolSteps);
     let row = Select::new(table, one_step(table, owner, run, name), 1).first(cx).await?;
     Ok(row.as_ref().map(read_step).transpose()?)
 }
@@ -125,20 +125,20 @@ async fn list(
     run: &RunId,
     page: &PageRequest,
 ) -> Result<Page<ToolStep>> {
-    let table = cx.layout.table(&TOOL_STEPS);
+    let table = cx.layout.table(tables::ToolSteps);
     let select = Select::new(table, one_run(table, owner, run), 1);
     select
-        .page(cx, &("tool_steps", owner, run), (&["id"], Order::OldestFirst), page, read_step)
+        .page(cx, &("tool_steps", owner, run), (&[Col::ID], Order::OldestFirst), page, read_step)
         .await
 }
 
 /// Walks the old steps from the oldest, and removes each run that nothing needs.
 async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
-    const BY_AGE: &[&str] = &["updated_at", "id"];
-    let table = cx.layout.table(&TOOL_STEPS);
-    let old = table.col("updated_at").is_before("<", purge.before);
+    const BY_AGE: &[Col<tables::ToolSteps>] = &[Col::UPDATED_AT, Col::ID];
+    let table = cx.layout.table(tables::ToolSteps);
+    let old = table.col(Col::UPDATED_AT).is_before("<", purge.before);
     let candidates = Select::new(table, table.in_scope(&purge.scope).and(&old), BATCH_ITEMS)
-        .only(&["id", "owner", "run", "updated_at"]);
+        .only(&[Col::ID, Col::OWNER, Col::RUN, Col::UPDATED_AT]);
     let (mut position, mut purged) = (None, 0);
     loop {
         let next =
@@ -146,7 +146,7 @@ async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
         let rows = next.all(cx).await?;
         let mut seen = HashSet::new();
         for row in &rows {
-            let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>("run")) else { continue };
+            let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>(Col::RUN)) else { continue };
             let steps = one_run(table, &owner, &run);
             if seen.insert((owner.clone(), run)) && !is_needed(cx, &owner, &steps, &old).await? {
                 // A step saved since the check is newer than the cut-off, and stays.
@@ -165,12 +165,13 @@ async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
 
 /// Whether a run has a recent step, or a conversation that still has work to do.
 async fn is_needed(cx: &mut Cx<'_>, owner: &Owner, steps: &Sql, old: &Sql) -> Result<bool> {
-    let table = cx.layout.table(&TOOL_STEPS);
-    let (lanes, approvals) = (cx.layout.table(&INBOUND_LANES), cx.layout.table(&APPROVALS));
-    if cx.exists(table, sql!("{steps} AND NOT ({old})", steps, old)).await? {
+    let table = cx.layout.table(tables::ToolSteps);
+    let (lanes, approvals) =
+        (cx.layout.queues(Direction::Inbound).1, cx.layout.table(tables::Approvals));
+    if cx.exists(&table, sql!("{steps} AND NOT ({old})", steps, old)).await? {
         return Ok(true);
     }
-    let column = table.col("conversation");
+    let column = table.col(Col::CONVERSATION);
     let (selected, reader) = column.select(column.sql());
     // Under a collation that merges conversations, the exact form keeps them apart.
     let exact = cx.dialect.exactly(cx.dialect.to_text(column.sql()));
@@ -185,38 +186,45 @@ async fn is_needed(cx: &mut Cx<'_>, owner: &Owner, steps: &Sql, old: &Sql) -> Re
     );
     for mut row in scalars(cx.conn, &query, &[reader]).await? {
         let Ok(conversation) = column.unfit(row.next()?) else { continue };
-        let within =
-            |table: &Table| table.owned_by(owner).and(table.is("conversation", &conversation));
-        let open = within(lanes).and(sql!("{lanes.available_at} IS NOT NULL", lanes));
-        let pending = within(approvals).and(approvals.is("state", &ApprovalState::Pending));
-        if cx.exists(lanes, open).await? || cx.exists(approvals, pending).await? {
+        let open = lanes
+            .in_conversation(owner, &conversation)
+            .and(sql!("{lanes.available_at} IS NOT NULL", lanes));
+        let pending = approvals
+            .in_conversation(owner, &conversation)
+            .and(approvals.is(Col::STATE, &ApprovalState::Pending));
+        if cx.exists(&lanes, open).await? || cx.exists(&approvals, pending).await? {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-fn one_run(table: &Table, owner: &Owner, run: &RunId) -> Sql {
-    table.owned_by(owner).and(table.is("run", run))
+fn one_run(table: Typed<'_, tables::ToolSteps>, owner: &Owner, run: &RunId) -> Sql {
+    table.owned_by(owner).and(table.is(Col::RUN, run))
 }
 
-fn one_step(table: &Table, owner: &Owner, run: &RunId, name: &StepName) -> Sql {
-    one_run(table, owner, run).and(table.is("step", name))
+fn one_step(
+    table: Typed<'_, tables::ToolSteps>,
+    owner: &Owner,
+    run: &RunId,
+    name: &StepName,
+) -> Sql {
+    one_run(table, owner, run).and(table.is(Col::STEP, name))
 }
 
-fn read_step(row: &Record<'_>) -> Result<ToolStep, Unreadable> {
+fn read_step(row: &Record<'_, tables::ToolSteps>) -> Result<ToolStep, Unreadable> {
     Ok(ToolStep {
-        id: row.get("id")?,
+        id: row.get(Col::ID)?,
         owner: row.owner()?,
         call: ToolCall {
-            conversation: row.get("conversation")?,
-            run: row.get("run")?,
-            name: row.get("step")?,
-            tool: row.get("tool")?,
-            input: row.get("input_digest")?,
+            conversation: row.get(Col::CONVERSATION)?,
+            run: row.get(Col::RUN)?,
+            name: row.get(Col::STEP)?,
+            tool: row.get(Col::TOOL)?,
+            input: row.get(Col::INPUT_DIGEST)?,
         },
-        result: row.get("result")?,
-        created_at: row.get("created_at")?,
-        updated_at: row.get("updated_at")?,
+        result: row.get(Col::RESULT)?,
+        created_at: row.get(Col::CREATED_AT)?,
+        updated_at: row.get(Col::UPDATED_AT)?,
     })
 }

@@ -11,6 +11,7 @@ use crate::runtime::{
 };
 use crate::sql::query::Cx;
 use crate::sql::store::{SqlStore, writing};
+use crate::sql::table::Col;
 use crate::{Error, Result};
 
 #[async_trait]
@@ -75,12 +76,12 @@ async fn absorb(
         return Ok(lane.head_seq);
     }
     let behind = tables.open_from(&lane.id, lane.head_seq.saturating_add(1), ids.len());
-    let behind = behind.only(&["id", "seq"]).all(cx).await?;
-    let found = behind.iter().map(|row| row.get("id")).collect::<Result<Vec<ItemId>, _>>()?;
+    let behind = behind.only(&[Col::ID, Col::SEQ]).all(cx).await?;
+    let found = behind.iter().map(|row| row.get(Col::ID)).collect::<Result<Vec<ItemId>, _>>()?;
     let Some(last) = behind.last().filter(|_| found == ids) else {
         return Err(Error::conflict("the absorbed items are not the next ones waiting"));
     };
     let ending = Ending::Done { by: None, receipt: None };
-    tables.finish(cx, tables.items.col("id").is_in(ids), ending, 0, now).await?;
-    Ok(last.get("seq")?)
+    tables.finish(cx, tables.items.col(Col::ID).is_in(ids), ending, 0, now).await?;
+    Ok(last.get(Col::SEQ)?)
 }

@@ -1,7 +1,5 @@
 //! Compares a store's tables with the catalog.
 
-use storewright_roles::VERSIONS;
-
 use super::migrate::{self, Recorded};
 use super::migration::script;
 use super::{Problem, SchemaReport, Severity};
@@ -10,7 +8,7 @@ use crate::sql::catalog::{Catalog, Storage};
 use crate::sql::dialect::Dialect;
 use crate::sql::layout::{Blueprint, Layout};
 use crate::sql::query::Cx;
-use crate::sql::table::Table;
+use crate::sql::table::{Table, tables};
 
 const RUN_MIGRATE: &str = "run `migrate()`, or apply `migrations()` with the app's migrator";
 
@@ -40,7 +38,7 @@ pub(crate) async fn check(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Sche
 async fn compare(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<(Layout, SchemaReport)> {
     let catalog = Catalog::read(cx).await?;
     let layout = blueprint.layout(&catalog)?;
-    let recorded = match catalog.table(&layout.table(&VERSIONS).name) {
+    let recorded = match catalog.table(&layout.table(tables::Versions).name) {
         Some(_) => migrate::recorded(cx).await?,
         None => Default::default(),
     };

@@ -48,7 +48,7 @@ impl Findings<'_> {
         let tests: Vec<_> =
             table.telltales().map(|column| sql!("{column} IS NULL", column)).collect();
         if !tests.is_empty()
-            && table.col("id").live.is_some()
+            && table.named("id").live.is_some()
             && cx.exists(table, Sql::join(" OR ", tests)).await?
         {
             let text = "has rows that were not written through the store, which ignores them";

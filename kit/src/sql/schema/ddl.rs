@@ -2,8 +2,7 @@
 
 use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 
-use crate::sql::catalog::{IndexKey, IndexSpec};
-use crate::sql::catalog::{Storage, Width};
+use crate::sql::catalog::{IndexKey, IndexSpec, Storage, Width};
 use crate::sql::dialect::Dialect;
 use crate::sql::table::{Column, Table, Wire};
 
@@ -19,7 +18,7 @@ impl Table {
 
     fn index(&self, index: &Index, columns: &[&str]) -> IndexSpec {
         // The `owner` column is missing where a parent row or the mapping tells the owner.
-        let columns: Vec<_> = columns.iter().filter_map(|name| self.get(name)).collect();
+        let columns: Vec<_> = columns.iter().filter_map(|name| self.find(name)).collect();
         let key = |column: &&Column| IndexKey {
             column: column.name.clone(),
             expr: column.index_expr(),
@@ -53,7 +52,7 @@ impl Table {
             rows_column: match index.rows {
                 Rows::All => String::new(),
                 Rows::Null(name) | Rows::NotNull(name) | Rows::Equal(name, _) => {
-                    self.col(name).name.clone()
+                    self.named(name).name.clone()
                 }
             },
         }

@@ -12,7 +12,7 @@ use crate::sql::dialect::{Dialect, OnConflict};
 use crate::sql::layout::{Blueprint, Layout};
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::Sql;
-use crate::sql::table::{Record, Table};
+use crate::sql::table::{Col, Record, Table, tables};
 
 /// A role's row in the table of versions.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ pub(crate) async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()
     if let Some(lock) = cx.dialect.migration_lock() {
         cx.conn.script(lock).await?;
     }
-    let versions = cx.layout.table(&VERSIONS);
+    let versions = cx.layout.table(tables::Versions);
     let exists = cx.dialect.describe(cx.conn, &versions.name).await?.is_some();
     let recorded = if exists { recorded(cx).await? } else { HashMap::new() };
     for table in cx.layout.tables() {
@@ -53,12 +53,13 @@ pub(crate) async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()
 }
 
 pub(super) async fn recorded(cx: &mut Cx<'_>) -> Result<HashMap<String, Recorded>> {
-    let rows =
-        Select::new(cx.layout.table(&VERSIONS), Sql::truth(true), usize::MAX).all(cx).await?;
-    let entry = |row: &Record<'_>| {
+    let rows = Select::new(cx.layout.table(tables::Versions), Sql::truth(true), usize::MAX)
+        .all(cx)
+        .await?;
+    let entry = |row: &Record<'_, tables::Versions>| {
         let recorded =
-            Recorded { version: row.get("version")?, oldest_code: row.get("oldest_code")? };
-        Ok((row.get("id")?, recorded))
+            Recorded { version: row.get(Col::VERSION)?, oldest_code: row.get(Col::OLDEST_CODE)? };
+        Ok((row.get(Col::ID)?, recorded))
     };
     rows.iter().map(entry).collect()
 }
@@ -70,10 +71,10 @@ pub(super) fn version_key(table: &Table) -> String {
 /// Every statement is repeatable, and the version is recorded last, so a run that was interrupted
 /// resumes even where DDL commits by itself.
 pub(super) fn first_version(dialect: &dyn Dialect, layout: &Layout, table: &Table) -> Migration {
-    let versions = layout.table(&VERSIONS);
+    let versions = layout.table(tables::Versions);
     let (key, versions_name) = (version_key(table), dialect.table(&versions.name));
     let columns: Vec<_> = versions.columns.iter().map(|column| column.quoted.as_str()).collect();
-    let id = &versions.col("id").quoted;
+    let id = &versions.col(Col::ID).quoted;
     let record = format!(
         "INSERT INTO {versions_name} ({}) VALUES ('{key}', 1, 1){}",
         columns.join(", "),

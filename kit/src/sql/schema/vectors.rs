@@ -15,7 +15,7 @@ pub(crate) fn vector_migrations(
     layout: &Layout,
     options: &Options,
 ) -> Vec<Migration> {
-    let tables = [&DOCUMENT_VECTORS, &NODE_VECTORS].map(|role| layout.enabled(role));
+    let tables = [&DOCUMENT_VECTORS, &NODE_VECTORS].map(|role| layout.holding(role));
     let embedder = options.embedder.as_deref().filter(|_| dialect.has_pgvector());
     let Some(embedder) = embedder.filter(|_| tables.iter().any(Option::is_some)) else {
         return Vec::new();

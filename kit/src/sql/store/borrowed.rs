@@ -8,8 +8,7 @@ use std::sync::{Arc, PoisonError, Weak};
 
 use tokio::sync::Mutex;
 
-use crate::sql::conn::Bracket;
-use crate::sql::conn::{Conn, Fault, Mode, Operation, Output, Symptom};
+use crate::sql::conn::{Bracket, Conn, Fault, Mode, Operation, Output, Symptom};
 use crate::sql::value::Database;
 use crate::{Detail, Error, Result};
 

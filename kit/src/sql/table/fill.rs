@@ -2,7 +2,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::Cells;
+use super::Values;
 use crate::sql::value::Value;
 use crate::{Json, Owner};
 
@@ -10,7 +10,7 @@ use crate::{Json, Owner};
 #[derive(Clone, Copy)]
 pub struct Fill<'a> {
     pub(crate) owner: &'a Owner,
-    pub(crate) cells: &'a Cells,
+    pub(crate) cells: &'a Values,
 }
 
 impl Fill<'_> {

@@ -6,8 +6,7 @@ use storewright_roles::Shape;
 
 use super::Fill;
 use crate::OwnerKind;
-use crate::sql::value::{Bind, Reader};
-use crate::sql::value::{Convert, Misfit, TableName, Value};
+use crate::sql::value::{Bind, Convert, Misfit, Reader, TableName, Value};
 
 /// One role on one of the app's tables.
 #[derive(Clone)]

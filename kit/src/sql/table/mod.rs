@@ -4,29 +4,31 @@ mod column;
 mod fill;
 mod fit;
 mod mapping;
+mod names;
 mod overflow;
 mod owner;
 mod record;
 mod sharing;
 mod size;
+mod typed;
 
 use storewright_roles::{self as roles, Kind, Need, Role};
 
 pub(crate) use column::Column;
 pub use fill::Fill;
 pub use mapping::{AppColumn, Filler, Format, Mapping, OwnedBy, Wire};
-pub(crate) use record::{Cells, Record};
+pub(crate) use names::{Col, TableDef, tables};
+pub(crate) use record::{Cells, Decoded, Record, Values};
 pub(crate) use size::SizeClass;
+pub(crate) use typed::Typed;
 
 use self::overflow::Overflow;
 use self::owner::Ownership;
-use crate::Digest;
 use crate::sql::catalog::{LiveTable, Storage};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Fragment, Sql};
-use crate::sql::value::Datum;
 use crate::sql::value::{TableName, Value};
-use crate::{Error, Owner, Result};
+use crate::{Digest, Error, Owner, Result};
 
 pub(crate) struct Table {
     pub(crate) role: &'static Role,
@@ -134,13 +136,13 @@ impl Table {
     }
 
     /// The role's column `name`, if this table has it.
-    pub(crate) fn get(&self, name: &str) -> Option<&Column> {
+    pub(crate) fn find(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.spec.name == name)
     }
 
     /// The role's column `name`, which every table of the role has.
-    pub(crate) fn col(&self, name: &str) -> &Column {
-        self.get(name).unwrap_or(&self.absent)
+    pub(crate) fn named(&self, name: &str) -> &Column {
+        self.find(name).unwrap_or(&self.absent)
     }
 
     pub(crate) fn index_name(&self, index: &str) -> String {
@@ -155,12 +157,7 @@ impl Table {
 
     /// Its primary key, less the owner where no column holds it.
     pub(crate) fn primary_key(&self) -> impl Iterator<Item = &Column> {
-        self.role.primary_key().iter().filter_map(|name| self.get(name))
-    }
-
-    /// Rows whose column `name` is exactly `value`.
-    pub(crate) fn is(&self, name: &str, value: &impl Datum) -> Sql {
-        self.col(name).is(value.to_value())
+        self.role.primary_key().iter().filter_map(|name| self.find(name))
     }
 
     /// The app's columns that hide rows, each with a value that the mapping gives.
@@ -180,11 +177,11 @@ impl Table {
     }
 
     /// Binds a new row of `owner`, or says which column cannot hold it.
-    pub(crate) fn encode(&self, owner: &Owner, cells: &Cells) -> Result<Encoded> {
-        let mut overflow = self.get("overflow").map(|_| Overflow::default());
+    pub(crate) fn encode(&self, owner: &Owner, cells: &Values) -> Result<Encoded> {
+        let mut overflow = self.find("overflow").map(|_| Overflow::default());
         let mut row = Encoded::from_iter(self.owner_cell(owner)?);
         for (name, value) in cells.iter() {
-            match (self.get(name), &mut overflow) {
+            match (self.find(name), &mut overflow) {
                 (Some(column), _) if column.is_assigned() => {}
                 (Some(column), overflow) => {
                     let bound = column.bind(value.clone()).or_else(|misfit| {
@@ -204,7 +201,7 @@ impl Table {
             }
         }
         if let Some(overflow) = overflow {
-            row.push(self.col("overflow").assign(overflow.into_value())?);
+            row.push(self.named("overflow").assign(overflow.into_value())?);
         }
         self.encode_app_columns(&Fill { owner, cells }, &mut row)?;
         Ok(row)
@@ -225,11 +222,11 @@ impl Table {
     }
 
     /// Binds the changes to an existing row.
-    pub(crate) fn encode_changes(&self, cells: &Cells) -> Result<Encoded> {
+    pub(crate) fn encode_changes(&self, cells: &Values) -> Result<Encoded> {
         let kept = cells
             .iter()
-            .filter(|(name, value)| self.get(name).is_some() || !self.can_omit(name, value));
-        kept.map(|(name, value)| self.col(name).assign(value.clone())).collect()
+            .filter(|(name, value)| self.find(name).is_some() || !self.can_omit(name, value));
+        kept.map(|(name, value)| self.named(name).assign(value.clone())).collect()
     }
 
     fn can_omit(&self, name: &str, value: &Value) -> bool {
@@ -247,9 +244,5 @@ impl Fragment for Table {
     fn write(&self, out: &mut Sql) {
         out.push_raw(&self.quoted);
         out.push_raw(self.size.comment());
-    }
-
-    fn write_member(&self, member: &str, out: &mut Sql) {
-        self.col(member).write(out);
     }
 }

@@ -2,7 +2,7 @@
 
 use storewright_roles::Kind;
 
-use super::{Column, Mapping, OwnedBy, Record, Table, app_only};
+use super::{Col, Column, Mapping, OwnedBy, Record, Table, TableDef, app_only};
 use crate::sql::catalog::LiveTable;
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Sql, sql};
@@ -87,11 +87,16 @@ impl Table {
             _ if !self.serves(owner) => Sql::truth(false),
             Ownership::Only(_) => Sql::truth(true),
             Ownership::Parent(parent) => {
-                let found = self.find_parent(parent, owner, self.col("conversation").sql());
+                let found = self.find_parent(parent, owner, self.named("conversation").sql());
                 sql!("EXISTS ({found})", found)
             }
-            _ => self.col("owner").is(self.owner_value(owner)),
+            _ => self.named("owner").is(self.owner_value(owner)),
         })
+    }
+
+    /// The rows of one conversation of `owner`.
+    pub(crate) fn in_conversation(&self, owner: &Owner, conversation: &impl Datum) -> Sql {
+        self.owned_by(owner).and(self.named("conversation").is(conversation.to_value()))
     }
 
     pub(crate) fn in_scope(&self, scope: &Scope) -> Sql {
@@ -109,7 +114,7 @@ impl Table {
         conversation: &ConversationId,
     ) -> Result<Option<Sql>> {
         let Some(parent) = self.parent() else { return Ok(None) };
-        let (_, key) = self.col("conversation").assign(conversation.to_value())?;
+        let (_, key) = self.named("conversation").assign(conversation.to_value())?;
         Ok(Some(self.find_parent(parent, owner, key)))
     }
 
@@ -121,7 +126,7 @@ impl Table {
             dialect.quote(&parent.key)
         ));
         let mut same = sql!("{key} = {conversation}", key, conversation);
-        if self.col("conversation").shape == storewright_roles::Shape::Text {
+        if self.named("conversation").shape == storewright_roles::Shape::Text {
             let (key, conversation) = (dialect.exactly(key), dialect.exactly(conversation));
             same = same.and(sql!("{key} = {conversation}", key, conversation));
         }
@@ -144,19 +149,19 @@ impl Table {
             Ownership::Only(_) => "its one declared owner".to_owned(),
             Ownership::Parent(parent) => format!("owners of kind `{}`", parent.kind),
             Ownership::Kind(kind) if !self.serves(owner) => format!("owners of kind `{kind}`"),
-            _ => return self.col("owner").assign(self.owner_value(owner)).map(Some),
+            _ => return self.named("owner").assign(self.owner_value(owner)).map(Some),
         };
         Err(Error::invalid("owner", format!("`{}` serves only {served}", self.name.name)))
     }
 }
 
-impl Record<'_> {
+impl<R: TableDef> Record<'_, R> {
     pub(crate) fn owner(&self) -> Result<Owner, Unreadable> {
         match &self.table.owner {
             Ownership::Only(owner) => Ok(owner.clone()),
-            Ownership::Kind(kind) => Owner::new(*kind, self.get::<String>("owner")?)
-                .map_err(|_| self.unreadable("owner", "is not an owner's id")),
-            _ => self.get("owner"),
+            Ownership::Kind(kind) => Owner::new(*kind, self.get::<String>(Col::OWNER)?)
+                .map_err(|_| self.unreadable(Col::OWNER, "is not an owner's id")),
+            _ => self.get(Col::OWNER),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! A row's values by the names of its role's columns: going in, and coming out.
 
 use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -8,46 +10,53 @@ use serde::de::DeserializeOwned;
 use storewright_roles::Kind;
 
 use super::overflow::Overflow;
-use super::{Format, Table};
+use super::{Col, Format, Table, TableDef, Typed};
 use crate::sql::value::{Datum, Misfit, Value};
 use crate::{Detail, Error, Json, Unreadable};
 
-/// Values to write.
+/// Values by the names of their columns.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Cells {
+pub(crate) struct Values {
     values: Vec<(&'static str, Value)>,
     /// The row is not for the app's customers to see.
     pub(crate) internal: bool,
 }
 
-/// A row that was read.
-pub(crate) struct Record<'t> {
-    pub(crate) table: &'t Table,
-    cells: Vec<(&'static str, Result<Value, Misfit>)>,
+/// Values to write to the table `R`.
+#[derive(Clone)]
+pub(crate) struct Cells<R>(pub(crate) Values, PhantomData<R>);
+
+/// The cells of a row that was read. One that cannot be decoded fails no other.
+pub(crate) type Decoded = Vec<(&'static str, Result<Value, Misfit>)>;
+
+/// A row that was read from the table `R`.
+pub(crate) struct Record<'t, R> {
+    pub(crate) table: Typed<'t, R>,
+    cells: Decoded,
     /// The app's integer times as stored, which a timestamp may be too coarse or too small for.
     pub(crate) ticks: Vec<(&'static str, i128)>,
 }
 
-impl Cells {
+impl<R: TableDef> Cells<R> {
     pub(crate) fn new() -> Self {
-        Self::default()
+        Self(Values::default(), PhantomData)
     }
 
-    pub(crate) fn set(mut self, name: &'static str, value: &impl Datum) -> Self {
-        self.values.push((name, value.to_value()));
+    pub(crate) fn set(mut self, column: Col<R>, value: &impl Datum) -> Self {
+        self.0.values.push((column.name, value.to_value()));
         self
     }
 
     /// Keeps a structure in a JSON column.
-    pub(crate) fn pack(self, name: &'static str, value: &impl Serialize) -> Self {
-        self.set(name, &serde_json::to_value(value).ok().map(Json::unchecked))
+    pub(crate) fn pack(self, column: Col<R>, value: &impl Serialize) -> Self {
+        self.set(column, &serde_json::to_value(value).ok().map(Json::unchecked))
     }
 
     /// These, and those of `others` whose columns have no value here.
     pub(crate) fn or(mut self, others: &Self) -> Self {
         for (name, value) in others.iter() {
             if self.get(name).is_none() {
-                self.values.push((name, value.clone()));
+                self.0.values.push((name, value.clone()));
             }
         }
         self
@@ -55,10 +64,19 @@ impl Cells {
 
     /// Those that `before` does not have, if any.
     pub(crate) fn changed_from(mut self, before: &Self) -> Option<Self> {
-        self.values.retain(|(name, value)| before.get(name) != Some(value));
-        (!self.values.is_empty()).then_some(self)
+        self.0.values.retain(|(name, value)| before.get(name) != Some(value));
+        (!self.0.values.is_empty()).then_some(self)
     }
+}
 
+impl<R> Deref for Cells<R> {
+    type Target = Values;
+    fn deref(&self) -> &Values {
+        &self.0
+    }
+}
+
+impl Values {
     pub(crate) fn get(&self, name: &str) -> Option<&Value> {
         self.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
     }
@@ -77,11 +95,11 @@ impl Cells {
     }
 }
 
-impl Table {
+impl<'t, R: TableDef> Typed<'t, R> {
     /// What would be read back once `cells` are written: an app's columns may keep less of a time
     /// or a failure.
-    pub(crate) fn as_kept(&self, cells: &Cells) -> Record<'_> {
-        let kept = |(name, value): (&'static str, &Value)| match self.get(name) {
+    pub(crate) fn as_kept(self, cells: &Cells<R>) -> Record<'t, R> {
+        let kept = |(name, value): (&'static str, &Value)| match self.find(name) {
             Some(column) if matches!(column.spec.kind, Kind::Time | Kind::Failure) => {
                 (name, column.fit(value.clone()).and_then(|stored| column.unfit(stored)))
             }
@@ -91,73 +109,78 @@ impl Table {
     }
 }
 
-impl<'t> Record<'t> {
+impl<'t, R: TableDef> Record<'t, R> {
+    pub(crate) fn new(table: Typed<'t, R>, cells: Decoded) -> Self {
+        Self { table, cells: table.with_overflow(cells), ticks: Vec::new() }
+    }
+
+    /// The value of a role's column or of an extra one. One that was not selected is NULL.
+    pub(crate) fn get<T: Datum>(&self, column: Col<R>) -> Result<T, Unreadable> {
+        let value = cell(&self.cells, column.name).cloned().unwrap_or(Ok(Value::Null));
+        value.and_then(T::from_value).map_err(|misfit| self.unreadable(column, misfit))
+    }
+
+    /// The integer in a time column of the app's, if it holds one.
+    pub(crate) fn ticks(&self, column: Col<R>) -> Option<i128> {
+        self.ticks.iter().find(|(known, _)| *known == column.name).map(|(_, ticks)| *ticks)
+    }
+
+    /// The earliest time that the store can write to `column` without sorting before this row,
+    /// unless the row's own cannot be read.
+    pub(crate) fn time_rounded_up(&self, column: Col<R>) -> Option<Timestamp> {
+        let time: Timestamp = self.get(column).ok()?;
+        let counts_nanos = matches!(self.table.col(column).format, Format::Epoch(1));
+        let was_cut = counts_nanos && self.ticks(column) > Some(time.as_nanosecond());
+        Timestamp::from_microsecond(time.as_microsecond() + i64::from(was_cut)).ok()
+    }
+
+    /// Reads back [`Cells::pack`]. NULL counts as JSON's.
+    pub(crate) fn unpack<T: DeserializeOwned>(&self, column: Col<R>) -> Result<T, Unreadable> {
+        let json = self.get::<Option<Json>>(column)?;
+        let value = T::deserialize(json.as_ref().map_or(&serde_json::Value::Null, Json::value));
+        value.map_err(|_| self.unreadable(column, "does not hold the JSON that the store writes"))
+    }
+
+    pub(crate) fn unreadable(&self, column: Col<R>, reason: impl fmt::Display) -> Unreadable {
+        let id = cell(&self.cells, "id").cloned().and_then(|id| id.and_then(Value::into_text).ok());
+        let reason = match self.table.get(column) {
+            Some(column) => format!("{column} {reason}"),
+            None => format!("`{}` {reason}", column.name),
+        };
+        Unreadable::new(id.unwrap_or_default(), reason)
+    }
+}
+
+impl Table {
     /// Puts back whatever overflowed.
-    pub(crate) fn new(table: &'t Table, cells: Vec<(&'static str, Result<Value, Misfit>)>) -> Self {
-        let mut record = Self { table, cells, ticks: Vec::new() };
-        let overflow = match record.cell("overflow") {
+    fn with_overflow(&self, mut cells: Decoded) -> Decoded {
+        let overflow = match cell(&cells, "overflow") {
             Some(Ok(Value::Json(envelope))) => Overflow::read(envelope),
             Some(Err(misfit)) => Err(misfit.clone()),
-            _ => return record,
+            _ => return cells,
         };
         match overflow {
             Ok(mut overflow) => {
-                for spec in table.role.columns {
-                    let shows = record.cell(spec.name).and_then(|cell| cell.as_ref().ok());
+                for spec in self.role.columns {
+                    let shows = cell(&cells, spec.name).and_then(|cell| cell.as_ref().ok());
                     if let Some(whole) = overflow.restore(spec.name, spec.kind, shows) {
-                        record.cells.insert(0, (spec.name, whole));
+                        cells.insert(0, (spec.name, whole));
                     }
                 }
             }
             // Any of the large values may be only a readable form.
             Err(misfit) => {
                 let misfit = Misfit::new(format!("has an `overflow` that {misfit}"));
-                let large = table.role.columns.iter().filter(|spec| spec.kind.is_large());
-                record.cells.splice(..0, large.map(|spec| (spec.name, Err(misfit.clone()))));
+                let large = self.role.columns.iter().filter(|spec| spec.kind.is_large());
+                cells.splice(..0, large.map(|spec| (spec.name, Err(misfit.clone()))));
             }
         }
-        record
+        cells
     }
+}
 
-    fn cell(&self, name: &str) -> Option<&Result<Value, Misfit>> {
-        self.cells.iter().find(|(known, _)| *known == name).map(|(_, cell)| cell)
-    }
-
-    /// The value of a role's column or of an extra one. One that was not selected is NULL.
-    pub(crate) fn get<T: Datum>(&self, name: &str) -> Result<T, Unreadable> {
-        let value = self.cell(name).cloned().unwrap_or(Ok(Value::Null));
-        value.and_then(T::from_value).map_err(|misfit| self.unreadable(name, misfit))
-    }
-
-    /// The integer in the app's time column `name`, if it holds one.
-    pub(crate) fn ticks(&self, name: &str) -> Option<i128> {
-        self.ticks.iter().find(|(known, _)| *known == name).map(|(_, ticks)| *ticks)
-    }
-
-    /// The earliest time that the store can write to the column `name` without sorting before
-    /// this row, unless the row's own cannot be read.
-    pub(crate) fn time_rounded_up(&self, name: &str) -> Option<Timestamp> {
-        let time: Timestamp = self.get(name).ok()?;
-        let counts_nanos = matches!(self.table.col(name).format, Format::Epoch(1));
-        let was_cut = counts_nanos && self.ticks(name) > Some(time.as_nanosecond());
-        Timestamp::from_microsecond(time.as_microsecond() + i64::from(was_cut)).ok()
-    }
-
-    /// Reads back [`Cells::pack`]. NULL counts as JSON's.
-    pub(crate) fn unpack<T: DeserializeOwned>(&self, name: &str) -> Result<T, Unreadable> {
-        let json = self.get::<Option<Json>>(name)?;
-        let value = T::deserialize(json.as_ref().map_or(&serde_json::Value::Null, Json::value));
-        value.map_err(|_| self.unreadable(name, "does not hold the JSON that the store writes"))
-    }
-
-    pub(crate) fn unreadable(&self, name: &str, reason: impl fmt::Display) -> Unreadable {
-        let id = self.cell("id").cloned().and_then(|id| id.and_then(Value::into_text).ok());
-        let reason = match self.table.get(name) {
-            Some(column) => format!("{column} {reason}"),
-            None => format!("`{name}` {reason}"),
-        };
-        Unreadable::new(id.unwrap_or_default(), reason)
-    }
+fn cell<'c>(cells: &'c Decoded, name: &str) -> Option<&'c Result<Value, Misfit>> {
+    cells.iter().find(|(known, _)| *known == name).map(|(_, cell)| cell)
 }
 
 impl From<Unreadable> for Error {

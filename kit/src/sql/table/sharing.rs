@@ -31,13 +31,13 @@ impl Table {
     /// app's own columns can show who said it and in what words.
     pub(crate) fn is_for_customers(&self, role: &Role, content: &Json) -> bool {
         !matches!(role, Role::System | Role::Tool)
-            && self.col("role").bind(role.to_value()).is_ok()
-            && (!self.col("content").is_prose() || words(content.value()).is_some())
+            && self.named("role").bind(role.to_value()).is_ok()
+            && (!self.named("content").is_prose() || words(content.value()).is_some())
     }
 
     /// Whether only what the store wrote counts as a record, as in an outbox with older rows.
     pub(crate) fn ignores_app_rows(&self) -> bool {
-        self.role.mappable == Mappable::Yes && self.col("id").spec.kind == Kind::Id
+        self.role.mappable == Mappable::Yes && self.named("id").spec.kind == Kind::Id
     }
 
     /// The columns that are NULL in rows which are no records: those that it
@@ -62,7 +62,7 @@ impl Table {
 
     /// `filter`, without the rows that no id can pick out. SQLite lets a primary key be NULL.
     pub(crate) fn with_ids(&self, filter: Sql) -> Sql {
-        filter.and(sql!("{table.id} IS NOT NULL", table = self))
+        filter.and(sql!("{id} IS NOT NULL", id = self.named("id")))
     }
 
     /// An app's ids may be unique across owners. Those of its messages may also be unique only
@@ -73,7 +73,7 @@ impl Table {
             false => self.role.primary_key(),
         };
         let part = |name: &Option<String>| {
-            let parts = parts.iter().filter_map(|part| self.get(part));
+            let parts = parts.iter().filter_map(|part| self.find(part));
             let mut parts = parts.filter(|part| !part.normalized);
             let found = parts.find(|part| name.is_some() && part.live_name() == name.as_deref());
             found.map(|column| column.spec.name)

@@ -15,6 +15,8 @@ use crate::{Actor, ConversationId, Digest, FailureText, Json, Key, Owner, RunId,
 
 /// What a store reads from a column or writes to one.
 pub(crate) trait Datum: Sized {
+    const OPTIONAL: bool = false;
+
     fn to_value(&self) -> Value;
     fn from_value(value: Value) -> Result<Self, Misfit>;
 }
@@ -61,6 +63,8 @@ impl<T: Textual> Datum for T {
 }
 
 impl<T: Datum> Datum for Option<T> {
+    const OPTIONAL: bool = true;
+
     fn to_value(&self) -> Value {
         self.as_ref().map_or(Value::Null, T::to_value)
     }

@@ -1,7 +1,6 @@
 //! The blackboard. A row's id is its incarnation, so an expired row that is put again gets a new one.
 
 use async_trait::async_trait;
-use storewright_roles::BLACKBOARD;
 
 use crate::Feature::Blackboard;
 use crate::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
@@ -10,7 +9,7 @@ use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record, Table};
+use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::sql::value::Textual;
 use crate::{Key, Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision, Unreadable};
 
@@ -78,28 +77,28 @@ impl BlackboardStore for Optional<'_> {
     ) -> Result<bool> {
         let store = self.with(Blackboard)?;
         writing!(store, "delete_entry", |cx, owner, execution, key| async {
-            let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
-            let entry = at(table, (owner, execution), key).and(table.ahead("expires_at", now));
+            let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
+            let entry = at(table, (owner, execution), key).and(table.ahead(Col::EXPIRES_AT, now));
             Ok(cx.delete(table, entry).await? > 0)
         })
     }
 
     async fn clear_entries(&self, owner: &Owner, execution: &ExecutionId) -> Result<()> {
         writing!(self.with(Blackboard)?, "clear_entries", |cx, owner, execution| async {
-            let table = cx.layout.table(&BLACKBOARD);
+            let table = cx.layout.table(tables::Blackboard);
             cx.delete(table, on(table, (owner, execution))).await.map(drop)
         })
     }
 
     async fn purge_entries(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Blackboard)?, "purge_entries", |cx, purge| {
-            cx.purge_ended(&BLACKBOARD, "expires_at", purge)
+            cx.purge_ended(tables::Blackboard, Col::EXPIRES_AT, purge)
         })
     }
 
     async fn erase_blackboard(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Blackboard)?, "erase_blackboard", |cx, owner, limit| {
-            cx.erase_owner(&[&BLACKBOARD], owner, *limit)
+            cx.erase_owner(&[tables::Blackboard::ROLE], owner, *limit)
         })
     }
 }
@@ -118,19 +117,21 @@ async fn put(
     new: &NewEntry,
     expect: Expect,
 ) -> Result<Revised<Entry>> {
-    let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
+    let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
     let fresh = as_kept(table, new.to_entry(None, now));
-    let cells_of_fresh = cells(&fresh).set("execution", board.1).set("key", &new.key);
+    let cells_of_fresh = cells(&fresh).set(Col::EXECUTION, board.1).set(Col::KEY, &new.key);
     let row = table.row(board.0, &cells_of_fresh)?;
     let stored = Select::new(table, at(table, board, &new.key), 1);
-    let stored = stored.only(&["id", "revision", "expires_at"]).lock(Lock::Wait);
+    let stored = stored.only(&[Col::ID, Col::REVISION, Col::EXPIRES_AT]).lock(Lock::Wait);
     let stored = match expect {
         Expect::Exactly(Some(_)) => stored.first(cx).await?,
         _ => Some(cx.insert_or_lock(row, stored).await?),
     };
     let current = match stored {
-        Some(row) if row.revision("id")? == fresh.revision => return Ok(Revised::Applied(fresh)),
-        Some(row) if now < row.get("expires_at")? => Some(row.revision("id")?),
+        Some(row) if row.revision(Col::ID)? == fresh.revision => {
+            return Ok(Revised::Applied(fresh));
+        }
+        Some(row) if now < row.get(Col::EXPIRES_AT)? => Some(row.revision(Col::ID)?),
         _ => None,
     };
     if matches!(expect, Expect::Exactly(expected) if expected != current) {
@@ -142,50 +143,50 @@ async fn put(
 }
 
 async fn get(cx: &mut Cx<'_>, board: Board<'_>, key: &Key) -> Result<Option<Entry>> {
-    let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
-    let row = Select::new(table, at(table, board, key).and(table.ahead("expires_at", now)), 1)
+    let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
+    let row = Select::new(table, at(table, board, key).and(table.ahead(Col::EXPIRES_AT, now)), 1)
         .first(cx)
         .await?;
     Ok(row.as_ref().map(read).transpose()?)
 }
 
 async fn list(cx: &mut Cx<'_>, board: Board<'_>, page: &PageRequest) -> Result<Page<Entry>> {
-    let (table, now) = (cx.layout.table(&BLACKBOARD), cx.now().await?);
-    Select::new(table, on(table, board).and(table.ahead("expires_at", now)), 1)
-        .page(cx, &("entries", board.0, board.1), (&["id"], Order::OldestFirst), page, read)
+    let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
+    Select::new(table, on(table, board).and(table.ahead(Col::EXPIRES_AT, now)), 1)
+        .page(cx, &("entries", board.0, board.1), (&[Col::ID], Order::OldestFirst), page, read)
         .await
 }
 
-fn on(table: &Table, (owner, execution): Board<'_>) -> Sql {
-    table.owned_by(owner).and(table.is("execution", execution))
+fn on(table: Typed<'_, tables::Blackboard>, (owner, execution): Board<'_>) -> Sql {
+    table.owned_by(owner).and(table.is(Col::EXECUTION, execution))
 }
 
-fn at(table: &Table, board: Board<'_>, key: &Key) -> Sql {
-    on(table, board).and(table.is("key", key))
+fn at(table: Typed<'_, tables::Blackboard>, board: Board<'_>, key: &Key) -> Sql {
+    on(table, board).and(table.is(Col::KEY, key))
 }
 
-fn as_kept(table: &Table, entry: Entry) -> Entry {
+fn as_kept(table: Typed<'_, tables::Blackboard>, entry: Entry) -> Entry {
     Entry {
-        updated_at: table.col("updated_at").truncate(entry.updated_at),
-        expires_at: table.col("expires_at").truncate(entry.expires_at),
+        updated_at: table.col(Col::UPDATED_AT).truncate(entry.updated_at),
+        expires_at: table.col(Col::EXPIRES_AT).truncate(entry.expires_at),
         ..entry
     }
 }
 
-fn cells(entry: &Entry) -> Cells {
+fn cells(entry: &Entry) -> Cells<tables::Blackboard> {
     Cells::new()
-        .revision("id", entry.revision)
-        .set("value", &entry.value)
-        .set("updated_at", &entry.updated_at)
-        .set("expires_at", &entry.expires_at)
+        .revision(Col::ID, entry.revision)
+        .set(Col::VALUE, &entry.value)
+        .set(Col::UPDATED_AT, &entry.updated_at)
+        .set(Col::EXPIRES_AT, &entry.expires_at)
 }
 
-fn read(row: &Record<'_>) -> Result<Entry, Unreadable> {
+fn read(row: &Record<'_, tables::Blackboard>) -> Result<Entry, Unreadable> {
     Ok(Entry {
-        key: row.get("key")?,
-        value: row.get("value")?,
-        revision: row.revision("id")?,
-        updated_at: row.get("updated_at")?,
-        expires_at: row.get("expires_at")?,
+        key: row.get(Col::KEY)?,
+        value: row.get(Col::VALUE)?,
+        revision: row.revision(Col::ID)?,
+        updated_at: row.get(Col::UPDATED_AT)?,
+        expires_at: row.get(Col::EXPIRES_AT)?,
     })
 }

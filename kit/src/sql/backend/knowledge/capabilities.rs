@@ -1,69 +1,68 @@
 //! Capabilities. An event is written under its capability's lock, and ordered by the revision it made.
 
 use async_trait::async_trait;
-use storewright_roles::{CAPABILITIES, CAPABILITY_EVENTS, Role};
 
 use crate::Feature::Capabilities;
 use crate::knowledge::{
     Capability, CapabilityChange, CapabilityEvent, CapabilityName, CapabilityStore,
 };
 use crate::runtime::Order;
-use crate::sql::query::{BY_ID, Stored, of};
+use crate::sql::query::{Stored, by_id, of};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, tables};
 use crate::sql::value::Textual;
 use crate::{Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision, Unreadable};
 
 impl Textual for CapabilityName {}
 
 impl Stored for Capability {
-    const ROLE: &'static Role = &CAPABILITIES;
+    type Table = tables::Capabilities;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("name", &self.name)
-            .set("installed", &self.installed)
-            .pack("previous", &self.previous)
-            .pack("reviews", &self.reviews)
-            .pack("revoked", &self.revoked)
-            .pack("grants", &self.grants)
-            .revision("id", self.revision)
-            .set("updated_at", &self.updated_at)
+            .set(Col::NAME, &self.name)
+            .set(Col::INSTALLED, &self.installed)
+            .pack(Col::PREVIOUS, &self.previous)
+            .pack(Col::REVIEWS, &self.reviews)
+            .pack(Col::REVOKED, &self.revoked)
+            .pack(Col::GRANTS, &self.grants)
+            .revision(Col::ID, self.revision)
+            .set(Col::UPDATED_AT, &self.updated_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            name: row.get("name")?,
-            installed: row.get("installed")?,
-            previous: row.unpack("previous")?,
-            reviews: row.unpack("reviews")?,
-            revoked: row.unpack("revoked")?,
-            grants: row.unpack("grants")?,
-            revision: row.revision("id")?,
-            updated_at: row.get("updated_at")?,
+            name: row.get(Col::NAME)?,
+            installed: row.get(Col::INSTALLED)?,
+            previous: row.unpack(Col::PREVIOUS)?,
+            reviews: row.unpack(Col::REVIEWS)?,
+            revoked: row.unpack(Col::REVOKED)?,
+            grants: row.unpack(Col::GRANTS)?,
+            revision: row.revision(Col::ID)?,
+            updated_at: row.get(Col::UPDATED_AT)?,
         })
     }
 }
 
 impl Stored for CapabilityEvent {
-    const ROLE: &'static Role = &CAPABILITY_EVENTS;
+    type Table = tables::CapabilityEvents;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("id", &self.id)
-            .set("name", &self.name)
-            .set("actor", &self.actor)
-            .pack("action", &self.action)
-            .set("created_at", &self.created_at)
+            .set(Col::ID, &self.id)
+            .set(Col::NAME, &self.name)
+            .set(Col::ACTOR, &self.actor)
+            .pack(Col::ACTION, &self.action)
+            .set(Col::CREATED_AT, &self.created_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            id: row.get("id")?,
-            name: row.get("name")?,
-            actor: row.get("actor")?,
-            action: row.unpack("action")?,
-            created_at: row.get("created_at")?,
+            id: row.get(Col::ID)?,
+            name: row.get(Col::NAME)?,
+            actor: row.get(Col::ACTOR)?,
+            action: row.unpack(Col::ACTION)?,
+            created_at: row.get(Col::CREATED_AT)?,
         })
     }
 }
@@ -80,12 +79,13 @@ impl CapabilityStore for Optional<'_> {
             self.with(Capabilities)?,
             "change_capability",
             |cx, owner, change, expected| async {
-                let place = of(owner).with("name", &change.name);
+                let place = of(owner).with(Col::NAME, &change.name);
                 let changed =
                     cx.decide(place, |current, now| change.apply(current, *expected, now)).await?;
                 if let Revised::Applied(capability) = &changed {
                     let event = change.to_event(capability.updated_at);
-                    cx.add(of(owner).with("number", &capability.revision.number), &event).await?;
+                    cx.add(of(owner).with(Col::NUMBER, &capability.revision.number), &event)
+                        .await?;
                 }
                 Ok(changed)
             }
@@ -94,13 +94,13 @@ impl CapabilityStore for Optional<'_> {
 
     async fn capability(&self, owner: &Owner, name: &CapabilityName) -> Result<Option<Capability>> {
         reading!(self.with(Capabilities)?, "capability", |cx, owner, name| {
-            cx.find(of(owner).with("name", name))
+            cx.find(of(owner).with(Col::NAME, name))
         })
     }
 
     async fn capabilities(&self, owner: &Owner, page: PageRequest) -> Result<Page<Capability>> {
         reading!(self.with(Capabilities)?, "capabilities", |cx, owner, page| {
-            cx.list(of(owner), BY_ID, page)
+            cx.list(of(owner), by_id(Order::OldestFirst), page)
         })
     }
 
@@ -111,19 +111,19 @@ impl CapabilityStore for Optional<'_> {
         page: PageRequest,
     ) -> Result<Page<CapabilityEvent>> {
         reading!(self.with(Capabilities)?, "capability_events", |cx, owner, name, page| {
-            cx.list(of(owner).with("name", name), (&["number"], Order::OldestFirst), page)
+            cx.list(of(owner).with(Col::NAME, name), (&[Col::NUMBER], Order::OldestFirst), page)
         })
     }
 
     async fn purge_capability_events(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Capabilities)?, "purge_capability_events", |cx, purge| {
-            cx.purge_old(&CAPABILITY_EVENTS, "created_at", purge)
+            cx.purge_old(tables::CapabilityEvents, Col::CREATED_AT, purge)
         })
     }
 
     async fn erase_capabilities(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Capabilities)?, "erase_capabilities", |cx, owner, limit| {
-            cx.erase_family((&CAPABILITIES, &CAPABILITY_EVENTS), owner, *limit)
+            cx.erase_family((tables::Capabilities, tables::CapabilityEvents), owner, *limit)
         })
     }
 }

@@ -3,37 +3,37 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use storewright_roles::{Role, SKILL_FILES, SKILLS};
 use uuid::Uuid;
 
 use crate::Feature::Skills;
 use crate::knowledge::{InstalledSkill, SkillBundle, SkillRef, SkillStore};
+use crate::runtime::Order;
 use crate::sql::dialect::Lock;
-use crate::sql::query::{BY_ID, Cx, Stored, of};
+use crate::sql::query::{Cx, Stored, by_id, of};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, tables};
 use crate::sql::value::Textual;
 use crate::{Limit, Owner, Page, PageRequest, Result, Text, Unreadable, Written};
 
 impl Textual for SkillRef {}
 
 impl Stored for InstalledSkill {
-    const ROLE: &'static Role = &SKILLS;
+    type Table = tables::Skills;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("id", &self.id)
-            .pack("manifest", &self.manifest)
-            .set("digest", &self.digest)
-            .set("installed_at", &self.installed_at)
+            .set(Col::ID, &self.id)
+            .pack(Col::MANIFEST, &self.manifest)
+            .set(Col::DIGEST, &self.digest)
+            .set(Col::INSTALLED_AT, &self.installed_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            id: row.get("id")?,
-            manifest: row.unpack("manifest")?,
-            digest: row.get("digest")?,
-            installed_at: row.get("installed_at")?,
+            id: row.get(Col::ID)?,
+            manifest: row.unpack(Col::MANIFEST)?,
+            digest: row.get(Col::DIGEST)?,
+            installed_at: row.get(Col::INSTALLED_AT)?,
         })
     }
 }
@@ -45,14 +45,14 @@ struct File {
 }
 
 impl Stored for File {
-    const ROLE: &'static Role = &SKILL_FILES;
+    type Table = tables::SkillFiles;
 
-    fn cells(&self) -> Cells {
-        Cells::new().set("path", &self.path).set("text", &self.text)
+    fn cells(&self) -> Cells<Self::Table> {
+        Cells::new().set(Col::PATH, &self.path).set(Col::TEXT, &self.text)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
-        Ok(Self { path: row.get("path")?, text: row.get("text")? })
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
+        Ok(Self { path: row.get(Col::PATH)?, text: row.get(Col::TEXT)? })
     }
 }
 
@@ -74,7 +74,7 @@ impl SkillStore for Optional<'_> {
 
     async fn skills(&self, owner: &Owner, page: PageRequest) -> Result<Page<InstalledSkill>> {
         reading!(self.with(Skills)?, "skills", |cx, owner, page| {
-            cx.list(of(owner), BY_ID, page)
+            cx.list(of(owner), by_id(Order::OldestFirst), page)
         })
     }
 
@@ -86,7 +86,7 @@ impl SkillStore for Optional<'_> {
 
     async fn erase_skills(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Skills)?, "erase_skills", |cx, owner, limit| {
-            cx.erase_family((&SKILLS, &SKILL_FILES), owner, *limit)
+            cx.erase_family((tables::Skills, tables::SkillFiles), owner, *limit)
         })
     }
 }
@@ -96,20 +96,20 @@ async fn install(
     owner: &Owner,
     bundle: &SkillBundle,
 ) -> Result<Written<InstalledSkill>> {
-    let place = of(owner).with("reference", &bundle.manifest().reference());
+    let place = of(owner).with(Col::REFERENCE, &bundle.manifest().reference());
     let installed = cx.decide(place, |current, now| bundle.install(current, now)).await?;
     if let Written::New(skill) = &installed {
         let files = bundle.files().clone().into_iter().map(|(path, text)| File { path, text });
-        cx.add_all(of(owner).with("skill", &skill.id), &Vec::from_iter(files)).await?;
+        cx.add_all(of(owner).with(Col::SKILL, &skill.id), &Vec::from_iter(files)).await?;
     }
     Ok(installed)
 }
 
 async fn read(cx: &mut Cx<'_>, owner: &Owner, skill: &SkillRef) -> Result<Option<SkillBundle>> {
-    let place = of(owner).with("reference", skill);
+    let place = of(owner).with(Col::REFERENCE, skill);
     let Some(skill) = cx.find::<InstalledSkill>(place).await? else { return Ok(None) };
     // One more than a bundle has, so that a row which was slipped in spoils the digest.
-    let rows = of(owner).with("skill", &skill.id).select(cx.table::<File>()).limit(65);
+    let rows = of(owner).with(Col::SKILL, &skill.id).select(cx.table::<File>()).limit(65);
     let mut files = BTreeMap::new();
     for row in rows.all(cx).await? {
         let File { path, text } = File::read(&row)?;
@@ -117,14 +117,16 @@ async fn read(cx: &mut Cx<'_>, owner: &Owner, skill: &SkillRef) -> Result<Option
     }
     // The files are whole unless the skill was uninstalled between the two reads.
     let skills = cx.table::<InstalledSkill>();
-    let is_there = cx.exists(skills, of(owner).with("id", &skill.id).filter(skills)).await?;
+    let is_there = cx.exists(&skills, of(owner).with(Col::ID, &skill.id).filter(skills)).await?;
     Ok(is_there.then(|| SkillBundle::from_stored(skill, files)))
 }
 
 async fn uninstall(cx: &mut Cx<'_>, owner: &Owner, skill: &SkillRef) -> Result<bool> {
-    let this = of(owner).with("reference", skill).select(cx.table::<InstalledSkill>());
-    let Some(row) = this.only(&["id"]).lock(Lock::Wait).first(cx).await? else { return Ok(false) };
-    let id: Uuid = row.get("id")?;
-    cx.remove::<File>(of(owner).with("skill", &id)).await?;
-    cx.remove::<InstalledSkill>(of(owner).with("id", &id)).await
+    let this = of(owner).with(Col::REFERENCE, skill).select(cx.table::<InstalledSkill>());
+    let Some(row) = this.only(&[Col::ID]).lock(Lock::Wait).first(cx).await? else {
+        return Ok(false);
+    };
+    let id: Uuid = row.get(Col::ID)?;
+    cx.remove::<File>(of(owner).with(Col::SKILL, &id)).await?;
+    cx.remove::<InstalledSkill>(of(owner).with(Col::ID, &id)).await
 }

@@ -1,7 +1,6 @@
 //! Connections, and the authorizations that lead to them.
 
 use async_trait::async_trait;
-use storewright_roles::{AUTHORIZATIONS, CONNECTIONS, Role};
 
 use crate::Feature::Connections;
 use crate::operations::{
@@ -9,10 +8,10 @@ use crate::operations::{
     ConnectionStore, NewAuthorization, NewConnection, Refresh, RefreshEnd, RefreshLease,
     RefreshRequest,
 };
-use crate::runtime::Provider;
-use crate::sql::query::{BY_ID, Cx, Place, Stored, of};
+use crate::runtime::{Order, Provider};
+use crate::sql::query::{Cx, Place, Stored, by_id, of};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::sql::value::Textual;
 use crate::{Limit, Owner, Page, PageRequest, Purge, Result, Unreadable, Written};
 
@@ -20,56 +19,56 @@ impl Textual for AccountId {}
 impl Textual for ConnectionState {}
 
 impl Stored for Connection {
-    const ROLE: &'static Role = &CONNECTIONS;
+    type Table = tables::Connections;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("secret", &self.secret)
-            .pack("scopes", &self.scopes)
-            .set("state", &self.state)
-            .set("expires_at", &self.expires_at)
-            .set("metadata", &self.metadata)
-            .set("refresh_lease", &self.refresh_lease)
-            .set("refreshing_until", &self.refreshing_until)
-            .revision("id", self.revision)
-            .set("updated_at", &self.updated_at)
-            .set("revoked_at", &self.revoked_at)
+            .set(Col::SECRET, &self.secret)
+            .pack(Col::SCOPES, &self.scopes)
+            .set(Col::STATE, &self.state)
+            .set(Col::EXPIRES_AT, &self.expires_at)
+            .set(Col::METADATA, &self.metadata)
+            .set(Col::REFRESH_LEASE, &self.refresh_lease)
+            .set(Col::REFRESHING_UNTIL, &self.refreshing_until)
+            .revision(Col::ID, self.revision)
+            .set(Col::UPDATED_AT, &self.updated_at)
+            .set(Col::REVOKED_AT, &self.revoked_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            account: Account::new(row.get("provider")?, row.get("account")?),
-            secret: row.get("secret")?,
-            scopes: row.unpack("scopes")?,
-            state: row.get("state")?,
-            expires_at: row.get("expires_at")?,
-            metadata: row.get("metadata")?,
-            refresh_lease: row.get("refresh_lease")?,
-            refreshing_until: row.get("refreshing_until")?,
-            revision: row.revision("id")?,
-            updated_at: row.get("updated_at")?,
-            revoked_at: row.get("revoked_at")?,
+            account: Account::new(row.get(Col::PROVIDER)?, row.get(Col::ACCOUNT)?),
+            secret: row.get(Col::SECRET)?,
+            scopes: row.unpack(Col::SCOPES)?,
+            state: row.get(Col::STATE)?,
+            expires_at: row.get(Col::EXPIRES_AT)?,
+            metadata: row.get(Col::METADATA)?,
+            refresh_lease: row.get(Col::REFRESH_LEASE)?,
+            refreshing_until: row.get(Col::REFRESHING_UNTIL)?,
+            revision: row.revision(Col::ID)?,
+            updated_at: row.get(Col::UPDATED_AT)?,
+            revoked_at: row.get(Col::REVOKED_AT)?,
         })
     }
 }
 
 impl Stored for Authorization {
-    const ROLE: &'static Role = &AUTHORIZATIONS;
+    type Table = tables::Authorizations;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("state_digest", &self.state_digest)
-            .set("provider", &self.provider)
-            .set("context", &self.context)
-            .set("expires_at", &self.expires_at)
+            .set(Col::STATE_DIGEST, &self.state_digest)
+            .set(Col::PROVIDER, &self.provider)
+            .set(Col::CONTEXT, &self.context)
+            .set(Col::EXPIRES_AT, &self.expires_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            state_digest: row.get("state_digest")?,
-            provider: row.get("provider")?,
-            context: row.get("context")?,
-            expires_at: row.get("expires_at")?,
+            state_digest: row.get(Col::STATE_DIGEST)?,
+            provider: row.get(Col::PROVIDER)?,
+            context: row.get(Col::CONTEXT)?,
+            expires_at: row.get(Col::EXPIRES_AT)?,
         })
     }
 }
@@ -93,7 +92,7 @@ impl ConnectionStore for Optional<'_> {
         state: AuthorizationState,
     ) -> Result<Option<Authorization>> {
         writing!(self.with(Connections)?, "consume_authorization", |cx, owner, state| {
-            consume(cx, of(owner).with("state_digest", &state.digest()))
+            consume(cx, of(owner).with(Col::STATE_DIGEST, &state.digest()))
         })
     }
 
@@ -122,7 +121,7 @@ impl ConnectionStore for Optional<'_> {
         page: PageRequest,
     ) -> Result<Page<Connection>> {
         reading!(self.with(Connections)?, "connections", |cx, owner, provider, page| {
-            cx.list(of(owner).with("provider", provider), BY_ID, page)
+            cx.list(of(owner).with_some(Col::PROVIDER, provider), by_id(Order::OldestFirst), page)
         })
     }
 
@@ -150,28 +149,35 @@ impl ConnectionStore for Optional<'_> {
 
     async fn purge_authorizations(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Connections)?, "purge_authorizations", |cx, purge| {
-            cx.purge_ended(&AUTHORIZATIONS, "expires_at", purge)
+            cx.purge_ended(tables::Authorizations, Col::EXPIRES_AT, purge)
         })
     }
 
     async fn purge_connections(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Connections)?, "purge_connections", |cx, purge| {
-            cx.purge_old(&CONNECTIONS, "revoked_at", purge)
+            cx.purge_old(tables::Connections, Col::REVOKED_AT, purge)
         })
     }
 
     async fn erase_connections(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Connections)?, "erase_connections", |cx, owner, limit| {
-            cx.erase_owner(&[&AUTHORIZATIONS, &CONNECTIONS], owner, *limit)
+            cx.erase_owner(
+                &[tables::Authorizations::ROLE, tables::Connections::ROLE],
+                owner,
+                *limit,
+            )
         })
     }
 }
 
-fn at<'a>(owner: &'a Owner, account: &Account) -> Place<'a> {
-    of(owner).with("provider", &account.provider).with("account", &account.id)
+fn at<'a>(owner: &'a Owner, account: &Account) -> Place<'a, tables::Connections> {
+    of(owner).with(Col::PROVIDER, &account.provider).with(Col::ACCOUNT, &account.id)
 }
 
-async fn consume(cx: &mut Cx<'_>, place: Place<'_>) -> Result<Option<Authorization>> {
+async fn consume(
+    cx: &mut Cx<'_>,
+    place: Place<'_, tables::Authorizations>,
+) -> Result<Option<Authorization>> {
     let Some(pending) = cx.lock::<Authorization>(place.clone()).await? else { return Ok(None) };
     cx.remove::<Authorization>(place).await?;
     Ok((cx.now().await? < pending.expires_at).then_some(pending))

@@ -2,16 +2,15 @@
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::{Role, SCHEDULES};
 
 use crate::Feature::Schedules;
 use crate::operations::{NewSchedule, Schedule, ScheduleState, ScheduleStore};
-use crate::runtime::Direction;
+use crate::runtime::{Direction, Order};
 use crate::sql::dialect::Lock;
-use crate::sql::query::{BY_ID, Cx, Select, Stored, of};
+use crate::sql::query::{Cx, Select, Stored, by_id, of};
 use crate::sql::runtime::enqueue;
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::sql::value::Textual;
 use crate::{
     Error, FailureText, Key, Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision,
@@ -21,36 +20,36 @@ use crate::{
 impl Textual for ScheduleState {}
 
 impl Stored for Schedule {
-    const ROLE: &'static Role = &SCHEDULES;
+    type Table = tables::Schedules;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("key", &self.key)
-            .pack("timing", &self.timing)
-            .set("queue", &self.queue)
-            .set("conversation", &self.conversation)
-            .set("payload", &self.payload)
-            .pack("missed", &self.missed)
-            .set("state", &self.state)
-            .set("next_at", &self.next_at)
-            .set("error", &self.error)
-            .revision("id", self.revision)
-            .set("finished_at", &self.finished_at)
+            .set(Col::KEY, &self.key)
+            .pack(Col::TIMING, &self.timing)
+            .set(Col::QUEUE, &self.queue)
+            .set(Col::CONVERSATION, &self.conversation)
+            .set(Col::PAYLOAD, &self.payload)
+            .pack(Col::MISSED, &self.missed)
+            .set(Col::STATE, &self.state)
+            .set(Col::NEXT_AT, &self.next_at)
+            .set(Col::ERROR, &self.error)
+            .revision(Col::ID, self.revision)
+            .set(Col::FINISHED_AT, &self.finished_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            key: row.get("key")?,
-            timing: row.unpack("timing")?,
-            queue: row.get("queue")?,
-            conversation: row.get("conversation")?,
-            payload: row.get("payload")?,
-            missed: row.unpack("missed")?,
-            state: row.get("state")?,
-            next_at: row.get("next_at")?,
-            error: row.get("error")?,
-            revision: row.revision("id")?,
-            finished_at: row.get("finished_at")?,
+            key: row.get(Col::KEY)?,
+            timing: row.unpack(Col::TIMING)?,
+            queue: row.get(Col::QUEUE)?,
+            conversation: row.get(Col::CONVERSATION)?,
+            payload: row.get(Col::PAYLOAD)?,
+            missed: row.unpack(Col::MISSED)?,
+            state: row.get(Col::STATE)?,
+            next_at: row.get(Col::NEXT_AT)?,
+            error: row.get(Col::ERROR)?,
+            revision: row.revision(Col::ID)?,
+            finished_at: row.get(Col::FINISHED_AT)?,
         })
     }
 }
@@ -64,7 +63,7 @@ impl ScheduleStore for Optional<'_> {
         expected: Option<Revision>,
     ) -> Result<Revised<Schedule>> {
         writing!(self.with(Schedules)?, "put_schedule", |cx, owner, schedule, expected| {
-            cx.decide(of(owner).with("key", &schedule.key), |current, now| {
+            cx.decide(of(owner).with(Col::KEY, &schedule.key), |current, now| {
                 schedule.to_schedule(current, *expected, now)
             })
         })
@@ -81,7 +80,7 @@ impl ScheduleStore for Optional<'_> {
             self.with(Schedules)?,
             "set_schedule_paused",
             |cx, owner, key, paused, expected| {
-                cx.decide(of(owner).with("key", key), |current, now| {
+                cx.decide(of(owner).with(Col::KEY, key), |current, now| {
                     Ok(Schedule::set_paused(current, *paused, *expected, now))
                 })
             }
@@ -90,19 +89,19 @@ impl ScheduleStore for Optional<'_> {
 
     async fn schedule(&self, owner: &Owner, key: &Key) -> Result<Option<Schedule>> {
         reading!(self.with(Schedules)?, "schedule", |cx, owner, key| {
-            cx.find(of(owner).with("key", key))
+            cx.find(of(owner).with(Col::KEY, key))
         })
     }
 
     async fn schedules(&self, owner: &Owner, page: PageRequest) -> Result<Page<Schedule>> {
         reading!(self.with(Schedules)?, "schedules", |cx, owner, page| {
-            cx.list(of(owner), BY_ID, page)
+            cx.list(of(owner), by_id(Order::OldestFirst), page)
         })
     }
 
     async fn delete_schedule(&self, owner: &Owner, key: &Key) -> Result<bool> {
         writing!(self.with(Schedules)?, "delete_schedule", |cx, owner, key| {
-            cx.remove::<Schedule>(of(owner).with("key", key))
+            cx.remove::<Schedule>(of(owner).with(Col::KEY, key))
         })
     }
 
@@ -123,28 +122,29 @@ impl ScheduleStore for Optional<'_> {
 
     async fn purge_schedules(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Schedules)?, "purge_schedules", |cx, purge| {
-            cx.purge_old(&SCHEDULES, "finished_at", purge)
+            cx.purge_old(tables::Schedules, Col::FINISHED_AT, purge)
         })
     }
 
     async fn erase_schedules(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Schedules)?, "erase_schedules", |cx, owner, limit| {
-            cx.erase_owner(&[&SCHEDULES], owner, *limit)
+            cx.erase_owner(&[tables::Schedules::ROLE], owner, *limit)
         })
     }
 }
 
 async fn due(cx: &mut Cx<'_>, scope: &Scope, limit: Limit) -> Result<Vec<String>> {
     let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
-    let due = table.in_scope(scope).and(table.col("next_at").is_before("<=", now));
-    let due = Select::new(table, due, limit.get()).only(&["id"]).order_by(&["next_at"], "ASC");
-    due.all(cx).await?.iter().map(|row| Ok(row.get("id")?)).collect()
+    let due = table.in_scope(scope).and(table.col(Col::NEXT_AT).is_before("<=", now));
+    let due =
+        Select::new(table, due, limit.get()).only(&[Col::ID]).order_by(&[Col::NEXT_AT], "ASC");
+    due.all(cx).await?.iter().map(|row| Ok(row.get(Col::ID)?)).collect()
 }
 
 /// Says whether the schedule was still due once it was locked.
 async fn fire(cx: &mut Cx<'_>, id: &String) -> Result<bool> {
     let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
-    let due = table.is("id", id).and(table.col("next_at").is_before("<=", now));
+    let due = table.is(Col::ID, id).and(table.col(Col::NEXT_AT).is_before("<=", now));
     let Some(row) = Select::new(table, due, 1).lock(Lock::Wait).first(cx).await? else {
         return Ok(false);
     };
@@ -152,16 +152,16 @@ async fn fire(cx: &mut Cx<'_>, id: &String) -> Result<bool> {
     let (owner, schedule) = read.map_err(|row| Error::invalid("schedule", row.reason))?;
     let (next, events) = schedule.fire(now)?;
     enqueue(cx, Direction::Inbound, &owner, &events).await?;
-    cx.replace(of(&owner).with("id", id), &schedule, &next).await?;
+    cx.replace(of(&owner).with(Col::ID, id), &schedule, &next).await?;
     Ok(true)
 }
 
 async fn halt(cx: &mut Cx<'_>, id: &String, error: &FailureText) -> Result<bool> {
     let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
-    let due = table.is("id", id).and(table.col("next_at").is_before("<=", now));
+    let due = table.is(Col::ID, id).and(table.col(Col::NEXT_AT).is_before("<=", now));
     let paused = Cells::new()
-        .set("state", &ScheduleState::Paused)
-        .set("next_at", &None::<Timestamp>)
-        .set("error", error);
+        .set(Col::STATE, &ScheduleState::Paused)
+        .set(Col::NEXT_AT, &None::<Timestamp>)
+        .set(Col::ERROR, error);
     Ok(cx.update(table, &paused, due).await? > 0)
 }

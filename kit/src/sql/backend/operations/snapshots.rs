@@ -1,7 +1,6 @@
 //! Snapshots. One is saved under the lock of its subject's head.
 
 use async_trait::async_trait;
-use storewright_roles::{Role, SNAPSHOT_HEADS, SNAPSHOTS};
 
 use crate::Feature::Snapshots;
 use crate::operations::{NewSnapshot, Snapshot, SnapshotSaved, SnapshotStore, SubjectId};
@@ -9,7 +8,7 @@ use crate::runtime::Order;
 use crate::sql::query::{Cx, Stored, of};
 use crate::sql::statement::sql;
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, tables};
 use crate::sql::value::Textual;
 use crate::{Limit, Owner, Page, PageRequest, Result, Unreadable};
 
@@ -21,41 +20,41 @@ struct Head {
 }
 
 impl Stored for Head {
-    const ROLE: &'static Role = &SNAPSHOT_HEADS;
+    type Table = tables::SnapshotHeads;
 
-    fn cells(&self) -> Cells {
-        Cells::new().set("latest", &self.latest)
+    fn cells(&self) -> Cells<Self::Table> {
+        Cells::new().set(Col::LATEST, &self.latest)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
-        Ok(Self { latest: row.get("latest")? })
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
+        Ok(Self { latest: row.get(Col::LATEST)? })
     }
 }
 
 impl Stored for Snapshot {
-    const ROLE: &'static Role = &SNAPSHOTS;
+    type Table = tables::Snapshots;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("subject", &self.subject)
-            .set("number", &self.number)
-            .set("state", &self.state)
-            .set("digest", &self.digest)
-            .set("created_at", &self.created_at)
+            .set(Col::SUBJECT, &self.subject)
+            .set(Col::NUMBER, &self.number)
+            .set(Col::STATE, &self.state)
+            .set(Col::DIGEST, &self.digest)
+            .set(Col::CREATED_AT, &self.created_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         let snapshot = Self {
-            subject: row.get("subject")?,
-            number: row.get("number")?,
-            state: row.get("state")?,
-            digest: row.get("digest")?,
-            created_at: row.get("created_at")?,
+            subject: row.get(Col::SUBJECT)?,
+            number: row.get(Col::NUMBER)?,
+            state: row.get(Col::STATE)?,
+            digest: row.get(Col::DIGEST)?,
+            created_at: row.get(Col::CREATED_AT)?,
         };
         match snapshot.is_intact() {
             true => Ok(snapshot),
             false => {
-                Err(row.unreadable("state", "does not have the digest that it was saved with"))
+                Err(row.unreadable(Col::STATE, "does not have the digest that it was saved with"))
             }
         }
     }
@@ -77,10 +76,10 @@ impl SnapshotStore for Optional<'_> {
     ) -> Result<Option<Snapshot>> {
         reading!(self.with(Snapshots)?, "snapshot", |cx, owner, subject, number| {
             let these = of(owner)
-                .with("subject", subject)
-                .with("number", number)
+                .with(Col::SUBJECT, subject)
+                .with_some(Col::NUMBER, number)
                 .select(cx.table::<Snapshot>());
-            these.order_by(&["number"], "DESC").record(cx)
+            these.order_by(&[Col::NUMBER], "DESC").record(cx)
         })
     }
 
@@ -91,7 +90,11 @@ impl SnapshotStore for Optional<'_> {
         page: PageRequest,
     ) -> Result<Page<Snapshot>> {
         reading!(self.with(Snapshots)?, "snapshots", |cx, owner, subject, page| {
-            cx.list(of(owner).with("subject", subject), (&["number"], Order::NewestFirst), page)
+            cx.list(
+                of(owner).with(Col::SUBJECT, subject),
+                (&[Col::NUMBER], Order::NewestFirst),
+                page,
+            )
         })
     }
 
@@ -103,13 +106,13 @@ impl SnapshotStore for Optional<'_> {
 
     async fn erase_snapshots(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Snapshots)?, "erase_snapshots", |cx, owner, limit| {
-            cx.erase_family((&SNAPSHOT_HEADS, &SNAPSHOTS), owner, *limit)
+            cx.erase_family((tables::SnapshotHeads, tables::Snapshots), owner, *limit)
         })
     }
 }
 
 async fn save(cx: &mut Cx<'_>, owner: &Owner, new: &NewSnapshot) -> Result<SnapshotSaved> {
-    let (heads, place) = (cx.table::<Head>(), of(owner).with("subject", &new.subject));
+    let (heads, place) = (cx.table::<Head>(), of(owner).with(Col::SUBJECT, &new.subject));
     let head = match new.expected {
         0 => {
             let row = heads.row(owner, &place.cells(&Head { latest: 0 }))?;
@@ -122,12 +125,14 @@ async fn save(cx: &mut Cx<'_>, owner: &Owner, new: &NewSnapshot) -> Result<Snaps
         stale => return Ok(stale),
     };
     cx.replace(place.clone(), &head, &Head { latest: snapshot.number }).await?;
-    cx.add(place, &snapshot).await.map(SnapshotSaved::Saved)
+    cx.add(of(owner).with(Col::SUBJECT, &new.subject), &snapshot).await.map(SnapshotSaved::Saved)
 }
 
 async fn trim(cx: &mut Cx<'_>, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64> {
-    let (table, place) = (cx.table::<Snapshot>(), of(owner).with("subject", subject));
-    let Some(Head { latest }) = cx.lock(place.clone()).await? else { return Ok(0) };
+    let (table, place) = (cx.table::<Snapshot>(), of(owner).with(Col::SUBJECT, subject));
+    let Some(Head { latest }) = cx.lock(of(owner).with(Col::SUBJECT, subject)).await? else {
+        return Ok(0);
+    };
     let last = i64::try_from(latest.saturating_sub(keep.into())).unwrap_or(i64::MAX);
     cx.delete(table, place.filter(table).and(sql!("{table.number} <= {last}", table, last))).await
 }

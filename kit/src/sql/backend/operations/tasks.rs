@@ -2,19 +2,18 @@
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::{Role, TASKS};
 
 use crate::Feature::Tasks;
 use crate::operations::{
     FailedTask, NewTask, Task, TaskClaims, TaskId, TaskKind, TaskLease, TaskRequest, TaskState,
     TaskStore, TaskUpdate,
 };
-use crate::runtime::LeaseToken;
+use crate::runtime::{LeaseToken, Order};
 use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, NEWEST_ID, Select, Stored, of};
+use crate::sql::query::{Cx, Select, Stored, by_id, of};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::sql::value::Textual;
 use crate::{
     Allowance, FailureText, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable,
@@ -26,48 +25,48 @@ impl Textual for TaskKind {}
 impl Textual for TaskState {}
 
 impl Stored for Task {
-    const ROLE: &'static Role = &TASKS;
+    type Table = tables::Tasks;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("id", &self.id)
-            .set("kind", &self.kind)
-            .set("key", &self.key)
-            .set("payload", &self.payload)
-            .set("priority", &self.priority)
-            .set("state", &self.state)
-            .set("available_at", &self.available_at)
-            .set("attempts", &self.attempts)
-            .set("max_attempts", &self.max_attempts)
-            .set("effects_unknown", &self.effects_unknown)
-            .set("worker", &self.worker)
-            .set("token", &self.token)
-            .set("progress", &self.progress)
-            .set("result", &self.result)
-            .set("error", &self.error)
-            .set("created_at", &self.created_at)
-            .set("finished_at", &self.finished_at)
+            .set(Col::ID, &self.id)
+            .set(Col::KIND, &self.kind)
+            .set(Col::KEY, &self.key)
+            .set(Col::PAYLOAD, &self.payload)
+            .set(Col::PRIORITY, &self.priority)
+            .set(Col::STATE, &self.state)
+            .set(Col::AVAILABLE_AT, &self.available_at)
+            .set(Col::ATTEMPTS, &self.attempts)
+            .set(Col::MAX_ATTEMPTS, &self.max_attempts)
+            .set(Col::EFFECTS_UNKNOWN, &self.effects_unknown)
+            .set(Col::WORKER, &self.worker)
+            .set(Col::TOKEN, &self.token)
+            .set(Col::PROGRESS, &self.progress)
+            .set(Col::RESULT, &self.result)
+            .set(Col::ERROR, &self.error)
+            .set(Col::CREATED_AT, &self.created_at)
+            .set(Col::FINISHED_AT, &self.finished_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            id: row.get("id")?,
-            kind: row.get("kind")?,
-            key: row.get("key")?,
-            payload: row.get("payload")?,
-            priority: row.get("priority")?,
-            state: row.get("state")?,
-            available_at: row.get("available_at")?,
-            attempts: row.get("attempts")?,
-            max_attempts: row.get("max_attempts")?,
-            effects_unknown: row.get("effects_unknown")?,
-            worker: row.get("worker")?,
-            token: row.get("token")?,
-            progress: row.get("progress")?,
-            result: row.get("result")?,
-            error: row.get("error")?,
-            created_at: row.get("created_at")?,
-            finished_at: row.get("finished_at")?,
+            id: row.get(Col::ID)?,
+            kind: row.get(Col::KIND)?,
+            key: row.get(Col::KEY)?,
+            payload: row.get(Col::PAYLOAD)?,
+            priority: row.get(Col::PRIORITY)?,
+            state: row.get(Col::STATE)?,
+            available_at: row.get(Col::AVAILABLE_AT)?,
+            attempts: row.get(Col::ATTEMPTS)?,
+            max_attempts: row.get(Col::MAX_ATTEMPTS)?,
+            effects_unknown: row.get(Col::EFFECTS_UNKNOWN)?,
+            worker: row.get(Col::WORKER)?,
+            token: row.get(Col::TOKEN)?,
+            progress: row.get(Col::PROGRESS)?,
+            result: row.get(Col::RESULT)?,
+            error: row.get(Col::ERROR)?,
+            created_at: row.get(Col::CREATED_AT)?,
+            finished_at: row.get(Col::FINISHED_AT)?,
         })
     }
 }
@@ -76,9 +75,10 @@ impl Stored for Task {
 impl TaskStore for Optional<'_> {
     async fn submit_task(&self, owner: &Owner, task: NewTask) -> Result<Written<Task>> {
         writing!(self.with(Tasks)?, "submit_task", |cx, owner, task| {
-            cx.decide(of(owner).with("kind", &task.kind).with("key", &task.key), |first, now| {
-                Ok(Written::first(first, || task.to_task(now)))
-            })
+            cx.decide(
+                of(owner).with(Col::KIND, &task.kind).with(Col::KEY, &task.key),
+                |first, now| Ok(Written::first(first, || task.to_task(now))),
+            )
         })
     }
 
@@ -88,7 +88,7 @@ impl TaskStore for Optional<'_> {
 
     async fn update_task(&self, lease: &TaskLease, update: TaskUpdate) -> Result<Task> {
         writing!(self.with(Tasks)?, "update_task", |cx, lease, update| async {
-            let place = of(&lease.owner).with("id", &lease.task);
+            let place = of(&lease.owner).with(Col::ID, &lease.task);
             Ok(cx
                 .decide(place, |current, now| lease.apply(current, update, now))
                 .await?
@@ -98,12 +98,14 @@ impl TaskStore for Optional<'_> {
 
     async fn cancel_task(&self, owner: &Owner, id: TaskId) -> Result<Written<Task>> {
         writing!(self.with(Tasks)?, "cancel_task", |cx, owner, id| {
-            cx.decide(of(owner).with("id", id), Task::cancel)
+            cx.decide(of(owner).with(Col::ID, id), Task::cancel)
         })
     }
 
     async fn task(&self, owner: &Owner, id: TaskId) -> Result<Option<Task>> {
-        reading!(self.with(Tasks)?, "task", |cx, owner, id| { cx.find(of(owner).with("id", id)) })
+        reading!(self.with(Tasks)?, "task", |cx, owner, id| {
+            cx.find(of(owner).with(Col::ID, id))
+        })
     }
 
     async fn tasks(
@@ -113,7 +115,7 @@ impl TaskStore for Optional<'_> {
         page: PageRequest,
     ) -> Result<Page<Task>> {
         reading!(self.with(Tasks)?, "tasks", |cx, owner, state, page| {
-            cx.list(of(owner).with("state", state), NEWEST_ID, page)
+            cx.list(of(owner).with_some(Col::STATE, state), by_id(Order::NewestFirst), page)
         })
     }
 
@@ -123,13 +125,13 @@ impl TaskStore for Optional<'_> {
 
     async fn purge_tasks(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Tasks)?, "purge_tasks", |cx, purge| {
-            cx.purge_old(&TASKS, "finished_at", purge)
+            cx.purge_old(tables::Tasks, Col::FINISHED_AT, purge)
         })
     }
 
     async fn erase_tasks(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Tasks)?, "erase_tasks", |cx, owner, limit| {
-            cx.erase_owner(&[&TASKS], owner, *limit)
+            cx.erase_owner(&[tables::Tasks::ROLE], owner, *limit)
         })
     }
 }
@@ -142,21 +144,21 @@ async fn claim(cx: &mut Cx<'_>, request: &TaskRequest) -> Result<TaskClaims> {
         && let Some(open) = next_priority(cx, &request.kind, &mut priority).await?
     {
         let due =
-            Select::new(table, open.and(table.col("available_at").is_before("<=", now)), wanted);
-        let due = due.order_by(&["available_at", "id"], "ASC").lock(Lock::Skip);
+            Select::new(table, open.and(table.col(Col::AVAILABLE_AT).is_before("<=", now)), wanted);
+        let due = due.order_by(&[Col::AVAILABLE_AT, Col::ID], "ASC").lock(Lock::Skip);
         let (rows, is_full) = due.up_to(cx, wanted).await?;
         for row in &rows {
-            let id = row.get("id")?;
+            let id = row.get(Col::ID)?;
             match row.owner().and_then(|owner| Ok((owner, Task::read(row)?))) {
                 Ok((_, task)) if !allowance.admit(&task) => return Ok(claims),
                 Ok((owner, task)) => {
-                    let place = of(&owner).with("id", &id);
+                    let place = of(&owner).with(Col::ID, &id);
                     let task = cx.replace(place, &task, &request.apply(&task, now)).await?;
                     claims.push(owner, task);
                 }
                 Err(Unreadable { reason, .. }) => {
                     let error = FailureText::new(reason);
-                    cx.update(table, &failure(&error, now), table.is("id", &id)).await?;
+                    cx.update(table, &failure(&error, now), table.is(Col::ID, &id)).await?;
                     claims
                         .failed
                         .extend(row.owner().map(|owner| FailedTask::new(owner, id, error)));
@@ -171,7 +173,7 @@ async fn claim(cx: &mut Cx<'_>, request: &TaskRequest) -> Result<TaskClaims> {
 async fn has_open(cx: &mut Cx<'_>, kind: &TaskKind) -> Result<bool> {
     let (table, mut priority) = (cx.table::<Task>(), i64::MAX);
     while let Some(tasks) = next_priority(cx, kind, &mut priority).await? {
-        if cx.exists(table, tasks.and(sql!("{table.available_at} IS NOT NULL", table))).await? {
+        if cx.exists(&table, tasks.and(sql!("{table.available_at} IS NOT NULL", table))).await? {
             return Ok(true);
         }
     }
@@ -188,21 +190,22 @@ async fn next_priority(
     priority: &mut i64,
 ) -> Result<Option<Sql>> {
     let table = cx.table::<Task>();
-    let tasks = table.in_scope(&Scope::All).and(table.is("kind", kind));
+    let tasks = table.in_scope(&Scope::All).and(table.is(Col::KIND, kind));
     let lower =
         tasks.clone().and(sql!("{table.priority} < {priority}", table, priority = *priority));
-    let next =
-        Select::new(table, lower, 1).only(&["id", "priority"]).order_by(&["priority"], "DESC");
+    let next = Select::new(table, lower, 1)
+        .only(&[Col::ID, Col::PRIORITY])
+        .order_by(&[Col::PRIORITY], "DESC");
     let Some(row) = next.first(cx).await? else { return Ok(None) };
-    *priority = row.get("priority")?;
-    Ok(Some(tasks.and(table.is("priority", priority))))
+    *priority = row.get(Col::PRIORITY)?;
+    Ok(Some(tasks.and(table.is(Col::PRIORITY, priority))))
 }
 
-fn failure(error: &FailureText, now: Timestamp) -> Cells {
+fn failure(error: &FailureText, now: Timestamp) -> Cells<tables::Tasks> {
     Cells::new()
-        .set("state", &TaskState::Failed)
-        .set("available_at", &None::<Timestamp>)
-        .set("token", &None::<LeaseToken>)
-        .set("error", error)
-        .set("finished_at", &now)
+        .set(Col::STATE, &TaskState::Failed)
+        .set(Col::AVAILABLE_AT, &None::<Timestamp>)
+        .set(Col::TOKEN, &None::<LeaseToken>)
+        .set(Col::ERROR, error)
+        .set(Col::FINISHED_AT, &now)
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::{Role, SPANS, TRACES};
 
 use crate::Feature::Traces;
 use crate::operations::{
@@ -13,7 +12,7 @@ use crate::operations::{
 use crate::runtime::Order;
 use crate::sql::query::{Cx, Select, Stored, of};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, tables};
 use crate::sql::value::Textual;
 use crate::{Batch, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable};
 
@@ -24,57 +23,57 @@ impl Textual for TraceId {}
 impl Textual for TraceStatus {}
 
 impl Stored for Trace {
-    const ROLE: &'static Role = &TRACES;
+    type Table = tables::Traces;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("id", &self.id)
-            .set("name", &self.name)
-            .set("status", &self.status)
-            .set("spans", &self.spans)
-            .set("open_spans", &self.open_spans)
-            .set("created_at", &self.created_at)
-            .set("updated_at", &self.updated_at)
+            .set(Col::ID, &self.id)
+            .set(Col::NAME, &self.name)
+            .set(Col::STATUS, &self.status)
+            .set(Col::SPANS, &self.spans)
+            .set(Col::OPEN_SPANS, &self.open_spans)
+            .set(Col::CREATED_AT, &self.created_at)
+            .set(Col::UPDATED_AT, &self.updated_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            id: row.get("id")?,
-            name: row.get("name")?,
-            status: row.get("status")?,
-            spans: row.get("spans")?,
-            open_spans: row.get("open_spans")?,
-            created_at: row.get("created_at")?,
-            updated_at: row.get("updated_at")?,
+            id: row.get(Col::ID)?,
+            name: row.get(Col::NAME)?,
+            status: row.get(Col::STATUS)?,
+            spans: row.get(Col::SPANS)?,
+            open_spans: row.get(Col::OPEN_SPANS)?,
+            created_at: row.get(Col::CREATED_AT)?,
+            updated_at: row.get(Col::UPDATED_AT)?,
         })
     }
 }
 
 impl Stored for Span {
-    const ROLE: &'static Role = &SPANS;
+    type Table = tables::Spans;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("trace", &self.trace)
-            .set("span", &self.span)
-            .set("name", &self.name)
-            .set("started_at", &self.started_at)
-            .set("attributes", &self.attributes)
-            .set("parent", &self.parent)
-            .set("ended_at", &self.ended_at)
-            .set("status", &self.status)
+            .set(Col::TRACE, &self.trace)
+            .set(Col::SPAN, &self.span)
+            .set(Col::NAME, &self.name)
+            .set(Col::STARTED_AT, &self.started_at)
+            .set(Col::ATTRIBUTES, &self.attributes)
+            .set(Col::PARENT, &self.parent)
+            .set(Col::ENDED_AT, &self.ended_at)
+            .set(Col::STATUS, &self.status)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            trace: row.get("trace")?,
-            span: row.get("span")?,
-            name: row.get("name")?,
-            started_at: row.get("started_at")?,
-            attributes: row.get("attributes")?,
-            parent: row.get("parent")?,
-            ended_at: row.get("ended_at")?,
-            status: row.get("status")?,
+            trace: row.get(Col::TRACE)?,
+            span: row.get(Col::SPAN)?,
+            name: row.get(Col::NAME)?,
+            started_at: row.get(Col::STARTED_AT)?,
+            attributes: row.get(Col::ATTRIBUTES)?,
+            parent: row.get(Col::PARENT)?,
+            ended_at: row.get(Col::ENDED_AT)?,
+            status: row.get(Col::STATUS)?,
         })
     }
 }
@@ -88,7 +87,9 @@ impl TraceStore for Optional<'_> {
     }
 
     async fn trace(&self, owner: &Owner, id: TraceId) -> Result<Option<Trace>> {
-        reading!(self.with(Traces)?, "trace", |cx, owner, id| { cx.find(of(owner).with("id", id)) })
+        reading!(self.with(Traces)?, "trace", |cx, owner, id| {
+            cx.find(of(owner).with(Col::ID, id))
+        })
     }
 
     async fn traces(
@@ -99,9 +100,9 @@ impl TraceStore for Optional<'_> {
     ) -> Result<Page<Trace>> {
         reading!(self.with(Traces)?, "traces", |cx, owner, query, page| {
             cx.list_during(
-                of(owner).with("status", &query.status),
+                of(owner).with_some(Col::STATUS, &query.status),
                 query.period,
-                (&["created_at", "id"], Order::NewestFirst),
+                (&[Col::CREATED_AT, Col::ID], Order::NewestFirst),
                 page,
             )
         })
@@ -109,19 +110,19 @@ impl TraceStore for Optional<'_> {
 
     async fn spans(&self, owner: &Owner, trace: TraceId, page: PageRequest) -> Result<Page<Span>> {
         reading!(self.with(Traces)?, "spans", |cx, owner, trace, page| {
-            cx.list(of(owner).with("trace", trace), (&["span"], Order::OldestFirst), page)
+            cx.list(of(owner).with(Col::TRACE, trace), (&[Col::SPAN], Order::OldestFirst), page)
         })
     }
 
     async fn purge_traces(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Traces)?, "purge_traces", |cx, purge| {
-            cx.purge_family((&TRACES, "updated_at"), (&SPANS, "trace"), purge)
+            cx.purge_family((tables::Traces, Col::UPDATED_AT), (tables::Spans, Col::TRACE), purge)
         })
     }
 
     async fn erase_traces(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Traces)?, "erase_traces", |cx, owner, limit| {
-            cx.erase_family((&TRACES, &SPANS), owner, *limit)
+            cx.erase_family((tables::Traces, tables::Spans), owner, *limit)
         })
     }
 }
@@ -133,7 +134,7 @@ async fn record(cx: &mut Cx<'_>, owner: &Owner, spans: &[Span]) -> Result<u64> {
     }
     let (mut changed, now) = (0, cx.now().await?);
     for (id, spans) in by_trace {
-        let (traces, place) = (cx.table::<Trace>(), of(owner).with("id", &id));
+        let (traces, place) = (cx.table::<Trace>(), of(owner).with(Col::ID, &id));
         let row = traces.row(owner, &Trace::new(id, now).cells())?;
         let before = Trace::read(&cx.insert_or_lock(row, place.select(traces)).await?)?;
         let mut trace = before.clone();
@@ -150,13 +151,16 @@ async fn merge(
     spans: Vec<Span>,
     now: Timestamp,
 ) -> Result<u64> {
-    let (table, place) = (cx.table::<Span>(), of(owner).with("trace", &trace.id));
-    let these = place.filter(table).and(table.col("span").is_in(spans.iter().map(|it| &it.span)));
+    let (table, place) = (cx.table::<Span>(), of(owner).with(Col::TRACE, &trace.id));
+    let these =
+        place.filter(table).and(table.col(Col::SPAN).is_in(spans.iter().map(|it| &it.span)));
     let mut stored = BTreeMap::<SpanId, bool>::new();
-    for row in
-        Select::new(table, these, spans.len()).only(&["id", "span", "ended_at"]).all(cx).await?
+    for row in Select::new(table, these, spans.len())
+        .only(&[Col::ID, Col::SPAN, Col::ENDED_AT])
+        .all(cx)
+        .await?
     {
-        stored.insert(row.get("span")?, row.get::<Option<Timestamp>>("ended_at")?.is_some());
+        stored.insert(row.get(Col::SPAN)?, row.get::<Option<Timestamp>>(Col::ENDED_AT)?.is_some());
     }
     let (mut news, mut changed) = (BTreeMap::<_, Span>::new(), 0);
     for span in spans {
@@ -169,7 +173,7 @@ async fn merge(
     let (ends, fresh): (Vec<_>, _) =
         news.into_values().partition(|it| stored.contains_key(&it.span));
     for span in &ends {
-        cx.update(table, &span.cells(), place.clone().with("span", &span.span).filter(table))
+        cx.update(table, &span.cells(), place.clone().with(Col::SPAN, &span.span).filter(table))
             .await?;
     }
     cx.add_all(place, &fresh).await.map(|()| changed)

@@ -1,10 +1,8 @@
 //! Records of usage.
 
 use async_trait::async_trait;
-use storewright_roles::{BUDGETS, RESERVATIONS, Role, USAGE_RECORDS};
 
 use super::budgets;
-use crate::Feature;
 use crate::operations::{
     Amount, Budget, BudgetName, Meter, NewReservation, NewUsage, Reservation, Reserved, Usage,
     UsageQuery, UsageStore,
@@ -12,9 +10,9 @@ use crate::operations::{
 use crate::runtime::Order;
 use crate::sql::query::{Place, Stored, of};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::sql::value::{Datum, Misfit, Textual, Value};
-use crate::{Key, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable, Written};
+use crate::{Feature, Key, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable, Written};
 
 impl Textual for Meter {}
 
@@ -29,28 +27,28 @@ impl Datum for Amount {
 }
 
 impl Stored for Usage {
-    const ROLE: &'static Role = &USAGE_RECORDS;
+    type Table = tables::UsageRecords;
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
-            .set("id", &self.id)
-            .set("meter", &self.meter)
-            .set("key", &self.key)
-            .set("amount", &self.amount)
-            .set("model", &self.model)
-            .set("metadata", &self.metadata)
-            .set("created_at", &self.created_at)
+            .set(Col::ID, &self.id)
+            .set(Col::METER, &self.meter)
+            .set(Col::KEY, &self.key)
+            .set(Col::AMOUNT, &self.amount)
+            .set(Col::MODEL, &self.model)
+            .set(Col::METADATA, &self.metadata)
+            .set(Col::CREATED_AT, &self.created_at)
     }
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
         Ok(Self {
-            id: row.get("id")?,
-            meter: row.get("meter")?,
-            key: row.get("key")?,
-            amount: row.get("amount")?,
-            model: row.get("model")?,
-            metadata: row.get("metadata")?,
-            created_at: row.get("created_at")?,
+            id: row.get(Col::ID)?,
+            meter: row.get(Col::METER)?,
+            key: row.get(Col::KEY)?,
+            amount: row.get(Col::AMOUNT)?,
+            model: row.get(Col::MODEL)?,
+            metadata: row.get(Col::METADATA)?,
+            created_at: row.get(Col::CREATED_AT)?,
         })
     }
 }
@@ -60,7 +58,7 @@ impl UsageStore for Optional<'_> {
     async fn record_usage(&self, owner: &Owner, usage: NewUsage) -> Result<Written<Usage>> {
         writing!(self.with(Feature::Usage)?, "record_usage", |cx, owner, usage| {
             cx.decide(
-                of(owner).with("meter", &usage.meter).with("key", &usage.key),
+                of(owner).with(Col::METER, &usage.meter).with(Col::KEY, &usage.key),
                 |first, now| Ok(Written::first(first, || usage.to_usage(now))),
             )
         })
@@ -76,7 +74,7 @@ impl UsageStore for Optional<'_> {
             cx.list_during(
                 matching(owner, query),
                 query.period,
-                (&["created_at", "id"], Order::OldestFirst),
+                (&[Col::CREATED_AT, Col::ID], Order::OldestFirst),
                 page,
             )
         })
@@ -86,7 +84,7 @@ impl UsageStore for Optional<'_> {
         reading!(self.with(Feature::Usage)?, "usage_total", |cx, owner, query| async {
             let table = cx.table::<Usage>();
             let filter = table.during(matching(owner, query).filter(table), query.period);
-            Amount::total(cx.total(table, "amount", filter).await?)
+            Amount::total(cx.total(table, Col::AMOUNT, filter).await?)
         })
     }
 
@@ -130,26 +128,26 @@ impl UsageStore for Optional<'_> {
 
     async fn purge_usage(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Feature::Usage)?, "purge_usage", |cx, purge| {
-            cx.purge_old(&USAGE_RECORDS, "created_at", purge)
+            cx.purge_old(tables::UsageRecords, Col::CREATED_AT, purge)
         })
     }
 
     async fn purge_reservations(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Feature::Usage)?, "purge_reservations", |cx, purge| {
-            cx.purge_ended(&RESERVATIONS, "ends_at", purge)
+            cx.purge_ended(tables::Reservations, Col::ENDS_AT, purge)
         })
     }
 
     async fn erase_usage(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Feature::Usage)?, "erase_usage", |cx, owner, limit| async {
-            match cx.erase_owner(&[&USAGE_RECORDS], owner, *limit).await? {
-                0 => cx.erase_family((&BUDGETS, &RESERVATIONS), owner, *limit).await,
+            match cx.erase_owner(&[tables::UsageRecords::ROLE], owner, *limit).await? {
+                0 => cx.erase_family((tables::Budgets, tables::Reservations), owner, *limit).await,
                 erased => Ok(erased),
             }
         })
     }
 }
 
-fn matching<'a>(owner: &'a Owner, query: &UsageQuery) -> Place<'a> {
-    of(owner).with("meter", &query.meter).with("model", &query.model)
+fn matching<'a>(owner: &'a Owner, query: &UsageQuery) -> Place<'a, tables::UsageRecords> {
+    of(owner).with(Col::METER, &query.meter).with_some(Col::MODEL, &query.model)
 }

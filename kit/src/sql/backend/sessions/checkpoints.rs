@@ -1,7 +1,6 @@
 //! Checkpoints. A row's id is its incarnation.
 
 use async_trait::async_trait;
-use storewright_roles::CHECKPOINTS;
 
 use crate::Feature::Checkpoints;
 use crate::runtime::{NewMessage, Order};
@@ -11,7 +10,7 @@ use crate::sql::query::{Cx, Select};
 use crate::sql::runtime::Thread;
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record, Table};
+use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::{
     Actor, Batch, ConversationId, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
     Revision, RunId, Unreadable,
@@ -34,7 +33,7 @@ impl CheckpointStore for Optional<'_> {
 
     async fn checkpoint(&self, owner: &Owner, run: &RunId) -> Result<Option<Checkpoint>> {
         reading!(self.with(Checkpoints)?, "checkpoint", |cx, owner, run| async {
-            let table = cx.layout.table(&CHECKPOINTS);
+            let table = cx.layout.table(tables::Checkpoints);
             let row = Select::new(table, of_run(table, owner, run), 1).first(cx).await?;
             Ok(row.as_ref().map(read).transpose()?)
         })
@@ -47,10 +46,10 @@ impl CheckpointStore for Optional<'_> {
         page: PageRequest,
     ) -> Result<Page<Checkpoint>> {
         reading!(self.with(Checkpoints)?, "checkpoints", |cx, owner, session, page| async {
-            let table = cx.layout.table(&CHECKPOINTS);
-            let filter = table.narrow(table.owned_by(owner), "session", session);
+            let table = cx.layout.table(tables::Checkpoints);
+            let filter = table.narrow(table.owned_by(owner), Col::SESSION, session);
             let (query, order) =
-                (("checkpoints", owner, session), (&["id"][..], Order::OldestFirst));
+                (("checkpoints", owner, session), (&[Col::ID][..], Order::OldestFirst));
             Select::new(table, filter, 1).page(cx, &query, order, page, read).await
         })
     }
@@ -62,7 +61,8 @@ impl CheckpointStore for Optional<'_> {
 
     async fn delete_checkpoint(&self, owner: &Owner, run: &RunId) -> Result<Option<Checkpoint>> {
         writing!(self.with(Checkpoints)?, "delete_checkpoint", |cx, owner, run| async {
-            let (table, stored) = (cx.layout.table(&CHECKPOINTS), lock(cx, owner, run).await?);
+            let (table, stored) =
+                (cx.layout.table(tables::Checkpoints), lock(cx, owner, run).await?);
             if stored.is_some() {
                 cx.delete(table, of_run(table, owner, run)).await?;
             }
@@ -72,13 +72,13 @@ impl CheckpointStore for Optional<'_> {
 
     async fn purge_checkpoints(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Checkpoints)?, "purge_checkpoints", |cx, purge| {
-            cx.purge_old(&CHECKPOINTS, "taken_at", purge)
+            cx.purge_old(tables::Checkpoints, Col::TAKEN_AT, purge)
         })
     }
 
     async fn erase_checkpoints(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Checkpoints)?, "erase_checkpoints", |cx, owner, limit| {
-            cx.erase_owner(&[&CHECKPOINTS], owner, *limit)
+            cx.erase_owner(&[tables::Checkpoints::ROLE], owner, *limit)
         })
     }
 }
@@ -90,18 +90,20 @@ async fn suspend(
     messages: &[NewMessage],
     expected: Option<Revision>,
 ) -> Result<Revised<Checkpoint>> {
-    let (table, thread) = (cx.layout.table(&CHECKPOINTS), Thread::of(cx, owner, &new.session));
-    let now = table.col("created_at").truncate(cx.now().await?);
+    let (table, thread) =
+        (cx.layout.table(tables::Checkpoints), Thread::of(cx, owner, &new.session));
+    let now = table.col(Col::CREATED_AT).truncate(cx.now().await?);
     let fresh = new.to_checkpoint(None, now);
-    let row = table.row(owner, &cells(&fresh).set("run", &new.run).set("created_at", &now))?;
+    let row =
+        table.row(owner, &cells(&fresh).set(Col::RUN, &new.run).set(Col::CREATED_AT, &now))?;
     if !messages.is_empty() {
         thread.lock(cx).await?;
     }
     let this = of_run(table, owner, &new.run);
     let written = match expected {
         None => {
-            let stored = Select::new(table, this, 1).only(&["id", "revision"]);
-            match cx.insert_or_lock(row, stored).await?.revision("id")? {
+            let stored = Select::new(table, this, 1).only(&[Col::ID, Col::REVISION]);
+            match cx.insert_or_lock(row, stored).await?.revision(Col::ID)? {
                 current if current == fresh.revision => fresh,
                 current => return Ok(Revised::Stale(Some(current))),
             }
@@ -120,10 +122,10 @@ async fn suspend(
 }
 
 async fn take(cx: &mut Cx<'_>, owner: &Owner, run: &RunId, taker: &Actor) -> Result<Taken> {
-    let table = cx.layout.table(&CHECKPOINTS);
+    let table = cx.layout.table(tables::Checkpoints);
     let Some(stored) = lock(cx, owner, run).await? else { return Ok(Taken::Missing) };
     let before = stored.revision;
-    let taken = stored.take(taker, table.col("taken_at").truncate(cx.now().await?));
+    let taken = stored.take(taker, table.col(Col::TAKEN_AT).truncate(cx.now().await?));
     if let Taken::Yours(checkpoint) = &taken
         && checkpoint.revision != before
     {
@@ -133,53 +135,53 @@ async fn take(cx: &mut Cx<'_>, owner: &Owner, run: &RunId, taker: &Actor) -> Res
 }
 
 async fn lock(cx: &mut Cx<'_>, owner: &Owner, run: &RunId) -> Result<Option<Checkpoint>> {
-    let table = cx.layout.table(&CHECKPOINTS);
+    let table = cx.layout.table(tables::Checkpoints);
     let row = Select::new(table, of_run(table, owner, run), 1).lock(Lock::Wait).first(cx).await?;
     Ok(row.as_ref().map(read).transpose()?)
 }
 
-fn of_run(table: &Table, owner: &Owner, run: &RunId) -> Sql {
-    table.owned_by(owner).and(table.is("run", run))
+fn of_run(table: Typed<'_, tables::Checkpoints>, owner: &Owner, run: &RunId) -> Sql {
+    table.owned_by(owner).and(table.is(Col::RUN, run))
 }
 
-fn taker_cells(checkpoint: &Checkpoint) -> Cells {
+fn taker_cells(checkpoint: &Checkpoint) -> Cells<tables::Checkpoints> {
     Cells::new()
-        .revision("id", checkpoint.revision)
-        .set("taken_by", &checkpoint.taken_by)
-        .set("taken_at", &checkpoint.taken_at)
+        .revision(Col::ID, checkpoint.revision)
+        .set(Col::TAKEN_BY, &checkpoint.taken_by)
+        .set(Col::TAKEN_AT, &checkpoint.taken_at)
 }
 
-fn cells(checkpoint: &Checkpoint) -> Cells {
+fn cells(checkpoint: &Checkpoint) -> Cells<tables::Checkpoints> {
     let request = &checkpoint.request;
     taker_cells(checkpoint)
-        .set("session", &request.session)
-        .set("agent", &request.agent)
-        .set("tool", &request.tool)
-        .set("tool_call", &request.tool_call)
-        .set("input_schema", &request.input_schema)
-        .set("prompt", &request.prompt)
-        .set("skill", &request.skill)
-        .set("parent", &request.parent)
-        .set("delegations", &request.delegations)
+        .set(Col::SESSION, &request.session)
+        .set(Col::AGENT, &request.agent)
+        .set(Col::TOOL, &request.tool)
+        .set(Col::TOOL_CALL, &request.tool_call)
+        .set(Col::INPUT_SCHEMA, &request.input_schema)
+        .set(Col::PROMPT, &request.prompt)
+        .set(Col::SKILL, &request.skill)
+        .set(Col::PARENT, &request.parent)
+        .set(Col::DELEGATIONS, &request.delegations)
 }
 
-fn read(row: &Record<'_>) -> Result<Checkpoint, Unreadable> {
+fn read(row: &Record<'_, tables::Checkpoints>) -> Result<Checkpoint, Unreadable> {
     Ok(Checkpoint {
         request: NewCheckpoint {
-            agent: row.get("agent")?,
-            session: row.get("session")?,
-            run: row.get("run")?,
-            tool: row.get("tool")?,
-            tool_call: row.get("tool_call")?,
-            input_schema: row.get("input_schema")?,
-            prompt: row.get("prompt")?,
-            skill: row.get("skill")?,
-            parent: row.get("parent")?,
-            delegations: row.get("delegations")?,
+            agent: row.get(Col::AGENT)?,
+            session: row.get(Col::SESSION)?,
+            run: row.get(Col::RUN)?,
+            tool: row.get(Col::TOOL)?,
+            tool_call: row.get(Col::TOOL_CALL)?,
+            input_schema: row.get(Col::INPUT_SCHEMA)?,
+            prompt: row.get(Col::PROMPT)?,
+            skill: row.get(Col::SKILL)?,
+            parent: row.get(Col::PARENT)?,
+            delegations: row.get(Col::DELEGATIONS)?,
         },
-        revision: row.revision("id")?,
-        taken_by: row.get("taken_by")?,
-        taken_at: row.get("taken_at")?,
-        created_at: row.get("created_at")?,
+        revision: row.revision(Col::ID)?,
+        taken_by: row.get(Col::TAKEN_BY)?,
+        taken_at: row.get(Col::TAKEN_AT)?,
+        created_at: row.get(Col::CREATED_AT)?,
     })
 }

@@ -4,7 +4,6 @@
 use std::collections::HashSet;
 
 use async_trait::async_trait;
-use storewright_roles::{CRUMB_RUNS, CRUMBS};
 use uuid::Uuid;
 
 use super::{packed, unpacked};
@@ -15,7 +14,7 @@ use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record, Table};
+use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::{
     ConversationId, Digest, Limit, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable,
 };
@@ -40,17 +39,18 @@ impl CrumbStore for Optional<'_> {
     ) -> Result<Page<Crumb>> {
         reading!(self.with(Crumbs)?, "crumbs", |cx, owner, run, after, page| async {
             let (query, order) =
-                (("crumbs", owner, run, *after), (&["seq"][..], Order::OldestFirst));
-            let rest = |row: &Record<'_>| read(row).map(|crumb| crumb.rest_after(*after));
+                (("crumbs", owner, run, *after), (&[Col::SEQ][..], Order::OldestFirst));
+            let rest =
+                |row: &Record<'_, tables::Crumbs>| read(row).map(|crumb| crumb.rest_after(*after));
             Log::of(cx, owner, run).after(*after).page(cx, &query, order, page, rest).await
         })
     }
 
     async fn last_crumb(&self, owner: &Owner, run: &RunId) -> Result<u64> {
         reading!(self.with(Crumbs)?, "last_crumb", |cx, owner, run| async {
-            let all = Log::of(cx, owner, run).after(0).only(&["id", "seq"]);
-            let last = all.order_by(&["seq"], "DESC").first(cx).await?;
-            Ok(last.map_or(Ok(0), |row| row.get::<u64>("seq"))?)
+            let all = Log::of(cx, owner, run).after(0).only(&[Col::ID, Col::SEQ]);
+            let last = all.order_by(&[Col::SEQ], "DESC").first(cx).await?;
+            Ok(last.map_or(Ok(0), |row| row.get::<u64>(Col::SEQ))?)
         })
     }
 
@@ -60,7 +60,7 @@ impl CrumbStore for Optional<'_> {
 
     async fn erase_crumbs(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Crumbs)?, "erase_crumbs", |cx, owner, limit| {
-            cx.erase_owner(&[&CRUMBS, &CRUMB_RUNS], owner, *limit)
+            cx.erase_owner(&[tables::Crumbs::ROLE, tables::CrumbRuns::ROLE], owner, *limit)
         })
     }
 }
@@ -68,15 +68,20 @@ impl CrumbStore for Optional<'_> {
 /// One run's crumbs.
 #[derive(Clone, Copy)]
 struct Log<'a> {
-    crumbs: &'a Table,
-    runs: &'a Table,
+    crumbs: Typed<'a, tables::Crumbs>,
+    runs: Typed<'a, tables::CrumbRuns>,
     owner: &'a Owner,
     run: &'a RunId,
 }
 
 impl<'a> Log<'a> {
     fn of<'t: 'a>(cx: &Cx<'t>, owner: &'a Owner, run: &'a RunId) -> Self {
-        Self { crumbs: cx.layout.table(&CRUMBS), runs: cx.layout.table(&CRUMB_RUNS), owner, run }
+        Self {
+            crumbs: cx.layout.table(tables::Crumbs),
+            runs: cx.layout.table(tables::CrumbRuns),
+            owner,
+            run,
+        }
     }
 
     async fn append(self, cx: &mut Cx<'_>, batch: &[NewCrumb]) -> Result<u64> {
@@ -87,15 +92,15 @@ impl<'a> Log<'a> {
         let fresh = self.unstored(cx, batch).await?;
         let row = |crumb: &Crumb| {
             let cells = Cells::new()
-                .set("id", &Uuid::now_v7())
-                .set("run", self.run)
-                .set("seq", &crumb.sequence)
-                .set("kind", &crumb.kind)
-                .set("data", &crumb.data)
-                .set("joins", &packed(&crumb.joins)?)
-                .set("session", &crumb.session)
-                .set("agent", &crumb.agent)
-                .set("created_at", &crumb.created_at);
+                .set(Col::ID, &Uuid::now_v7())
+                .set(Col::RUN, self.run)
+                .set(Col::SEQ, &crumb.sequence)
+                .set(Col::KIND, &crumb.kind)
+                .set(Col::DATA, &crumb.data)
+                .set(Col::JOINS, &packed(&crumb.joins)?)
+                .set(Col::SESSION, &crumb.session)
+                .set(Col::AGENT, &crumb.agent)
+                .set(Col::CREATED_AT, &crumb.created_at);
             self.crumbs.row(self.owner, &cells)
         };
         let now = cx.now().await?;
@@ -113,7 +118,7 @@ impl<'a> Log<'a> {
     ) -> Result<Vec<&'b NewCrumb>> {
         let mut fresh = Vec::new();
         while let Some(next) = rest.first() {
-            let stored = self.after(next.sequence - 1).order_by(&["seq"], "ASC");
+            let stored = self.after(next.sequence - 1).order_by(&[Col::SEQ], "ASC");
             let (rows, more) = stored.limit(COMPARED + 1).up_to(cx, COMPARED).await?;
             for row in &rows {
                 let (stored, reached) = (read(row)?, rest);
@@ -132,10 +137,10 @@ impl<'a> Log<'a> {
     }
 
     fn all(self) -> Sql {
-        self.crumbs.owned_by(self.owner).and(self.crumbs.is("run", self.run))
+        self.crumbs.owned_by(self.owner).and(self.crumbs.is(Col::RUN, self.run))
     }
 
-    fn after(self, sequence: u64) -> Select<'a> {
+    fn after(self, sequence: u64) -> Select<'a, tables::Crumbs> {
         let (table, sequence) = (self.crumbs, i64::try_from(sequence).unwrap_or(i64::MAX));
         Select::new(table, self.all().and(sql!("{table.seq} > {sequence}", table, sequence)), 1)
     }
@@ -145,31 +150,31 @@ impl<'a> Log<'a> {
     }
 
     async fn lock(self, cx: &mut Cx<'_>, session: Option<ConversationId>) -> Result<()> {
-        let cells = Cells::new().set("id", &self.id()).set("session", &session);
+        let cells = Cells::new().set(Col::ID, &self.id()).set(Col::SESSION, &session);
         cx.insert(self.runs, &[self.runs.row(self.owner, &cells)?], OnConflict::Lock).await
     }
 }
 
 /// Walks the old crumbs from the oldest, and removes each run that has no newer one.
 async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
-    let table = cx.layout.table(&CRUMBS);
-    let recent = sql!("NOT ({old})", old = table.col("created_at").is_before("<", purge.before));
-    let old = Select::new(table, table.reached_by(purge, "created_at"), 1);
-    let old = old.only(&["id", "owner", "run", "created_at"]);
-    let mut scan = old.scan((&["created_at", "id"], Order::OldestFirst), None);
+    let table = cx.layout.table(tables::Crumbs);
+    let recent = sql!("NOT ({old})", old = table.col(Col::CREATED_AT).is_before("<", purge.before));
+    let old = Select::new(table, table.reached_by(purge, Col::CREATED_AT), 1);
+    let old = old.only(&[Col::ID, Col::OWNER, Col::RUN, Col::CREATED_AT]);
+    let mut scan = old.scan((&[Col::CREATED_AT, Col::ID], Order::OldestFirst), None);
     let (mut seen, mut purged) = (HashSet::new(), 0);
     while let Some(rows) = scan.next(cx).await? {
         for row in &rows {
-            let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>("run")) else { continue };
+            let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>(Col::RUN)) else { continue };
             let log = Log::of(cx, &owner, &run);
             // The first look takes no lock, so that a run in progress is not held up.
-            if !seen.insert(log.id()) || cx.exists(table, log.all().and(&recent)).await? {
+            if !seen.insert(log.id()) || cx.exists(&table, log.all().and(&recent)).await? {
                 continue;
             }
             log.lock(cx, None).await?;
-            if !cx.exists(table, log.all().and(&recent)).await? {
+            if !cx.exists(&table, log.all().and(&recent)).await? {
                 purged += u64::from(cx.delete(table, log.all()).await? > 0);
-                cx.delete(log.runs, log.runs.is("id", &log.id())).await?;
+                cx.delete(log.runs, log.runs.is(Col::ID, &log.id())).await?;
             }
             if purged == purge.limit.get() as u64 {
                 return Ok(purged);
@@ -179,15 +184,19 @@ async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
     Ok(purged)
 }
 
-fn read(row: &Record<'_>) -> Result<Crumb, Unreadable> {
+fn read(row: &Record<'_, tables::Crumbs>) -> Result<Crumb, Unreadable> {
     let crumb = Crumb {
-        sequence: row.get("seq")?,
-        kind: row.get("kind")?,
-        data: row.get("data")?,
-        joins: unpacked(row, "joins")?,
-        session: row.get("session")?,
-        agent: row.get("agent")?,
-        created_at: row.get("created_at")?,
+        sequence: row.get(Col::SEQ)?,
+        kind: row.get(Col::KIND)?,
+        data: row.get(Col::DATA)?,
+        joins: unpacked(row, Col::JOINS)?,
+        session: row.get(Col::SESSION)?,
+        agent: row.get(Col::AGENT)?,
+        created_at: row.get(Col::CREATED_AT)?,
     };
-    if crumb.is_sound() { Ok(crumb) } else { Err(row.unreadable("joins", "does not fit the text")) }
+    if crumb.is_sound() {
+        Ok(crumb)
+    } else {
+        Err(row.unreadable(Col::JOINS, "does not fit the text"))
+    }
 }

@@ -1,9 +1,8 @@
 //! Documents.
 
 use async_trait::async_trait;
-use storewright_roles::{DOCUMENT_VECTORS, DOCUMENTS, Role};
 
-use super::search::{self, BY_CREATION, Corpus, Vector};
+use super::search::{self, Corpus, Vector};
 use crate::Feature::Documents;
 use crate::runtime::Order;
 use crate::sessions::{
@@ -13,7 +12,7 @@ use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::{Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable};
 
 #[async_trait]
@@ -28,16 +27,16 @@ impl DocumentStore for Optional<'_> {
 
     async fn document(&self, owner: &Owner, id: &DocumentId) -> Result<Option<Document>> {
         reading!(self.with(Documents)?, "document", |cx, owner, id| async {
-            let row = cx.layout.table(&DOCUMENTS).one(owner, id).first(cx).await?;
+            let row = cx.layout.table(tables::Documents).one(owner, id).first(cx).await?;
             Ok(row.as_ref().map(Document::read).transpose()?)
         })
     }
 
     async fn documents(&self, owner: &Owner, page: PageRequest) -> Result<Page<Document>> {
         reading!(self.with(Documents)?, "documents", |cx, owner, page| async {
-            let table = cx.layout.table(&DOCUMENTS);
+            let table = cx.layout.table(tables::Documents);
             let all = Select::new(table, table.owned_by(owner), 1);
-            let order = (BY_CREATION, Order::NewestFirst);
+            let order = (Document::BY_CREATION, Order::NewestFirst);
             all.page(cx, &("documents", owner), order, page, Document::read).await
         })
     }
@@ -64,16 +63,16 @@ impl DocumentStore for Optional<'_> {
 
     async fn purge_documents(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Documents)?, "purge_documents", |cx, purge| {
-            let old = cx.layout.table(&DOCUMENTS).reached_by(purge, "created_at");
+            let old = cx.layout.table(tables::Documents).reached_by(purge, Col::CREATED_AT);
             remove_some(cx, old, purge.limit)
         })
     }
 
     async fn erase_documents(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Documents)?, "erase_documents", |cx, owner, limit| async {
-            let owned = cx.layout.table(&DOCUMENTS).owned_by(owner);
+            let owned = cx.layout.table(tables::Documents).owned_by(owner);
             match remove_some(cx, owned, *limit).await? {
-                0 => cx.erase_owner(&[&DOCUMENT_VECTORS], owner, *limit).await,
+                0 => cx.erase_owner(&[tables::DocumentVectors::ROLE], owner, *limit).await,
                 erased => Ok(erased),
             }
         })
@@ -86,14 +85,14 @@ async fn ingest(
     new: &NewDocument,
     vector: Option<&Vector>,
 ) -> Result<Document> {
-    let table = cx.layout.table(&DOCUMENTS);
-    let document = new.to_document(table.col("created_at").truncate(cx.now().await?));
+    let table = cx.layout.table(tables::Documents);
+    let document = new.to_document(table.col(Col::CREATED_AT).truncate(cx.now().await?));
     let cells = Cells::new()
-        .set("id", &document.id)
-        .set("title", &document.title)
-        .set("content", &document.content)
-        .set("source", &document.source)
-        .set("created_at", &document.created_at);
+        .set(Col::ID, &document.id)
+        .set(Col::TITLE, &document.title)
+        .set(Col::CONTENT, &document.content)
+        .set(Col::SOURCE, &document.source)
+        .set(Col::CREATED_AT, &document.created_at);
     cx.insert(table, &[table.row(owner, &cells)?], OnConflict::Fail).await?;
     let vector = vector.map(|vector| (owner, document.id.as_str(), vector));
     search::keep::<Document>(cx, vector.as_slice()).await?;
@@ -101,7 +100,7 @@ async fn ingest(
 }
 
 async fn remove_some(cx: &mut Cx<'_>, filter: Sql, limit: Limit) -> Result<u64> {
-    let (table, mut removed) = (cx.layout.table(&DOCUMENTS), 0);
+    let (table, mut removed) = (cx.layout.table(tables::Documents), 0);
     for (owner, ids) in &cx.lock_some(table, filter, limit).await? {
         removed += search::remove::<Document>(cx, owner, ids).await?;
     }
@@ -109,16 +108,16 @@ async fn remove_some(cx: &mut Cx<'_>, filter: Sql, limit: Limit) -> Result<u64> 
 }
 
 impl Corpus for Document {
-    const RECORDS: &'static Role = &DOCUMENTS;
-    const VECTORS: &'static Role = &DOCUMENT_VECTORS;
+    type Records = tables::Documents;
+    type Vectors = tables::DocumentVectors;
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Records>) -> Result<Self, Unreadable> {
         Ok(Self {
-            id: row.get("id")?,
-            title: row.get("title")?,
-            content: row.get("content")?,
-            source: row.get("source")?,
-            created_at: row.get("created_at")?,
+            id: row.get(Col::ID)?,
+            title: row.get(Col::TITLE)?,
+            content: row.get(Col::CONTENT)?,
+            source: row.get(Col::SOURCE)?,
+            created_at: row.get(Col::CREATED_AT)?,
         })
     }
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use storewright_roles::{EDGES, NODE_VECTORS, NODES, Role};
 use uuid::Uuid;
 
-use super::search::{self, BY_CREATION, Corpus, Vector};
+use super::search::{self, Corpus, Vector};
 use crate::Feature::Graph;
 use crate::runtime::Order;
 use crate::sessions::{
@@ -16,7 +15,7 @@ use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Position, Select};
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::{
     ConversationId, Error, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, Scope,
     Unreadable,
@@ -32,7 +31,7 @@ impl GraphStore for Optional<'_> {
 
     async fn node(&self, owner: &Owner, id: NodeId) -> Result<Option<Node>> {
         reading!(self.with(Graph)?, "node", |cx, owner, id| async {
-            let row = cx.layout.table(&NODES).one(owner, id).first(cx).await?;
+            let row = cx.layout.table(tables::Nodes).one(owner, id).first(cx).await?;
             Ok(row.as_ref().map(Node::read).transpose()?)
         })
     }
@@ -44,9 +43,10 @@ impl GraphStore for Optional<'_> {
         page: PageRequest,
     ) -> Result<Page<Node>> {
         reading!(self.with(Graph)?, "nodes", |cx, owner, session, page| async {
-            let table = cx.layout.table(&NODES);
-            let filter = table.narrow(table.owned_by(owner), "session", session);
-            let (query, order) = (("nodes", owner, session), (BY_CREATION, Order::NewestFirst));
+            let table = cx.layout.table(tables::Nodes);
+            let filter = table.narrow(table.owned_by(owner), Col::SESSION, session);
+            let (query, order) =
+                (("nodes", owner, session), (Node::BY_CREATION, Order::NewestFirst));
             Select::new(table, filter, 1).page(cx, &query, order, page, Node::read).await
         })
     }
@@ -69,8 +69,8 @@ impl GraphStore for Optional<'_> {
 
     async fn delete_node(&self, owner: &Owner, id: NodeId) -> Result<bool> {
         writing!(self.with(Graph)?, "delete_node", |cx, owner, id| async {
-            let table = cx.layout.table(&NODES);
-            let this = table.owned_by(owner).and(table.is("id", id));
+            let table = cx.layout.table(tables::Nodes);
+            let this = table.owned_by(owner).and(table.is(Col::ID, id));
             Ok(delete_some(cx, this, Limit::ONE).await? > 0)
         })
     }
@@ -85,20 +85,20 @@ impl GraphStore for Optional<'_> {
 
     async fn purge_nodes(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(Graph)?, "purge_nodes", |cx, purge| {
-            let old = cx.layout.table(&NODES).reached_by(purge, "created_at");
+            let old = cx.layout.table(tables::Nodes).reached_by(purge, Col::CREATED_AT);
             delete_some(cx, old, purge.limit)
         })
     }
 
     async fn erase_graph(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Graph)?, "erase_graph", |cx, owner, limit| async {
-            let owned = cx.layout.table(&NODES).owned_by(owner);
-            let mut erased = cx.erase_owner(&[&EDGES], owner, *limit).await?;
+            let owned = cx.layout.table(tables::Nodes).owned_by(owner);
+            let mut erased = cx.erase_owner(&[tables::Edges::ROLE], owner, *limit).await?;
             if erased == 0 {
                 erased = delete_some(cx, owned, *limit).await?;
             }
             match erased {
-                0 => cx.erase_owner(&[&NODE_VECTORS], owner, *limit).await,
+                0 => cx.erase_owner(&[tables::NodeVectors::ROLE], owner, *limit).await,
                 erased => Ok(erased),
             }
         })
@@ -111,14 +111,14 @@ async fn add(
     new: &NewNode,
     vector: Option<&Vector>,
 ) -> Result<Node> {
-    let table = cx.layout.table(&NODES);
-    let node = new.to_node(table.col("created_at").truncate(cx.now().await?));
+    let table = cx.layout.table(tables::Nodes);
+    let node = new.to_node(table.col(Col::CREATED_AT).truncate(cx.now().await?));
     let cells = Cells::new()
-        .set("id", &node.id)
-        .set("label", &node.label)
-        .set("data", &node.data)
-        .set("session", &node.session)
-        .set("created_at", &node.created_at);
+        .set(Col::ID, &node.id)
+        .set(Col::LABEL, &node.label)
+        .set(Col::DATA, &node.data)
+        .set(Col::SESSION, &node.session)
+        .set(Col::CREATED_AT, &node.created_at);
     cx.insert(table, &[table.row(owner, &cells)?], OnConflict::Fail).await?;
     let id = node.id.to_string();
     let vector = vector.map(|vector| (owner, id.as_str(), vector));
@@ -127,22 +127,22 @@ async fn add(
 }
 
 async fn link(cx: &mut Cx<'_>, owner: &Owner, edge: &Edge) -> Result<bool> {
-    let (nodes, table) = (cx.layout.table(&NODES), cx.layout.table(&EDGES));
+    let (nodes, table) = (cx.layout.table(tables::Nodes), cx.layout.table(tables::Edges));
     let Edge { source, relation, target } = edge;
     for end in [source.min(target), source.max(target)] {
-        let row = nodes.one(owner, end).only(&["id"]).lock(Lock::Wait).first(cx).await?;
+        let row = nodes.one(owner, end).only(&[Col::ID]).lock(Lock::Wait).first(cx).await?;
         row.ok_or_else(|| Error::not_found("node"))?;
     }
     let id = Uuid::now_v7();
     let cells = Cells::new()
-        .set("id", &id)
-        .set("source", source)
-        .set("relation", relation)
-        .set("target", target);
-    let ends = table.is("source", source).and(table.is("target", target));
-    let this = table.owned_by(owner).and(ends).and(table.is("relation", relation));
-    let stored = Select::new(table, this, 1).only(&["id"]);
-    Ok(cx.insert_or_lock(table.row(owner, &cells)?, stored).await?.get::<Uuid>("id")? == id)
+        .set(Col::ID, &id)
+        .set(Col::SOURCE, source)
+        .set(Col::RELATION, relation)
+        .set(Col::TARGET, target);
+    let ends = table.is(Col::SOURCE, source).and(table.is(Col::TARGET, target));
+    let this = table.owned_by(owner).and(ends).and(table.is(Col::RELATION, relation));
+    let stored = Select::new(table, this, 1).only(&[Col::ID]);
+    Ok(cx.insert_or_lock(table.row(owner, &cells)?, stored).await?.get::<Uuid>(Col::ID)? == id)
 }
 
 async fn neighbours(
@@ -152,19 +152,21 @@ async fn neighbours(
     towards: Towards,
     request: &PageRequest,
 ) -> Result<Page<Neighbour>> {
-    let (nodes, table) = (cx.layout.table(&NODES), cx.layout.table(&EDGES));
+    let (nodes, table) = (cx.layout.table(tables::Nodes), cx.layout.table(tables::Edges));
     let query = ("neighbours", owner, id, towards);
     let mut page = PageBuilder::<Neighbour, Position>::new(&query, request)?;
     let (limit, mut rows) = (request.limit.get(), BTreeMap::new());
     // Each end has an index of its own, which one statement with `OR` would not walk in order.
-    for (end, unless) in [("source", Towards::Sources), ("target", Towards::Targets)] {
+    for (end, unless) in [(Col::SOURCE, Towards::Sources), (Col::TARGET, Towards::Targets)] {
         if towards != unless {
             let filter = table.owned_by(owner).and(table.is(end, &id));
             let edges = Select::new(table, filter, limit + 1);
-            for row in
-                edges.past(cx.dialect, &["id"], Order::OldestFirst, page.after())?.all(cx).await?
+            for row in edges
+                .past(cx.dialect, &[Col::ID], Order::OldestFirst, page.after())?
+                .all(cx)
+                .await?
             {
-                rows.insert(row.get::<String>("id")?, row);
+                rows.insert(row.get::<String>(Col::ID)?, row);
             }
         }
     }
@@ -176,13 +178,13 @@ async fn neighbours(
             Some(node) => {
                 read_edge(row).and_then(|edge| Ok(Neighbour::new(edge, Node::read(node)?)))
             }
-            None if cx.exists(table, table.is("id", edge_id)).await? => {
+            None if cx.exists(&table, table.is(Col::ID, edge_id)).await? => {
                 Err(Unreadable::new(edge_id, "the node at its other end is missing"))
             }
             // It was deleted between the statements.
             None => continue,
         };
-        if page.offer(Position::of(row, &["id"])?, neighbour).is_break() {
+        if page.offer(Position::of(row, &[Col::ID])?, neighbour).is_break() {
             break;
         }
     }
@@ -191,31 +193,31 @@ async fn neighbours(
 }
 
 async fn delete_some(cx: &mut Cx<'_>, filter: Sql, limit: Limit) -> Result<u64> {
-    let (nodes, edges) = (cx.layout.table(&NODES), cx.layout.table(&EDGES));
+    let (nodes, edges) = (cx.layout.table(tables::Nodes), cx.layout.table(tables::Edges));
     let mut deleted = 0;
     for (owner, ids) in &cx.lock_some(nodes, filter, limit).await? {
-        cx.delete_in(edges, owner, ("source", ids)).await?;
-        cx.delete_in(edges, owner, ("target", ids)).await?;
+        cx.delete_in(edges, owner, (Col::SOURCE, ids)).await?;
+        cx.delete_in(edges, owner, (Col::TARGET, ids)).await?;
         deleted += search::remove::<Node>(cx, owner, ids).await?;
     }
     Ok(deleted)
 }
 
-fn read_edge(row: &Record<'_>) -> Result<Edge, Unreadable> {
-    Ok(Edge::new(row.get("source")?, row.get("relation")?, row.get("target")?))
+fn read_edge(row: &Record<'_, tables::Edges>) -> Result<Edge, Unreadable> {
+    Ok(Edge::new(row.get(Col::SOURCE)?, row.get(Col::RELATION)?, row.get(Col::TARGET)?))
 }
 
 impl Corpus for Node {
-    const RECORDS: &'static Role = &NODES;
-    const VECTORS: &'static Role = &NODE_VECTORS;
+    type Records = tables::Nodes;
+    type Vectors = tables::NodeVectors;
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable> {
+    fn read(row: &Record<'_, Self::Records>) -> Result<Self, Unreadable> {
         Ok(Self {
-            id: row.get("id")?,
-            label: row.get("label")?,
-            data: row.get("data")?,
-            session: row.get("session")?,
-            created_at: row.get("created_at")?,
+            id: row.get(Col::ID)?,
+            label: row.get(Col::LABEL)?,
+            data: row.get(Col::DATA)?,
+            session: row.get(Col::SESSION)?,
+            created_at: row.get(Col::CREATED_AT)?,
         })
     }
 }

@@ -19,7 +19,7 @@ use crate::sessions::{
     AgentId, CrumbKind, DocumentId, LoopId, LoopStatus, ModelName, NodeId, Relation, TaskName,
     TaskRunId, TaskRunStatus, ToolCallId,
 };
-use crate::sql::table::Record;
+use crate::sql::table::{Col, Record, TableDef};
 use crate::sql::value::Textual;
 use crate::{Json, Result, Unreadable};
 
@@ -41,6 +41,9 @@ fn packed<T: Serialize + Default + PartialEq>(items: &T) -> Result<Option<Json>>
     (*items != T::default()).then(|| Json::encode(items)).transpose()
 }
 
-fn unpacked<T: DeserializeOwned + Default>(row: &Record<'_>, name: &str) -> Result<T, Unreadable> {
-    row.unpack(name).map(Option::unwrap_or_default)
+fn unpacked<T: DeserializeOwned + Default, R: TableDef>(
+    row: &Record<'_, R>,
+    column: Col<R>,
+) -> Result<T, Unreadable> {
+    row.unpack(column).map(Option::unwrap_or_default)
 }

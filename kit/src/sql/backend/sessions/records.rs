@@ -2,24 +2,21 @@
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::{
-    APPROVALS, CHECKPOINTS, CRUMB_RUNS, CRUMBS, INBOUND_LANES, MESSAGES, OUTBOUND_LANES, SESSIONS,
-};
 
 use super::{packed, unpacked};
 use crate::Feature::Sessions;
-use crate::runtime::{ApprovalState, Order};
+use crate::runtime::{ApprovalState, Direction, Order};
 use crate::sessions::{Cleanup, NewSession, Session, SessionStore, Tags};
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Select};
 use crate::sql::runtime::Thread;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record, Table};
+use crate::sql::table::{Cells, Col, Record, Table, TableDef, tables};
 use crate::sql::value::Reader;
 use crate::{ConversationId, Error, Limit, Owner, Page, PageRequest, Result, Unreadable, Written};
 
-const BY_CREATION: &[&str] = &["created_at", "id"];
+const BY_CREATION: &[Col<tables::Sessions>] = &[Col::CREATED_AT, Col::ID];
 
 #[async_trait]
 impl SessionStore for Optional<'_> {
@@ -60,13 +57,13 @@ async fn create(cx: &mut Cx<'_>, owner: &Owner, new: &NewSession) -> Result<Writ
     if let Some(stored) = get(cx, owner, &new.id).await? {
         return Ok(Written::Existing(stored));
     }
-    let (table, now) = (cx.layout.table(&SESSIONS), cx.now().await?);
+    let (table, now) = (cx.layout.table(tables::Sessions), cx.now().await?);
     let cells = Cells::new()
-        .set("id", &new.id)
-        .set("agent", &new.agent)
-        .set("tags", &packed(&new.tags)?)
-        .set("created_at", &now)
-        .set("updated_at", &now);
+        .set(Col::ID, &new.id)
+        .set(Col::AGENT, &new.agent)
+        .set(Col::TAGS, &packed(&new.tags)?)
+        .set(Col::CREATED_AT, &now)
+        .set(Col::UPDATED_AT, &now);
     let row = table.row(owner, &cells)?;
     Thread::of(cx, owner, &new.id).lock(cx).await?;
     if let Some(stored) = get(cx, owner, &new.id).await? {
@@ -79,7 +76,7 @@ async fn create(cx: &mut Cx<'_>, owner: &Owner, new: &NewSession) -> Result<Writ
 }
 
 async fn get(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<Option<Session>> {
-    let row = cx.layout.table(&SESSIONS).one(owner, id).first(cx).await?;
+    let row = cx.layout.table(tables::Sessions).one(owner, id).first(cx).await?;
     Ok(row.as_ref().map(read).transpose()?)
 }
 
@@ -90,7 +87,7 @@ async fn list(
     tags: &Tags,
     request: &PageRequest,
 ) -> Result<Page<Session>> {
-    let table = cx.layout.table(&SESSIONS);
+    let table = cx.layout.table(tables::Sessions);
     let (query, order) = (("sessions", owner, tags), (BY_CREATION, Order::NewestFirst));
     let select = Select::new(table, table.owned_by(owner), 1);
     if tags.is_empty() {
@@ -100,7 +97,7 @@ async fn list(
 }
 
 async fn delete(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<bool> {
-    let this = cx.layout.table(&SESSIONS).one(owner, id).only(&["id"]);
+    let this = cx.layout.table(tables::Sessions).one(owner, id).only(&[Col::ID]);
     if this.clone().first(cx).await?.is_none() {
         return Ok(false);
     }
@@ -113,8 +110,8 @@ async fn lock<'t>(
     cx: &mut Cx<'_>,
     owner: &Owner,
     id: &ConversationId,
-    this: Select<'t>,
-) -> Result<Option<Record<'t>>> {
+    this: Select<'t, tables::Sessions>,
+) -> Result<Option<Record<'t, tables::Sessions>>> {
     let thread = Thread::of(cx, owner, id);
     thread.lock(cx).await?;
     let row = this.lock(Lock::Wait).first(cx).await?;
@@ -125,13 +122,14 @@ async fn lock<'t>(
 }
 
 async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
-    let table = cx.layout.table(&SESSIONS);
+    let table = cx.layout.table(tables::Sessions);
     let cut_off = cleanup.cut_off(cx.now().await?);
     let before = |column| table.col(column).is_before("<", cut_off);
-    let old = table.in_scope(&cleanup.scope).and(before("updated_at")).and(before("created_at"));
-    let keys: &[&str] = match table.get("owner") {
-        Some(_) => &["updated_at", "id", "owner"],
-        None => &["updated_at", "id"],
+    let old =
+        table.in_scope(&cleanup.scope).and(before(Col::UPDATED_AT)).and(before(Col::CREATED_AT));
+    let keys: &[Col<_>] = match table.get(Col::OWNER) {
+        Some(_) => &[Col::UPDATED_AT, Col::ID, Col::OWNER],
+        None => &[Col::UPDATED_AT, Col::ID],
     };
     let candidates = Select::new(table, old.clone(), 1);
     let (mut scan, mut deleted) = (candidates.scan((keys, Order::OldestFirst), None), 0);
@@ -144,7 +142,7 @@ async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
             if !tags.has_all(&cleanup.tags) || is_in_use(cx, &owner, &id, cut_off).await? {
                 continue;
             }
-            let this = table.owned_by(&owner).and(table.is("id", &id)).and(&old);
+            let this = table.owned_by(&owner).and(table.is(Col::ID, &id)).and(&old);
             let locked = lock(cx, &owner, &id, Select::new(table, this, 1)).await?;
             if locked.is_some_and(|row| read(&row).is_ok_and(|it| it.tags.has_all(&cleanup.tags)))
                 && !is_in_use(cx, &owner, &id, cut_off).await?
@@ -166,15 +164,15 @@ async fn is_in_use(
     id: &ConversationId,
     cut_off: Timestamp,
 ) -> Result<bool> {
-    let lock = if cx.stale_reads { cx.dialect.lock(Lock::Wait) } else { "" };
+    let lock = cx.lock_if_stale();
     let any = |table: &Table, open: Sql| {
-        let rows = table.owned_by(owner).and(table.is("conversation", id)).and(open);
+        let rows = table.in_conversation(owner, id).and(open);
         sql!("EXISTS (SELECT 1 FROM {table} WHERE {rows}{lock})", table, rows, lock)
     };
-    let lanes = [&INBOUND_LANES, &OUTBOUND_LANES].map(|role| cx.layout.table(role));
-    let lanes = lanes.map(|lanes| any(lanes, sql!("{lanes.available_at} IS NOT NULL", lanes)));
-    let approvals = cx.layout.table(&APPROVALS);
-    let pending = any(approvals, approvals.is("state", &ApprovalState::Pending));
+    let lanes = [Direction::Inbound, Direction::Outbound].map(|it| cx.layout.queues(it).1);
+    let lanes = lanes.map(|lanes| any(&lanes, sql!("{lanes.available_at} IS NOT NULL", lanes)));
+    let approvals = cx.layout.table(tables::Approvals);
+    let pending = any(&approvals, approvals.is(Col::STATE, &ApprovalState::Pending));
     // One statement, since a turn or a decision moves work from one table to another.
     let open = Sql::join(" OR ", lanes.into_iter().chain([pending]));
     let open = cx.dialect.to_int(sql!("CASE WHEN {open} THEN 1 ELSE 0 END", open));
@@ -183,14 +181,14 @@ async fn is_in_use(
 }
 
 async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
-    let table = cx.layout.table(&SESSIONS);
+    let table = cx.layout.table(tables::Sessions);
     let some = Select::new(table, table.with_ids(table.owned_by(owner)), limit.get());
-    let some = some.only(&["id"]).order_by(&["id"], "ASC");
+    let some = some.only(&[Col::ID]).order_by(&[Col::ID], "ASC");
     let mut seen = Vec::new();
     // Another erasure can get to all that were picked; 0 must mean that none is left.
     loop {
         let rows = some.all(cx).await?;
-        let ids = rows.iter().map(|row| row.get("id")).collect::<Result<Vec<String>, _>>()?;
+        let ids = rows.iter().map(|row| row.get(Col::ID)).collect::<Result<Vec<String>, _>>()?;
         let mut erased = 0;
         for id in &ids {
             erased += u64::from(match id.parse() {
@@ -209,31 +207,43 @@ async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
 
 /// Removes a session whose id the store refuses, so that only the app has written to it.
 async fn remove_stray(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<bool> {
-    let (messages, sessions) = (cx.layout.table(&MESSAGES), cx.layout.table(&SESSIONS));
-    cx.delete(messages, messages.owned_by(owner).and(messages.is("conversation", id))).await?;
-    Ok(cx.delete(sessions, sessions.owned_by(owner).and(sessions.is("id", id))).await? > 0)
+    let (messages, sessions) =
+        (cx.layout.table(tables::Messages), cx.layout.table(tables::Sessions));
+    cx.delete(messages, messages.owned_by(owner).and(messages.is(Col::CONVERSATION, id))).await?;
+    Ok(cx.delete(sessions, sessions.owned_by(owner).and(sessions.is(Col::ID, id))).await? > 0)
 }
 
 /// The session's row goes last, since its messages may take their owner from it.
 async fn remove(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<bool> {
     let layout = cx.layout;
-    for table in [&CHECKPOINTS, &CRUMB_RUNS, &CRUMBS].map(|role| layout.enabled(role)) {
-        let Some(table) = table else { continue };
-        cx.delete(table, table.owned_by(owner).and(table.is("session", id))).await?;
-    }
+    remove_from(cx, tables::Checkpoints, owner, id).await?;
+    remove_from(cx, tables::CrumbRuns, owner, id).await?;
+    remove_from(cx, tables::Crumbs, owner, id).await?;
     Thread::of(cx, owner, id).remove(cx).await?;
-    let table = layout.table(&SESSIONS);
-    Ok(cx.delete(table, table.owned_by(owner).and(table.is("id", id))).await? > 0)
+    let table = layout.table(tables::Sessions);
+    Ok(cx.delete(table, table.owned_by(owner).and(table.is(Col::ID, id))).await? > 0)
 }
 
-fn read(row: &Record<'_>) -> Result<Session, Unreadable> {
-    let created_at: Timestamp = row.get("created_at")?;
+async fn remove_from<R: TableDef>(
+    cx: &mut Cx<'_>,
+    role: R,
+    owner: &Owner,
+    id: &ConversationId,
+) -> Result<()> {
+    if let Some(table) = cx.layout.enabled(role) {
+        cx.delete(table, table.owned_by(owner).and(table.is(Col::SESSION, id))).await?;
+    }
+    Ok(())
+}
+
+fn read(row: &Record<'_, tables::Sessions>) -> Result<Session, Unreadable> {
+    let created_at: Timestamp = row.get(Col::CREATED_AT)?;
     Ok(Session {
-        id: row.get("id")?,
-        agent: row.get("agent")?,
-        tags: unpacked(row, "tags")?,
+        id: row.get(Col::ID)?,
+        agent: row.get(Col::AGENT)?,
+        tags: unpacked(row, Col::TAGS)?,
         created_at,
         // In a row that the app wrote, it may never have been set.
-        updated_at: created_at.max(row.get("updated_at")?),
+        updated_at: created_at.max(row.get(Col::UPDATED_AT)?),
     })
 }

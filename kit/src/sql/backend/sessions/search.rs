@@ -4,8 +4,6 @@
 use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 
-use storewright_roles::Role;
-
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::Order;
 use crate::sessions::{Embedding, Hit, Hits, Search, Searchable};
@@ -13,19 +11,18 @@ use crate::sql::conn::Mode;
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Nearest, Select};
 use crate::sql::store::{SqlStore, operation, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, TableDef};
 use crate::{
     Allowance, ByteSize, Digest, Error, Owner, Page, PageRequest, Result, Scope, Unreadable,
 };
 
-pub(super) const BY_CREATION: &[&str] = &["created_at", "id"];
-
 /// A record that can be searched.
 pub(super) trait Corpus: Searchable + ByteSize + Send + Sync + Sized + 'static {
-    const RECORDS: &'static Role;
-    const VECTORS: &'static Role;
+    type Records: TableDef;
+    type Vectors: TableDef;
+    const BY_CREATION: &[Col<Self::Records>] = &[Col::CREATED_AT, Col::ID];
 
-    fn read(row: &Record<'_>) -> Result<Self, Unreadable>;
+    fn read(row: &Record<'_, Self::Records>) -> Result<Self, Unreadable>;
 }
 
 /// An embedding, and what it was made of.
@@ -130,9 +127,9 @@ impl SqlStore<'_> {
 
 /// Case is folded here, since no two of the databases fold it alike.
 async fn containing<R: Corpus>(cx: &mut Cx<'_>, owner: &Owner, search: &Search) -> Result<Hits<R>> {
-    let table = cx.layout.table(R::RECORDS);
+    let table = cx.layout.of::<R::Records>();
     let all = Select::new(table, table.owned_by(owner), 1);
-    let mut scan = all.scan((BY_CREATION, Order::NewestFirst), None);
+    let mut scan = all.scan((R::BY_CREATION, Order::NewestFirst), None);
     let mut found = Gathered::new(search);
     while let Some(rows) = scan.next(cx).await? {
         for record in rows.iter().map(R::read) {
@@ -152,7 +149,7 @@ async fn nearest<R: Corpus>(
     (space, query): &(String, Embedding),
     index_above: Option<usize>,
 ) -> Result<Hits<R>> {
-    let (records, table) = (cx.layout.table(R::RECORDS), cx.layout.table(R::VECTORS));
+    let (records, table) = (cx.layout.of::<R::Records>(), cx.layout.of::<R::Vectors>());
     let mut wanted = Nearest { table, owner, space, query, count: search.limit.get(), index_above };
     // A vector outlives a row that the app deleted itself, so the nearest may not be enough.
     loop {
@@ -182,19 +179,21 @@ async fn stale<R: Corpus>(
     request: &PageRequest,
     space: &str,
 ) -> Result<Page<Seen>> {
-    let (table, vectors) = (cx.layout.table(R::RECORDS), cx.layout.table(R::VECTORS));
-    let see = |row: &Record<'_>| {
+    let (table, vectors) = (cx.layout.of::<R::Records>(), cx.layout.of::<R::Vectors>());
+    let see = |row: &Record<'_, R::Records>| {
         let text = R::read(row)?.embedded_text().into_owned();
-        Ok(Seen { owner: row.owner()?, id: row.get("id")?, text })
+        Ok(Seen { owner: row.owner()?, id: row.get(Col::ID)?, text })
     };
-    let (query, order) = ((R::VECTORS.name, scope), (BY_CREATION, Order::OldestFirst));
+    let (query, order) = ((R::Vectors::ROLE.name, scope), (R::BY_CREATION, Order::OldestFirst));
     let all = Select::new(table, table.in_scope(scope), 1);
     let mut page = all.page(cx, &query, order, request, see).await?;
     let ids = Vec::from_iter(page.records.iter().map(|seen| vector_id(&seen.owner, &seen.id)));
-    let filter = vectors.col("id").is_in(&ids).and(vectors.is("space", &space.to_owned()));
+    let filter = vectors.col(Col::ID).is_in(&ids).and(vectors.is(Col::SPACE, &space.to_owned()));
     let mut current = HashMap::<String, String>::new();
-    for row in Select::new(vectors, filter, ids.len()).only(&["id", "text_digest"]).all(cx).await? {
-        current.insert(row.get("id")?, row.get("text_digest")?);
+    for row in
+        Select::new(vectors, filter, ids.len()).only(&[Col::ID, Col::TEXT_DIGEST]).all(cx).await?
+    {
+        current.insert(row.get(Col::ID)?, row.get(Col::TEXT_DIGEST)?);
     }
     page.records.retain(|Seen { owner, id, text }| {
         current.get(&vector_id(owner, id)) != Some(&digest(&[text]))
@@ -207,12 +206,13 @@ async fn keep_all<R: Corpus>(
     cx: &mut Cx<'_>,
     vectors: &[(Owner, String, Vector)],
 ) -> Result<Vec<String>> {
-    let table = cx.layout.table(R::RECORDS);
-    let filter = table.col("id").is_in(vectors.iter().map(|(_, id, _)| id));
-    let still = Select::new(table, filter, vectors.len()).only(&["id", "owner"]).lock(Lock::Wait);
+    let table = cx.layout.of::<R::Records>();
+    let filter = table.col(Col::ID).is_in(vectors.iter().map(|(_, id, _)| id));
+    let still =
+        Select::new(table, filter, vectors.len()).only(&[Col::ID, Col::OWNER]).lock(Lock::Wait);
     let mut there = HashSet::new();
     for row in still.all(cx).await? {
-        there.insert((row.owner()?, row.get::<String>("id")?));
+        there.insert((row.owner()?, row.get::<String>(Col::ID)?));
     }
     let kept = vectors.iter().filter(|(owner, id, _)| there.contains(&(owner.clone(), id.clone())));
     let kept = Vec::from_iter(kept.map(|(owner, id, vector)| (owner, id.as_str(), vector)));
@@ -225,14 +225,14 @@ pub(super) async fn keep<R: Corpus>(
     cx: &mut Cx<'_>,
     vectors: &[(&Owner, &str, &Vector)],
 ) -> Result<()> {
-    let table = cx.layout.table(R::VECTORS);
+    let table = cx.layout.of::<R::Vectors>();
     let row = |&(owner, id, vector): &(&Owner, &str, &Vector)| {
         let cells = Cells::new()
-            .set("id", &vector_id(owner, id))
-            .set("record", &id.to_owned())
-            .set("space", &vector.space)
-            .set("text_digest", &vector.text_digest)
-            .set("embedding", &cx.vector(&vector.embedding));
+            .set(Col::ID, &vector_id(owner, id))
+            .set(Col::RECORD, &id.to_owned())
+            .set(Col::SPACE, &vector.space)
+            .set(Col::TEXT_DIGEST, &vector.text_digest)
+            .set(Col::EMBEDDING, &cx.vector(&vector.embedding));
         table.row(owner, &cells)
     };
     let rows = vectors.iter().map(row).collect::<Result<Vec<_>>>()?;
@@ -245,10 +245,10 @@ pub(super) async fn remove<R: Corpus>(
     owner: &Owner,
     ids: &[String],
 ) -> Result<u64> {
-    let (table, vectors) = (cx.layout.table(R::RECORDS), cx.layout.table(R::VECTORS));
-    let removed = cx.delete_in(table, owner, ("id", ids)).await?;
+    let (table, vectors) = (cx.layout.of::<R::Records>(), cx.layout.of::<R::Vectors>());
+    let removed = cx.delete_in(table, owner, (Col::ID, ids)).await?;
     let ids = Vec::from_iter(ids.iter().map(|id| vector_id(owner, id)));
-    cx.delete(vectors, vectors.col("id").is_in(&ids)).await?;
+    cx.delete(vectors, vectors.col(Col::ID).is_in(&ids)).await?;
     Ok(removed)
 }
 

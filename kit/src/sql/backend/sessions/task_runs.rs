@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use storewright_roles::TASK_RUNS;
 
 use crate::Feature::TaskRuns;
 use crate::runtime::Order;
@@ -13,7 +12,7 @@ use crate::sessions::{
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Select};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::{Error, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable, Written};
 
 #[async_trait]
@@ -34,7 +33,7 @@ impl TaskRunStore for Optional<'_> {
 
     async fn task_run(&self, owner: &Owner, id: TaskRunId) -> Result<Option<TaskRun>> {
         reading!(self.with(TaskRuns)?, "task_run", |cx, owner, id| async {
-            let row = cx.layout.table(&TASK_RUNS).one(owner, id).first(cx).await?;
+            let row = cx.layout.table(tables::TaskRuns).one(owner, id).first(cx).await?;
             Ok(row.as_ref().map(read).transpose()?)
         })
     }
@@ -46,43 +45,44 @@ impl TaskRunStore for Optional<'_> {
         page: PageRequest,
     ) -> Result<Page<TaskRun>> {
         reading!(self.with(TaskRuns)?, "task_runs", |cx, owner, query, page| async {
-            let table = cx.layout.table(&TASK_RUNS);
+            let table = cx.layout.table(tables::TaskRuns);
             let filter = table.owned_by(owner);
-            let filter = table.narrow(filter, "task", &query.task);
-            let filter = table.narrow(filter, "agent", &query.agent);
-            let filter = table.narrow(filter, "session", &query.session);
-            let filter = table.narrow(filter, "status", &query.status);
-            let (query, order) = (("task_runs", owner, query), (&["id"][..], Order::NewestFirst));
+            let filter = table.narrow(filter, Col::TASK, &query.task);
+            let filter = table.narrow(filter, Col::AGENT, &query.agent);
+            let filter = table.narrow(filter, Col::SESSION, &query.session);
+            let filter = table.narrow(filter, Col::STATUS, &query.status);
+            let (query, order) =
+                (("task_runs", owner, query), (&[Col::ID][..], Order::NewestFirst));
             Select::new(table, filter, 1).page(cx, &query, order, page, read).await
         })
     }
 
     async fn purge_task_runs(&self, purge: Purge) -> Result<u64> {
         writing!(self.with(TaskRuns)?, "purge_task_runs", |cx, purge| {
-            cx.purge_old(&TASK_RUNS, "finished_at", purge)
+            cx.purge_old(tables::TaskRuns, Col::FINISHED_AT, purge)
         })
     }
 
     async fn erase_task_runs(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(TaskRuns)?, "erase_task_runs", |cx, owner, limit| {
-            cx.erase_owner(&[&TASK_RUNS], owner, *limit)
+            cx.erase_owner(&[tables::TaskRuns::ROLE], owner, *limit)
         })
     }
 }
 
 async fn start(cx: &mut Cx<'_>, owner: &Owner, new: &NewTaskRun) -> Result<TaskRun> {
-    let table = cx.layout.table(&TASK_RUNS);
-    let started = new.to_task_run(table.col("created_at").truncate(cx.now().await?));
+    let table = cx.layout.table(tables::TaskRuns);
+    let started = new.to_task_run(table.col(Col::CREATED_AT).truncate(cx.now().await?));
     let cells = end_cells(&started)
-        .set("id", &started.id)
-        .set("task", &new.task)
-        .set("provider", &new.provider)
-        .set("model", &new.model)
-        .set("input", &new.input)
-        .set("agent", &new.agent)
-        .set("session", &new.session)
-        .set("run", &new.run)
-        .set("created_at", &started.created_at);
+        .set(Col::ID, &started.id)
+        .set(Col::TASK, &new.task)
+        .set(Col::PROVIDER, &new.provider)
+        .set(Col::MODEL, &new.model)
+        .set(Col::INPUT, &new.input)
+        .set(Col::AGENT, &new.agent)
+        .set(Col::SESSION, &new.session)
+        .set(Col::RUN, &new.run)
+        .set(Col::CREATED_AT, &started.created_at);
     cx.insert(table, &[table.row(owner, &cells)?], OnConflict::Fail).await?;
     Ok(started)
 }
@@ -93,7 +93,7 @@ async fn finish(
     id: &TaskRunId,
     end: &TaskRunEnd,
 ) -> Result<Written<TaskRun>> {
-    let table = cx.layout.table(&TASK_RUNS);
+    let table = cx.layout.table(tables::TaskRuns);
     let this = table.one(owner, id).lock(Lock::Wait);
     let missing = || Error::not_found("task run");
     let stored = read(&this.clone().first(cx).await?.ok_or_else(missing)?)?;
@@ -101,43 +101,44 @@ async fn finish(
     if !finished.is_new() {
         return Ok(finished);
     }
-    cx.update(table, &end_cells(finished.get()), table.is("id", id)).await?;
+    cx.update(table, &end_cells(finished.get()), table.is(Col::ID, id)).await?;
     // An app's columns may keep less of the error and the time.
-    let kept = this.only(&["id", "error", "finished_at"]).first(cx).await?.ok_or_else(missing)?;
-    let (error, finished_at) = (kept.get("error")?, kept.get("finished_at")?);
+    let kept =
+        this.only(&[Col::ID, Col::ERROR, Col::FINISHED_AT]).first(cx).await?.ok_or_else(missing)?;
+    let (error, finished_at) = (kept.get(Col::ERROR)?, kept.get(Col::FINISHED_AT)?);
     Ok(Written::New(TaskRun { error, finished_at, ..finished.into_inner() }))
 }
 
-fn end_cells(run: &TaskRun) -> Cells {
+fn end_cells(run: &TaskRun) -> Cells<tables::TaskRuns> {
     Cells::new()
-        .set("status", &run.status)
-        .set("output", &run.output)
-        .set("error", &run.error)
-        .set("input_tokens", &run.usage.map(|usage| usage.input))
-        .set("output_tokens", &run.usage.map(|usage| usage.output))
-        .set("duration_micros", &run.duration.map(|duration| duration.as_micros() as u64))
-        .set("finished_at", &run.finished_at)
+        .set(Col::STATUS, &run.status)
+        .set(Col::OUTPUT, &run.output)
+        .set(Col::ERROR, &run.error)
+        .set(Col::INPUT_TOKENS, &run.usage.map(|usage| usage.input))
+        .set(Col::OUTPUT_TOKENS, &run.usage.map(|usage| usage.output))
+        .set(Col::DURATION_MICROS, &run.duration.map(|duration| duration.as_micros() as u64))
+        .set(Col::FINISHED_AT, &run.finished_at)
 }
 
-fn read(row: &Record<'_>) -> Result<TaskRun, Unreadable> {
-    let tokens = row.get::<Option<u32>>("input_tokens")?.zip(row.get("output_tokens")?);
+fn read(row: &Record<'_, tables::TaskRuns>) -> Result<TaskRun, Unreadable> {
+    let tokens = row.get::<Option<u32>>(Col::INPUT_TOKENS)?.zip(row.get(Col::OUTPUT_TOKENS)?);
     Ok(TaskRun {
-        id: row.get("id")?,
+        id: row.get(Col::ID)?,
         request: NewTaskRun {
-            task: row.get("task")?,
-            provider: row.get("provider")?,
-            model: row.get("model")?,
-            input: row.get("input")?,
-            agent: row.get("agent")?,
-            session: row.get("session")?,
-            run: row.get("run")?,
+            task: row.get(Col::TASK)?,
+            provider: row.get(Col::PROVIDER)?,
+            model: row.get(Col::MODEL)?,
+            input: row.get(Col::INPUT)?,
+            agent: row.get(Col::AGENT)?,
+            session: row.get(Col::SESSION)?,
+            run: row.get(Col::RUN)?,
         },
-        status: row.get("status")?,
-        output: row.get("output")?,
-        error: row.get("error")?,
+        status: row.get(Col::STATUS)?,
+        output: row.get(Col::OUTPUT)?,
+        error: row.get(Col::ERROR)?,
         usage: tokens.map(|(input, output)| TokenUsage::new(input, output)),
-        duration: row.get::<Option<u64>>("duration_micros")?.map(Duration::from_micros),
-        created_at: row.get("created_at")?,
-        finished_at: row.get("finished_at")?,
+        duration: row.get::<Option<u64>>(Col::DURATION_MICROS)?.map(Duration::from_micros),
+        created_at: row.get(Col::CREATED_AT)?,
+        finished_at: row.get(Col::FINISHED_AT)?,
     })
 }

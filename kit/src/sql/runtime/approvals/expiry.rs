@@ -1,7 +1,6 @@
 //! Expires overdue approvals: together, or one by one if an app's inbound table refuses an event.
 
 use jiff::Timestamp;
-use storewright_roles::APPROVALS;
 
 use super::{cancel, finish, one, read_approval, resume_lane};
 use crate::runtime::{ApprovalId, ApprovalState, Direction, Order};
@@ -9,10 +8,10 @@ use crate::sql::query::{Cx, Position, Select};
 use crate::sql::runtime::queues::Lanes;
 use crate::sql::statement::sql;
 use crate::sql::store::{SqlStore, reading, writing};
-use crate::sql::table::Record;
+use crate::sql::table::{Col, Record, tables};
 use crate::{Error, Limit, Owner, Result, Scope};
 
-const BY_DEADLINE: &[&str] = &["deadline", "id"];
+const BY_DEADLINE: &[Col<tables::Approvals>] = &[Col::DEADLINE, Col::ID];
 
 pub(super) async fn expire(store: &SqlStore<'_>, scope: &Scope, limit: Limit) -> Result<u64> {
     match writing!(store, "expire_approvals", |cx, scope, limit| together(cx, scope, *limit)) {
@@ -73,7 +72,7 @@ async fn next_overdue(
     let Some(row) = overdue(cx, scope, now, (after, Limit::ONE)).await?.pop() else {
         return Ok(None);
     };
-    Ok(Some((Position::of(&row, BY_DEADLINE)?, row.owner().ok().zip(row.get("id").ok()))))
+    Ok(Some((Position::of(&row, BY_DEADLINE)?, row.owner().ok().zip(row.get(Col::ID).ok()))))
 }
 
 async fn alone(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<u64> {
@@ -86,14 +85,14 @@ async fn overdue<'t>(
     scope: &Scope,
     now: Timestamp,
     (after, limit): (&Option<Position>, Limit),
-) -> Result<Vec<Record<'t>>> {
-    let table = cx.layout.table(&APPROVALS);
+) -> Result<Vec<Record<'t, tables::Approvals>>> {
+    let table = cx.layout.table(tables::Approvals);
     let filter = sql!(
         "{in_scope} AND {table.finished_at} IS NULL AND {pending} AND {due}",
         in_scope = table.in_scope(scope),
         table,
-        pending = table.is("state", &ApprovalState::Pending),
-        due = table.col("deadline").is_before("<=", now),
+        pending = table.is(Col::STATE, &ApprovalState::Pending),
+        due = table.col(Col::DEADLINE).is_before("<=", now),
     );
     let select = Select::new(table, filter, limit.get());
     let select = select.past(cx.dialect, BY_DEADLINE, Order::OldestFirst, after.as_ref())?;
@@ -101,7 +100,11 @@ async fn overdue<'t>(
 }
 
 /// Expires those of `rows` that are readable and still pending, and counts them.
-async fn finish_all(cx: &mut Cx<'_>, rows: &[Record<'_>], now: Timestamp) -> Result<u64> {
+async fn finish_all(
+    cx: &mut Cx<'_>,
+    rows: &[Record<'_, tables::Approvals>],
+    now: Timestamp,
+) -> Result<u64> {
     let wanted: Vec<_> = rows.iter().filter_map(|row| resume_lane(row).ok()?).collect();
     let mut lanes = Lanes::open(cx, Direction::Inbound, wanted).await?;
     let mut expired = 0;

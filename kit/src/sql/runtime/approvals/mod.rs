@@ -5,7 +5,6 @@ mod expiry;
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use storewright_roles::APPROVALS;
 
 use super::queues::{Lane, Lanes, Tables};
 use crate::runtime::{
@@ -15,7 +14,7 @@ use crate::runtime::{
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
 use crate::sql::store::{SqlStore, reading, writing};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, tables};
 use crate::{
     Error, Json, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable, Written,
 };
@@ -72,7 +71,8 @@ impl ApprovalStore for SqlStore<'_> {
 }
 
 /// The columns that tell which lane an approval resumes on.
-const ADDRESS: &[&str] = &["id", "owner", "conversation", "resume_queue"];
+const ADDRESS: &[Col<tables::Approvals>] =
+    &[Col::ID, Col::OWNER, Col::CONVERSATION, Col::RESUME_QUEUE];
 
 pub(super) async fn ask(
     cx: &mut Cx<'_>,
@@ -83,7 +83,7 @@ pub(super) async fn ask(
     if requests.is_empty() {
         return Ok(Vec::new());
     }
-    let table = cx.layout.table(&APPROVALS);
+    let table = cx.layout.table(tables::Approvals);
     let now = cx.now().await?;
     let (mut rows, mut ids) = (BTreeMap::new(), Vec::new());
     for request in requests {
@@ -94,8 +94,8 @@ pub(super) async fn ask(
     }
     let (keys, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
     let stored =
-        Select::new(table, table.owned_by(owner).and(table.col("key").is_in(&keys)), keys.len());
-    let stored = cx.insert_once(&rows, &keys, &[stored], |row| row.get("key")).await?;
+        Select::new(table, table.owned_by(owner).and(table.col(Col::KEY).is_in(&keys)), keys.len());
+    let stored = cx.insert_once(&rows, &keys, &[stored], |row| row.get(Col::KEY)).await?;
     let answer = |(request, id): (&NewApproval, ApprovalId)| {
         let approval = read_approval(stored.get(&request.key).ok_or_else(missing)?)?;
         if approval.id == id { Ok(Written::New(approval)) } else { request.repeat_of(approval) }
@@ -124,12 +124,12 @@ async fn list(
     query: &ApprovalQuery,
     page: &PageRequest,
 ) -> Result<Page<Approval>> {
-    let table = cx.layout.table(&APPROVALS);
-    let mut filter = table.owned_by(owner).and(table.is("state", &query.state));
+    let table = cx.layout.table(tables::Approvals);
+    let mut filter = table.owned_by(owner).and(table.is(Col::STATE, &query.state));
     if let Some(conversation) = &query.conversation {
-        filter = filter.and(table.is("conversation", conversation));
+        filter = filter.and(table.is(Col::CONVERSATION, conversation));
     }
-    let by_id = (&["id"][..], Order::OldestFirst);
+    let by_id = (&[Col::ID][..], Order::OldestFirst);
     Select::new(table, filter, 1)
         .page(cx, &("approvals", owner, query), by_id, page, read_approval)
         .await
@@ -163,27 +163,28 @@ async fn cancel(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Writte
 }
 
 async fn purge_finished(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
-    let table = cx.layout.table(&APPROVALS);
+    let table = cx.layout.table(tables::Approvals);
     let old =
-        table.in_scope(&purge.scope).and(table.col("finished_at").is_before("<", purge.before));
-    cx.delete_some(table, old, purge.limit.get()).await
+        table.in_scope(&purge.scope).and(table.col(Col::FINISHED_AT).is_before("<", purge.before));
+    cx.delete_some(&table, old, purge.limit.get()).await
 }
 
 /// Writes an outcome and its resume event, unless another outcome came first.
 async fn finish(cx: &mut Cx<'_>, lanes: &mut Lanes<'_>, approval: &mut Approval) -> Result<bool> {
-    let table = cx.layout.table(&APPROVALS);
-    let pending = table.is("id", &approval.id).and(table.is("state", &ApprovalState::Pending));
+    let table = cx.layout.table(tables::Approvals);
+    let pending =
+        table.is(Col::ID, &approval.id).and(table.is(Col::STATE, &ApprovalState::Pending));
     let won = cx.update(table, &outcome_cells(approval), pending).await? > 0;
     if won {
         lanes.enqueue_events(cx, approval.resume_item().as_slice()).await?;
     }
-    approval.finished_at = approval.finished_at.map(|at| table.col("finished_at").truncate(at));
+    approval.finished_at = approval.finished_at.map(|at| table.col(Col::FINISHED_AT).truncate(at));
     Ok(won)
 }
 
-fn one<'t>(cx: &Cx<'t>, owner: &Owner, id: ApprovalId) -> Select<'t> {
-    let table = cx.layout.table(&APPROVALS);
-    Select::new(table, table.owned_by(owner).and(table.is("id", &id)), 1)
+fn one<'t>(cx: &Cx<'t>, owner: &Owner, id: ApprovalId) -> Select<'t, tables::Approvals> {
+    let table = cx.layout.table(tables::Approvals);
+    Select::new(table, table.owned_by(owner).and(table.is(Col::ID, &id)), 1)
 }
 
 async fn lock(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Approval> {
@@ -191,9 +192,9 @@ async fn lock(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Approval
     Ok(read_approval(&row)?)
 }
 
-fn resume_lane(row: &Record<'_>) -> Result<Option<Lane>, Unreadable> {
-    let (owner, conversation) = (row.owner()?, row.get("conversation")?);
-    let queue: Option<QueueName> = row.get("resume_queue")?;
+fn resume_lane(row: &Record<'_, tables::Approvals>) -> Result<Option<Lane>, Unreadable> {
+    let (owner, conversation) = (row.owner()?, row.get(Col::CONVERSATION)?);
+    let queue: Option<QueueName> = row.get(Col::RESUME_QUEUE)?;
     Ok(queue.map(|queue| Lane::idle(&owner, &queue, &conversation)))
 }
 
@@ -201,48 +202,48 @@ fn missing() -> Error {
     Error::not_found("approval")
 }
 
-fn outcome_cells(approval: &Approval) -> Cells {
+fn outcome_cells(approval: &Approval) -> Cells<tables::Approvals> {
     Cells::new()
-        .set("state", &approval.state)
-        .set("decided_by", &approval.decided_by)
-        .set("reason", &approval.reason)
-        .set("finished_at", &approval.finished_at)
+        .set(Col::STATE, &approval.state)
+        .set(Col::DECIDED_BY, &approval.decided_by)
+        .set(Col::REASON, &approval.reason)
+        .set(Col::FINISHED_AT, &approval.finished_at)
 }
 
-fn cells(approval: &Approval) -> Cells {
+fn cells(approval: &Approval) -> Cells<tables::Approvals> {
     let deciders = approval
         .deciders
         .as_ref()
         .map(|deciders| Json::unchecked(deciders.iter().map(|decider| decider.as_str()).collect()));
     outcome_cells(approval)
-        .set("id", &approval.id)
-        .set("conversation", &approval.conversation)
-        .set("key", &approval.key)
-        .set("subject", &approval.subject)
-        .set("run", &approval.run)
-        .set("deadline", &approval.deadline)
-        .set("deciders", &deciders)
-        .set("resume_queue", &approval.resume_queue)
-        .set("created_at", &approval.created_at)
+        .set(Col::ID, &approval.id)
+        .set(Col::CONVERSATION, &approval.conversation)
+        .set(Col::KEY, &approval.key)
+        .set(Col::SUBJECT, &approval.subject)
+        .set(Col::RUN, &approval.run)
+        .set(Col::DEADLINE, &approval.deadline)
+        .set(Col::DECIDERS, &deciders)
+        .set(Col::RESUME_QUEUE, &approval.resume_queue)
+        .set(Col::CREATED_AT, &approval.created_at)
 }
 
-fn read_approval(row: &Record<'_>) -> Result<Approval, Unreadable> {
-    let deciders = row.get::<Option<Json>>("deciders")?.map(|deciders| deciders.decode());
+fn read_approval(row: &Record<'_, tables::Approvals>) -> Result<Approval, Unreadable> {
+    let deciders = row.get::<Option<Json>>(Col::DECIDERS)?.map(|deciders| deciders.decode());
     Ok(Approval {
-        id: row.get("id")?,
+        id: row.get(Col::ID)?,
         owner: row.owner()?,
-        key: row.get("key")?,
-        conversation: row.get("conversation")?,
-        subject: row.get("subject")?,
-        run: row.get("run")?,
-        deadline: row.get("deadline")?,
+        key: row.get(Col::KEY)?,
+        conversation: row.get(Col::CONVERSATION)?,
+        subject: row.get(Col::SUBJECT)?,
+        run: row.get(Col::RUN)?,
+        deadline: row.get(Col::DEADLINE)?,
         deciders: (deciders.transpose())
-            .map_err(|_| row.unreadable("deciders", "is not an array of names"))?,
-        resume_queue: row.get("resume_queue")?,
-        state: row.get("state")?,
-        decided_by: row.get("decided_by")?,
-        reason: row.get("reason")?,
-        created_at: row.get("created_at")?,
-        finished_at: row.get("finished_at")?,
+            .map_err(|_| row.unreadable(Col::DECIDERS, "is not an array of names"))?,
+        resume_queue: row.get(Col::RESUME_QUEUE)?,
+        state: row.get(Col::STATE)?,
+        decided_by: row.get(Col::DECIDED_BY)?,
+        reason: row.get(Col::REASON)?,
+        created_at: row.get(Col::CREATED_AT)?,
+        finished_at: row.get(Col::FINISHED_AT)?,
     })
 }

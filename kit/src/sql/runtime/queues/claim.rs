@@ -12,7 +12,7 @@ use crate::runtime::{
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, padded, sql};
-use crate::sql::table::Record;
+use crate::sql::table::{Col, Record, tables};
 use crate::{ByteSize, FailureText, Result, time_after};
 
 /// The heads that one statement asks for by place.
@@ -90,9 +90,9 @@ impl Round<'_> {
         let limit = self.request.limit.get();
         let mut lanes = Lanes::none(cx, direction);
         let tables = lanes.tables;
-        let due = tables.lanes.is("queue", &self.request.queue);
-        let due = due.and(tables.lanes.col("available_at").is_before("<=", self.now));
-        let due = Select::new(tables.lanes, due, limit).order_by(&["available_at"], "ASC");
+        let due = tables.lanes.is(Col::QUEUE, &self.request.queue);
+        let due = due.and(tables.lanes.col(Col::AVAILABLE_AT).is_before("<=", self.now));
+        let due = Select::new(tables.lanes, due, limit).order_by(&[Col::AVAILABLE_AT], "ASC");
         let mut ids = lanes.take(cx, due.using(Some("due")).lock(Lock::Skip)).await?;
         ids.retain(|id| !self.taken.contains(id));
         ids.truncate((limit - self.taken.len()).min(BATCH_ITEMS - self.claims.dead.len()));
@@ -118,7 +118,7 @@ impl Round<'_> {
         cx: &mut Cx<'_>,
         tables: Tables<'t>,
         lanes: &[&Lane],
-    ) -> Result<(HashMap<LaneId, Record<'t>>, usize)> {
+    ) -> Result<(HashMap<LaneId, Record<'t, tables::Items>>, usize)> {
         // One limit for every query, so that they all leave out the same sizes.
         let limit = lanes.len().max(2);
         let any = Select::new(tables.items, Sql::truth(true), limit);
@@ -160,13 +160,13 @@ impl Round<'_> {
         cx: &mut Cx<'_>,
         tables: Tables<'_>,
         lane: &mut Lane,
-        head: &Record<'_>,
+        head: &Record<'_, tables::Items>,
     ) -> Result<()> {
-        let seq: i64 = head.get("seq")?;
+        let seq: i64 = head.get(Col::SEQ)?;
         if seq != lane.head_seq {
             lane.advance(seq.saturating_sub(1), self.now);
         }
-        let marked = head.get::<String>("settled_by").is_ok_and(|mark| mark == items::VANISHED);
+        let marked = head.get::<String>(Col::SETTLED_BY).is_ok_and(|mark| mark == items::VANISHED);
         lane.vanished |= lane.holder.is_some() || (marked && lane.attempts == 0);
         let error = match items::read(head) {
             Ok(item) if lane.attempts < item.max_attempts.get() => {
@@ -183,7 +183,7 @@ impl Round<'_> {
         let (owner, conversation) = (lane.owner.clone(), lane.conversation.clone());
         self.claims
             .dead
-            .extend(head.get("id").map(|id| DeadItem::new(id, owner, conversation, error)));
+            .extend(head.get(Col::ID).map(|id| DeadItem::new(id, owner, conversation, error)));
         Ok(())
     }
 
@@ -203,6 +203,8 @@ impl Round<'_> {
     }
 }
 
-fn by_lane(heads: Vec<Record<'_>>) -> Result<HashMap<LaneId, Record<'_>>> {
-    heads.into_iter().map(|head| Ok((head.get("lane")?, head))).collect()
+fn by_lane(
+    heads: Vec<Record<'_, tables::Items>>,
+) -> Result<HashMap<LaneId, Record<'_, tables::Items>>> {
+    heads.into_iter().map(|head| Ok((head.get(Col::LANE)?, head))).collect()
 }

@@ -6,7 +6,7 @@ use super::lanes::{Lane, Lanes, lane_id};
 use crate::runtime::{Direction, Item, ItemId, NewItem, QueueName};
 use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, NewRow, Select};
-use crate::sql::table::Record;
+use crate::sql::table::{Col, Record, tables};
 use crate::{Error, Key, Owner, Result, Written};
 
 pub(in crate::sql) async fn enqueue(
@@ -52,19 +52,20 @@ impl Lanes<'_> {
         let stored: Vec<_> = (queues.into_iter())
             .map(|queue| {
                 let keys = firsts.keys().filter(|(of, _)| of == queue).map(|(_, key)| key);
-                let filter = table.owned_by(owner).and(table.is("queue", queue));
-                let filter = filter.and(table.col("key").is_in(keys));
-                Select::new(table, filter, items.len()).only(&["id", "queue", "key"])
+                let filter = table.owned_by(owner).and(table.is(Col::QUEUE, queue));
+                let filter = filter.and(table.col(Col::KEY).is_in(keys));
+                Select::new(table, filter, items.len()).only(&[Col::ID, Col::QUEUE, Col::KEY])
             })
             .collect();
         let keys: Vec<_> = firsts.keys().cloned().collect();
         let (mut places, rows): (Vec<_>, Vec<_>) =
             firsts.into_values().map(|(id, lane, seq, row)| ((id, lane, seq), row)).unzip();
-        let key_in = |row: &Record<'_>| Ok((row.get("queue")?, row.get("key")?));
+        let key_in =
+            |row: &Record<'_, tables::Items>| Ok((row.get(Col::QUEUE)?, row.get(Col::KEY)?));
         let stored = cx.insert_once(&rows, &keys, &stored, key_in).await?;
 
         let winner =
-            |item| stored.get(&key_of(item)).ok_or_else(missing)?.get("id").map_err(Error::from);
+            |item| stored.get(&key_of(item)).ok_or_else(missing)?.get(Col::ID).map_err(Error::from);
         let written = items.iter().zip(ids).map(|(item, id)| {
             winner(item).map(|winner: ItemId| Written::new(winner == id, winner))
         });

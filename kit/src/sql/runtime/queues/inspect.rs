@@ -13,7 +13,7 @@ use crate::runtime::{
 use crate::sql::query::{Cx, Select};
 use crate::sql::runtime::deliveries;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::Record;
+use crate::sql::table::{Col, Record, tables};
 use crate::sql::value::{Reader, Value};
 use crate::{Error, Limit, Owner, Page, PageRequest, Result, Scope, Unreadable};
 
@@ -24,7 +24,7 @@ pub(super) async fn item(
     id: ItemId,
 ) -> Result<Option<Item>> {
     let tables = Tables::of(cx, direction);
-    let filter = tables.items.owned_by(owner).and(tables.items.is("id", &id));
+    let filter = tables.items.owned_by(owner).and(tables.items.is(Col::ID, &id));
     let row = tables.with_lanes(cx, filter).first(cx).await?;
     let mut item = row.as_ref().map(read_with_lane).transpose()?;
     deliveries::attach(cx, owner, item.as_mut_slice()).await?;
@@ -39,12 +39,12 @@ pub(super) async fn items(
 ) -> Result<Page<Item>> {
     let tables = Tables::of(cx, query.direction);
     let Tables { items, lanes, .. } = tables;
-    let filter = items.owned_by(owner).and(items.is("queue", &query.queue));
+    let filter = items.owned_by(owner).and(items.is(Col::QUEUE, &query.queue));
     let filter = filter.and(tables.in_state(query.state));
     let leased = tables.leased(cx);
     let filter = match query.state {
         // The lanes that are not due lead to these, however many items are pending.
-        ItemState::Leased => filter.and(lanes.is("queue", &query.queue)).and(leased),
+        ItemState::Leased => filter.and(lanes.is(Col::QUEUE, &query.queue)).and(leased),
         // A planner takes `= 0` to pass few rows, and would then read and sort them all.
         ItemState::Pending => filter.and(sql!("CASE WHEN {leased} THEN 1 ELSE 0 END <> 1", leased)),
         _ => filter,
@@ -73,7 +73,7 @@ async fn list(
     query: &(impl Serialize + Sync),
     request: &PageRequest,
 ) -> Result<Page<Item>> {
-    let by_id = (&["id"][..], Order::OldestFirst);
+    let by_id = (&[Col::ID][..], Order::OldestFirst);
     tables.with_lanes(cx, filter).page(cx, query, by_id, request, read_with_lane).await
 }
 
@@ -85,9 +85,9 @@ pub(super) async fn waiting_behind(
     let tables = Tables::of(cx, lease.direction);
     let lanes = tables.lanes;
     let id = lane_of(lease);
-    let held = lanes.is("id", &id).and(lanes.is("item", &lease.item));
-    let held = Select::new(lanes, held.and(lanes.is("token", &lease.token)), 1);
-    let head: i64 = held.first(cx).await?.ok_or(Error::LeaseLost)?.get("head_seq")?;
+    let held = lanes.is(Col::ID, &id).and(lanes.is(Col::ITEM, &lease.item));
+    let held = Select::new(lanes, held.and(lanes.is(Col::TOKEN, &lease.token)), 1);
+    let head: i64 = held.first(cx).await?.ok_or(Error::LeaseLost)?.get(Col::HEAD_SEQ)?;
     let behind = tables.open_from(&id, head.saturating_add(1), limit.get());
     let (rows, _) = behind.up_to(cx, limit.get()).await?;
     Ok(rows.iter().map_while(|row| items::read(row).ok()).collect())
@@ -103,17 +103,17 @@ pub(super) async fn stats(
     let tables = Tables::of(cx, direction);
     let Tables { items, lanes, .. } = tables;
     let now = cx.now_sql();
-    let busy = lanes.in_scope(scope).and(lanes.is("queue", queue));
+    let busy = lanes.in_scope(scope).and(lanes.is(Col::QUEUE, queue));
     let open = sql!(
         "{lanes} JOIN {items} ON {in_lane} AND {items.seq} >= {lanes.head_seq} \
          WHERE {busy} AND {lanes.available_at} IS NOT NULL AND {open}",
         lanes,
         items,
-        in_lane = tables.in_lane(cx.dialect, lanes.col("id").sql()),
+        in_lane = tables.in_lane(cx.dialect, lanes.col(Col::ID).sql()),
         busy,
         open = tables.in_state(ItemState::Pending),
     );
-    let created_at = items.col("created_at");
+    let created_at = items.col(Col::CREATED_AT);
     let (oldest, time) = created_at.select(sql!("MIN({created_at})", created_at));
     let query = sql!(
         "SELECT (SELECT COUNT(*) FROM {lanes} WHERE {busy} AND {lanes.available_at} <= {now}), \
@@ -145,7 +145,7 @@ pub(super) async fn stats(
 
 impl<'t> Tables<'t> {
     fn dead(&self, scope: &Scope, queue: &QueueName) -> Sql {
-        let in_queue = self.items.in_scope(scope).and(self.items.is("queue", queue));
+        let in_queue = self.items.in_scope(scope).and(self.items.is(Col::QUEUE, queue));
         in_queue.and(self.in_state(ItemState::Dead))
     }
 
@@ -161,7 +161,7 @@ impl<'t> Tables<'t> {
     }
 
     /// Items with what their lanes know of them.
-    fn with_lanes(&self, cx: &Cx<'_>, filter: Sql) -> Select<'t> {
+    fn with_lanes(&self, cx: &Cx<'_>, filter: Sql) -> Select<'t, tables::Items> {
         let Self { items, lanes, .. } = *self;
         let leased = sql!("CASE WHEN {leased} THEN 1 ELSE 0 END", leased = self.leased(cx));
         let attempts = sql!(
@@ -171,16 +171,16 @@ impl<'t> Tables<'t> {
         );
         Select::new(items, filter, 1)
             .join(sql!("LEFT JOIN {lanes} ON {lanes.id} = {items.lane}", lanes, items))
-            .extra("(leased)", cx.dialect.to_int(leased), Reader::Int)
-            .extra("(attempts)", cx.dialect.to_int(attempts), Reader::Int)
+            .extra(Col::extra("(leased)"), cx.dialect.to_int(leased), Reader::Int)
+            .extra(Col::extra("(attempts)"), cx.dialect.to_int(attempts), Reader::Int)
     }
 }
 
-fn read_with_lane(row: &Record<'_>) -> Result<Item, Unreadable> {
+fn read_with_lane(row: &Record<'_, tables::Items>) -> Result<Item, Unreadable> {
     let mut item = items::read(row)?;
     if item.state.is_open() {
-        item.attempts = row.get::<Option<u16>>("(attempts)")?.unwrap_or(0);
-        if row.get("(leased)")? {
+        item.attempts = row.get::<Option<u16>>(Col::extra("(attempts)"))?.unwrap_or(0);
+        if row.get(Col::extra("(leased)"))? {
             item.state = ItemState::Leased;
         }
     }

@@ -6,7 +6,7 @@ use super::Tables;
 use crate::runtime::{Item, ItemState, Lease, LeaseToken, Receipt};
 use crate::sql::query::{Cx, NewRow, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, tables};
 use crate::{FailureText, Result, Unreadable};
 
 /// In `settled_by`: the item died with its effects unknown, which a claim must still say after a
@@ -47,30 +47,30 @@ pub(super) fn stored(state: ItemState) -> &'static str {
 }
 
 /// The cells of `state`, and of the app's status that follows it.
-pub(super) fn state_cells(state: ItemState) -> Cells {
+pub(super) fn state_cells(state: ItemState) -> Cells<tables::Items> {
     let status = if state.is_open() { "pending" } else { stored(state) };
-    Cells::new().set("state", &stored(state).to_owned()).set("status", &status.to_owned())
+    Cells::new().set(Col::STATE, &stored(state).to_owned()).set(Col::STATUS, &status.to_owned())
 }
 
 /// The item in `row`, as if nobody held it.
-pub(super) fn read(row: &Record<'_>) -> Result<Item, Unreadable> {
-    let state = row.get::<String>("state")?;
+pub(super) fn read(row: &Record<'_, tables::Items>) -> Result<Item, Unreadable> {
+    let state = row.get::<String>(Col::STATE)?;
     let states = [ItemState::Pending, ItemState::Done, ItemState::Dead, ItemState::Cancelled];
-    let receipt = row.get::<Option<_>>("provider")?.zip(row.get("provider_message_id")?);
+    let receipt = row.get::<Option<_>>(Col::PROVIDER)?.zip(row.get(Col::PROVIDER_MESSAGE_ID)?);
     Ok(Item {
-        id: row.get("id")?,
+        id: row.get(Col::ID)?,
         owner: row.owner()?,
-        queue: row.get("queue")?,
-        conversation: row.get("conversation")?,
-        key: row.get("key")?,
-        payload: if row.get("compacted")? { None } else { Some(row.get("payload")?) },
+        queue: row.get(Col::QUEUE)?,
+        conversation: row.get(Col::CONVERSATION)?,
+        key: row.get(Col::KEY)?,
+        payload: if row.get(Col::COMPACTED)? { None } else { Some(row.get(Col::PAYLOAD)?) },
         state: (states.into_iter().find(|known| stored(*known) == state))
-            .ok_or_else(|| row.unreadable("state", "holds no known state"))?,
-        attempts: row.get("attempts")?,
-        max_attempts: row.get("max_attempts")?,
-        last_error: row.get("last_error")?,
-        created_at: row.get("created_at")?,
-        finished_at: row.get("finished_at")?,
+            .ok_or_else(|| row.unreadable(Col::STATE, "holds no known state"))?,
+        attempts: row.get(Col::ATTEMPTS)?,
+        max_attempts: row.get(Col::MAX_ATTEMPTS)?,
+        last_error: row.get(Col::LAST_ERROR)?,
+        created_at: row.get(Col::CREATED_AT)?,
+        finished_at: row.get(Col::FINISHED_AT)?,
         receipt: receipt.map(|(provider, id)| Receipt::new(provider, id)),
         deliveries: Vec::new(),
     })
@@ -86,17 +86,17 @@ impl<'t> Tables<'t> {
     /// The row of a new item at the place `seq` of `lane`.
     pub fn row(&self, item: &Item, lane: &str, seq: i64) -> Result<NewRow> {
         let cells = state_cells(ItemState::Pending)
-            .set("id", &item.id)
-            .set("queue", &item.queue)
-            .set("conversation", &item.conversation)
-            .set("key", &item.key)
-            .set("payload", &item.payload)
-            .set("lane", &lane.to_owned())
-            .set("seq", &seq)
-            .set("attempts", &0_u16)
-            .set("max_attempts", &item.max_attempts)
-            .set("compacted", &false)
-            .set("created_at", &item.created_at);
+            .set(Col::ID, &item.id)
+            .set(Col::QUEUE, &item.queue)
+            .set(Col::CONVERSATION, &item.conversation)
+            .set(Col::KEY, &item.key)
+            .set(Col::PAYLOAD, &item.payload)
+            .set(Col::LANE, &lane.to_owned())
+            .set(Col::SEQ, &seq)
+            .set(Col::ATTEMPTS, &0_u16)
+            .set(Col::MAX_ATTEMPTS, &item.max_attempts)
+            .set(Col::COMPACTED, &false)
+            .set(Col::CREATED_AT, &item.created_at);
         self.items.row(&item.owner, &cells)
     }
 
@@ -106,19 +106,19 @@ impl<'t> Tables<'t> {
     }
 
     pub fn at(&self, lane: &str, seq: i64) -> Sql {
-        self.items.is("lane", &lane.to_owned()).and(self.items.is("seq", &seq))
+        self.items.is(Col::LANE, &lane.to_owned()).and(self.items.is(Col::SEQ, &seq))
     }
 
     /// The open items of `lane` from the place `from` on, in order.
-    pub fn open_from(&self, lane: &str, from: i64, limit: usize) -> Select<'t> {
+    pub fn open_from(&self, lane: &str, from: i64, limit: usize) -> Select<'t, tables::Items> {
         let filter = sql!(
             "{in_lane} AND {items.seq} >= {from} AND {open}",
-            in_lane = self.items.is("lane", &lane.to_owned()),
+            in_lane = self.items.is(Col::LANE, &lane.to_owned()),
             items = self.items,
             from,
             open = self.in_state(ItemState::Pending),
         );
-        Select::new(self.items, filter, limit).order_by(&["seq"], "ASC")
+        Select::new(self.items, filter, limit).order_by(&[Col::SEQ], "ASC")
     }
 
     /// Records how the items that match `filter` ended. The caller moves their lane on.
@@ -133,18 +133,18 @@ impl<'t> Tables<'t> {
         let changes = match ending {
             Ending::Done { by, receipt } => {
                 let done =
-                    state_cells(ItemState::Done).set("settled_by", &by.map(Completion::text));
+                    state_cells(ItemState::Done).set(Col::SETTLED_BY, &by.map(Completion::text));
                 receipt.map_or(done.clone(), |receipt| {
-                    done.set("provider", &receipt.provider)
-                        .set("provider_message_id", &receipt.message_id)
+                    done.set(Col::PROVIDER, &receipt.provider)
+                        .set(Col::PROVIDER_MESSAGE_ID, &receipt.message_id)
                 })
             }
             Ending::Dead { error, vanished } => state_cells(ItemState::Dead)
-                .set("last_error", error)
-                .set("settled_by", &vanished.then(|| VANISHED.to_owned())),
+                .set(Col::LAST_ERROR, error)
+                .set(Col::SETTLED_BY, &vanished.then(|| VANISHED.to_owned())),
             Ending::Cancelled => state_cells(ItemState::Cancelled),
         };
-        let changes = changes.set("attempts", &attempts).set("finished_at", &now);
+        let changes = changes.set(Col::ATTEMPTS, &attempts).set(Col::FINISHED_AT, &now);
         cx.update(self.items, &changes, filter).await.map(drop)
     }
 }

@@ -12,7 +12,7 @@ use super::Tables;
 use crate::runtime::{Direction, ItemId, Lease, LeaseToken, NewItem, QueueName, WorkerName};
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Select};
-use crate::sql::table::{Cells, Record};
+use crate::sql::table::{Cells, Col, Record, tables};
 use crate::{ConversationId, Digest, Owner, Result};
 
 /// 128 bits of a digest of the owner, queue and conversation, in hex. Any process can tell it
@@ -110,39 +110,39 @@ impl Lane {
         (self.holder, self.worker, self.available_at) = (None, None, Some(at));
     }
 
-    fn read(row: &Record<'_>) -> Result<Self> {
+    fn read(row: &Record<'_, tables::Lanes>) -> Result<Self> {
         Ok(Self {
-            id: row.get("id")?,
+            id: row.get(Col::ID)?,
             owner: row.owner()?,
-            queue: row.get("queue")?,
-            conversation: row.get("conversation")?,
-            head_seq: row.get("head_seq")?,
-            tail_seq: row.get("tail_seq")?,
-            next_seq: row.get("next_seq")?,
-            available_at: row.get("available_at")?,
-            holder: row.get::<Option<_>>("item")?.zip(row.get("token")?),
-            worker: row.get("worker")?,
-            attempts: row.get("attempts")?,
-            max_attempts: row.get("max_attempts")?,
-            vanished: row.get("vanished")?,
+            queue: row.get(Col::QUEUE)?,
+            conversation: row.get(Col::CONVERSATION)?,
+            head_seq: row.get(Col::HEAD_SEQ)?,
+            tail_seq: row.get(Col::TAIL_SEQ)?,
+            next_seq: row.get(Col::NEXT_SEQ)?,
+            available_at: row.get(Col::AVAILABLE_AT)?,
+            holder: row.get::<Option<_>>(Col::ITEM)?.zip(row.get(Col::TOKEN)?),
+            worker: row.get(Col::WORKER)?,
+            attempts: row.get(Col::ATTEMPTS)?,
+            max_attempts: row.get(Col::MAX_ATTEMPTS)?,
+            vanished: row.get(Col::VANISHED)?,
         })
     }
 
-    fn cells(&self) -> Cells {
+    fn cells(&self) -> Cells<tables::Lanes> {
         Cells::new()
-            .set("id", &self.id)
-            .set("queue", &self.queue)
-            .set("conversation", &self.conversation)
-            .set("head_seq", &self.head_seq)
-            .set("tail_seq", &self.tail_seq)
-            .set("next_seq", &self.next_seq)
-            .set("available_at", &self.available_at)
-            .set("item", &self.holder.map(|(item, _)| item))
-            .set("token", &self.holder.map(|(_, token)| token))
-            .set("worker", &self.worker)
-            .set("attempts", &self.attempts)
-            .set("max_attempts", &self.max_attempts)
-            .set("vanished", &self.vanished)
+            .set(Col::ID, &self.id)
+            .set(Col::QUEUE, &self.queue)
+            .set(Col::CONVERSATION, &self.conversation)
+            .set(Col::HEAD_SEQ, &self.head_seq)
+            .set(Col::TAIL_SEQ, &self.tail_seq)
+            .set(Col::NEXT_SEQ, &self.next_seq)
+            .set(Col::AVAILABLE_AT, &self.available_at)
+            .set(Col::ITEM, &self.holder.map(|(item, _)| item))
+            .set(Col::TOKEN, &self.holder.map(|(_, token)| token))
+            .set(Col::WORKER, &self.worker)
+            .set(Col::ATTEMPTS, &self.attempts)
+            .set(Col::MAX_ATTEMPTS, &self.max_attempts)
+            .set(Col::VANISHED, &self.vanished)
     }
 }
 
@@ -161,8 +161,8 @@ impl<'t> Lanes<'t> {
         let mut lanes = Self::none(cx, direction);
         if !ids.is_empty() {
             let table = lanes.tables.lanes;
-            let select = Select::new(table, table.col("id").is_in(ids), ids.len());
-            lanes.take(cx, select.using(None).order_by(&["id"], "ASC").lock(lock)).await?;
+            let select = Select::new(table, table.col(Col::ID).is_in(ids), ids.len());
+            lanes.take(cx, select.using(None).order_by(&[Col::ID], "ASC").lock(lock)).await?;
         }
         Ok(lanes)
     }
@@ -186,7 +186,11 @@ impl<'t> Lanes<'t> {
     }
 
     /// Runs a locking select, and returns the ids of its lanes in its order.
-    pub async fn take(&mut self, cx: &mut Cx<'_>, select: Select<'_>) -> Result<Vec<LaneId>> {
+    pub async fn take(
+        &mut self,
+        cx: &mut Cx<'_>,
+        select: Select<'_, tables::Lanes>,
+    ) -> Result<Vec<LaneId>> {
         let mut ids = Vec::new();
         for row in select.all(cx).await? {
             let lane = Lane::read(&row)?;
@@ -222,7 +226,7 @@ impl<'t> Lanes<'t> {
         let rows = edited.map(|lane| table.row(&lane.owner, &lane.cells()));
         cx.insert(table, &rows.collect::<Result<Vec<_>>>()?, OnConflict::Replace).await?;
         if !unused.is_empty() {
-            let unused = table.col("id").is_in(unused.iter().map(|locked| &locked.lane.id));
+            let unused = table.col(Col::ID).is_in(unused.iter().map(|locked| &locked.lane.id));
             cx.delete(table, unused).await?;
         }
         Ok(())
@@ -233,10 +237,10 @@ impl<'t> Lanes<'t> {
         let Tables { lanes, items, .. } = self.tables;
         let mut empty = Vec::new();
         for id in self.locked.keys() {
-            if !cx.exists(items, items.is("lane", id)).await? {
+            if !cx.exists(&items, items.is(Col::LANE, id)).await? {
                 empty.push(id);
             }
         }
-        cx.delete(lanes, lanes.col("id").is_in(empty)).await
+        cx.delete(lanes, lanes.col(Col::ID).is_in(empty)).await
     }
 }

@@ -13,7 +13,6 @@ mod upkeep;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use storewright_roles as roles;
 
 pub(in crate::sql) use enqueue::enqueue;
 pub(super) use enqueue::lanes_for;
@@ -29,24 +28,21 @@ use crate::sql::dialect::Dialect;
 use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{SqlStore, reading, writing};
-use crate::sql::table::Table;
+use crate::sql::table::{Typed, tables};
 use crate::{Batch, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Written};
 
 /// The two tables of one direction.
 #[derive(Clone, Copy)]
 pub(super) struct Tables<'t> {
     pub direction: Direction,
-    pub items: &'t Table,
-    pub lanes: &'t Table,
+    pub items: Typed<'t, tables::Items>,
+    pub lanes: Typed<'t, tables::Lanes>,
 }
 
 impl<'t> Tables<'t> {
     pub fn of(cx: &Cx<'t>, direction: Direction) -> Self {
-        let (items, lanes) = match direction {
-            Direction::Inbound => (&roles::INBOUND, &roles::INBOUND_LANES),
-            Direction::Outbound => (&roles::OUTBOUND, &roles::OUTBOUND_LANES),
-        };
-        Self { direction, items: cx.layout.table(items), lanes: cx.layout.table(lanes) }
+        let (items, lanes) = cx.layout.queues(direction);
+        Self { direction, items, lanes }
     }
 
     /// The items of the lane whose id is the expression `lane`.

@@ -10,7 +10,7 @@ use super::lanes::{Lane, Lanes, lane_of};
 use crate::runtime::{Direction, Lease, Renewal, Settle, Settled, Settlement};
 use crate::sql::dialect::Lock;
 use crate::sql::query::Cx;
-use crate::sql::table::Cells;
+use crate::sql::table::{Cells, Col};
 use crate::{Result, time_after};
 
 /// The locked lanes of some leases, in both directions.
@@ -84,7 +84,7 @@ async fn end_lease(
             return Ok(Settled::Pending);
         }
         Settle::Retry(error, delay) if lane.attempts < lane.max_attempts.get() => {
-            cx.update(tables.items, &Cells::new().set("last_error", error), head).await?;
+            cx.update(tables.items, &Cells::new().set(Col::LAST_ERROR, error), head).await?;
             lane.vanished = false;
             lane.offer_again(time_after(now, *delay));
             return Ok(Settled::Pending);
@@ -106,9 +106,9 @@ impl Tables<'_> {
     /// Whether `lease` completed its item, and in this way.
     pub async fn completed(&self, cx: &mut Cx<'_>, lease: &Lease, by: Completion) -> Result<bool> {
         let items = self.items;
-        let filter = (items.is("id", &lease.item).and(items.is("lane", &lane_of(lease))))
-            .and(items.is("settled_by", &by.text()));
-        cx.exists(items, filter).await
+        let filter = (items.is(Col::ID, &lease.item).and(items.is(Col::LANE, &lane_of(lease))))
+            .and(items.is(Col::SETTLED_BY, &by.text()));
+        cx.exists(&items, filter).await
     }
 }
 

@@ -8,7 +8,7 @@ use super::lanes::{Lane, LaneId, Lanes};
 use crate::runtime::{Direction, ItemId, ItemState, QueuePurge};
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::Cells;
+use crate::sql::table::{Cells, Col};
 use crate::sql::value::Value;
 use crate::{Error, Json, Owner, Purge, Result};
 
@@ -27,21 +27,21 @@ async fn locate<'t>(
     id: ItemId,
 ) -> Result<Located<'t>> {
     let items = Tables::of(cx, direction).items;
-    let select = Select::new(items, items.owned_by(owner).and(items.is("id", &id)), 1).only(&[
-        "id",
-        "queue",
-        "conversation",
-        "lane",
-        "seq",
-        "state",
+    let select = Select::new(items, items.owned_by(owner).and(items.is(Col::ID, &id)), 1).only(&[
+        Col::ID,
+        Col::QUEUE,
+        Col::CONVERSATION,
+        Col::LANE,
+        Col::SEQ,
+        Col::STATE,
     ]);
     let missing = || Error::not_found("item");
     let row = select.clone().first(cx).await?.ok_or_else(missing)?;
-    let lane = Lane::idle(owner, &row.get("queue")?, &row.get("conversation")?);
-    let lane = Lane { id: row.get("lane")?, ..lane };
+    let lane = Lane::idle(owner, &row.get(Col::QUEUE)?, &row.get(Col::CONVERSATION)?);
+    let lane = Lane { id: row.get(Col::LANE)?, ..lane };
     let lanes = Lanes::open(cx, direction, [lane.clone()]).await?;
     let row = select.first(cx).await?.ok_or_else(missing)?;
-    Ok(Located { lanes, lane: lane.id, seq: row.get("seq")?, state: row.get("state")? })
+    Ok(Located { lanes, lane: lane.id, seq: row.get(Col::SEQ)?, state: row.get(Col::STATE)? })
 }
 
 pub(super) async fn cancel(
@@ -57,10 +57,11 @@ pub(super) async fn cancel(
         let now = cx.now().await?;
         let attempts = if seq == lane.head_seq { lane.attempts } else { 0 };
         tables.finish(cx, tables.at(&lane.id, seq), Ending::Cancelled, attempts, now).await?;
-        let open = tables.open_from(&lane.id, lane.head_seq, 1).only(&["seq"]);
-        let first = open.clone().first(cx).await?.map(|row| row.get::<i64>("seq")).transpose()?;
-        let last = open.order_by(&["seq"], "DESC").first(cx).await?;
-        lane.tail_seq = last.map_or(Ok(seq), |row| row.get("seq"))?;
+        let open = tables.open_from(&lane.id, lane.head_seq, 1).only(&[Col::SEQ]);
+        let first =
+            open.clone().first(cx).await?.map(|row| row.get::<i64>(Col::SEQ)).transpose()?;
+        let last = open.order_by(&[Col::SEQ], "DESC").first(cx).await?;
+        lane.tail_seq = last.map_or(Ok(seq), |row| row.get(Col::SEQ))?;
         if first.is_none_or(|first| first > seq) {
             lane.advance(seq, now);
         }
@@ -81,10 +82,10 @@ pub(super) async fn requeue(
     if let Some(lane) = lanes.edit(&lane).filter(|_| state == stored(ItemState::Dead)) {
         let seq = lane.reserve();
         let changes = state_cells(ItemState::Pending)
-            .set("seq", &seq)
-            .set("attempts", &0_u16)
-            .set("finished_at", &Value::Null);
-        requeued = cx.update(items, &changes, items.is("id", &id)).await? > 0;
+            .set(Col::SEQ, &seq)
+            .set(Col::ATTEMPTS, &0_u16)
+            .set(Col::FINISHED_AT, &Value::Null);
+        requeued = cx.update(items, &changes, items.is(Col::ID, &id)).await? > 0;
         if requeued {
             lane.push(seq, cx.now().await?);
         }
@@ -106,19 +107,20 @@ pub(super) async fn purge(
         in_scope = items.in_scope(&purge.scope),
         items,
         compacted = if what == QueuePurge::Finished { "0, 1" } else { "0" },
-        old = items.col("finished_at").is_before("<", purge.before),
+        old = items.col(Col::FINISHED_AT).is_before("<", purge.before),
         states = if what == QueuePurge::Dead { "'dead'" } else { "'done', 'cancelled'" },
     );
     // A competing purge or requeue can take all that was picked, and 0 must mean that none is left.
     loop {
-        let picked = Select::new(items, old.clone(), purge.limit.get()).only(&["id", "lane"]);
+        let picked = Select::new(items, old.clone(), purge.limit.get()).only(&[Col::ID, Col::LANE]);
         let picked = picked.all(cx).await?;
-        let ids = picked.iter().map(|row| row.get("id")).collect::<Result<Vec<String>, _>>()?;
-        let lanes = picked.iter().map(|row| row.get("lane")).collect::<Result<BTreeSet<_>, _>>()?;
+        let ids = picked.iter().map(|row| row.get(Col::ID)).collect::<Result<Vec<String>, _>>()?;
+        let lanes =
+            picked.iter().map(|row| row.get(Col::LANE)).collect::<Result<BTreeSet<_>, _>>()?;
         if ids.is_empty() {
             return Ok(0);
         }
-        let chosen = items.col("id").is_in(&ids).and(&old);
+        let chosen = items.col(Col::ID).is_in(&ids).and(&old);
         let count = match what {
             QueuePurge::Payloads => drop_payloads(cx, tables, chosen).await?,
             _ => {
@@ -136,8 +138,8 @@ pub(super) async fn purge(
 
 async fn drop_payloads(cx: &mut Cx<'_>, tables: Tables<'_>, chosen: Sql) -> Result<u64> {
     let changes = Cells::new()
-        .set("payload", &Json::unchecked(serde_json::Value::Null))
-        .set("overflow", &Value::Null)
-        .set("compacted", &true);
+        .set(Col::PAYLOAD, &Json::unchecked(serde_json::Value::Null))
+        .set(Col::OVERFLOW, &Value::Null)
+        .set(Col::COMPACTED, &true);
     cx.update(tables.items, &changes, chosen).await
 }

@@ -9,6 +9,7 @@ use crate::sql::query::Cx;
 use crate::sql::runtime::queues::claim::Leased;
 use crate::sql::runtime::queues::{Tables, items};
 use crate::sql::statement::{Sql, sql};
+use crate::sql::table::Col;
 use crate::sql::value::Reader;
 
 /// What the statement returns after an item's own columns: those of `head`, then of its lane.
@@ -69,7 +70,7 @@ pub(in crate::sql::runtime::queues) async fn claim(
          SELECT leased.*, verdict.usual FROM verdict LEFT JOIN leased ON true",
         items,
         lanes,
-        in_queue = lanes.is("queue", &request.queue),
+        in_queue = lanes.is(Col::QUEUE, &request.queue),
         now,
         limit,
         most = Sql::raw(BATCH_ITEMS.to_string()),

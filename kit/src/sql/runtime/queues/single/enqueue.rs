@@ -8,6 +8,7 @@ use crate::sql::runtime::queues::Tables;
 use crate::sql::runtime::queues::items::state_cells;
 use crate::sql::runtime::queues::lanes::lane_id;
 use crate::sql::statement::{Sql, sql};
+use crate::sql::table::Col;
 use crate::sql::value::Reader;
 use crate::{ByteSize, Owner, Result, Written};
 
@@ -62,12 +63,12 @@ fn statement(
     }
     let each = || new.iter().map(|(item, _)| *item);
     let arrays = [
-        items.col("id").array(new.iter().map(|(_, id)| id))?,
-        items.col("queue").array(each().map(|item| &item.queue))?,
-        items.col("conversation").array(each().map(|item| &item.conversation))?,
-        items.col("key").array(each().map(|item| &item.key))?,
-        items.col("payload").array(each().map(|item| &item.payload))?,
-        items.col("max_attempts").array(each().map(|item| &item.max_attempts))?,
+        items.col(Col::ID).array(new.iter().map(|(_, id)| id))?,
+        items.col(Col::QUEUE).array(each().map(|item| &item.queue))?,
+        items.col(Col::CONVERSATION).array(each().map(|item| &item.conversation))?,
+        items.col(Col::KEY).array(each().map(|item| &item.key))?,
+        items.col(Col::PAYLOAD).array(each().map(|item| &item.payload))?,
+        items.col(Col::MAX_ATTEMPTS).array(each().map(|item| &item.max_attempts))?,
         texts(each().map(|item| lane_id(owner, &item.queue, &item.conversation))),
     ];
     let now = cx.now_sql();
@@ -75,14 +76,25 @@ fn statement(
     let mut row = items
         .encode(
             owner,
-            &state_cells(ItemState::Pending).set("attempts", &0_u16).set("compacted", &false),
+            &state_cells(ItemState::Pending).set(Col::ATTEMPTS, &0_u16).set(Col::COMPACTED, &false),
         )
         .ok()?;
-    for name in ["id", "queue", "conversation", "key", "payload", "max_attempts", "lane"] {
-        row.push((items.col(name).quoted.clone(), items.col(name).cast(name)?));
+    for name in [
+        Col::ID,
+        Col::QUEUE,
+        Col::CONVERSATION,
+        Col::KEY,
+        Col::PAYLOAD,
+        Col::MAX_ATTEMPTS,
+        Col::LANE,
+    ] {
+        row.push((items.col(name).quoted.clone(), items.col(name).cast(name.name)?));
     }
-    row.push((items.col("seq").quoted.clone(), items.col("seq").cast(place)?));
-    row.push((items.col("created_at").quoted.clone(), items.col("created_at").instant(&now)?));
+    row.push((items.col(Col::SEQ).quoted.clone(), items.col(Col::SEQ).cast(place)?));
+    row.push((
+        items.col(Col::CREATED_AT).quoted.clone(),
+        items.col(Col::CREATED_AT).instant(&now)?,
+    ));
 
     Some(sql!(
         "WITH wanted AS MATERIALIZED ( \
@@ -114,8 +126,8 @@ fn statement(
         items,
         lanes,
         owned = items.owned_by(owner),
-        queue = items.col("queue").exact_cast("w.queue")?,
-        key = items.col("key").exact_cast("w.key")?,
+        queue = items.col(Col::QUEUE).exact_cast("w.queue")?,
+        key = items.col(Col::KEY).exact_cast("w.key")?,
         arrays = Sql::join(", ", arrays),
         count = new.len(),
         owner = Sql::text_value(&owner.to_string()),

@@ -11,6 +11,7 @@ use crate::sql::runtime::queues::Tables;
 use crate::sql::runtime::queues::items::{Completion, state_cells};
 use crate::sql::runtime::queues::lanes::lane_of;
 use crate::sql::statement::{Sql, sql};
+use crate::sql::table::Col;
 use crate::sql::value::Reader;
 
 /// The outcome for each lease that is current and whose lane could be locked, or `None` for all
@@ -68,21 +69,21 @@ fn completion(cx: &Cx<'_>, settlements: &[Settlement], lock: Lock) -> Option<Sql
     let items = Tables::of(cx, leases.first()?.direction).items;
     let now = cx.now_sql();
     let by = leases.iter().map(|lease| Completion::Settled(lease.token).text()).collect::<Vec<_>>();
-    let mut arrays = vec![("settled_by", items.col("settled_by").array(&by)?)];
+    let mut arrays = vec![("settled_by", items.col(Col::SETTLED_BY).array(&by)?)];
     let mut changes = items.encode_changes(&state_cells(ItemState::Done)).ok()?;
     let mut set = |name, value: Option<Sql>| {
         value.map(|value| changes.push((items.col(name).quoted.clone(), value)))
     };
-    set("settled_by", items.col("settled_by").cast("held.settled_by"))?;
-    set("attempts", items.col("attempts").cast("held.attempts"))?;
-    set("finished_at", items.col("finished_at").instant(&now))?;
+    set(Col::SETTLED_BY, items.col(Col::SETTLED_BY).cast("held.settled_by"))?;
+    set(Col::ATTEMPTS, items.col(Col::ATTEMPTS).cast("held.attempts"))?;
+    set(Col::FINISHED_AT, items.col(Col::FINISHED_AT).instant(&now))?;
     if receipts.len() == leases.len() {
-        let (provider, id) = (items.col("provider"), items.col("provider_message_id"));
+        let (provider, id) = (items.col(Col::PROVIDER), items.col(Col::PROVIDER_MESSAGE_ID));
         arrays
             .push(("provider", provider.array(receipts.iter().map(|receipt| &receipt.provider))?));
         arrays.push(("message", id.array(receipts.iter().map(|receipt| &receipt.message_id))?));
-        set("provider", provider.cast("held.provider"))?;
-        set("provider_message_id", id.cast("held.message"))?;
+        set(Col::PROVIDER, provider.cast("held.provider"))?;
+        set(Col::PROVIDER_MESSAGE_ID, id.cast("held.message"))?;
     } else if !receipts.is_empty() {
         return None;
     }

@@ -1,0 +1,125 @@
+//! The names of tables and columns as Rust items, so that a wrong one fails to compile.
+
+use std::marker::PhantomData;
+
+use storewright_roles::{self as roles, Role};
+
+/// A type that stands for one of the store's tables.
+pub(crate) trait TableDef: Copy + Send + Sync + 'static {
+    const ROLE: &'static Role;
+}
+
+/// A column of the table `R`. Naming one that `R` lacks is an error when the crate is built.
+pub(crate) struct Col<R> {
+    pub(crate) name: &'static str,
+    table: PhantomData<R>,
+}
+
+impl<R: TableDef> Col<R> {
+    const fn named(name: &'static str) -> Self {
+        let column = R::ROLE.column_in_any_case(name.as_bytes());
+        Self::extra(column.expect("the table has no such column").name)
+    }
+
+    /// The name of an expression that a select adds to the table's columns.
+    pub(crate) const fn extra(name: &'static str) -> Self {
+        Self { name, table: PhantomData }
+    }
+}
+
+impl<R> Clone for Col<R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Col<R> {}
+
+macro_rules! columns {
+    ($($name:ident)*) => {
+        #[allow(dead_code, reason = "some are named only in SQL templates")]
+        impl<R: TableDef> Col<R> {
+            $(pub(crate) const $name: Self = Self::named(stringify!($name));)*
+        }
+    };
+}
+
+columns! {
+    ACCOUNT ACTION ACTOR AGENT AGENT_POOL AMOUNT APPENDED_AT ATTEMPTS ATTRIBUTES AVAILABLE_AT BUDGET
+    CAP CATEGORY CIPHERTEXT COMMENT COMPACTED CONTENT CONTEXT CONVERSATION CREATED_AT DATA DEADLINE
+    DECIDED_BY DECIDERS DEFINITION DELEGATIONS DIGEST DURATION_MICROS EFFECTS_UNKNOWN EMBEDDING
+    ENDED_AT ENDS_AT ERROR EVALUATOR EXECUTION EXPIRES_AT EXTERNAL_ID FINGERPRINT FINISHED_AT GRANTS
+    HEAD_SEQ ID IDLE_SINCE INCARNATION INPUT INPUT_DIGEST INPUT_SCHEMA INPUT_TOKENS INSTALLED
+    INSTALLED_AT ITEM ITERATIONS JOINS KEY KEY_ID KIND LABEL LANE LAST_ERROR LAST_USED_AT LATEST
+    LEASE_UNTIL LOOP_ID MANIFEST MAX_ATTEMPTS MAX_ITERATIONS METADATA METER METRIC MISSED MODEL NAME
+    NEXT_AT NEXT_SEQ NUMBER OLDEST_CODE OPEN_SPANS OUTPUT OUTPUT_TOKENS OVERFLOW OWNER PARENT PATH
+    PAYLOAD PIPELINE PREVIOUS PRIORITY PROGRESS PROMPT PROVIDER PROVIDER_MESSAGE_ID QUEUE REASON
+    RECORD REFERENCE REFRESHING_UNTIL REFRESH_LEASE RELATION REPLACED_AT RESULT RESUME_QUEUE REVIEWS
+    REVISION REVOKED REVOKED_AT ROLE RUN SCOPES SECRET SEQ SESSION SETTLED_BY SKILL SOURCE SPACE
+    SPAN SPANS SPENT STARTED_AT STATE STATE_DIGEST STATUS STEP SUBJECT TAGS TAIL_SEQ TAKEN_AT
+    TAKEN_BY TARGET TARGET_KIND TASK TEXT TEXT_DIGEST TIMING TITLE TOKEN TOOL TOOL_CALL TRACE
+    UPDATED_AT VALUE VANISHED VERSION WORKER
+}
+
+/// One type for each table.
+pub(crate) mod tables {
+    use super::{Role, TableDef, roles};
+
+    macro_rules! tables {
+        ($($name:ident = $role:ident,)*) => {$(
+            #[derive(Clone, Copy)]
+            pub(crate) struct $name;
+
+            impl TableDef for $name {
+                const ROLE: &'static Role = &roles::$role;
+            }
+        )*};
+    }
+
+    // The two directions of the queues share their code. An inbound item has no receipt, which
+    // then reads as NULL.
+    tables! {
+        Items = OUTBOUND,
+        Lanes = INBOUND_LANES,
+        Approvals = APPROVALS,
+        Authorizations = AUTHORIZATIONS,
+        Blackboard = BLACKBOARD,
+        Budgets = BUDGETS,
+        Capabilities = CAPABILITIES,
+        CapabilityEvents = CAPABILITY_EVENTS,
+        Checkpoints = CHECKPOINTS,
+        Connections = CONNECTIONS,
+        Crumbs = CRUMBS,
+        CrumbRuns = CRUMB_RUNS,
+        Deliveries = DELIVERIES,
+        Documents = DOCUMENTS,
+        DocumentVectors = DOCUMENT_VECTORS,
+        Edges = EDGES,
+        Entities = ENTITIES,
+        Facts = FACTS,
+        Heads = HEADS,
+        Iterations = ITERATIONS,
+        Loops = LOOPS,
+        Messages = MESSAGES,
+        Nodes = NODES,
+        NodeVectors = NODE_VECTORS,
+        Reservations = RESERVATIONS,
+        Sandboxes = SANDBOXES,
+        Schedules = SCHEDULES,
+        Scores = SCORES,
+        Secrets = SECRETS,
+        SecretVersions = SECRET_VERSIONS,
+        Sessions = SESSIONS,
+        Skills = SKILLS,
+        SkillFiles = SKILL_FILES,
+        Snapshots = SNAPSHOTS,
+        SnapshotHeads = SNAPSHOT_HEADS,
+        Spans = SPANS,
+        Tasks = TASKS,
+        TaskRuns = TASK_RUNS,
+        ToolSteps = TOOL_STEPS,
+        Traces = TRACES,
+        UsageRecords = USAGE_RECORDS,
+        Versions = VERSIONS,
+    }
+}
