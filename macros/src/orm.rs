@@ -2,7 +2,7 @@
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Attribute, DeriveInput, Ident, LitStr, Path, parse_quote};
 
@@ -68,6 +68,22 @@ impl Orm {
             column: entries.iter().find(|entry| entry.is(renames)).and_then(name),
             primary_key: entries.iter().any(|entry| entry.is("primary_key")),
             unwritten: entries.iter().any(|entry| entry.is(skips)),
+        }
+    }
+
+    pub(crate) fn column_path(self, table: &Path, column: &Ident) -> TokenStream {
+        match self {
+            Self::Sea => quote_spanned!(column.span()=> <sw::Column<#table>>::#column),
+            Self::Diesel => quote_spanned!(column.span()=> #table::#column),
+        }
+    }
+
+    /// An expression for the column's name in the database.
+    pub(crate) fn column_name(self, table: &Path, column: &Ident) -> TokenStream {
+        let path = self.column_path(table, column);
+        match self {
+            Self::Sea => quote!(sw::column_name(#path)),
+            Self::Diesel => quote!(sw::column_name::<#path>()),
         }
     }
 

@@ -11,7 +11,8 @@ use diesel::sql_types::{self, SqlType};
 use diesel::{Column, Expression, QueryResult};
 use storewright::__private::roles::Shape;
 use storewright::__private::{
-    AppColumn, Bind, Convert, Database, Filler, Mapping, Misfit, Reader, TableName, Value, Wire,
+    AppColumn, Bind, Convert, Database, Filled, Filler, Mapping, Misfit, Reader, TableName, Value,
+    Wire,
 };
 use storewright::sql::Fill;
 
@@ -56,8 +57,8 @@ pub type IdOf<C> = <<C as Expression>::SqlType as IdType>::Rust;
 /// The primary key of the table `T`.
 pub type PrimaryKey<T> = <T as diesel::Table>::PrimaryKey;
 
-struct Bound<DB>(Box<dyn QueryFragment<DB> + Send + Sync>);
-struct Decode<DB: Backend>(Box<DecodeFn<DB>>);
+pub(crate) struct Bound<DB>(pub(crate) Box<dyn QueryFragment<DB> + Send + Sync>);
+pub(crate) struct Decode<DB: Backend>(pub(crate) Box<DecodeFn<DB>>);
 type DecodeFn<DB> = dyn Fn(RawValue<'_, DB>) -> Result<Value, Misfit> + Send + Sync;
 type RawValue<'a, DB> = <DB as diesel::backend::Backend>::RawValue<'a>;
 
@@ -111,10 +112,10 @@ fn wire<DB: Backend, S: 'static>(shape: Shape) -> Wire {
 }
 
 /// The column `C`, which new rows get from `function`.
-pub fn fill<DB: Backend, C: Column + 'static, T: Binds<C, DB>>(
-    function: fn(&Fill<'_>) -> T,
+pub fn fill<DB: Backend, C: Column + 'static, T: Binds<C, DB>, R: Filled<T> + 'static>(
+    function: fn(&Fill<'_>) -> R,
 ) -> (String, Filler) {
-    (column_name::<C>(), Arc::new(move |record| function(record).bind()))
+    (column_name::<C>(), Arc::new(move |record| Ok(function(record).into_result()?.bind())))
 }
 
 #[allow(dead_code, reason = "unused with no database feature")]

@@ -33,10 +33,11 @@ mod migration;
 mod pool;
 mod probe;
 mod statement;
+mod transaction;
 
 pub use migration::write_migrations;
 pub use pool::Pool;
-pub use storewright::sql::{Fill, Options};
+pub use storewright::sql::{Fill, Options, Projection, Removal};
 /// Lets a mapped field be this enum or newtype.
 ///
 /// A variant stands for its name in snake case, or for `#[storewright(rename = "name")]`. How it
@@ -53,6 +54,7 @@ pub use storewright_macros::DieselStore as Store;
 /// A field holds the role's column of its own name, or the one that its attribute names, as in
 /// `#[storewright(conversation)]`. The guide lists every role, column and attribute.
 pub use storewright_macros::DieselTable as Table;
+pub use transaction::Transaction;
 
 /// The field of a derived store.
 pub type SqlStore = storewright::sql::SqlStore<'static>;
@@ -91,4 +93,5 @@ pub mod __private {
     pub use crate::connect::connect;
     pub use crate::pool::{Connection, Pool, open, within};
     pub use crate::probe::*;
+    pub use crate::transaction::Transaction;
 }

@@ -8,7 +8,8 @@ use sea_orm::{
     TryGetable,
 };
 use storewright::__private::{
-    AppColumn, Bind, Convert, Database, Field, Filler, Mapping, Misfit, Reader, TableName, Value,
+    AppColumn, Bind, Convert, Database, Field, Filled, Filler, Mapping, Misfit, Reader, TableName,
+    Value,
 };
 use storewright::sql::Fill;
 
@@ -79,13 +80,14 @@ where
 }
 
 /// `column`, which new rows get from `function`.
-pub fn fill<C: ColumnTrait, T: Into<sea_orm::Value> + 'static>(
+pub fn fill<C: ColumnTrait, T: Into<sea_orm::Value>, R: Filled<T> + 'static>(
     database: Database,
     column: C,
-    function: fn(&Fill<'_>) -> T,
+    function: fn(&Fill<'_>) -> R,
 ) -> (String, Filler) {
     let save_as = cast(database, |value| column.save_as(value));
-    (column_name(column), Arc::new(move |record| bound(function(record).into(), &save_as)))
+    let bind = move |record: &Fill<'_>| Ok(bound(function(record).into_result()?.into(), &save_as));
+    (column_name(column), Arc::new(bind))
 }
 
 /// The cell at `index`, or `None` if it is NULL.

@@ -1,5 +1,6 @@
 //! Runs statements on a SeaORM connection or transaction.
 
+use std::any::Any;
 use std::fmt::Write as _;
 
 use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, Value as SeaValue};
@@ -17,7 +18,7 @@ pub(crate) struct SeaConn<'c, C> {
 }
 
 #[async_trait]
-impl<C: ConnectionTrait> Conn for SeaConn<'_, C> {
+impl<C: ConnectionTrait + 'static> Conn for SeaConn<'_, C> {
     async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
         let done = self.conn.execute_raw(statement(self.conn.get_database_backend(), sql)?).await;
         Ok(done.map_err(|error| fault(self.database, error))?.rows_affected())
@@ -38,6 +39,10 @@ impl<C: ConnectionTrait> Conn for SeaConn<'_, C> {
             .await
             .map(drop)
             .map_err(|error| fault(self.database, error))
+    }
+
+    fn native(&self) -> Option<&dyn Any> {
+        Some(self.conn)
     }
 
     fn shared_address(&self) -> Option<usize> {

@@ -26,6 +26,7 @@ mod conn;
 mod connect;
 mod driver;
 mod fault;
+mod hooks;
 #[cfg(feature = "migration")]
 mod migration;
 mod source;
@@ -33,7 +34,7 @@ mod source;
 #[cfg(feature = "migration")]
 pub use migration::migrations;
 pub use source::write_migrations;
-pub use storewright::sql::{Fill, Options};
+pub use storewright::sql::{Fill, Options, Projection, Removal};
 /// Lets a mapped field be this enum or newtype.
 ///
 /// A variant stands for its name in snake case, or for `#[storewright(rename = "name")]`. How it
@@ -73,4 +74,5 @@ pub mod __private {
     };
     pub use crate::connect::connect;
     pub use crate::driver::{open, within};
+    pub use crate::hooks::{failure, transaction};
 }

@@ -36,6 +36,7 @@ macro_rules! features {
             &INBOUND_LANES,
             &INBOUND,
             &HEADS,
+            &LEDGER,
             &MESSAGES,
             &TOOL_STEPS,
             &APPROVALS,

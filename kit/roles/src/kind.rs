@@ -35,6 +35,10 @@ pub enum Kind {
     Count,
     /// A 64-bit sequence number.
     Seq,
+    /// An app's own counter, of any width.
+    Position,
+    /// The id of another row.
+    Link,
     /// An embedding, in a built-in table.
     Vector,
 }
@@ -68,7 +72,8 @@ impl Kind {
         use Shape::{Bool, Bytes, Enum, Instant, Int, Json, Naive, Text, Uuid};
         match self {
             Self::Id => matches!(shape, Uuid | Text),
-            Self::RowId => matches!(shape, Int(_) | Uuid | Text),
+            Self::RowId | Self::Link => matches!(shape, Int(_) | Uuid | Text),
+            Self::Position => matches!(shape, Int(_)),
             Self::Owner | Self::Key => matches!(shape, Int(_) | Uuid | Text | Bytes),
             Self::Name => matches!(shape, Text | Enum(_) | Bytes),
             Self::Token(_) => matches!(shape, Text),
@@ -77,7 +82,7 @@ impl Kind {
             }
             Self::Json | Self::Content | Self::Overflow => matches!(shape, Json | Text | Bytes),
             Self::Text | Self::Failure => matches!(shape, Text | Bytes),
-            Self::Time => matches!(shape, Instant | Naive | Int(_)),
+            Self::Time => matches!(shape, Instant | Naive | Int(_) | Text),
             Self::Count => matches!(shape, Int(32..)),
             Self::Seq => matches!(shape, Int(64)),
             Self::Vector => matches!(shape, Bytes),
@@ -88,7 +93,8 @@ impl Kind {
     pub const fn field_types(self) -> &'static str {
         match self {
             Self::Id => "a `Uuid` or a `String`",
-            Self::RowId => "an integer, a `Uuid` or a `String`",
+            Self::RowId | Self::Link => "an integer, a `Uuid` or a `String`",
+            Self::Position => "an integer",
             Self::Owner | Self::Key => "a `String`, an integer, a `Uuid` or bytes",
             Self::Name => "a `String`, an enum or bytes",
             Self::Token(_) => "a `String`",
@@ -97,7 +103,7 @@ impl Kind {
             }
             Self::Json | Self::Content | Self::Overflow => "a JSON value, a `String` or bytes",
             Self::Text | Self::Failure => "a `String` or bytes",
-            Self::Time => "a `chrono`, `time` or `jiff` date and time, or an epoch integer",
+            Self::Time => "a `chrono`, `time` or `jiff` date and time, an epoch integer or text",
             Self::Count => "an `i32` or an `i64`",
             Self::Seq => "an `i64`",
             Self::Vector => "bytes",

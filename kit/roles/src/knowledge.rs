@@ -1,14 +1,14 @@
 //! The roles of the stores of knowledge and state.
 
 use crate::{
-    ID, Kind, Mappable, OWNER, REVISION, Role, Rows, index, nullable, required, role, unique,
+    FIRST_FORMAT, ID, Kind, Mappable, OWNER, REVISION, Role, Rows, index, nullable, required, role,
+    unique,
 };
 
 /// Scratch values of executions.
 pub const BLACKBOARD: Role = Role {
     name: "blackboard",
-    version: 1,
-    oldest_code: 1,
+    formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
     columns: &[
         ID,

@@ -15,8 +15,8 @@ pub use kind::{Kind, Shape};
 pub use knowledge::*;
 pub use operations::*;
 pub use runtime::{
-    APPROVALS, DELIVERIES, HEADS, INBOUND, INBOUND_LANES, MESSAGES, OUTBOUND, OUTBOUND_LANES,
-    TOOL_STEPS,
+    APPROVALS, DELIVERIES, HEADS, INBOUND, INBOUND_LANES, LEDGER, MESSAGES, OUTBOUND,
+    OUTBOUND_LANES, TOOL_STEPS,
 };
 pub use sessions::*;
 
@@ -25,10 +25,8 @@ pub use sessions::*;
 pub struct Role {
     /// Its name in attributes, and its built-in table's name after the prefix.
     pub name: &'static str,
-    /// The version of its format that this code writes.
-    pub version: u16,
-    /// The oldest version whose code can still use a table at `version`.
-    pub oldest_code: u16,
+    /// The versions of its format.
+    pub formats: Formats,
     /// How far an app's table can stand in for it.
     pub mappable: Mappable,
     /// Its columns.
@@ -36,6 +34,17 @@ pub struct Role {
     /// Its indexes. One named `id` is its primary key, which is otherwise `id` alone.
     pub indexes: &'static [Index],
 }
+
+/// For each version of a format, from 1 on, the oldest version whose code can still use it.
+#[derive(Clone, Copy, Debug)]
+pub struct Formats {
+    /// On the built-in table.
+    pub builtin: &'static [u16],
+    /// On a table of the app's.
+    pub mapped: &'static [u16],
+}
+
+const FIRST_FORMAT: Formats = Formats { builtin: &[1], mapped: &[1] };
 
 /// How far an app's table can stand in for a role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +62,8 @@ pub enum Mappable {
 pub struct Column {
     /// Its name in attributes and in the built-in table.
     pub name: &'static str,
+    /// The version of the format that adds it. After the first, it must take NULL.
+    pub since: u16,
     /// What it holds.
     pub kind: Kind,
     /// Whether a model needs it.
@@ -72,6 +83,10 @@ pub enum Need {
     Optional,
     /// It may have it. The built-in table has no use for it.
     Extra,
+    /// It may have it. The built-in table has it, and never as NULL.
+    Builtin,
+    /// It may have it, by an attribute and never by a field's name. The built-in table lacks it.
+    Declared,
 }
 
 /// An index of a role.
@@ -79,6 +94,8 @@ pub enum Need {
 pub struct Index {
     /// The end of its name.
     pub name: &'static str,
+    /// The version of the format that adds it.
+    pub since: u16,
     /// Its columns, in order.
     pub columns: &'static [&'static str],
     /// Whether it is unique.
@@ -94,8 +111,6 @@ pub enum Unique {
     No,
     /// A law rests on it.
     Yes,
-    /// A lock keeps the law as well, so it is left plain where the table would merge keys.
-    WhereExact,
 }
 
 /// The rows that an index needs to cover.
@@ -114,8 +129,7 @@ pub enum Rows {
 /// The format version of each role.
 pub const VERSIONS: Role = Role {
     name: "versions",
-    version: 1,
-    oldest_code: 1,
+    formats: FIRST_FORMAT,
     mappable: Mappable::No,
     columns: &[
         required("id", Kind::Token(80), "the role, with `:mapped` if it is on an app's table"),
@@ -179,6 +193,11 @@ impl Column {
         matches!(self.need, Need::Required | Need::Nullable)
     }
 
+    /// Whether the built-in table has this column.
+    pub fn is_builtin(&self) -> bool {
+        !matches!(self.need, Need::Extra | Need::Declared)
+    }
+
     /// Whether the store writes NULL to this column.
     pub fn takes_null(&self) -> bool {
         matches!(self.need, Need::Nullable | Need::Optional) || self.kind == Kind::Overflow
@@ -190,32 +209,50 @@ const OWNER: Column = required("owner", Kind::Owner, "whose it is");
 const REVISION: Column = required("revision", Kind::Count, "counts its writes, from 1");
 
 const fn optional(name: &'static str, kind: Kind, about: &'static str) -> Column {
-    Column { name, kind, need: Need::Optional, about }
+    Column { name, since: 1, kind, need: Need::Optional, about }
 }
 
 const fn role(name: &'static str, columns: &'static [Column], indexes: &'static [Index]) -> Role {
-    Role { name, version: 1, oldest_code: 1, mappable: Mappable::Yes, columns, indexes }
+    Role { name, formats: FIRST_FORMAT, mappable: Mappable::Yes, columns, indexes }
 }
 
 const fn required(name: &'static str, kind: Kind, about: &'static str) -> Column {
-    Column { name, kind, need: Need::Required, about }
+    Column { name, since: 1, kind, need: Need::Required, about }
 }
 
 const fn nullable(name: &'static str, kind: Kind, about: &'static str) -> Column {
-    Column { name, kind, need: Need::Nullable, about }
+    Column { name, since: 1, kind, need: Need::Nullable, about }
+}
+
+const fn declared(name: &'static str, kind: Kind, about: &'static str) -> Column {
+    Column { name, since: 1, kind, need: Need::Declared, about }
+}
+
+const fn builtin(name: &'static str, kind: Kind, about: &'static str) -> Column {
+    Column { name, since: 1, kind, need: Need::Builtin, about }
 }
 
 const fn index(name: &'static str, columns: &'static [&'static str], rows: Rows) -> Index {
-    Index { name, columns, unique: Unique::No, rows }
+    Index { name, since: 1, columns, unique: Unique::No, rows }
 }
 
 const fn unique(name: &'static str, columns: &'static [&'static str]) -> Index {
-    Index { name, columns, unique: Unique::Yes, rows: Rows::All }
+    Index { name, since: 1, columns, unique: Unique::Yes, rows: Rows::All }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_column_that_a_later_version_adds_takes_null() {
+        for role in ALL {
+            for column in role.columns {
+                assert!(usize::from(column.since) <= role.formats.builtin.len(), "{}", role.name);
+                assert!(column.since == 1 || column.takes_null(), "{}.{}", role.name, column.name);
+            }
+        }
+    }
 
     #[test]
     fn every_role_starts_with_its_id_and_indexes_its_own_columns() {

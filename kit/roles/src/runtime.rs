@@ -1,8 +1,8 @@
 //! The roles of the runtime store.
 
 use crate::{
-    Column, ID, Index, Kind, Mappable, Need, OWNER, Role, Rows, Unique, index, nullable, required,
-    unique,
+    Column, FIRST_FORMAT, Formats, ID, Index, Kind, Mappable, Need, OWNER, Role, Rows, builtin,
+    declared, index, nullable, optional, required, unique,
 };
 
 const CONVERSATION: Column = required("conversation", Kind::Key, "its conversation");
@@ -10,6 +10,7 @@ const CREATED_AT: Column = required("created_at", Kind::Time, "when it was writt
 const QUEUE: Column = required("queue", Kind::Name, "the name of its queue");
 const OVERFLOW: Column = Column {
     name: "overflow",
+    since: 1,
     kind: Kind::Overflow,
     need: Need::Extra,
     about: "keeps whole what the other columns are too narrow for",
@@ -35,6 +36,7 @@ const ITEM_COLUMNS: &[Column] = &[
     nullable("finished_at", Kind::Time, "when it became done, dead or cancelled"),
     Column {
         name: "status",
+        since: 1,
         kind: Kind::Status(&["pending", "done", "dead", "cancelled"]),
         need: Need::Extra,
         about: "the app's own status, kept up to date and never read",
@@ -60,8 +62,7 @@ pub const INBOUND: Role =
 /// Messages to send.
 pub const OUTBOUND: Role = Role {
     name: "outbound",
-    version: 1,
-    oldest_code: 1,
+    formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
     columns: ITEM_COLUMNS,
     indexes: ITEM_INDEXES,
@@ -70,8 +71,7 @@ pub const OUTBOUND: Role = Role {
 /// One row for each conversation of an inbound queue, which claims and leases act on.
 pub const INBOUND_LANES: Role = Role {
     name: "inbound_lanes",
-    version: 1,
-    oldest_code: 1,
+    formats: FIRST_FORMAT,
     mappable: Mappable::No,
     columns: &[
         required("id", Kind::Token(32), "a digest of the owner, queue and conversation"),
@@ -101,8 +101,7 @@ pub const OUTBOUND_LANES: Role = Role { name: "outbound_lanes", ..INBOUND_LANES 
 /// Providers' reports on sent messages.
 pub const DELIVERIES: Role = Role {
     name: "deliveries",
-    version: 1,
-    oldest_code: 1,
+    formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
     columns: &[
         ID,
@@ -118,40 +117,72 @@ pub const DELIVERIES: Role = Role {
     ],
 };
 
+const SPEAKER: Kind = Kind::Speaker(&["system", "user", "assistant", "tool"]);
+const METADATA: Column = optional("metadata", Kind::Json, "anything else kept with it");
+
 /// The history of conversations.
 pub const MESSAGES: Role = Role {
     name: "messages",
-    version: 1,
-    oldest_code: 1,
+    // Version 2 keeps in the ledger what version 1 kept in columns that it added to the app's table.
+    formats: Formats { mapped: &[1, 2], ..FIRST_FORMAT },
     mappable: Mappable::Shared,
     columns: &[
-        required("id", Kind::RowId, "the primary key"),
+        required("id", Kind::RowId, "tells the rows of a conversation apart"),
         OWNER,
         CONVERSATION,
-        required("key", Kind::Key, "the caller's key; NULL in rows that the app wrote"),
-        required("role", Kind::Speaker(&["system", "user", "assistant", "tool"]), "who speaks"),
+        builtin("key", Kind::Key, "a copy of the caller's key"),
+        builtin("role", SPEAKER, "who speaks"),
         required("content", Kind::Content, "what they say"),
-        Column {
-            name: "metadata",
-            kind: Kind::Json,
-            need: Need::Optional,
-            about: "anything else kept with it",
-        },
-        CREATED_AT,
-        required("seq", Kind::Seq, "orders rows of equal time; 0 in rows that the app wrote"),
-        OVERFLOW,
+        METADATA,
+        builtin("created_at", Kind::Time, "when it was written"),
+        builtin("seq", Kind::Seq, "orders rows of equal time; 0 in rows that the app wrote"),
+        Column { about: "what release 0.1 kept there, which moves to the ledger", ..OVERFLOW },
+        declared("position", Kind::Position, "the app's own number, which alone orders the rows"),
+        declared("answer", Kind::Content, "the answer, in a row whose `content` is the question"),
+        declared("parent", Kind::Link, "the row before it"),
+        declared("child", Kind::Link, "the row after it on the current branch"),
+        declared("sender", Kind::Link, "who sent it, from which the role follows"),
+        declared(
+            "recipient",
+            Kind::Link,
+            "who it was sent to, where two people are a conversation",
+        ),
     ],
     indexes: &[
-        Index { unique: Unique::WhereExact, ..unique("key", &["owner", "conversation", "key"]) },
+        unique("key", &["owner", "conversation", "key"]),
         index("order", &["owner", "conversation", "created_at", "seq", "id"], Rows::All),
+    ],
+};
+
+/// Each message that the store wrote, where `messages` is on a table of the app's.
+pub const LEDGER: Role = Role {
+    name: "ledger",
+    formats: FIRST_FORMAT,
+    mappable: Mappable::No,
+    columns: &[
+        ID,
+        OWNER,
+        CONVERSATION,
+        nullable("key", Kind::Key, "the caller's key; NULL in the entry that records a trim"),
+        required("role", SPEAKER, "who speaks"),
+        required("content", Kind::Content, "what they say; null if the app's row holds it"),
+        METADATA,
+        CREATED_AT,
+        required("seq", Kind::Seq, "its place among the conversation's appends"),
+        required("app_row", Kind::Key, "the id of the app's row; empty if there is none"),
+        required("placement", Kind::Json, "how it relates to the app's rows"),
+    ],
+    indexes: &[
+        unique("key", &["owner", "conversation", "key"]),
+        index("order", &["owner", "conversation", "seq"], Rows::All),
+        index("row", &["owner", "conversation", "app_row", "seq"], Rows::All),
     ],
 };
 
 /// One row for each conversation with history, which appends lock.
 pub const HEADS: Role = Role {
     name: "heads",
-    version: 1,
-    oldest_code: 1,
+    formats: FIRST_FORMAT,
     mappable: Mappable::No,
     columns: &[
         required("id", Kind::Token(32), "a digest of the owner and conversation"),
@@ -166,8 +197,7 @@ pub const HEADS: Role = Role {
 /// Checkpoints of tool calls.
 pub const TOOL_STEPS: Role = Role {
     name: "tool_steps",
-    version: 1,
-    oldest_code: 1,
+    formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
     columns: &[
         ID,
@@ -194,8 +224,7 @@ const APPROVAL_STATES: &[&str] = &["pending", "approved", "denied", "expired", "
 /// Requests for a decision.
 pub const APPROVALS: Role = Role {
     name: "approvals",
-    version: 1,
-    oldest_code: 1,
+    formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
     columns: &[
         ID,

@@ -32,5 +32,5 @@ pub use schema::{Migration, Problem, SchemaReport, Severity};
 pub use store::{SqlStore, Within};
 #[doc(hidden)]
 pub use store::{derived, survey};
-pub use table::Fill;
+pub use table::{Fill, Projection, Removal};
 pub use value::Database;

@@ -130,7 +130,8 @@ impl Sql {
         Self { text: text.into(), binds: Vec::new() }
     }
 
-    pub(crate) fn bind(bind: Bind) -> Self {
+    /// A statement that is one value, or one whole query of an ORM's.
+    pub fn bind(bind: Bind) -> Self {
         Self { text: String::new(), binds: vec![(0, bind)] }
     }
 

@@ -1,14 +1,15 @@
 //! The attributes of a model's field.
 
 use heck::ToSnakeCase;
-use storewright_roles::{Column, Role};
+use storewright_roles::{Column, Kind, Role};
 use syn::parse::{Parse, ParseStream};
-use syn::{Field, Ident, Lit, Path};
+use syn::{Field, Ident, Lit, LitInt, LitStr, Path};
 
-use super::{Entry, OwnerAttr, entries};
+use super::{ChatField, Entry, OwnerAttr, entries};
 use crate::errors::{Errors, listed};
 
-const OPTIONS: [&str; 6] = ["default", "fill", "with", "json", "epoch", "column"];
+const OPTIONS: [&str; 10] =
+    ["default", "fill", "copy", "with", "json", "shape", "epoch", "like", "max_chars", "column"];
 /// Each unit of an epoch integer, in nanoseconds.
 const UNITS: [(&str, i128); 4] =
     [("seconds", 1_000_000_000), ("millis", 1_000_000), ("micros", 1_000), ("nanos", 1)];
@@ -24,7 +25,10 @@ pub(crate) struct FieldAttrs {
     pub(crate) with: Option<Path>,
     pub(crate) json: Option<Ident>,
     pub(crate) epoch: Option<(Ident, i128)>,
+    pub(crate) like: Option<LitStr>,
+    pub(crate) max_chars: Option<LitInt>,
     pub(crate) column: Option<Ident>,
+    pub(crate) chat: ChatField,
     /// An entry was wrong, so what the field lacks is not worth reporting.
     pub(crate) spoiled: bool,
 }
@@ -50,6 +54,11 @@ impl FieldAttrs {
                 ("fill", _) => attrs.fill = errors.take(entry.value("function")),
                 ("with", _) => attrs.with = errors.take(entry.value("module")),
                 ("column", _) => attrs.column = errors.take(entry.value("name")),
+                ("like", _) => {
+                    attrs.like = errors.take(entry.value("\"2026-01-31T09:30:00.000Z\""))
+                }
+                ("max_chars", _) => attrs.max_chars = errors.take(entry.value("1000")),
+                ("copy" | "shape", _) => errors.take(attrs.chat.parse(&entry)).unwrap_or_default(),
                 ("epoch", _) => attrs.epoch = errors.take(unit(&entry)),
                 (unknown, _) => errors.add(
                     &entry.name,
@@ -71,7 +80,17 @@ impl FieldAttrs {
         match column.kind.labels().first() {
             _ if entry.is_flag() => {}
             _ if column.name == "owner" => self.owner = errors.take(OwnerAttr::parse(entry)),
-            Some(label) => self.labels = Literal::pairs(entry, &format!("{label} = 0, …"), errors),
+            _ if ["position", "parent", "sender"].contains(&column.name) => {
+                errors.take(self.chat.parse(entry));
+            }
+            Some(label) => {
+                self.labels = Literal::pairs(entry, &format!("{label} = 0, …"), errors);
+                let hides = |(name, value): &mut (Ident, Literal)| {
+                    name == "others" && matches!(value, Literal::Text(text) if text == "hidden")
+                };
+                let is_role = matches!(column.kind, Kind::Speaker(_));
+                self.chat.hides_others = is_role && self.labels.extract_if(.., hides).count() > 0;
+            }
             None => drop(errors.take(entry.flag())),
         }
     }

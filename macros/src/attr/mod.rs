@@ -1,5 +1,6 @@
 //! Parses `#[storewright(…)]`. An entry that is wrong spoils no other.
 
+mod chat;
 mod field;
 mod table;
 
@@ -10,6 +11,7 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Ident, Token, parenthesized, token};
 
+pub(crate) use chat::{ChatAttrs, ChatField, Leaf, ParentAttr, Party};
 pub(crate) use field::{FieldAttrs, Literal};
 pub(crate) use table::{OwnerAttr, OwnerSource, TableAttrs};
 
@@ -55,6 +57,10 @@ impl Entry {
         matches!(self.body, Body::None)
     }
 
+    fn is_list(&self) -> bool {
+        matches!(self.body, Body::List(_))
+    }
+
     fn misuse(&self, example: &str) -> syn::Error {
         syn::Error::new_spanned(&self.name, format!("write this as `{example}`"))
     }
@@ -80,6 +86,16 @@ impl Entry {
         };
         let nested = nested.filter(|entries| !entries.is_empty());
         nested.ok_or_else(|| self.misuse(&format!("{}({example})", self.key())))
+    }
+
+    /// The same, where each has one of `names` and none comes twice.
+    fn options(&self, names: &[&str], example: &str) -> syn::Result<Vec<Self>> {
+        let parts = self.nested(example)?;
+        let known = names.iter().filter(|name| parts.iter().any(|part| part.is(name)));
+        match known.count() == parts.len() {
+            true => Ok(parts),
+            false => Err(self.misuse(&format!("{}({example})", self.key()))),
+        }
     }
 }
 

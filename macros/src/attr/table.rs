@@ -3,7 +3,7 @@
 use storewright_roles::Role;
 use syn::{DeriveInput, Ident, LitStr, Path};
 
-use super::{Entry, Literal, entries};
+use super::{ChatAttrs, Entry, Literal, ParentAttr, entries};
 use crate::errors::{Errors, listed};
 use crate::orm::Orm;
 
@@ -17,7 +17,7 @@ pub(crate) struct TableAttrs {
     pub(crate) visible: Vec<(Ident, Literal)>,
     pub(crate) hidden: Vec<(Ident, Literal)>,
     pub(crate) internal: Option<(Ident, Literal)>,
-    pub(crate) trim_app_rows: Option<Ident>,
+    pub(crate) chat: ChatAttrs,
 }
 
 pub(crate) struct OwnerAttr {
@@ -27,7 +27,7 @@ pub(crate) struct OwnerAttr {
 
 pub(crate) enum OwnerSource {
     Column,
-    Parent { table: Path, column: Ident, key: Option<Ident> },
+    Parent { parent: ParentAttr, column: Ident },
     Only(LitStr),
 }
 
@@ -55,22 +55,17 @@ impl TableAttrs {
                 ("hidden", _) => {
                     attrs.hidden.extend(Literal::pairs(&entry, "status = \"draft\"", errors))
                 }
+                ("internal", _) if entry.is_flag() => attrs.chat.parse(&entry, errors),
                 ("internal", _) => {
                     for pair in Literal::pairs(&entry, "private = true", errors) {
                         errors.once(&mut attrs.internal, at, Some(pair));
                     }
                 }
-                ("trim_app_rows", _) => attrs.trim_app_rows = errors.take(entry.flag()),
+                (name, _) if ChatAttrs::NAMES.contains(&name) => attrs.chat.parse(&entry, errors),
                 (unknown, _) => {
                     let roles = listed(Role::all_mappable().map(|role| role.name));
-                    let options = listed([
-                        orm.table_keyword(),
-                        "owner",
-                        "visible",
-                        "hidden",
-                        "internal",
-                        "trim_app_rows",
-                    ]);
+                    let options = [orm.table_keyword(), "owner", "visible", "hidden", "internal"];
+                    let options = listed(options.into_iter().chain(ChatAttrs::NAMES));
                     errors.add(
                         at,
                         format!(
@@ -106,7 +101,7 @@ impl OwnerAttr {
         let source = match (via, column, key, only) {
             (None, None, None, None) => Some(OwnerSource::Column),
             (Some(table), Some(column), key, None) => {
-                Some(OwnerSource::Parent { table, column, key })
+                Some(OwnerSource::Parent { parent: ParentAttr { table, key }, column })
             }
             (None, None, None, Some(id)) => Some(OwnerSource::Only(id)),
             _ => None,

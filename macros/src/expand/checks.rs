@@ -81,9 +81,21 @@ fn column_rules(model: &Model<'_>, field: &Field<'_>, column: &Column) -> Vec<Ru
             format!("say who speaks when, as in `#[storewright({name}(user = true, assistant = false))]`"),
         ));
     }
+    let is_text = quote!(::core::matches!(shape, sw::roles::Shape::Text));
+    if kind == Kind::Time && field.attrs.like.is_none() {
+        let message =
+            "a time as text must show its form: add `like = \"2026-01-31T09:30:00.000Z\"`";
+        rules.push((quote!(!#is_text), message.to_owned()));
+    }
     rules.extend(match kind {
         Kind::Time if field.attrs.epoch.is_some() => {
             Some((quote!(shape.is_int()), "`epoch` is for an integer; remove it".to_owned()))
+        }
+        Kind::Time if field.attrs.like.is_some() => {
+            Some((quote!(#is_text), "`like` is for a time that is a `String`; remove it".to_owned()))
+        }
+        Kind::Link if ["parent", "child"].contains(&name) => {
+            Some((quote!(optional), format!("a row may have no `{name}`, so make this an `Option`")))
         }
         Kind::Time => Some((
             quote!(!shape.is_int()),
@@ -99,7 +111,10 @@ fn column_rules(model: &Model<'_>, field: &Field<'_>, column: &Column) -> Vec<Ru
         }
         _ => None,
     });
-    rules.extend(field.attrs.labels.iter().flat_map(|(_, value)| marker_rules(value)));
+    let root = model.holder_of("parent").and_then(|parent| parent.attrs.chat.root.as_ref());
+    let values =
+        field.attrs.labels.iter().map(|(_, value)| value).chain(root.filter(|_| name == "role"));
+    rules.extend(values.flat_map(marker_rules));
     rules
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Generated code reaches everything through the adapter's `__private`, as `sw`.
 
+mod chat;
 mod checks;
 mod field;
 mod store;

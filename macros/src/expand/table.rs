@@ -3,12 +3,13 @@
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use storewright_roles::Mappable;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Ident, Path};
 
-use super::{checks, scoped};
-use crate::attr::{Literal, OwnerAttr, OwnerSource};
+use super::{chat, checks, scoped};
+use crate::attr::{Literal, OwnerAttr, OwnerSource, ParentAttr};
 use crate::errors::Errors;
 use crate::model::{Field, Model};
 use crate::orm::Orm;
@@ -66,17 +67,18 @@ struct Writer {
 
 impl Writer {
     fn mapping(&mut self, model: &Model<'_>) -> TokenStream {
-        let (role, table, owner) =
-            (model.role.name, self.table_name(&model.table), self.owner(model));
+        let (role, table, owner) = (model.role.name, self.table_name(&model.table), owner(model));
         let mut calls = Vec::new();
+        for (column, field) in model.columns() {
+            let (name, column, format) = (column.name, self.column(model, field), format(field));
+            let width = field.attrs.max_chars.as_ref().map(|count| quote!(.max_chars(#count)));
+            calls.push(quote!(.column(#name, #column #format #width)));
+        }
         for field in &model.fields {
-            if let Some(column) = field.maps {
-                let (name, column, format) =
-                    (column.name, self.column(model, field), format(field));
-                calls.push(quote!(.column(#name, #column #format)));
-            }
-            if let Some(fill) = &field.attrs.fill {
-                calls.push(self.fill(model, field, fill));
+            calls.extend(field.attrs.fill.as_ref().map(|fill| self.fill(model, field, fill)));
+            if field.attrs.default.is_some() && model.role.mappable == Mappable::Shared {
+                let name = self.orm.column_name(&model.table, &field.column);
+                calls.push(quote!(.defaulted(#name)));
             }
         }
         let visible = model.attrs.visible.iter().map(|pair| (quote!(visible), pair));
@@ -86,7 +88,8 @@ impl Writer {
             let column = model.field(name).map(|field| self.column(model, field));
             calls.push(quote!(.#method(#column, #value)));
         }
-        calls.extend(model.attrs.trim_app_rows.as_ref().map(|_| quote!(.trim_app_rows())));
+        calls.extend(model.parent().map(|parent| self.parent(model, parent)));
+        calls.extend(chat::of(self.orm, model));
         quote!(sw::Mapping::new(#role, #table, #owner) #(#calls)*)
     }
 
@@ -97,15 +100,8 @@ impl Writer {
         }
     }
 
-    fn column_path(&self, table: &Path, column: &Ident) -> TokenStream {
-        match self.orm {
-            Orm::Sea => quote_spanned!(column.span()=> <sw::Column<#table>>::#column),
-            Orm::Diesel => quote_spanned!(column.span()=> #table::#column),
-        }
-    }
-
     fn column(&mut self, model: &Model<'_>, field: &Field<'_>) -> TokenStream {
-        let (ty, column) = (field.ty, self.column_path(&model.table, &field.column));
+        let (ty, column) = (field.ty, self.orm.column_path(&model.table, &field.column));
         let db = database();
         let convert = match &field.attrs.with {
             Some(with) => {
@@ -123,63 +119,74 @@ impl Writer {
     }
 
     fn fill(&mut self, model: &Model<'_>, field: &Field<'_>, function: &Path) -> TokenStream {
-        let (ty, column) = (field.ty, self.column_path(&model.table, &field.column));
+        let (ty, column) = (field.ty, self.orm.column_path(&model.table, &field.column));
         match self.orm {
             Orm::Sea => {
                 let db = database();
-                quote_spanned!(function.span()=> .fill(sw::fill::<_, #ty>(#db, #column, #function)))
+                quote_spanned!(function.span()=> .fill(sw::fill::<_, #ty, _>(#db, #column, #function)))
             }
             Orm::Diesel => {
                 self.bounds.push(quote_spanned!(ty.span()=> #ty: sw::Binds<#column, __DB>));
-                quote_spanned!(function.span()=> .fill(sw::fill::<__DB, #column, #ty>(#function)))
+                quote_spanned!(function.span()=> .fill(sw::fill::<__DB, #column, #ty, _>(#function)))
             }
         }
     }
 
-    fn owner(&mut self, model: &Model<'_>) -> TokenStream {
-        let Some(OwnerAttr { kind, source }) = &model.owner else {
-            return quote!(sw::OwnedBy::Column);
+    fn parent(&mut self, model: &Model<'_>, ParentAttr { table, key }: &ParentAttr) -> TokenStream {
+        let key = match (key, self.orm) {
+            (Some(key), orm) => orm.column_name(table, &orm.column_of(key)),
+            (None, Orm::Sea) => quote!(sw::primary_key::<#table>()),
+            (None, Orm::Diesel) => {
+                quote_spanned!(table.span()=> sw::column_name::<sw::PrimaryKey<#table::table>>())
+            }
         };
-        let kind = format_ident!("{}", kind.to_string().to_upper_camel_case());
-        let kind = quote!(sw::OwnerKind::#kind);
-        let (table, column, key) = match source {
-            OwnerSource::Column => return quote!(sw::OwnedBy::Kind(#kind)),
-            OwnerSource::Only(id) => return quote!(sw::OwnedBy::Only(#kind, #id)),
-            OwnerSource::Parent { table, column, key } => (table, column, key),
+        let owner = match &model.owner {
+            Some(OwnerAttr { source: OwnerSource::Parent { column, .. }, .. }) => {
+                Some(self.parent_owner(table, column))
+            }
+            _ => None,
         };
-        let path = self.column_path(table, &self.orm.column_of(column));
-        let key = key.as_ref().map(|key| self.column_path(table, &self.orm.column_of(key)));
-        let (key, owner) = match self.orm {
+        let (table, owner) = (self.table_name(table), chat::option(owner));
+        quote!(.parent(sw::ParentTable { table: #table, key: #key, owner: #owner }))
+    }
+
+    fn parent_owner(&mut self, table: &Path, column: &Ident) -> TokenStream {
+        let path = self.orm.column_path(table, &self.orm.column_of(column));
+        match self.orm {
             Orm::Sea => {
                 // The model's field is where SeaORM keeps the column's Rust type.
                 let field =
                     Ident::new_raw(&column.unraw().to_string().to_snake_case(), column.span());
-                let convert = quote!(sw::convert_of::<#table, _>(|parent| parent.#field));
-                let key = key.map_or(
-                    quote!(sw::primary_key::<#table>()),
-                    |key| quote!(sw::column_name(#key)),
-                );
-                (key, quote!(sw::column(db, #path, #convert)))
+                quote!(sw::column(db, #path, sw::convert_of::<#table, _>(|parent| parent.#field)))
             }
             Orm::Diesel => {
                 let ty = quote_spanned!(column.span()=> sw::IdOf<#path>);
                 self.bounds.push(quote!(#ty: sw::Holds<#path, __DB>));
-                let key =
-                    key.unwrap_or(quote_spanned!(table.span()=> sw::PrimaryKey<#table::table>));
-                (
-                    quote!(sw::column_name::<#key>()),
-                    quote!(sw::column::<__DB, #path, #ty>(sw::Convert::field())),
-                )
+                quote!(sw::column::<__DB, #path, #ty>(sw::Convert::field()))
             }
-        };
-        let table = self.table_name(table);
-        quote!(sw::OwnedBy::Parent { kind: #kind, table: #table, key: #key, owner: #owner.into() })
+        }
+    }
+}
+
+fn owner(model: &Model<'_>) -> TokenStream {
+    let Some(OwnerAttr { kind, source }) = &model.owner else {
+        return quote!(sw::OwnedBy::Column);
+    };
+    let kind = format_ident!("{}", kind.to_string().to_upper_camel_case());
+    let kind = quote!(sw::OwnerKind::#kind);
+    match source {
+        OwnerSource::Only(id) => quote!(sw::OwnedBy::Only(#kind, #id)),
+        _ if model.is_pair() => quote!(sw::OwnedBy::Pair(#kind)),
+        OwnerSource::Parent { .. } if model.holder_of("owner").is_none() => {
+            quote!(sw::OwnedBy::Parent(#kind))
+        }
+        _ => quote!(sw::OwnedBy::Kind(#kind)),
     }
 }
 
 /// The argument of `mapping`. It keeps the derive's own span, or a model that a `macro_rules!`
 /// wrote could not see it.
-fn database() -> TokenStream {
+pub(super) fn database() -> TokenStream {
     quote!(db)
 }
 
@@ -201,7 +208,11 @@ fn format(field: &Field<'_>) -> Option<TokenStream> {
     });
     let format = match attrs.epoch {
         Some((_, nanos)) => quote!(Epoch(#nanos)),
-        None if attrs.json.is_some() => quote!(Json),
+        None if attrs.like.is_some() => {
+            let example = &attrs.like;
+            quote!(TimeLike(#example))
+        }
+        None if attrs.json.is_some() || !attrs.chat.shapes.is_empty() => quote!(Json),
         None if attrs.default.is_some() || attrs.fill.is_some() => quote!(Assigned),
         None if attrs.labels.is_empty() => return None,
         None => quote!(Labels(::std::vec![#(#labels),*])),

@@ -1,12 +1,13 @@
 //! A model with each field's part in its role worked out.
 
+mod chat;
 mod rules;
 
-use storewright_roles::{Column, Kind, Role};
+use storewright_roles::{Column, Kind, Mappable, Need, Role};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Fields, Ident, Path, Type};
 
-use crate::attr::{FieldAttrs, Literal, OwnerAttr, OwnerSource, TableAttrs};
+use crate::attr::{FieldAttrs, Literal, OwnerAttr, OwnerSource, ParentAttr, TableAttrs};
 use crate::errors::{Errors, listed};
 use crate::orm::Orm;
 
@@ -60,7 +61,14 @@ impl<'a> Model<'a> {
         let mut owner = attrs.owner.take();
         for field in &mut fields {
             let on_field = field.attrs.owner.take();
-            errors.once(&mut owner, field.ident, on_field);
+            // A row may repeat the owner that its conversation has.
+            let repeats = owner.as_ref().zip(on_field.as_ref()).is_some_and(|(own, field)| {
+                matches!(
+                    (&own.source, &field.source),
+                    (OwnerSource::Parent { .. }, OwnerSource::Column)
+                ) && own.kind == field.kind
+            });
+            errors.once(&mut owner, field.ident, on_field.filter(|_| !repeats));
         }
         let table = attrs.table.clone().unwrap_or_else(|| orm.table_of(input));
         let mut model = Self { ident: &input.ident, role, table, owner, attrs, fields };
@@ -68,6 +76,7 @@ impl<'a> Model<'a> {
         if !spoiled {
             model.needs_its_columns(errors);
             model.fills_every_field(errors);
+            model.is_a_whole_chat(errors);
         }
         model.shares_only_history(errors);
         model.names_its_own_fields(errors);
@@ -95,11 +104,36 @@ impl<'a> Model<'a> {
 
     /// Whether the owner is known without an `owner` column.
     fn owner_is_elsewhere(&self) -> bool {
-        self.owner.as_ref().is_some_and(|owner| !matches!(owner.source, OwnerSource::Column))
+        self.is_pair()
+            || self.owner.as_ref().is_some_and(|owner| !matches!(owner.source, OwnerSource::Column))
+    }
+
+    /// Whether a conversation is the rows between two people.
+    pub(crate) fn is_pair(&self) -> bool {
+        self.holder_of("recipient").is_some()
+    }
+
+    /// The table of conversations, if the model names one.
+    pub(crate) fn parent(&self) -> Option<&ParentAttr> {
+        match &self.owner {
+            Some(OwnerAttr { source: OwnerSource::Parent { parent, .. }, .. }) => Some(parent),
+            _ => self.attrs.chat.conversations.as_ref(),
+        }
+    }
+
+    /// Each of the role's columns that a field holds. Where none is the id, the position is.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = (&'static Column, &Field<'a>)> {
+        let held = self.fields.iter().filter_map(|field| Some((field.maps?, field)));
+        let id = self.role.column("id").filter(|_| self.holder_of("id").is_none());
+        held.chain(id.zip(self.holder_of("position")))
+    }
+
+    pub(crate) fn holder_of(&self, column: &str) -> Option<&Field<'a>> {
+        self.fields.iter().find(|field| field.maps.is_some_and(|held| held.name == column))
     }
 
     fn holder(&self, column: &Column) -> Option<&Field<'a>> {
-        self.fields.iter().find(|field| field.maps.is_some_and(|held| held.name == column.name))
+        self.holder_of(column.name)
     }
 
     /// Attributes come first; a column that none names goes to the free field of its name.
@@ -109,14 +143,18 @@ impl<'a> Model<'a> {
             match self.holder(column) {
                 Some(other) => errors
                     .add(&at, format!("`{}` is the `{at}` column already; keep one", other.ident)),
-                None if column.kind == Kind::Owner && self.owner_is_elsewhere() => {
-                    errors.add(&at, "the owner comes from `via` or `only`, so no field holds it; remove one of them");
+                None if column.kind == Kind::Owner && self.has_one_owner() => {
+                    errors.add(
+                        &at,
+                        "the owner comes from `only`, so no field holds it; remove one of them",
+                    );
                 }
                 None => self.fields[index].maps = Some(column),
             }
         }
         for column in self.role.columns {
             if self.holder(column).is_some()
+                || column.need == Need::Declared
                 || (column.kind == Kind::Owner && self.owner_is_elsewhere())
             {
                 continue;
@@ -128,6 +166,18 @@ impl<'a> Model<'a> {
                 self.fields[index].maps = Some(column);
             }
         }
+        // Without both `key` and `seq`, a field of such a name is the app's own.
+        if self.role.mappable == Mappable::Shared
+            && self.holder_of("key").and(self.holder_of("seq")).is_none()
+        {
+            for field in self.fields.iter_mut().filter(|field| field.attrs.maps.is_none()) {
+                field.maps.take_if(|column| ["key", "seq", "overflow"].contains(&column.name));
+            }
+        }
+    }
+
+    fn has_one_owner(&self) -> bool {
+        matches!(self.owner, Some(OwnerAttr { source: OwnerSource::Only(_), .. }))
     }
 }
 
@@ -158,7 +208,8 @@ impl<'a> Field<'a> {
 
     /// Whether the field holds `column` without saying so.
     fn takes(&self, column: &Column) -> bool {
-        let free = self.maps.is_none() && self.attrs.maps.is_none();
+        let free =
+            self.maps.is_none() && self.attrs.maps.is_none() && self.attrs.chat.copies.is_empty();
         let given = self.attrs.default.is_some() || self.attrs.fill.is_some() || self.unwritten;
         let named = self.ident.unraw() == column.name && !given;
         free && match column.kind {

@@ -9,17 +9,15 @@ use crate::errors::{Errors, listed};
 
 impl Model<'_> {
     pub(super) fn needs_its_columns(&self, errors: &mut Errors) {
-        for column in self
-            .role
-            .columns
-            .iter()
-            .filter(|column| column.is_needed() && self.holder(column).is_none())
-        {
+        for column in self.role.columns.iter().filter(|column| {
+            column.is_needed() && self.columns().all(|(held, _)| held.name != column.name)
+        }) {
             let Column { name, about, .. } = column;
             let (role, ty) = (self.role.name, new_field_type(column.kind));
             let attribute = if column.kind == Kind::Owner { "owner(user)" } else { name };
             let other_ways = match column.kind {
                 Kind::Owner if self.owner_is_elsewhere() => continue,
+                _ if *name == "conversation" && self.is_pair() => continue,
                 Kind::Owner if self.role.mappable == Mappable::Shared => {
                     ". If a parent row has the owner, add `owner(user, via = parent, column = user_id)` \
                      to the struct; for a single tenant, `owner(agent, only = \"id\")`"
@@ -35,24 +33,30 @@ impl Model<'_> {
                 Kind::Id => ". An integer primary key can stay beside it",
                 _ => "",
             };
+            let or_add = match self.role.mappable {
+                Mappable::Shared => String::new(),
+                _ => format!(", or add `{name}: {ty}` and let `plan()` add its column"),
+            };
             errors.add(
                 self.ident,
                 format!(
                     "`{role}` needs the column `{name}` ({about}): put `#[storewright({attribute})]` on the \
-                     field that holds it, or add `{name}: {ty}` and let `plan()` add its column{other_ways}"
+                     field that holds it{or_add}{other_ways}"
                 ),
             );
         }
     }
 
     pub(super) fn fills_every_field(&self, errors: &mut Errors) {
-        for field in &self.fields {
+        for field in self.fields.iter().filter(|_| self.attrs.chat.write.is_none()) {
             let attrs = &field.attrs;
             let in_filter =
                 self.attrs.visible.iter().any(|(name, _)| name.unraw() == field.ident.unraw());
             let given = attrs.maps.is_some()
                 || attrs.fill.is_some()
                 || attrs.default.is_some()
+                || attrs.chat.copies.iter().filter(|(role, _)| role.is_some()).count() == 2
+                || attrs.chat.copies.iter().any(|(role, _)| role.is_none())
                 || in_filter;
             let assigned = field.unwritten || (field.is_key() && is_integer(field.ty));
             if !(field.maps.is_some()
@@ -78,10 +82,12 @@ impl Model<'_> {
             return;
         }
         let role = self.role.name;
-        if let Some(OwnerAttr { source: OwnerSource::Parent { table, .. }, .. }) = &self.owner {
-            errors.add(table, format!("keys of `{role}` are unique for each owner, so each row needs an `owner` column"));
+        if let Some(OwnerAttr { source: OwnerSource::Parent { parent, .. }, .. }) = &self.owner {
+            errors.add(&parent.table, format!("keys of `{role}` are unique for each owner, so each row needs an `owner` column"));
         }
-        for at in self.markers().map(|(name, _)| name).chain(&self.attrs.trim_app_rows) {
+        let copies = self.fields.iter().filter(|field| !field.attrs.chat.copies.is_empty());
+        let given = self.attrs.chat.given.iter().chain(copies.map(|field| field.ident));
+        for at in self.markers().map(|(name, _)| name).chain(given) {
             errors.add(
                 at,
                 format!("the app cannot hide or write rows of `{role}`; remove this, which is for `messages`"),
@@ -130,8 +136,10 @@ impl Field<'_> {
                 "this field gets its value from its column or its `default` already; remove `fill`",
             );
         }
-        if let Some(default) =
-            attrs.default.as_ref().filter(|_| kind.is_some_and(|kind| kind != Kind::RowId))
+        if let Some(default) = attrs
+            .default
+            .as_ref()
+            .filter(|_| kind.is_some_and(|kind| ![Kind::RowId, Kind::Position].contains(&kind)))
         {
             errors
                 .add(default, "the store writes this column, so it cannot be left to the database; remove `default`");
@@ -145,6 +153,31 @@ impl Field<'_> {
                 epoch,
                 "`epoch` is for a time column; name it too, as in `created_at, epoch = seconds`",
             );
+        }
+        if let Some(like) =
+            attrs.like.as_ref().filter(|_| kind != Some(Kind::Time) || attrs.epoch.is_some())
+        {
+            errors.add(like, "`like` is for a time column of text; name it too, as in `created_at, like = \"…\"`");
+        }
+        if let Some(count) = attrs.max_chars.as_ref().filter(|_| kind.is_none()) {
+            errors.add(
+                count,
+                format!(
+                    "`max_chars` is for a column of `{}`; name that column too",
+                    model.role.name
+                ),
+            );
+        }
+        if let Some((_, shape)) = attrs.chat.shapes.first().filter(|_| {
+            self.maps.is_none_or(|it| (model.role.name, it.name) != ("messages", "content"))
+        }) {
+            errors.add(
+                shape,
+                "`shape` is for a message's `content`, and for no other column; remove it",
+            );
+        }
+        if kind.is_some() && !attrs.chat.copies.is_empty() {
+            errors.add(self.ident, "this field holds a column of the role already; remove `copy`");
         }
         if let Some(with) = attrs.with.as_ref().filter(|_| kind.is_none() && !model.is_marker(self))
         {

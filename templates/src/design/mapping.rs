@@ -16,19 +16,14 @@ impl Model {
             Ownership::Kind(kind) => OwnedBy::Kind(*kind),
             // Which id it is changes nothing in the schema.
             Ownership::Only(owner) => OwnedBy::Only(owner.kind(), "id"),
-            Ownership::Parent(parent) => OwnedBy::Parent {
-                kind: parent.kind,
-                table: parent.table.clone(),
-                key: parent.key.column.clone(),
-                owner: Box::new(parent.owner.described(target)),
-            },
+            Ownership::Parent(parent) => OwnedBy::Parent(parent.kind),
         };
         let empty = Mapping::new(self.role.name, self.table.clone(), owner);
         self.fields.iter().fold(empty, |mapping, field| {
             let column = field.described(target);
             let visible = self.visible.iter().find(|(name, _)| *name == field.column);
             let mapping = match field.filler() {
-                Some(_) => mapping.fill((field.column.clone(), Arc::new(|_| Bind::Text(None)))),
+                Some(_) => mapping.fill((field.column.clone(), Arc::new(|_| Ok(Bind::Text(None))))),
                 None => mapping,
             };
             match (&field.job, visible) {

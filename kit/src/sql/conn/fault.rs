@@ -38,6 +38,8 @@ pub enum Symptom {
     NoSchema,
     /// A table or a column is missing, or has another type.
     Schema,
+    /// Row-level security has been turned on since the store read the catalog.
+    Restricted,
     /// A required column got no value.
     Unfilled,
     /// A unique index refused a row.
@@ -64,7 +66,7 @@ impl Fault {
         Self { code: sqlstate.map(str::to_owned), ..self }
     }
 
-    pub(super) fn symptom(&self) -> Symptom {
+    pub(crate) fn symptom(&self) -> Symptom {
         self.symptom
     }
 
@@ -109,12 +111,13 @@ impl fmt::Display for Fault {
                 "a table or column of the store is missing or has the wrong type; \
                  `check()` names it, and `migrate()` creates built-in tables"
             }
+            Symptom::Restricted => "row-level security now applies to a table of the store; `check()` says what to do",
             Symptom::Unfilled => "a required column got no value; `check()` names it",
             Symptom::Duplicate => "a unique index of the app's table refused the row",
             Symptom::ForeignKey => "a foreign key refused the change: a parent row is missing",
             Symptom::BadValue => "a column or a constraint of the table refused a value",
             Symptom::BadUrl => return malformed_url().fmt(f),
-            Symptom::Denied => "the database refused the user's credentials or rights",
+            Symptom::Denied => "the database refused the user's credentials or rights; a role that did not create the built-in tables needs `Options::grant_to`",
             Symptom::Other => "the database refused a statement",
         })?;
         self.code.as_ref().map_or(Ok(()), |code| write!(f, " (SQLSTATE {code})"))
@@ -139,7 +142,9 @@ impl From<Fault> for Error {
             | Symptom::ReadOnly
             | Symptom::Full => Self::Unavailable,
             Symptom::NoTransaction => Self::TransactionAborted,
-            Symptom::NoSchema | Symptom::Schema | Symptom::Unfilled => Self::SchemaMismatch,
+            Symptom::NoSchema | Symptom::Schema | Symptom::Restricted | Symptom::Unfilled => {
+                Self::SchemaMismatch
+            }
             Symptom::Duplicate => Self::Conflict,
             Symptom::ForeignKey => Self::NotFound,
             Symptom::BadValue | Symptom::BadUrl => Self::Invalid,

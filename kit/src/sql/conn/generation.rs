@@ -57,6 +57,10 @@ impl Conn for Stamped<'_> {
         self.conn.query(&self.stamped(sql), readers).await.inspect_err(|fault| self.notice(fault))
     }
 
+    fn native(&self) -> Option<&dyn std::any::Any> {
+        self.conn.native()
+    }
+
     async fn script(&mut self, sql: &str) -> Result<(), Fault> {
         self.conn.script(sql).await
     }

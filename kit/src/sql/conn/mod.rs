@@ -67,6 +67,11 @@ pub trait Conn: Send {
     /// Runs text without preparing it.
     async fn script(&mut self, sql: &str) -> Result<(), Fault>;
 
+    /// The ORM's own transaction, where a function of the app's can be given that.
+    fn native(&self) -> Option<&dyn Any> {
+        None
+    }
+
     /// The address of the app's transaction, if several of these can borrow it at once.
     fn shared_address(&self) -> Option<usize> {
         None

@@ -1,14 +1,14 @@
 //! All that differs between databases: one file for each.
 
 mod mysql;
-mod postgres;
+pub(crate) mod postgres;
 mod sqlite;
 
 use async_trait::async_trait;
 use storewright_roles::{Kind, Rows, Shape};
 
 use crate::Result;
-use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable};
+use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings};
 use crate::sql::conn::{Bracket, Conn, Fault, Symptom};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Database, TableName};
@@ -267,13 +267,84 @@ pub(crate) trait Dialect: Send + Sync {
         None
     }
 
+    /// Adds a column to a built-in table. Where DDL cannot be rolled back, it can be repeated.
+    fn add_column(&self, table: &TableName, _name: &str, definition: &str) -> String {
+        format!("ALTER TABLE {} ADD COLUMN {definition}", self.table(table))
+    }
+
+    /// Adds an index to a built-in table, unless it is there.
+    fn add_index(&self, table: &TableName, index: &IndexSpec) -> String {
+        self.create_index(table, index, false)
+    }
+
+    /// Whether each statement of DDL commits by itself, with no lock to keep others from racing it.
+    fn commits_ddl(&self) -> bool {
+        false
+    }
+
+    /// `statements` of DDL, made to fail soon if their table is in use. While one waits for its
+    /// lock, every query on the table waits behind it.
+    fn with_lock_timeout(&self, statements: Vec<String>) -> Vec<String> {
+        statements
+    }
+
+    /// Takes from every role but its owner and `keep` what a new `table` was granted by default.
+    /// It does nothing if the query `unless` has a row.
+    fn make_private(&self, _table: &TableName, _keep: &[String], _unless: &str) -> Option<String> {
+        None
+    }
+
+    /// A query of the other roles that were granted the reading of `table`, each as it is quoted.
+    fn readers(&self, _table: &TableName, _keep: &[String]) -> Option<Sql> {
+        None
+    }
+
+    /// Whether row-level security applies to this connection on `table`, where there is any.
+    fn is_restricted(&self, _table: &TableName) -> Option<Sql> {
+        None
+    }
+
+    /// An integer that rises with a row's place in storage, by which a sort leaves its ties.
+    fn row_place(&self, _table: &TableName) -> Option<Sql> {
+        None
+    }
+
+    /// The id that the last insert was assigned, where an insert cannot return it.
+    fn last_insert_id(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether a statement may not read a table that its own triggers write. Its values then go
+    /// through variables of the session.
+    fn locks_tables_against_triggers(&self) -> bool {
+        false
+    }
+
+    /// Joins two tables such that each row of the first is looked up in the second.
+    fn join_in_order(&self) -> &'static str {
+        "JOIN"
+    }
+
+    /// Whether every index has the primary key as its last column.
+    fn indexes_end_with_id(&self) -> bool {
+        true
+    }
+
+    /// Whether foreign keys are checked after each row, and not after the statement.
+    fn checks_keys_by_row(&self) -> bool {
+        false
+    }
+
+    /// The foreign keys, triggers and policies of a table that exists.
+    async fn surroundings(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Surroundings>;
+
     /// A table as the catalog has it, or `None` if it is missing.
     async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>>;
 }
 
 fn plain_shape(kind: Kind) -> Shape {
     match kind {
-        Kind::Time | Kind::Count | Kind::Seq => Shape::Int(64),
+        Kind::Time | Kind::Count | Kind::Seq | Kind::Position => Shape::Int(64),
         Kind::Text | Kind::Failure | Kind::Vector => Shape::Bytes,
         _ => Shape::Text,
     }

@@ -3,6 +3,8 @@
 mod growth;
 mod options;
 
+use std::sync::atomic::AtomicBool;
+
 use storewright_roles::{self as roles, Role};
 
 use self::growth::Growth;
@@ -10,8 +12,8 @@ pub use self::options::Options;
 use crate::runtime::Direction;
 use crate::sql::catalog::Catalog;
 use crate::sql::dialect::Dialect;
-use crate::sql::table::tables::{Items, Lanes};
-use crate::sql::table::{Mapping, OwnedBy, Table, TableDef, Typed};
+use crate::sql::table::tables::{Items, Lanes, Ledger, Messages};
+use crate::sql::table::{Col, Mapping, Table, TableDef, Typed};
 use crate::sql::value::Database;
 use crate::{Error, Result};
 
@@ -27,6 +29,8 @@ pub(crate) struct Layout {
     /// In the order of [`roles::ALL`], each with whether its store is enabled.
     tables: Vec<(Table, bool)>,
     pub(crate) growth: Growth,
+    /// Whether what version 1 kept in the app's rows is known to be in the ledger.
+    pub(crate) is_imported: AtomicBool,
 }
 
 impl Blueprint {
@@ -63,16 +67,21 @@ impl Blueprint {
             else {
                 return Ok(builtin(role));
             };
-            let parent = match &mapping.owner {
-                OwnedBy::Parent { table, .. } => catalog.table(table),
-                _ => None,
-            };
-            Table::mapped(self.dialect(), role, mapping, catalog.table(&mapping.table), parent)
+            Table::mapped(self.dialect(), role, mapping, catalog)
         };
-        let enabled =
-            |role: &Role| role.feature().is_none_or(|it| self.options.features.contains(&it));
+        let enabled = |role: &Role| match role.feature() {
+            Some(feature) => self.options.features.contains(&feature),
+            None if role.name == roles::LEDGER.name => {
+                self.mappings.iter().any(|it| it.role == roles::MESSAGES.name)
+            }
+            None => true,
+        };
         let tables = roles::ALL.iter().map(|role| Ok((table(role)?, enabled(role))));
-        Ok(Layout { growth: Growth::new(self.dialect()), tables: tables.collect::<Result<_>>()? })
+        Ok(Layout {
+            is_imported: AtomicBool::new(false),
+            growth: Growth::new(self.dialect()),
+            tables: tables.collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -93,6 +102,18 @@ impl Layout {
     /// The table of `role`, if its store is enabled.
     pub(crate) fn holding(&self, role: &Role) -> Option<&Table> {
         self.tables().find(|table| table.role.name == role.name)
+    }
+
+    /// The table that has an entry for each message which the store wrote. With no model of the
+    /// app's, that is the built-in `messages`, and its entries are the whole history.
+    pub(crate) fn ledger(&self) -> Typed<'_, Ledger> {
+        self.enabled(Ledger).unwrap_or_else(|| Typed::new(self.table(Messages).untyped()))
+    }
+
+    /// Whether the app's messages have the columns in which version 1 kept keys and order.
+    pub(crate) fn has_columns_to_import(&self) -> bool {
+        let table = self.table(Messages);
+        table.mapped && table.get(Col::KEY).and(table.get(Col::SEQ)).is_some()
     }
 
     /// The items and the lanes of one direction.

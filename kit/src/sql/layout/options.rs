@@ -15,6 +15,7 @@ const INDEXED_DIMENSIONS: usize = 2_000;
 pub struct Options {
     prefix: String,
     schema: Option<String>,
+    pub(crate) grantees: Vec<String>,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
     pub(crate) index_above: Option<usize>,
     pub(crate) clock: Option<Arc<dyn Clock>>,
@@ -28,6 +29,7 @@ impl Options {
         Self {
             prefix: "storewright_".to_owned(),
             schema: None,
+            grantees: Vec::new(),
             embedder: None,
             index_above: None,
             clock: None,
@@ -49,6 +51,14 @@ impl Options {
     #[must_use]
     pub fn schema(mut self, schema: impl Into<String>) -> Self {
         self.schema = Some(schema.into());
+        self
+    }
+
+    /// On PostgreSQL, lets `role` read and write each built-in table that a migration creates.
+    /// Otherwise only the role that creates one can, whatever the default privileges say.
+    #[must_use]
+    pub fn grant_to(mut self, role: impl Into<String>) -> Self {
+        self.grantees.push(role.into());
         self
     }
 
@@ -109,6 +119,7 @@ impl Options {
             let reason = format!("must be up to {PREFIX_BYTES} lower-case letters, digits and `_`");
             return Err(Error::invalid("prefix", reason));
         }
+        self.grantees.iter().try_for_each(|role| crate::contract::check_key("role", role, 63))?;
         self.schema.as_ref().map_or(Ok(()), |name| crate::contract::check_key("schema", name, 63))
     }
 

@@ -15,7 +15,7 @@ pub(crate) use page::Position;
 pub(crate) use select::Select;
 pub(crate) use stored::{Place, Sorting, Stored, by_id, of};
 pub(crate) use vectors::Nearest;
-pub(crate) use write::NewRow;
+pub(crate) use write::{NewRow, blocked};
 
 use crate::sql::conn::{Conn, Row, Scalars, scalars};
 use crate::sql::dialect::{Dialect, Lock};
@@ -36,6 +36,11 @@ pub(crate) struct Cx<'a> {
 }
 
 impl Cx<'_> {
+    /// The same connection, with other tables.
+    pub(crate) fn on<'b>(&'b mut self, layout: &'b Layout) -> Cx<'b> {
+        Cx { conn: self.conn, layout, ..*self }
+    }
+
     /// The present as an expression in microseconds.
     pub(crate) fn now_sql(&self) -> Sql {
         match (self.clock, self.dialect.now()) {
@@ -74,6 +79,11 @@ impl Cx<'_> {
             lock
         );
         Ok(!self.conn.query(&query, &[Reader::Int]).await?.is_empty())
+    }
+
+    /// 1 if `condition` holds, and otherwise 0.
+    pub(crate) fn flag(&self, condition: Sql) -> Sql {
+        self.dialect.to_int(sql!("CASE WHEN {condition} THEN 1 ELSE 0 END", condition))
     }
 
     /// Makes a read see the latest rows, where it would otherwise see an old snapshot's.

@@ -35,7 +35,7 @@ pub(crate) struct Select<'t, R: 'static> {
 }
 
 /// The select list of a [`Select`], and the way to decode its rows.
-pub(crate) struct Projection<'t, R> {
+pub(crate) struct SelectList<'t, R> {
     table: Typed<'t, R>,
     pub(crate) list: Sql,
     pub(crate) readers: Vec<Reader>,
@@ -66,6 +66,12 @@ impl<'t, R: TableDef> Select<'t, R> {
         self
     }
 
+    /// Only the rows that match `filter` too.
+    pub(crate) fn narrow(mut self, filter: Sql) -> Self {
+        self.filter = self.filter.and(filter);
+        self
+    }
+
     pub(crate) fn extra(mut self, name: Col<R>, expr: Sql, reader: Reader) -> Self {
         self.extras.push((name.name, expr, reader));
         self
@@ -76,9 +82,17 @@ impl<'t, R: TableDef> Select<'t, R> {
         self
     }
 
-    pub(crate) fn order_by(mut self, columns: &[Col<R>], direction: &'static str) -> Self {
-        let keys = columns.iter().map(|name| self.table.col(*name));
-        let keys = keys.map(|column| sql!("{column} {direction}", column, direction));
+    pub(crate) fn order_by(self, columns: &[Col<R>], direction: &'static str) -> Self {
+        let table = self.table;
+        self.order_by_columns(columns.iter().map(|name| table.col(*name)), direction)
+    }
+
+    pub(crate) fn order_by_columns(
+        mut self,
+        keys: impl IntoIterator<Item = &'t Column>,
+        direction: &'static str,
+    ) -> Self {
+        let keys = keys.into_iter().map(|column| sql!("{column} {direction}", column, direction));
         self.order = sql!(" ORDER BY {keys}", keys = Sql::join(", ", keys));
         self
     }
@@ -136,7 +150,7 @@ impl<'t, R: TableDef> Select<'t, R> {
         &self,
         dialect: &dyn Dialect,
         inline: Option<usize>,
-    ) -> Projection<'t, R> {
+    ) -> SelectList<'t, R> {
         let size = self.size(dialect);
         let mut cells = Vec::new();
         for column in self.columns() {
@@ -154,7 +168,7 @@ impl<'t, R: TableDef> Select<'t, R> {
         cells.extend(inline.map(|_| ((SIZE, None), dialect.to_int(size), Reader::Int)));
         let extras = self.extras.iter().cloned();
         cells.extend(extras.map(|(name, expr, reader)| ((name, None), expr, reader)));
-        Projection {
+        SelectList {
             table: self.table,
             list: Sql::join(", ", cells.iter().map(|(_, expr, _)| expr)),
             sources: cells.iter().map(|(source, ..)| *source).collect(),
@@ -253,7 +267,7 @@ impl<'t, R: TableDef> Select<'t, R> {
     }
 }
 
-impl<'t, R: TableDef> Projection<'t, R> {
+impl<'t, R: TableDef> SelectList<'t, R> {
     pub(crate) fn decode(&self, row: Row) -> Record<'t, R> {
         let mut cells: Decoded = Vec::with_capacity(row.len());
         let mut ticks = Vec::new();

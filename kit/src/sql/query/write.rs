@@ -1,12 +1,15 @@
 //! Inserts, updates and deletes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
 use super::{Cx, Select};
+use crate::sql::catalog::ForeignKey;
+use crate::sql::conn::Symptom;
 use crate::sql::dialect::OnConflict;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Cells, Col, Record, Table, TableDef, Typed};
+use crate::sql::table::{Cells, Col, Encoded, Record, Table, TableDef, Typed};
+use crate::sql::value::TableName;
 use crate::{Error, Owner, Result, Unreadable};
 
 /// The numbers of rows in one insert. Drivers keep a prepared statement for each.
@@ -25,9 +28,19 @@ pub(crate) struct NewRow {
 impl<R: TableDef> Typed<'_, R> {
     /// Refuses, before anything is written, a row that the table cannot hold.
     pub(crate) fn row(self, owner: &Owner, cells: &Cells<R>) -> Result<NewRow> {
-        let (columns, values): (_, Vec<_>) = self.encode(owner, cells)?.into_iter().unzip();
-        let values = sql!("({values})", values = Sql::join(", ", values));
-        Ok(NewRow { columns, values, bytes: cells.bytes() })
+        Ok(NewRow::of(self.encode(owner, cells)?, cells.bytes()))
+    }
+
+    /// The same for a table whose rows have no owner.
+    pub(crate) fn unowned_row(self, cells: &Cells<R>) -> Result<NewRow> {
+        Ok(NewRow::of(self.encode_changes(cells)?, cells.bytes()))
+    }
+}
+
+impl NewRow {
+    fn of(row: Encoded, bytes: usize) -> Self {
+        let (columns, values): (_, Vec<_>) = row.into_iter().unzip();
+        Self { columns, values: sql!("({values})", values = Sql::join(", ", values)), bytes }
     }
 }
 
@@ -129,7 +142,8 @@ impl Cx<'_> {
         table: Typed<'_, R>,
         filter: Sql,
     ) -> Result<u64> {
-        Ok(self.conn.execute(&sql!("DELETE FROM {table} WHERE {filter}", table, filter)).await?)
+        let delete = sql!("DELETE FROM {table} WHERE {filter}", table, filter);
+        self.run_delete(&table.name, &table.around.referrers, &delete).await
     }
 
     /// Deletes up to `limit` of the rows that match.
@@ -142,6 +156,30 @@ impl Cx<'_> {
         let filter = table.with_ids(filter);
         let key = Sql::join(", ", table.row_key.iter().map(|name| table.named(name).sql()));
         let delete = self.dialect.delete_some(sql!("{table}", table), key, filter, limit);
-        Ok(self.conn.execute(&delete).await?)
+        self.run_delete(&table.name, &table.around.referrers, &delete).await
     }
+
+    /// A delete from `table` that a foreign key refuses is a conflict, and no missing row.
+    pub(crate) async fn run_delete(
+        &mut self,
+        table: &TableName,
+        referrers: &[ForeignKey],
+        delete: &Sql,
+    ) -> Result<u64> {
+        self.conn.execute(delete).await.map_err(|fault| match fault.symptom() {
+            Symptom::ForeignKey => blocked(table, referrers.iter().filter(|key| key.blocks)),
+            _ => fault.into(),
+        })
+    }
+}
+
+/// Says that rows of `table` cannot be deleted, because of one of `keys`.
+pub(crate) fn blocked<'k>(table: &TableName, keys: impl Iterator<Item = &'k ForeignKey>) -> Error {
+    let names = BTreeSet::from_iter(keys.map(|key| format!("`{}`", key.table.name)));
+    let names = Vec::from_iter(names).join(" or ");
+    Error::conflict(format_args!(
+        "rows of `{}` cannot be deleted while rows of {} refer to them; delete those first",
+        table.name,
+        if names.is_empty() { "another table" } else { &names },
+    ))
 }

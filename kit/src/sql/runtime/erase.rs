@@ -1,10 +1,10 @@
 //! Erasure. A batch works on the first table that still has rows, and the inbound lanes come
 //! first: once they are gone, no turn can commit to the tables after them.
 
-use storewright_roles::{APPROVALS, DELIVERIES, HEADS, MESSAGES, TOOL_STEPS};
+use storewright_roles::{APPROVALS, DELIVERIES, HEADS, TOOL_STEPS};
 
-use super::deliveries;
 use super::queues::{Lanes, Tables};
+use super::{deliveries, history};
 use crate::Result;
 use crate::runtime::{Direction, Erasure, Receipt};
 use crate::sql::dialect::Lock;
@@ -21,14 +21,16 @@ pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
     }
     // A conversation's reports went with its items.
     let reports = erasure.conversation.is_none().then_some(&DELIVERIES);
-    let (layout, roles) = (cx.layout, [&APPROVALS, &MESSAGES, &HEADS, &TOOL_STEPS]);
+    let (layout, roles) =
+        (cx.layout, [&APPROVALS, cx.layout.ledger().untyped().role, &HEADS, &TOOL_STEPS]);
     for table in roles.into_iter().chain(reports).filter_map(|role| layout.holding(role)) {
         let removed = cx.delete_some(table, covered(table, erasure), erasure.limit.get()).await?;
         if removed > 0 {
             return Ok(removed);
         }
     }
-    Ok(0)
+    // The app's rows come last, so that all else is gone even if something keeps them.
+    history::erase_rows(cx, erasure).await
 }
 
 async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -> Result<u64> {

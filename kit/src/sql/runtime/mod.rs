@@ -10,6 +10,7 @@ mod history;
 mod queues;
 mod tool_steps;
 mod turns;
+mod upgrade;
 
 pub(super) use history::Thread;
 pub(super) use queues::enqueue;

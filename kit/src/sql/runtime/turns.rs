@@ -10,14 +10,15 @@ use crate::runtime::{
     Committed, Direction, Erasure, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
 };
 use crate::sql::query::Cx;
-use crate::sql::store::{SqlStore, writing};
+use crate::sql::store::{SqlStore, operation, writing};
 use crate::sql::table::Col;
 use crate::{Error, Result};
 
 #[async_trait]
 impl RuntimeStore for SqlStore<'_> {
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
-        writing!(self, "commit_turn", |cx, lease, turn| commit(cx, lease, turn))
+        let call = self.history_call("commit_turn").await?;
+        operation!(call, Transaction, |cx, lease, turn| commit(cx, lease, turn))
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {

@@ -6,7 +6,7 @@ use super::{Problem, SchemaReport, Severity};
 use crate::Result;
 use crate::sql::catalog::{Catalog, Storage};
 use crate::sql::dialect::Dialect;
-use crate::sql::layout::{Blueprint, Layout};
+use crate::sql::layout::{Blueprint, Layout, Options};
 use crate::sql::query::Cx;
 use crate::sql::table::{Table, tables};
 
@@ -28,9 +28,21 @@ pub(crate) async fn verify(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Lay
 /// Also asks what only statements on the tables can tell.
 pub(crate) async fn check(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<SchemaReport> {
     let (layout, mut report) = compare(cx, blueprint).await?;
-    for table in layout.tables().filter(|table| table.mapped) {
-        let mut found = Findings { dialect: cx.dialect, table, problems: &mut report.problems };
-        found.contents(cx).await?;
+    let cx = &mut cx.on(&layout);
+    for table in layout.tables() {
+        let is_usable = !report.problems.iter().any(|it| {
+            it.severity == Severity::Fatal
+                && it.table == table.name.name
+                && !it.description.ends_with(RUN_MIGRATE)
+        });
+        let mut found = Findings::of(table, blueprint, &mut report);
+        match table.mapped {
+            true => found.contents(cx).await?,
+            false => found.readers(cx).await?,
+        }
+        if table.is_shared() && is_usable {
+            found.likeness(cx).await?;
+        }
     }
     Ok(report)
 }
@@ -44,16 +56,20 @@ async fn compare(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<(Layout, Sche
     };
     let mut report = SchemaReport::default();
     for table in layout.tables() {
-        let mut found = Findings { dialect: cx.dialect, table, problems: &mut report.problems };
+        let mut found = Findings::of(table, blueprint, &mut report);
         let Some(live) = catalog.table(&table.name) else {
-            found.missing_table(&layout);
+            match table.chat.query {
+                Some(_) => found.version(recorded.get(&migrate::version_key(table))),
+                None => found.missing_table(),
+            }
             continue;
         };
-        found.version(&layout, recorded.get(&migrate::version_key(table)));
+        found.version(recorded.get(&migrate::version_key(table)));
         found.storage();
         table.columns.iter().for_each(|column| found.column(column, live));
         found.app_columns(live);
-        found.parent(&catalog);
+        found.parent();
+        found.surroundings();
         found.indexes(live);
     }
     Ok((layout, report))
@@ -63,17 +79,31 @@ async fn compare(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<(Layout, Sche
 pub(super) struct Findings<'a> {
     pub(super) dialect: &'static dyn Dialect,
     pub(super) table: &'a Table,
+    pub(super) options: &'a Options,
     problems: &'a mut Vec<Problem>,
 }
 
-impl Findings<'_> {
+impl<'a> Findings<'a> {
+    fn of(table: &'a Table, blueprint: &'a Blueprint, report: &'a mut SchemaReport) -> Self {
+        Self {
+            dialect: table.dialect,
+            table,
+            options: &blueprint.options,
+            problems: &mut report.problems,
+        }
+    }
+
     pub(super) fn add(
         &mut self,
         severity: Severity,
         description: String,
         fix: impl IntoIterator<Item = String>,
     ) {
-        let fix = Some(script(&Vec::from_iter(fix))).filter(|fix| !fix.is_empty());
+        let mut fix = Vec::from_iter(fix);
+        if self.table.mapped && fix.iter().any(|statement| statement.starts_with("ALTER TABLE")) {
+            fix = self.dialect.with_lock_timeout(fix);
+        }
+        let fix = Some(script(&fix)).filter(|fix| !fix.is_empty());
         self.problems.push(Problem {
             severity,
             table: self.table.name.name.clone(),
@@ -82,22 +112,20 @@ impl Findings<'_> {
         });
     }
 
-    fn missing_table(&mut self, layout: &Layout) {
+    fn missing_table(&mut self) {
         match self.table.mapped {
-            true => self.add(
-                Severity::Fatal,
-                "does not exist".to_owned(),
-                self.table.create(self.dialect),
-            ),
+            true => {
+                self.add(Severity::Fatal, "does not exist".to_owned(), self.table.create(u16::MAX))
+            }
             false => {
-                let up = migrate::first_version(self.dialect, layout, self.table).up;
+                let up = migrate::steps_after(0, self.table, self.options).flat_map(|step| step.up);
                 self.add(Severity::Fatal, format!("does not exist; {RUN_MIGRATE}"), up);
             }
         }
     }
 
-    fn version(&mut self, layout: &Layout, recorded: Option<&Recorded>) {
-        let ours = self.table.role.version;
+    fn version(&mut self, recorded: Option<&Recorded>) {
+        let ours = u16::try_from(migrate::formats(self.table).len()).unwrap_or(u16::MAX);
         match recorded {
             Some(recorded) if recorded.oldest_code > ours => {
                 let text = format!(
@@ -108,7 +136,9 @@ impl Findings<'_> {
             }
             Some(recorded) if recorded.version >= ours => {}
             _ => {
-                let up = migrate::first_version(self.dialect, layout, self.table).up;
+                let from = recorded.map_or(0, |recorded| recorded.version);
+                let up =
+                    migrate::steps_after(from, self.table, self.options).flat_map(|step| step.up);
                 self.add(
                     Severity::Fatal,
                     format!("is not recorded at version {ours}; {RUN_MIGRATE}"),
@@ -128,20 +158,5 @@ impl Findings<'_> {
 
     pub(super) fn quoted(&self) -> String {
         self.dialect.table(&self.table.name)
-    }
-}
-
-impl Catalog {
-    /// Describes the tables of `cx`'s layout, and their parents.
-    pub(crate) async fn read(cx: &mut Cx<'_>) -> Result<Self> {
-        let mut found = Vec::new();
-        for table in cx.layout.tables() {
-            for name in [Some(&table.name), table.parent().map(|parent| &parent.table)] {
-                let Some(name) = name else { continue };
-                let live = cx.dialect.describe(cx.conn, name).await?;
-                found.extend(live.map(|live| (name.clone(), live)));
-            }
-        }
-        Ok(Self(found))
     }
 }

@@ -6,7 +6,7 @@ use storewright_roles::{Kind, Shape};
 
 use super::Severity;
 use super::check::Findings;
-use crate::sql::catalog::{Catalog, Class, LiveColumn, LiveTable, Repertoire};
+use crate::sql::catalog::{Class, LiveColumn, LiveTable, Repertoire};
 use crate::sql::table::Column;
 use crate::sql::value::Value;
 
@@ -89,12 +89,17 @@ impl Findings<'_> {
     pub(super) fn app_columns(&mut self, live: &LiveTable) {
         let table = self.table;
         let markers = table.markers().map(|(column, _)| column.name.as_str());
-        let named = BTreeSet::from_iter(markers.chain(table.filled_columns()));
+        let named = BTreeSet::from_iter(markers.chain(
+            table.written_columns().filter(|name| table.columns.iter().all(|it| it.name != *name)),
+        ));
         for name in named.into_iter().filter(|name| live.column(name).is_none()) {
             let text = format!(
                 "has no column `{name}`, which the mapping names; add it, or correct the model"
             );
             self.add(Severity::Fatal, text, []);
+        }
+        if table.chat.writer.is_some() {
+            return;
         }
         let written: Vec<_> =
             table.written_columns().filter_map(|name| live.column(name)).collect();
@@ -103,7 +108,11 @@ impl Findings<'_> {
             self.add(Severity::Error, text, []);
         }
         for column in live.columns.iter().filter(|column| !column.nullable && !column.has_default) {
-            if written.iter().any(|written| written.name == column.name) {
+            // A role without the right to read a trigger's source sees only that there is one.
+            let is_declared =
+                table.defaults.contains(&column.name) && !live.around.triggers.is_empty();
+            let by_trigger = is_declared || live.around.trigger_fills(&column.name);
+            if by_trigger || written.iter().any(|written| written.name == column.name) {
                 continue;
             }
             let is_key =
@@ -118,18 +127,22 @@ impl Findings<'_> {
         }
     }
 
-    pub(super) fn parent(&mut self, catalog: &Catalog) {
-        let Some(parent) = self.table.parent() else { return };
-        let from = format!("takes its owners from `{}`", parent.table.name);
-        let Some(live) = catalog.table(&parent.table) else {
+    pub(super) fn parent(&mut self) {
+        let Some(parent) = &self.table.parent else { return };
+        let takes = if parent.owner.is_some() { "owners" } else { "conversations" };
+        let from = format!("takes its {takes} from `{}`", parent.table.name);
+        let Some(live) = &parent.live else {
             return self.add(Severity::Fatal, format!("{from}, which does not exist"), []);
         };
-        for name in [&parent.key, &parent.owner.name] {
+        let named = [&parent.key].into_iter().chain(parent.owner.iter().map(|owner| &owner.name));
+        for name in named.chain(self.table.chat.parent_columns()) {
             if live.column(name).is_none() {
                 self.add(Severity::Fatal, format!("{from}, which has no `{name}`"), []);
             }
         }
-        if let Some(owner) = parent.owner.live.as_ref().filter(|live| !parent.owner.fits(live)) {
+        if let Some(owner) =
+            parent.owner.as_ref().and_then(|it| it.live.as_ref().filter(|live| !it.fits(live)))
+        {
             let (name, declared) = (&owner.name, &owner.declared);
             let text = format!("{from}, whose `{name}` is {declared}; give its field that type");
             self.add(Severity::Error, text, []);

@@ -1,5 +1,7 @@
 //! A role's declaration as DDL.
 
+use std::ops::RangeInclusive;
+
 use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 
 use crate::sql::catalog::{IndexKey, IndexSpec, Storage, Width};
@@ -7,13 +9,64 @@ use crate::sql::dialect::Dialect;
 use crate::sql::table::{Column, Table, Wire};
 
 /// A mapped table's `id` need not be its primary key.
-const BY_ID: Index = Index { name: "id", columns: &["id"], unique: Unique::Yes, rows: Rows::All };
+const BY_ID: Index =
+    Index { name: "id", since: 1, columns: &["id"], unique: Unique::Yes, rows: Rows::All };
 
 impl Table {
     /// The indexes that the table needs, the one on `id` first.
     pub(super) fn indexes(&self) -> Vec<IndexSpec> {
-        let others = self.role.other_indexes().map(|index| self.index(index, index.columns));
-        std::iter::once(self.index(&BY_ID, &self.row_key)).chain(others).collect()
+        let by_id = self.index(&BY_ID, &self.row_key);
+        match self.is_shared() {
+            true => self.window_indexes(),
+            false => std::iter::once(by_id).chain(self.indexes_since(1..=u16::MAX)).collect(),
+        }
+    }
+
+    fn indexes_since(&self, versions: RangeInclusive<u16>) -> Vec<IndexSpec> {
+        let indexes = self.role.other_indexes().filter(|index| versions.contains(&index.since));
+        indexes.map(|index| self.index(index, index.columns)).collect()
+    }
+
+    /// Those without which a window of the app's messages reads the whole conversation.
+    fn window_indexes(&self) -> Vec<IndexSpec> {
+        let scope: &[_] = if self.find("recipient").is_some() {
+            &["sender", "recipient"]
+        } else {
+            &["owner", "conversation"]
+        };
+        let order = Vec::from_iter(self.order().iter().map(|column| column.spec.name));
+        let index = |name, rest: &[&str]| {
+            self.index(&Index { name, unique: Unique::No, ..BY_ID }, &[scope, rest].concat())
+        };
+        match self.find("child") {
+            _ if self.chat.query.is_some() => Vec::new(),
+            Some(_) => vec![index("order", &order), index("child", &["child"])],
+            None => vec![index("order", &order)],
+        }
+    }
+
+    /// Whether it is an app's table of messages.
+    pub(super) fn is_shared(&self) -> bool {
+        self.mapped && self.role.mappable == Mappable::Shared
+    }
+
+    /// What `version` adds to a built-in table, and what takes that back.
+    pub(super) fn changes(&self, version: u16) -> (Vec<String>, Vec<String>) {
+        let (dialect, name) = (self.dialect, &self.name);
+        let (mut up, mut down) = (Vec::new(), Vec::new());
+        for column in self.columns.iter().filter(|column| column.spec.since == version) {
+            let definition = format!("{} {}", column.quoted, column.sql_type(dialect));
+            up.push(dialect.add_column(name, &column.name, &definition));
+            down.insert(
+                0,
+                format!("ALTER TABLE {} DROP COLUMN {}", dialect.table(name), column.quoted),
+            );
+        }
+        for index in self.indexes_since(version..=version) {
+            up.push(dialect.add_index(name, &index));
+            down.insert(0, dialect.drop_index(name, &index.name, false));
+        }
+        (up, down)
     }
 
     fn index(&self, index: &Index, columns: &[&str]) -> IndexSpec {
@@ -37,16 +90,7 @@ impl Table {
         IndexSpec {
             purpose: index.name,
             name: self.index_name(index.name),
-            unique: match index.unique {
-                Unique::No => false,
-                Unique::Yes => true,
-                Unique::WhereExact => {
-                    self.storage != Storage::Partitioned
-                        && !columns
-                            .iter()
-                            .any(|column| column.merges_keys() || column.needs_prefix())
-                }
-            },
+            unique: index.unique == Unique::Yes,
             keys: columns.iter().map(key).collect(),
             rows: index.rows,
             rows_column: match index.rows {
@@ -58,9 +102,11 @@ impl Table {
         }
     }
 
-    /// Creates the table with its role's columns and indexes. For a built-in one that can be
-    /// repeated. Under a mapped one's name the app may have rows, which undoing this would drop.
-    pub(super) fn create(&self, dialect: &dyn Dialect) -> Vec<String> {
+    /// Creates the table with its role's columns and indexes, up to `version`. For a built-in one
+    /// that can be repeated. Under a mapped one's name the app may have rows, which undoing this
+    /// would drop.
+    pub(super) fn create(&self, version: u16) -> Vec<String> {
+        let dialect = self.dialect;
         let alone = self.role.primary_key().len() == 1;
         let define = |column: &Column| match column.spec.name {
             "id" if alone && column.shape.is_int() => {
@@ -82,9 +128,12 @@ impl Table {
         };
         let key = Vec::from_iter(self.primary_key().map(|column| column.quoted.as_str()));
         let key = (!alone).then(|| format!("    PRIMARY KEY ({})", key.join(", ")));
-        let columns = Vec::from_iter(self.columns.iter().map(define).chain(key)).join(",\n");
+        let columns = self.columns.iter().filter(|column| column.spec.since <= version);
+        let columns = Vec::from_iter(columns.map(define).chain(key)).join(",\n");
         let create = if self.mapped { "CREATE TABLE" } else { "CREATE TABLE IF NOT EXISTS" };
-        dialect.create_table(create, &self.name, &columns, &self.indexes()[1..])
+        let indexes =
+            if self.is_shared() { self.window_indexes() } else { self.indexes_since(1..=version) };
+        dialect.create_table(create, &self.name, &columns, &indexes)
     }
 
     /// Adds `column` so that the table's rows, and the app's own inserts, stay valid.
@@ -104,7 +153,7 @@ impl Table {
 
     /// Whether `column` orders rows that the app writes too, which must then have 0 in it.
     pub(super) fn is_shared_seq(&self, column: &Column) -> bool {
-        self.mapped && self.role.mappable == Mappable::Shared && column.spec.kind == Kind::Seq
+        self.is_shared() && column.spec.kind == Kind::Seq
     }
 }
 

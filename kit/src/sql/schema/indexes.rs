@@ -10,6 +10,9 @@ use crate::sql::value::TableName;
 
 impl Findings<'_> {
     pub(super) fn indexes(&mut self, live: &LiveTable) {
+        if self.table.is_shared() {
+            return self.window_indexes(live);
+        }
         for index in self.table.indexes() {
             let columns: Vec<_> =
                 index.keys.iter().map(|key| format!("`{}`", key.column)).collect();
@@ -38,6 +41,23 @@ impl Findings<'_> {
                 let broken = index.is_broken_in(live).then(|| index.drop_from(self.table));
                 self.add(severity, text, broken.into_iter().chain([index.build_on(self.table)]));
             }
+        }
+    }
+
+    fn window_indexes(&mut self, live: &LiveTable) {
+        for index in self.table.missing_indexes(live) {
+            let columns = Vec::from_iter(index.keys.iter().map(|key| format!("`{}`", key.column)));
+            let reason = match index.purpose {
+                "child" => "each window follows the current branch from its very start",
+                _ => "each window reads and sorts its whole conversation",
+            };
+            let text = format!("has no index on ({}), so {reason}", columns.join(", "));
+            let broken = index.is_broken_in(live).then(|| index.drop_from(self.table));
+            self.add(
+                Severity::Warning,
+                text,
+                broken.into_iter().chain([index.build_on(self.table)]),
+            );
         }
     }
 
@@ -168,6 +188,22 @@ impl IndexSpec {
 }
 
 impl Table {
+    /// The indexes that it needs and `live` lacks. A view can have none.
+    pub(super) fn missing_indexes(&self, live: &LiveTable) -> Vec<IndexSpec> {
+        let mut indexes = self.indexes();
+        indexes.retain(|index| !index.exists_in(live));
+        if self.is_shared() {
+            let sorted_by = |purpose| {
+                if purpose == "child" { self.find("child") } else { self.order().first().copied() }
+            };
+            let is_served = |index: &IndexSpec| {
+                sorted_by(index.purpose).is_none_or(|it| self.has_index_for(it))
+            };
+            indexes.retain(|index| !live.around.is_view && !is_served(index));
+        }
+        indexes
+    }
+
     pub(super) fn indexes_online(&self) -> bool {
         self.storage != Storage::Partitioned
     }

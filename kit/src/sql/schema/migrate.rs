@@ -1,4 +1,7 @@
-//! Built-in tables and format versions.
+//! Built-in tables, and the steps from each version of a format to the next.
+//!
+//! Every statement of a step can be repeated, and the version is recorded last. So a step that was
+//! killed half way, or that two processes race, ends the same even where DDL commits by itself.
 
 use std::collections::HashMap;
 
@@ -8,51 +11,65 @@ use super::Migration;
 use super::vectors::vector_migrations;
 use crate::Result;
 use crate::sql::catalog::Catalog;
-use crate::sql::dialect::{Dialect, OnConflict};
-use crate::sql::layout::{Blueprint, Layout};
+use crate::sql::dialect::OnConflict;
+use crate::sql::layout::{Blueprint, Options};
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::Sql;
 use crate::sql::table::{Col, Record, Table, tables};
 
 /// A role's row in the table of versions.
 #[derive(Clone, Copy)]
-pub(super) struct Recorded {
+pub(crate) struct Recorded {
     pub(super) version: u16,
     pub(super) oldest_code: u16,
 }
 
 pub(crate) fn migrations(blueprint: &Blueprint) -> Result<Vec<Migration>> {
-    let layout = blueprint.layout(&Catalog::default())?;
-    let tables = layout.tables().map(|table| first_version(blueprint.dialect(), &layout, table));
-    Ok(tables.chain(vector_migrations(blueprint.dialect(), &layout, &blueprint.options)).collect())
+    let (layout, options) = (blueprint.layout(&Catalog::default())?, &blueprint.options);
+    let steps = layout.tables().flat_map(|table| steps_after(0, table, options));
+    Ok(steps.chain(vector_migrations(blueprint.dialect(), &layout, options)).collect())
 }
 
 pub(crate) async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()> {
-    if let Some(lock) = cx.dialect.migration_lock() {
-        cx.conn.script(lock).await?;
-    }
-    let versions = cx.layout.table(tables::Versions);
-    let exists = cx.dialect.describe(cx.conn, &versions.name).await?.is_some();
-    let recorded = if exists { recorded(cx).await? } else { HashMap::new() };
-    for table in cx.layout.tables() {
-        let is_recorded = recorded.contains_key(&version_key(table));
-        if is_recorded
-            && (table.mapped || cx.dialect.describe(cx.conn, &table.name).await?.is_some())
-        {
-            continue;
-        }
-        for statement in first_version(cx.dialect, cx.layout, table).up {
-            cx.conn.script(&statement).await?;
-        }
-    }
-    let for_search = vector_migrations(cx.dialect, cx.layout, &blueprint.options);
+    let layout = cx.layout;
+    migrate_tables(cx, layout.tables().collect(), &blueprint.options).await?;
+    let for_search = vector_migrations(cx.dialect, layout, &blueprint.options);
     for statement in for_search.iter().flat_map(|step| &step.up) {
         cx.conn.script(statement).await?;
     }
     Ok(())
 }
 
-pub(super) async fn recorded(cx: &mut Cx<'_>) -> Result<HashMap<String, Recorded>> {
+pub(crate) async fn migrate_tables(
+    cx: &mut Cx<'_>,
+    tables: Vec<&Table>,
+    options: &Options,
+) -> Result<()> {
+    if let Some(lock) = cx.dialect.migration_lock() {
+        cx.conn.script(lock).await?;
+    }
+    let versions = cx.layout.table(tables::Versions);
+    let exists = cx.dialect.describe(cx.conn, &versions.name).await?.is_some();
+    let recorded = if exists { recorded(cx).await? } else { HashMap::new() };
+    for table in tables {
+        let mut version = recorded.get(&version_key(table)).map_or(0, |it| it.version);
+        if !table.mapped && cx.dialect.describe(cx.conn, &table.name).await?.is_none() {
+            version = 0;
+        }
+        for statement in
+            Vec::from_iter(steps_after(version, table, options).flat_map(|step| step.up))
+        {
+            match cx.conn.script(&statement).await {
+                // Another process may have made the change since the statement looked for it.
+                Err(_) if cx.dialect.commits_ddl() => cx.conn.script(&statement).await?,
+                outcome => outcome?,
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(crate) async fn recorded(cx: &mut Cx<'_>) -> Result<HashMap<String, Recorded>> {
     let rows = Select::new(cx.layout.table(tables::Versions), Sql::truth(true), usize::MAX)
         .all(cx)
         .await?;
@@ -68,52 +85,78 @@ pub(super) fn version_key(table: &Table) -> String {
     format!("{}{}", table.role.name, if table.mapped { ":mapped" } else { "" })
 }
 
-/// Every statement is repeatable, and the version is recorded last, so a run that was interrupted
-/// resumes even where DDL commits by itself.
-pub(super) fn first_version(dialect: &dyn Dialect, layout: &Layout, table: &Table) -> Migration {
-    let versions = layout.table(tables::Versions);
-    let (key, versions_name) = (version_key(table), dialect.table(&versions.name));
-    let columns: Vec<_> = versions.columns.iter().map(|column| column.quoted.as_str()).collect();
-    let id = &versions.col(Col::ID).quoted;
-    let record = format!(
-        "INSERT INTO {versions_name} ({}) VALUES ('{key}', 1, 1){}",
-        columns.join(", "),
-        dialect.on_conflict(OnConflict::Keep, id, &columns),
-    );
-    let mut up = if table.mapped { Vec::new() } else { table.create(dialect) };
-    up.push(record);
-    let mut down = vec![format!("DELETE FROM {versions_name} WHERE {id} = '{key}'")];
-    down.extend((!table.mapped).then(|| format!("DROP TABLE {}", dialect.table(&table.name))));
-    let prefix = versions.name.name.strip_suffix(VERSIONS.name).unwrap_or_default();
-    let name = format!("{prefix}{}_v1", key.replace(':', "_"));
+/// For each version of the table's format, the oldest version whose code can use it.
+pub(super) fn formats(table: &Table) -> &'static [u16] {
+    if table.mapped { table.role.formats.mapped } else { table.role.formats.builtin }
+}
+
+/// The steps that bring `table` from `version`, or from nothing if that is 0, to the latest.
+pub(crate) fn steps_after<'a>(
+    version: u16,
+    table: &'a Table,
+    options: &'a Options,
+) -> impl Iterator<Item = Migration> + 'a {
+    let numbered = (1..).zip(formats(table)).skip(version.into());
+    numbered.map(|(version, oldest_code)| step(table, options, (version, *oldest_code)))
+}
+
+fn step(table: &Table, options: &Options, (version, oldest_code): (u16, u16)) -> Migration {
+    let (dialect, key) = (table.dialect, version_key(table));
+    let versions = dialect.table(&options.table(VERSIONS.name));
+    let [id, at, oldest] = ["id", "version", "oldest_code"].map(|name| dialect.quote(name));
+    let this = format!("{id} = '{key}'");
+    let (mut up, mut down) = match (table.mapped, version) {
+        (true, _) => Default::default(),
+        (false, 1) => (table.create(1), vec![format!("DROP TABLE {}", dialect.table(&table.name))]),
+        (false, _) => table.changes(version),
+    };
+    let set = |version, oldest_code| {
+        format!("UPDATE {versions} SET {at} = {version}, {oldest} = {oldest_code} WHERE {this}")
+    };
+    match formats(table).iter().take(usize::from(version) - 1).next_back() {
+        None => {
+            let recorded = format!("SELECT 1 FROM {versions} WHERE {this}");
+            let private = dialect.make_private(&table.name, &options.grantees, &recorded);
+            up.extend(private.filter(|_| !table.mapped));
+            let keep = dialect.on_conflict(OnConflict::Keep, &id, &[]);
+            up.push(format!(
+                "INSERT INTO {versions} ({id}, {at}, {oldest}) VALUES ('{key}', 1, 1){keep}"
+            ));
+            down.insert(0, format!("DELETE FROM {versions} WHERE {this}"));
+        }
+        Some(before) => {
+            up.push(format!("{} AND {at} < {version}", set(version, oldest_code)));
+            down.insert(0, set(version - 1, *before));
+        }
+    }
+    let name = options.table(&format!("{}_v{version}", key.replace(':', "_"))).name;
     Migration { name, up, down, transactional: true }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sql::{Database, Options};
+    use crate::sql::Database;
 
     /// Apps keep copies of these statements, so a snapshot never changes once it is released. A
-    /// change to a role takes a new version.
+    /// change to a role takes a new version. Privileges are no part of a format.
     #[test]
     fn every_version_of_every_role_is_pinned() {
         for database in [Database::Postgres, Database::Sqlite, Database::MySql] {
-            let blueprint = Blueprint::new(database, Options::new(), Vec::new()).unwrap();
-            let layout = blueprint.layout(&Catalog::default()).unwrap();
+            let options = Options::new();
             for role in storewright_roles::ALL {
-                assert_eq!(role.version, 1, "`migrate` has no step to {}'s version", role.name);
-                let dialect = blueprint.dialect();
-                let table = Table::builtin(dialect, role, blueprint.options.table(role.name));
-                let migration = first_version(dialect, &layout, &table);
-                let text = format!("{}\n-- down\n{}", migration.up_sql(), migration.down_sql());
-                insta::with_settings!({
-                    snapshot_path => format!("snapshots/{database:?}").to_lowercase(),
-                    prepend_module_to_snapshot => false,
-                    omit_expression => true,
-                }, {
-                    insta::assert_snapshot!(migration.name, text);
-                });
+                let table = Table::builtin(database.dialect(), role, options.table(role.name));
+                for mut migration in steps_after(0, &table, &options) {
+                    migration.up.retain(|statement| !statement.contains("REVOKE"));
+                    let text = format!("{}\n-- down\n{}", migration.up_sql(), migration.down_sql());
+                    insta::with_settings!({
+                        snapshot_path => format!("snapshots/{database:?}").to_lowercase(),
+                        prepend_module_to_snapshot => false,
+                        omit_expression => true,
+                    }, {
+                        insta::assert_snapshot!(migration.name, text);
+                    });
+                }
             }
         }
     }

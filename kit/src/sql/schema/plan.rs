@@ -14,7 +14,7 @@ pub(crate) async fn plan(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Vec<M
 
 pub(crate) fn plan_for(blueprint: &Blueprint, catalog: &Catalog) -> Result<Vec<Migration>> {
     let (layout, dialect) = (blueprint.layout(catalog)?, blueprint.dialect());
-    let mapped = layout.tables().filter(|table| table.mapped);
+    let mapped = layout.tables().filter(|table| table.mapped && table.chat.query.is_none());
     let steps = mapped.flat_map(|table| match catalog.table(&table.name) {
         Some(live) => additions(dialect, table, live),
         None => vec![creation(dialect, table)],
@@ -25,7 +25,7 @@ pub(crate) fn plan_for(blueprint: &Blueprint, catalog: &Catalog) -> Result<Vec<M
 fn creation(dialect: &dyn Dialect, table: &Table) -> Migration {
     Migration {
         name: format!("create_{}", table.role.name),
-        up: table.create(dialect),
+        up: table.create(u16::MAX),
         down: vec![format!("DROP TABLE {}", dialect.table(&table.name))],
         transactional: true,
     }
@@ -39,17 +39,22 @@ fn additions(dialect: &dyn Dialect, table: &Table, live: &LiveTable) -> Vec<Migr
     // A migrator applies a name once, so a later plan for other columns needs another.
     let mut steps = Vec::from_iter(missing.first().map(|first| Migration {
         name: format!("add_{role}_columns_from_{}", first.spec.name),
-        up: missing.iter().map(|column| table.add_column(dialect, column)).collect(),
-        down: missing.iter().rev().map(drop).collect(),
+        up: dialect.with_lock_timeout(
+            missing.iter().map(|column| table.add_column(dialect, column)).collect(),
+        ),
+        down: dialect.with_lock_timeout(missing.iter().rev().map(drop).collect()),
         transactional: true,
     }));
     let transactional = !(dialect.indexes_outside_transactions() && table.indexes_online());
     let mut at_risk = Vec::from_iter(&live.indexes);
-    for index in table.indexes().iter().filter(|index| !index.exists_in(live)) {
+    for index in &table.missing_indexes(live) {
         let covered = at_risk.extract_if(.., |other| index.covers(other, live));
         let kept = covered.filter_map(|other| dialect.keep_index(&table.name, &other.name));
         let build = Vec::from_iter(kept.chain([index.build_on(table)]));
         let drop = vec![index.drop_from(table)];
+        // A concurrent build holds up no query, and has to wait for every older transaction.
+        let bounded = |ddl| if transactional { dialect.with_lock_timeout(ddl) } else { ddl };
+        let (build, drop) = (bounded(build), bounded(drop));
         let mut step = |verb, up, down| {
             let name = format!("{verb}_{role}_{}_index", index.purpose);
             steps.push(Migration { name, up, down, transactional });

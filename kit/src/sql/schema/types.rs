@@ -25,7 +25,7 @@ impl Column {
             (Shape::Int(bits), Int(exact)) => exact.is_none_or(|exact| exact == bits),
             (Shape::Int(_), class) => *class == Numeric,
             (Shape::Uuid, class) => matches!(class, Uuid | Binary | LooseText | Numeric),
-            (Shape::Text, Numeric) => holds_json,
+            (Shape::Text, Numeric) => holds_json || self.time_text.is_some(),
             (Shape::Text, Json(storage)) => *storage == JsonStorage::ShallowText,
             // PostgreSQL, whose text has no NUL, takes no text for an enum.
             (Shape::Text, Enum(_)) => live.holds_nul || wire == Wire::Named,

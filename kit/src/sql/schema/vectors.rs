@@ -4,6 +4,7 @@ use storewright_roles::{DOCUMENT_VECTORS, NODE_VECTORS};
 
 use super::Migration;
 use crate::sql::dialect::Dialect;
+use crate::sql::dialect::postgres::literal;
 use crate::sql::layout::{Layout, Options};
 use crate::sql::query::pgvector::SCHEMA;
 use crate::sql::table::Table;
@@ -56,8 +57,4 @@ fn index(table: &Table, space: &str, dimensions: usize) -> Migration {
         name,
         transactional: true,
     }
-}
-
-fn literal(text: &str) -> String {
-    format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
 }

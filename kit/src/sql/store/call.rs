@@ -117,6 +117,15 @@ impl<'c> SqlStore<'c> {
 }
 
 impl Call<'_, '_> {
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Whether it runs in the app's transaction.
+    pub(crate) fn is_within(&self) -> bool {
+        matches!(self.store.link, Link::Within(_))
+    }
+
     /// How to run a write that is one statement, where the database can do a queue call in one.
     /// In the app's transaction it still needs a savepoint, since it may fail on a duplicate.
     pub(crate) fn single_statement_mode(&self) -> Option<Mode> {
@@ -157,7 +166,9 @@ impl Call<'_, '_> {
             }
             Link::Within(app) => app.run(mode, &*operation).instrument(self.span.clone()).await,
         };
-        if outcome.as_ref().is_err_and(|error| Fault::behind(error) == Some(Symptom::Schema)) {
+        if outcome.as_ref().is_err_and(|error| {
+            matches!(Fault::behind(error), Some(Symptom::Schema | Symptom::Restricted))
+        }) {
             core.forget_layout();
         }
         outcome

@@ -60,20 +60,6 @@ impl SqlStore<'_> {
         self.core.blueprint.database
     }
 
-    /// Creates the built-in tables that are missing, and records each role's format version.
-    ///
-    /// It never alters an app's table. It is repeatable, safe from many processes at once, and
-    /// resumes after an interruption.
-    pub async fn migrate(&self) -> Result<()> {
-        if matches!(self.link, Link::Within(_)) {
-            return Err(Error::invalid("call", "`migrate` cannot run in the app's transaction"));
-        }
-        let (call, core) = (self.unverified_call("migrate")?, &self.core);
-        operation!(call, Transaction, |cx, core| schema::migrate(cx, &core.blueprint))?;
-        self.core.forget_layout();
-        Ok(())
-    }
-
     /// What [`migrate`](Self::migrate) does, for the app's own migrator: one migration for each
     /// role and version, in order. A release never changes one that an earlier release returned.
     pub fn migrations(&self) -> Result<Vec<Migration>> {
@@ -146,7 +132,7 @@ impl Core {
         in_flight.filter(|_| !self.closing.load(Ordering::SeqCst)).ok_or(Error::Closed)
     }
 
-    fn forget_layout(&self) {
+    pub(crate) fn forget_layout(&self) {
         *self.verified.write().unwrap_or_else(PoisonError::into_inner) = None;
     }
 }

@@ -7,11 +7,15 @@ use storewright_roles::{Role, Shape};
 use super::{Core, SqlStore, operation};
 use crate::Result;
 use crate::sql::catalog::Catalog;
-pub use crate::sql::catalog::{Class, JsonStorage, LiveColumn, LiveIndex, LiveTable, Width};
+pub use crate::sql::catalog::{
+    Class, ForeignKey, JsonStorage, LiveColumn, LiveIndex, LiveTable, Surroundings, Width,
+};
 use crate::sql::layout::{Blueprint, Options};
 use crate::sql::query::Cx;
 use crate::sql::schema::{self, Migration};
-use crate::sql::table::{AppColumn, Format, Mapping, Wire};
+pub use crate::sql::table::strings;
+use crate::sql::table::{AppColumn, Format, Mapping, Table, Wire};
+pub use crate::sql::value::TimeText;
 use crate::sql::value::{Bind, Database, Reader, TableName};
 
 /// `name` as `database` quotes it.
@@ -22,7 +26,7 @@ pub fn quote(database: Database, name: &str) -> String {
 /// A table as the catalog has it, or `None` if it is missing.
 pub async fn describe(store: &SqlStore<'_>, table: &TableName) -> Result<Option<LiveTable>> {
     async fn read(cx: &mut Cx<'_>, table: &TableName) -> Result<Option<LiveTable>> {
-        cx.dialect.describe(cx.conn, table).await
+        schema::describe_whole(cx, table).await
     }
     operation!(store.unverified_call("describe")?, Autocommit, |cx, table| read(cx, table))
 }
@@ -41,6 +45,24 @@ pub async fn execute(store: &SqlStore<'_>, statement: &str) -> Result<()> {
     operation!(store.unverified_call("execute")?, Autocommit, |cx, statement| run(cx, statement))
 }
 
+/// Brings a built-in table of `role` to its latest version, and returns all its steps. This is how
+/// the steps are tried on a format that no release has.
+pub async fn migrate_role(store: &SqlStore<'_>, role: &'static Role) -> Result<Vec<Migration>> {
+    async fn run(
+        cx: &mut Cx<'_>,
+        role: &'static Role,
+        options: &Options,
+    ) -> Result<Vec<Migration>> {
+        let table = Table::builtin(cx.dialect, role, options.table(role.name));
+        schema::migrate_tables(cx, vec![&table], options).await?;
+        Ok(schema::steps_after(0, &table, options).collect())
+    }
+    let (role, options) = (&role, &store.core.blueprint.options);
+    operation!(store.unverified_call("migrate")?, Transaction, |cx, role, options| run(
+        cx, role, options
+    ))
+}
+
 /// A field with no ORM behind it, which serves `check` and `plan` and no other call. A `converted`
 /// one has a `with` module.
 pub fn column(name: String, shape: Shape, optional: bool, converted: bool) -> AppColumn {
@@ -54,6 +76,7 @@ pub fn column(name: String, shape: Shape, optional: bool, converted: bool) -> Ap
         select_as: None,
         wire: Wire::Usual,
         format: Format::Usual,
+        max_chars: None,
     }
 }
 

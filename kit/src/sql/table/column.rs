@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use storewright_roles::{self as roles, Kind, Need, Shape};
 
 use super::{AppColumn, Format, Wire};
-use crate::sql::catalog::{LiveColumn, LiveTable};
+use crate::sql::catalog::{LiveColumn, LiveTable, Width};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Fragment, Sql, padded, sql};
-use crate::sql::value::{Bind, Datum, Misfit, Reader, TableName, Value};
+use crate::sql::value::{Bind, Datum, Misfit, Reader, TableName, TimeText, Value};
 use crate::{Error, Result};
 
 pub(crate) struct Column {
@@ -24,6 +24,8 @@ pub(crate) struct Column {
     pub(crate) live: Option<LiveColumn>,
     /// Whether the column is compared and read as normalized microseconds.
     pub(crate) normalized: bool,
+    /// The form of a time that is kept as text.
+    pub(crate) time_text: Option<TimeText>,
     table: String,
     /// The qualified column in the form that is compared, ordered and read.
     expr: String,
@@ -47,6 +49,7 @@ impl Column {
             app: None,
             live: None,
             normalized: false,
+            time_text: None,
             table: table.name.clone(),
             dialect,
         }
@@ -60,13 +63,21 @@ impl Column {
         live: Option<&LiveTable>,
     ) -> Self {
         let is_date = matches!(app.shape, Shape::Instant | Shape::Naive) && !app.converted;
+        let checked = |live: LiveColumn| LiveColumn {
+            width: app.max_chars.map(Width::Chars).or(live.width),
+            ..live
+        };
         let mut column = Self {
             name: app.name.clone(),
             quoted: dialect.quote(&app.name),
             shape: app.shape,
             format: app.format.clone(),
             app: Some(app.clone()),
-            live: live.and_then(|live| live.column(&app.name)).cloned(),
+            live: live.and_then(|live| live.column(&app.name)).cloned().map(checked),
+            time_text: match app.format {
+                Format::TimeLike(example) => TimeText::like(example),
+                _ => None,
+            },
             normalized: is_date && spec.kind == Kind::Time && dialect.normalized_time("").is_some(),
             ..Self::builtin(dialect, table, spec)
         };
@@ -92,7 +103,9 @@ impl Column {
     fn comparable(&self, column: &str) -> String {
         let needed = self.spec.kind == Kind::Time && self.spec.need == Need::Required;
         match self.dialect.normalized_time(column).filter(|_| self.normalized) {
-            Some(micros) if needed => format!("COALESCE({micros}, 0)"),
+            Some(micros) if needed || self.spec.need == Need::Builtin => {
+                format!("COALESCE({micros}, 0)")
+            }
             Some(micros) => micros,
             None if needed && self.app.as_ref().is_some_and(|app| app.optional) => {
                 let epoch = if self.shape.is_int() { "0" } else { self.dialect.epoch() };
@@ -121,8 +134,8 @@ impl Column {
     }
 
     pub(crate) fn is_assigned(&self) -> bool {
-        self.spec.kind == Kind::RowId
-            && (self.shape.is_int() || matches!(self.format, Format::Assigned))
+        matches!(self.format, Format::Assigned)
+            || (self.spec.kind == Kind::RowId && self.shape.is_int())
     }
 
     /// What to select for `expr`, which is this column or has its type, and how to decode it.
@@ -169,7 +182,7 @@ impl Column {
         }))
     }
 
-    pub(super) fn assign(&self, value: Value) -> Result<(String, Sql)> {
+    pub(crate) fn assign(&self, value: Value) -> Result<(String, Sql)> {
         let bound = self.bind(value).map_err(|misfit| self.refusal(&misfit))?;
         Ok((self.quoted.clone(), bound))
     }
@@ -191,7 +204,7 @@ impl Column {
         })
     }
 
-    pub(super) fn equals_constant(&self, value: &Value) -> Result<Sql> {
+    pub(crate) fn equals_constant(&self, value: &Value) -> Result<Sql> {
         let op = if matches!(value, Value::Null) { "IS" } else { "=" };
         Ok(sql!("{column} {op} {value}", column = self, op, value = self.constant(value)?))
     }
@@ -260,6 +273,29 @@ impl Column {
         match self.may_merge_keys() {
             true => among(&|plain| plain).and(among(&|expr| self.dialect.exactly(expr))),
             false => among(&|plain| plain),
+        }
+    }
+
+    /// Whether `expr`, which has this column's type, is one of `values`.
+    pub(crate) fn list_has<'a>(
+        &self,
+        expr: Sql,
+        values: impl IntoIterator<Item = &'a String>,
+    ) -> Sql {
+        let values =
+            Vec::from_iter(values.into_iter().filter_map(|it| self.operand(it.to_value()).ok()));
+        match values.is_empty() {
+            true => Sql::truth(false),
+            false => sql!("{expr} IN ({list})", expr, list = Sql::join(", ", padded(&values))),
+        }
+    }
+
+    /// Rows whose time is `time` or later.
+    pub(crate) fn is_since(&self, time: Timestamp) -> Sql {
+        match self.operand(Value::Time(time.max(Timestamp::UNIX_EPOCH))) {
+            Ok(time) => sql!("{column} >= {time}", column = self, time),
+            // Past the end of the column's range.
+            Err(_) => Sql::truth(false),
         }
     }
 

@@ -1,10 +1,11 @@
 use std::fmt;
+use std::str::FromStr;
 
 use jiff::Timestamp;
 
 use super::Values;
 use crate::sql::value::Value;
-use crate::{Json, Owner};
+use crate::{Error, Json, Owner, Result};
 
 /// The record being written, as a `fill = function` sees it.
 #[derive(Clone, Copy)]
@@ -17,6 +18,15 @@ impl Fill<'_> {
     /// Whose record it is.
     pub fn owner(&self) -> &Owner {
         self.owner
+    }
+
+    /// The owner's id as a `T`, such as an integer or a UUID. An id that is none is refused.
+    pub fn owner_id<T: FromStr + ToString>(&self) -> Result<T> {
+        let id = self.owner.id();
+        // `01` must not be written as the owner `1`.
+        id.parse().ok().filter(|parsed: &T| parsed.to_string() == id).ok_or_else(|| {
+            Error::invalid("owner", "its id is not of the type of the column that repeats it")
+        })
     }
 
     /// The value for one of the role's text columns, such as `"conversation"` or `"role"`.
@@ -52,5 +62,26 @@ impl Fill<'_> {
 impl fmt::Debug for Fill<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Fill").field("owner", self.owner).finish_non_exhaustive()
+    }
+}
+
+/// What a `fill` function of a field `T` may return.
+#[diagnostic::on_unimplemented(
+    message = "a `fill` function must return `{T}`, or a `storewright::Result` of it"
+)]
+pub trait Filled<T> {
+    /// The field's value, unless the record is refused.
+    fn into_result(self) -> Result<T>;
+}
+
+impl<T> Filled<T> for T {
+    fn into_result(self) -> Result<T> {
+        Ok(self)
+    }
+}
+
+impl<T> Filled<T> for Result<T> {
+    fn into_result(self) -> Result<T> {
+        self
     }
 }

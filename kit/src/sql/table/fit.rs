@@ -8,7 +8,7 @@ use storewright_roles::{Kind, Shape};
 use super::{Column, Format};
 use crate::Json;
 use crate::sql::catalog::{Class, JsonStorage, Repertoire};
-use crate::sql::value::{Misfit, Value};
+use crate::sql::value::{Misfit, TimeText, Value};
 
 impl Column {
     pub(crate) fn fit(&self, value: Value) -> Result<Value, Misfit> {
@@ -39,7 +39,10 @@ impl Column {
                 let time = micros.and_then(|micros| Timestamp::from_microsecond(micros).ok());
                 time.map(Value::Time).ok_or(Misfit::new("holds a time out of range"))
             }
-            (Kind::Count | Kind::Seq | Kind::Vector, value) => Ok(value),
+            (Kind::Time, Value::Text(text)) => TimeText::read(&text)
+                .map(Value::Time)
+                .ok_or(Misfit::new("holds text that is no time")),
+            (Kind::Count | Kind::Seq | Kind::Position | Kind::Vector, value) => Ok(value),
             (Kind::Json | Kind::Content | Kind::Overflow, value) => {
                 let text = value.into_text()?;
                 if self.is_prose() {
@@ -54,21 +57,28 @@ impl Column {
         }
     }
 
+    /// The microseconds between one instant that the column keeps and the next.
+    pub(crate) fn step(&self) -> i64 {
+        let of_digits = |digits: u32| 10_i64.pow(6_u32.saturating_sub(digits));
+        match (&self.format, &self.time_text, self.live.as_ref().map(|live| &live.class)) {
+            _ if self.normalized => 1_000,
+            (Format::Epoch(unit), ..) => i64::try_from(unit / 1_000).unwrap_or(1).max(1),
+            (_, Some(form), _) => of_digits(form.digits),
+            (.., Some(Class::Time { digits, .. })) => of_digits(*digits),
+            _ => 1,
+        }
+    }
+
     /// `time`, cut down to what the column keeps, so that the database does not round it up.
     pub(crate) fn truncate(&self, time: Timestamp) -> Timestamp {
-        let step = match (&self.format, self.live.as_ref().map(|live| &live.class)) {
-            _ if self.normalized => 1_000,
-            (Format::Epoch(unit), _) => i64::try_from(unit / 1_000).unwrap_or(1).max(1),
-            (_, Some(Class::Time { digits, .. })) => 10_i64.pow(6_u32.saturating_sub(*digits)),
-            _ => 1,
-        };
         let micros = time.as_microsecond();
-        Timestamp::from_microsecond(micros - micros.rem_euclid(step)).unwrap_or(time)
+        Timestamp::from_microsecond(micros - micros.rem_euclid(self.step())).unwrap_or(time)
     }
 
     fn fit_time(&self, time: Timestamp) -> Value {
-        match self.format {
-            Format::Epoch(unit) => Value::Int(time.as_nanosecond().div_euclid(unit)),
+        match (&self.format, &self.time_text) {
+            (Format::Epoch(unit), _) => Value::Int(time.as_nanosecond().div_euclid(*unit)),
+            (_, Some(form)) => Value::Text(form.write(time)),
             _ => Value::Time(time),
         }
     }
@@ -100,7 +110,7 @@ impl Column {
         Ok(Value::Json(json))
     }
 
-    fn labels(&self) -> &[(&'static str, Value)] {
+    pub(crate) fn labels(&self) -> &[(&'static str, Value)] {
         match &self.format {
             Format::Labels(labels) => labels,
             _ => &[],
@@ -197,7 +207,7 @@ impl Column {
     }
 
     /// As much of `text` as the column can hold.
-    pub(super) fn nearest_text(&self, text: &str) -> String {
+    pub(crate) fn nearest_text(&self, text: &str) -> String {
         let Some(live) = self.bounds() else { return text.to_owned() };
         let holds = |c| live.repertoire.holds(c) && (live.holds_nul || c != '\0');
         let text = text.replace(|c| !holds(c), if holds('\u{fffd}') { "\u{fffd}" } else { "?" });

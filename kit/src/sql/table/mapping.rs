@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use storewright_roles::Shape;
 
-use super::Fill;
-use crate::OwnerKind;
+use super::{Chat, Fill};
 use crate::sql::value::{Bind, Convert, Misfit, Reader, TableName, Value};
+use crate::{Error, OwnerKind};
 
 /// One role on one of the app's tables.
 #[derive(Clone)]
@@ -19,11 +19,14 @@ pub struct Mapping {
     pub(crate) hidden: Vec<(AppColumn, Value)>,
     pub(crate) internal: Option<(AppColumn, Value)>,
     pub(crate) fills: Vec<(String, Filler)>,
-    pub(crate) trims_app_rows: bool,
+    pub(crate) parent: Option<ParentTable>,
+    /// The columns that the model leaves to the database on purpose.
+    pub(crate) defaults: Vec<String>,
+    pub(crate) chat: Chat,
 }
 
 /// Binds the value of an app's column for a new row.
-pub type Filler = Arc<dyn Fn(&Fill<'_>) -> Bind + Send + Sync>;
+pub type Filler = Arc<dyn Fn(&Fill<'_>) -> Result<Bind, Error> + Send + Sync>;
 
 /// Where a row's owner is found.
 #[derive(Clone)]
@@ -33,18 +36,22 @@ pub enum OwnedBy {
     /// The `owner` column holds the id of an owner of this kind.
     Kind(OwnerKind),
     /// A column of the conversation's row in another table holds it.
-    Parent {
-        /// The kind of owner.
-        kind: OwnerKind,
-        /// The parent table.
-        table: TableName,
-        /// Its column that the `conversation` column refers to.
-        key: String,
-        /// Its column with the owner's id.
-        owner: Box<AppColumn>,
-    },
+    Parent(OwnerKind),
+    /// The `sender` or the `recipient` column holds it, and the other holds the conversation.
+    Pair(OwnerKind),
     /// Every row is this owner's.
     Only(OwnerKind, &'static str),
+}
+
+/// The table whose rows are the conversations.
+#[derive(Clone)]
+pub struct ParentTable {
+    /// Its name.
+    pub table: TableName,
+    /// Its column that the `conversation` column refers to.
+    pub key: String,
+    /// Its column with the owner's id, if it has one.
+    pub owner: Option<AppColumn>,
 }
 
 /// A column of an app's table, with the way to its field's own ORM traits.
@@ -60,6 +67,8 @@ pub struct AppColumn {
     pub(crate) select_as: Option<(String, String)>,
     pub(crate) wire: Wire,
     pub(crate) format: Format,
+    /// The most characters that a check of the table allows.
+    pub(crate) max_chars: Option<usize>,
 }
 
 pub(crate) type Encode = Arc<dyn Fn(Value) -> Result<Bind, Misfit> + Send + Sync>;
@@ -87,9 +96,11 @@ pub enum Format {
     Json,
     /// The integer counts these units since 1970, each this many nanoseconds long.
     Epoch(i128),
+    /// The text is a time, written like this example.
+    TimeLike(&'static str),
     /// These values stand for these names.
     Labels(Vec<(&'static str, Value)>),
-    /// The database or a `fill` assigns the id.
+    /// The database or a `fill` assigns the id or the position.
     Assigned,
 }
 
@@ -105,7 +116,9 @@ impl Mapping {
             hidden: Vec::new(),
             internal: None,
             fills: Vec::new(),
-            trims_app_rows: false,
+            parent: None,
+            defaults: Vec::new(),
+            chat: Chat::default(),
         }
     }
 
@@ -139,9 +152,21 @@ impl Mapping {
         self
     }
 
-    /// Trimming and clearing also remove rows that the app wrote.
-    pub fn trim_app_rows(mut self) -> Self {
-        self.trims_app_rows = true;
+    /// Each conversation is a row of `parent`.
+    pub fn parent(mut self, parent: ParentTable) -> Self {
+        self.parent = Some(parent);
+        self
+    }
+
+    /// New rows leave the named column to the database.
+    pub fn defaulted(mut self, column: String) -> Self {
+        self.defaults.push(column);
+        self
+    }
+
+    /// Adds what only a table of messages can have.
+    pub fn chat(mut self, chat: Chat) -> Self {
+        self.chat = chat;
         self
     }
 }
@@ -166,6 +191,7 @@ impl AppColumn {
             select_as: None,
             wire: Wire::Usual,
             format: Format::Usual,
+            max_chars: None,
         }
     }
 
@@ -178,6 +204,12 @@ impl AppColumn {
     /// The ORM sends and reads the field as `wire` says.
     pub fn wire(mut self, wire: Wire) -> Self {
         self.wire = wire;
+        self
+    }
+
+    /// A check of the table limits the column to `count` characters.
+    pub fn max_chars(mut self, count: usize) -> Self {
+        self.max_chars = Some(count);
         self
     }
 

@@ -1,30 +1,42 @@
 //! A role on a concrete table, built in or mapped. The stores see no difference.
 
+mod chat;
 mod column;
 mod fill;
 mod fit;
+mod hooks;
 mod mapping;
 mod names;
 mod overflow;
 mod owner;
+mod parent;
+mod policies;
 mod record;
+mod shape;
 mod sharing;
 mod size;
 mod typed;
 
 use storewright_roles::{self as roles, Kind, Need, Role};
 
+pub use chat::{Chat, Copied, Leaf, Party};
 pub(crate) use column::Column;
-pub use fill::Fill;
-pub use mapping::{AppColumn, Filler, Format, Mapping, OwnedBy, Wire};
+pub use fill::{Fill, Filled};
+pub use hooks::{Deleter, Projection, Removal, Writer, app_error, deleter, writer};
+pub use mapping::{AppColumn, Filler, Format, Mapping, OwnedBy, ParentTable, Wire};
 pub(crate) use names::{Col, TableDef, tables};
+pub(crate) use overflow::{readable_forms, words};
+pub(crate) use parent::Parent;
+pub(crate) use policies::Access;
 pub(crate) use record::{Cells, Decoded, Record, Values};
+pub(crate) use shape::Shapes;
+pub use shape::strings;
 pub(crate) use size::SizeClass;
 pub(crate) use typed::Typed;
 
 use self::overflow::Overflow;
 use self::owner::Ownership;
-use crate::sql::catalog::{LiveTable, Storage};
+use crate::sql::catalog::{Catalog, LiveTable, Storage, Surroundings};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Fragment, Sql};
 use crate::sql::value::{TableName, Value};
@@ -35,7 +47,14 @@ pub(crate) struct Table {
     pub(crate) name: TableName,
     pub(crate) mapped: bool,
     pub(crate) columns: Vec<Column>,
-    pub(crate) trims_app_rows: bool,
+    pub(crate) chat: Chat,
+    pub(crate) shapes: Shapes,
+    pub(crate) parent: Option<Parent>,
+    pub(crate) around: Surroundings,
+    /// What the catalog says of a mapped table.
+    pub(crate) live: Option<LiveTable>,
+    /// The columns that the model leaves to the database on purpose.
+    pub(crate) defaults: Vec<String>,
     pub(crate) size: SizeClass,
     /// The role's columns that together tell its rows apart.
     pub(crate) row_key: Vec<&'static str>,
@@ -45,7 +64,7 @@ pub(crate) struct Table {
     owner: Ownership,
     visible: Vec<(Column, Value)>,
     hidden: Vec<(Column, Value)>,
-    internal: Option<(Column, Value)>,
+    pub(crate) internal: Option<(Column, Value)>,
     fills: Vec<(String, Filler)>,
     /// Stands for a column that the table lacks. The database refuses any statement with it.
     absent: Column,
@@ -63,12 +82,17 @@ impl Table {
         role: &'static Role,
         name: TableName,
     ) -> Self {
-        let specs = role.columns.iter().filter(|spec| spec.need != Need::Extra);
+        let specs = role.columns.iter().filter(|spec| spec.is_builtin());
         Self {
             role,
             mapped: false,
             columns: specs.map(|spec| Column::builtin(dialect, &name, *spec)).collect(),
-            trims_app_rows: false,
+            chat: Chat::default(),
+            shapes: Shapes::default(),
+            parent: None,
+            around: Surroundings::default(),
+            live: None,
+            defaults: Vec::new(),
             size: SizeClass::default(),
             row_key: role.primary_key().to_vec(),
             storage: Storage::Usual,
@@ -84,16 +108,15 @@ impl Table {
         }
     }
 
-    /// `live` and `live_parent` tell what the columns can hold. Without them the table can only
-    /// be described, not used.
+    /// `catalog` tells what the columns can hold. Without that the table can only be described,
+    /// not used.
     pub(crate) fn mapped(
         dialect: &'static dyn Dialect,
         role: &'static Role,
         mapping: &Mapping,
-        live: Option<&LiveTable>,
-        live_parent: Option<&LiveTable>,
+        catalog: &Catalog,
     ) -> Result<Self> {
-        let name = &mapping.table;
+        let (name, live) = (&mapping.table, catalog.table(&mapping.table));
         let marker = |(column, value): &(_, Value)| {
             (Column::mapped(dialect, name, app_only("filter"), column, live), value.clone())
         };
@@ -104,14 +127,22 @@ impl Table {
         let mut table = Self {
             mapped: true,
             columns: columns.collect(),
-            trims_app_rows: mapping.trims_app_rows,
-            owner: Ownership::new(dialect, mapping, live_parent)?,
+            chat: mapping.chat.clone(),
+            shapes: Shapes::new(&mapping.chat.shapes)?,
+            parent: Parent::new(dialect, mapping, catalog)?,
+            around: live.map(|live| live.around.clone()).unwrap_or_default(),
+            live: live.cloned(),
+            defaults: mapping.defaults.clone(),
+            owner: Ownership::new(&mapping.owner)?,
             visible: mapping.visible.iter().map(marker).collect(),
             hidden: mapping.hidden.iter().map(marker).collect(),
             internal: mapping.internal.as_ref().map(marker),
             fills: mapping.fills.clone(),
             ..Self::builtin(dialect, role, name.clone())
         };
+        if let Some(query) = mapping.chat.query {
+            table.quoted = format!("({query}\n) {}", dialect.quote(&name.name));
+        }
         table.row_key = table.primary_key().map(|column| column.spec.name).collect();
         match live {
             Some(live) => (table.row_key, table.storage) = (table.row_key_in(live), live.storage),
@@ -123,6 +154,10 @@ impl Table {
     /// Finds at once the values that the store would fail to write on some later day.
     fn check_constants(&self) -> Result<()> {
         for column in &self.columns {
+            if let (Format::TimeLike(example), None) = (&column.format, &column.time_text) {
+                let reason = format!("`{example}` is no time like `2026-01-31T09:30:00.000Z`");
+                return Err(Error::invalid("mapping", reason));
+            }
             if let Kind::Label(labels) | Kind::Status(labels) = column.spec.kind {
                 for label in labels {
                     column.bind(Value::Text((*label).to_owned())).map_err(|misfit| {
@@ -173,7 +208,8 @@ impl Table {
     pub(crate) fn written_columns(&self) -> impl Iterator<Item = &str> {
         let own = self.columns.iter().filter(|column| !column.is_assigned());
         let columns = own.chain(self.visible.iter().map(|(column, _)| column));
-        columns.map(|column| column.name.as_str()).chain(self.filled_columns())
+        let copied = self.chat.copies.iter().map(|copy| copy.column.as_str());
+        columns.map(|column| column.name.as_str()).chain(self.filled_columns()).chain(copied)
     }
 
     /// Binds a new row of `owner`, or says which column cannot hold it.
@@ -203,22 +239,21 @@ impl Table {
         if let Some(overflow) = overflow {
             row.push(self.named("overflow").assign(overflow.into_value())?);
         }
-        self.encode_app_columns(&Fill { owner, cells }, &mut row)?;
+        row.extend(self.app_cells(&Fill { owner, cells })?);
         Ok(row)
     }
 
-    fn encode_app_columns(&self, record: &Fill<'_>, row: &mut Encoded) -> Result<()> {
-        for (column, value) in &self.visible {
-            row.push((column.quoted.clone(), column.constant(value)?));
-        }
-        for (name, fill) in &self.fills {
-            row.push((self.dialect.quote(name), Sql::bind(fill(record))));
-        }
-        if let Some((column, value)) = self.internal.as_ref().filter(|_| record.cells.internal) {
-            row.retain(|(name, _)| *name != column.quoted);
-            row.push((column.quoted.clone(), column.constant(value)?));
-        }
-        Ok(())
+    /// What a new row has in the columns that are no role's.
+    pub(crate) fn app_cells(&self, record: &Fill<'_>) -> Result<Encoded> {
+        let shown = self
+            .visible
+            .iter()
+            .map(|(column, value)| Ok((column.quoted.clone(), column.constant(value)?)));
+        let filled = self
+            .fills
+            .iter()
+            .map(|(name, fill)| Ok((self.dialect.quote(name), Sql::bind(fill(record)?))));
+        shown.chain(filled).collect()
     }
 
     /// Binds the changes to an existing row.
@@ -237,7 +272,7 @@ impl Table {
 
 /// The description of a column that no role knows.
 fn app_only(name: &'static str) -> roles::Column {
-    roles::Column { name, kind: Kind::Key, need: Need::Nullable, about: "" }
+    roles::Column { name, since: 1, kind: Kind::Key, need: Need::Nullable, about: "" }
 }
 
 impl Fragment for Table {

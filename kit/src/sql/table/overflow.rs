@@ -88,7 +88,7 @@ impl Overflow {
 }
 
 /// What could stand for `value` in `column`, best first.
-fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
+pub(crate) fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
     let as_value = |json| Value::Json(Json::unchecked(json));
     match (column.spec.kind, value) {
         (Kind::Speaker(_), _) => {
@@ -111,7 +111,7 @@ fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
 
 /// What a person would read of `content`: a string, or the `text` of the parts that model APIs
 /// make a message of. A tool call or its result has none.
-pub(super) fn words(content: &JsonValue) -> Option<Cow<'_, str>> {
+pub(crate) fn words(content: &JsonValue) -> Option<Cow<'_, str>> {
     let words = match content {
         JsonValue::String(text) => return Some(text.into()),
         JsonValue::Array(parts) => {

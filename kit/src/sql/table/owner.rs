@@ -1,80 +1,52 @@
 //! Where a table keeps its owners. The check is always part of the statement.
 
-use storewright_roles::Kind;
-
-use super::{Col, Column, Mapping, OwnedBy, Record, Table, TableDef, app_only};
-use crate::sql::catalog::LiveTable;
-use crate::sql::dialect::Dialect;
+use super::{Col, Column, OwnedBy, Record, Table, TableDef};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::value::{Datum, TableName, Value};
-use crate::{ConversationId, Error, Owner, OwnerKind, Result, Scope, Unreadable};
+use crate::sql::value::{Datum, Value};
+use crate::{Error, Owner, OwnerKind, Result, Scope, Unreadable};
 
 pub(super) enum Ownership {
     Column,
     Kind(OwnerKind),
-    Parent(Box<Parent>),
+    Parent(OwnerKind),
+    Pair(OwnerKind),
     Only(Owner),
 }
 
-pub(crate) struct Parent {
-    pub(crate) table: TableName,
-    pub(crate) key: String,
-    pub(crate) owner: Column,
-    kind: OwnerKind,
-}
-
 impl Ownership {
-    pub(super) fn new(
-        dialect: &'static dyn Dialect,
-        mapping: &Mapping,
-        live_parent: Option<&LiveTable>,
-    ) -> Result<Self> {
-        Ok(match &mapping.owner {
+    pub(super) fn new(declared: &OwnedBy) -> Result<Self> {
+        Ok(match *declared {
             OwnedBy::Column => Self::Column,
-            OwnedBy::Kind(kind) => Self::Kind(*kind),
-            OwnedBy::Only(kind, id) => Self::Only(Owner::new(*kind, id)?),
-            // In the owner's check, the parent's name would hide the table's own.
-            OwnedBy::Parent { table, .. }
-                if table.name.eq_ignore_ascii_case(&mapping.table.name) =>
-            {
-                let reason = format!(
-                    "`{}` cannot take its owners from itself, or from a table of the same name",
-                    table.name
-                );
-                return Err(Error::invalid("mapping", reason));
-            }
-            OwnedBy::Parent { kind, table, key, owner } => {
-                let spec = storewright_roles::Column { kind: Kind::Owner, ..app_only("owner") };
-                let owner = Column::mapped(dialect, table, spec, owner, live_parent);
-                Self::Parent(Box::new(Parent {
-                    table: table.clone(),
-                    key: key.clone(),
-                    owner,
-                    kind: *kind,
-                }))
-            }
+            OwnedBy::Kind(kind) => Self::Kind(kind),
+            OwnedBy::Parent(kind) => Self::Parent(kind),
+            OwnedBy::Pair(kind) => Self::Pair(kind),
+            OwnedBy::Only(kind, id) => Self::Only(Owner::new(kind, id)?),
         })
     }
 }
 
 impl Table {
-    pub(crate) fn parent(&self) -> Option<&Parent> {
-        match &self.owner {
-            Ownership::Parent(parent) => Some(parent),
-            _ => None,
-        }
+    /// Whether each row says who owns it, and nothing says whose its conversation is.
+    pub(crate) fn trusts_any_conversation(&self) -> bool {
+        matches!(self.owner, Ownership::Kind(_)) && self.parent_owner().is_none()
     }
 
-    fn serves(&self, owner: &Owner) -> bool {
+    /// The column of the conversation's row that has its owner.
+    pub(crate) fn parent_owner(&self) -> Option<&Column> {
+        self.parent.as_ref()?.owner.as_ref()
+    }
+
+    pub(crate) fn serves(&self, owner: &Owner) -> bool {
         match &self.owner {
             Ownership::Column => true,
-            Ownership::Kind(kind) => *kind == owner.kind(),
-            Ownership::Parent(parent) => parent.kind == owner.kind(),
+            Ownership::Kind(kind) | Ownership::Parent(kind) | Ownership::Pair(kind) => {
+                *kind == owner.kind()
+            }
             Ownership::Only(only) => only == owner,
         }
     }
 
-    fn owner_value(&self, owner: &Owner) -> Value {
+    pub(crate) fn owner_value(&self, owner: &Owner) -> Value {
         match self.owner {
             Ownership::Column => owner.to_value(),
             _ => Value::Text(owner.id().to_owned()),
@@ -86,9 +58,11 @@ impl Table {
         self.among_records(match &self.owner {
             _ if !self.serves(owner) => Sql::truth(false),
             Ownership::Only(_) => Sql::truth(true),
-            Ownership::Parent(parent) => {
-                let found = self.find_parent(parent, owner, self.named("conversation").sql());
-                sql!("EXISTS ({found})", found)
+            Ownership::Parent(_) => self.has_parent(owner, self.named("conversation").sql(), ""),
+            Ownership::Pair(_) => {
+                let [sent, got] =
+                    ["sender", "recipient"].map(|it| self.named(it).is(self.owner_value(owner)));
+                sql!("({sent} OR {got})", sent, got)
             }
             _ => self.named("owner").is(self.owner_value(owner)),
         })
@@ -106,50 +80,18 @@ impl Table {
         }
     }
 
-    /// A query that has a row if `owner` has the parent row of `conversation`, where there are
-    /// parent rows.
-    pub(crate) fn parent_query(
-        &self,
-        owner: &Owner,
-        conversation: &ConversationId,
-    ) -> Result<Option<Sql>> {
-        let Some(parent) = self.parent() else { return Ok(None) };
-        let (_, key) = self.named("conversation").assign(conversation.to_value())?;
-        Ok(Some(self.find_parent(parent, owner, key)))
-    }
-
-    fn find_parent(&self, parent: &Parent, owner: &Owner, conversation: Sql) -> Sql {
-        let dialect = self.dialect;
-        let key = Sql::raw(format!(
-            "{}.{}",
-            dialect.quote(&parent.table.name),
-            dialect.quote(&parent.key)
-        ));
-        let mut same = sql!("{key} = {conversation}", key, conversation);
-        if self.named("conversation").shape == storewright_roles::Shape::Text {
-            let (key, conversation) = (dialect.exactly(key), dialect.exactly(conversation));
-            same = same.and(sql!("{key} = {conversation}", key, conversation));
-        }
-        sql!(
-            "SELECT {one} FROM {table} WHERE {same} AND {owned}",
-            one = dialect.to_int(Sql::raw("1")),
-            table = Sql::raw(dialect.table(&parent.table)),
-            same,
-            owned = parent.owner.is(self.owner_value(owner)),
-        )
-    }
-
     /// What a new row of `owner` has in its `owner` column, or why it cannot be that owner's.
-    pub(super) fn owner_cell(&self, owner: &Owner) -> Result<Option<(String, Sql)>> {
+    pub(crate) fn owner_cell(&self, owner: &Owner) -> Result<Option<(String, Sql)>> {
         let served = match &self.owner {
-            Ownership::Only(_) if self.serves(owner) => return Ok(None),
-            Ownership::Parent(parent) if self.serves(owner) => {
-                return parent.owner.assign(self.owner_value(owner)).map(|_| None);
+            _ if self.serves(owner) => {
+                let assign = |column: &Column| column.assign(self.owner_value(owner));
+                self.parent_owner().map(assign).transpose()?;
+                return self.find("owner").map(assign).transpose();
             }
-            Ownership::Only(_) => "its one declared owner".to_owned(),
-            Ownership::Parent(parent) => format!("owners of kind `{}`", parent.kind),
-            Ownership::Kind(kind) if !self.serves(owner) => format!("owners of kind `{kind}`"),
-            _ => return self.named("owner").assign(self.owner_value(owner)).map(Some),
+            Ownership::Kind(kind) | Ownership::Parent(kind) | Ownership::Pair(kind) => {
+                format!("owners of kind `{kind}`")
+            }
+            Ownership::Column | Ownership::Only(_) => "its one declared owner".to_owned(),
         };
         Err(Error::invalid("owner", format!("`{}` serves only {served}", self.name.name)))
     }
@@ -159,8 +101,10 @@ impl<R: TableDef> Record<'_, R> {
     pub(crate) fn owner(&self) -> Result<Owner, Unreadable> {
         match &self.table.owner {
             Ownership::Only(owner) => Ok(owner.clone()),
-            Ownership::Kind(kind) => Owner::new(*kind, self.get::<String>(Col::OWNER)?)
-                .map_err(|_| self.unreadable(Col::OWNER, "is not an owner's id")),
+            Ownership::Kind(kind) | Ownership::Parent(kind) => {
+                Owner::new(*kind, self.get::<String>(Col::OWNER)?)
+                    .map_err(|_| self.unreadable(Col::OWNER, "is not an owner's id"))
+            }
             _ => self.get(Col::OWNER),
         }
     }

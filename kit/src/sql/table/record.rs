@@ -4,27 +4,22 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use storewright_roles::Kind;
 
 use super::overflow::Overflow;
-use super::{Col, Format, Table, TableDef, Typed};
+use super::{Col, Table, TableDef, Typed};
 use crate::sql::value::{Datum, Misfit, Value};
 use crate::{Detail, Error, Json, Unreadable};
 
 /// Values by the names of their columns.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Values {
-    values: Vec<(&'static str, Value)>,
-    /// The row is not for the app's customers to see.
-    pub(crate) internal: bool,
-}
+pub(crate) struct Values(Vec<(&'static str, Value)>);
 
 /// Values to write to the table `R`.
 #[derive(Clone)]
-pub(crate) struct Cells<R>(pub(crate) Values, PhantomData<R>);
+pub(crate) struct Cells<R>(Values, PhantomData<R>);
 
 /// The cells of a row that was read. One that cannot be decoded fails no other.
 pub(crate) type Decoded = Vec<(&'static str, Result<Value, Misfit>)>;
@@ -43,7 +38,7 @@ impl<R: TableDef> Cells<R> {
     }
 
     pub(crate) fn set(mut self, column: Col<R>, value: &impl Datum) -> Self {
-        self.0.values.push((column.name, value.to_value()));
+        self.0.0.push((column.name, value.to_value()));
         self
     }
 
@@ -56,7 +51,7 @@ impl<R: TableDef> Cells<R> {
     pub(crate) fn or(mut self, others: &Self) -> Self {
         for (name, value) in others.iter() {
             if self.get(name).is_none() {
-                self.0.values.push((name, value.clone()));
+                self.0.0.push((name, value.clone()));
             }
         }
         self
@@ -64,8 +59,8 @@ impl<R: TableDef> Cells<R> {
 
     /// Those that `before` does not have, if any.
     pub(crate) fn changed_from(mut self, before: &Self) -> Option<Self> {
-        self.0.values.retain(|(name, value)| before.get(name) != Some(value));
-        (!self.0.values.is_empty()).then_some(self)
+        self.0.0.retain(|(name, value)| before.get(name) != Some(value));
+        (!self.0.0.is_empty()).then_some(self)
     }
 }
 
@@ -91,7 +86,7 @@ impl Values {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&'static str, &Value)> {
-        self.values.iter().map(|(name, value)| (*name, value))
+        self.0.iter().map(|(name, value)| (*name, value))
     }
 }
 
@@ -123,15 +118,6 @@ impl<'t, R: TableDef> Record<'t, R> {
     /// The integer in a time column of the app's, if it holds one.
     pub(crate) fn ticks(&self, column: Col<R>) -> Option<i128> {
         self.ticks.iter().find(|(known, _)| *known == column.name).map(|(_, ticks)| *ticks)
-    }
-
-    /// The earliest time that the store can write to `column` without sorting before this row,
-    /// unless the row's own cannot be read.
-    pub(crate) fn time_rounded_up(&self, column: Col<R>) -> Option<Timestamp> {
-        let time: Timestamp = self.get(column).ok()?;
-        let counts_nanos = matches!(self.table.col(column).format, Format::Epoch(1));
-        let was_cut = counts_nanos && self.ticks(column) > Some(time.as_nanosecond());
-        Timestamp::from_microsecond(time.as_microsecond() + i64::from(was_cut)).ok()
     }
 
     /// Reads back [`Cells::pack`]. NULL counts as JSON's.

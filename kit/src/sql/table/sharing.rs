@@ -2,37 +2,104 @@
 
 use storewright_roles::{Kind, MESSAGES, Mappable, Need};
 
-use super::overflow::words;
 use super::{Column, Table};
-use crate::runtime::Role;
-use crate::sql::catalog::{LiveIndex, LiveTable};
+use crate::Result;
+use crate::sql::catalog::{ForeignKey, LiveIndex, LiveTable};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::value::Datum;
-use crate::{Json, Result};
+use crate::sql::value::TableName;
 
 impl Table {
-    /// Rows that the app does not hide from the agent. `ours` picks the rows that the store
-    /// itself wrote as internal.
-    pub(crate) fn visible(&self, ours: Sql) -> Result<Sql> {
+    /// Rows that the app does not hide from the agent. `or_internal` adds those that are hidden
+    /// only by the mark which the store gives its own internal rows.
+    pub(crate) fn visible(&self, or_internal: bool) -> Result<Sql> {
         let required = self.visible.iter().map(|(column, is)| (column, column.equals_constant(is)));
         let forbidden = self.hidden.iter().map(|(column, not)| (column, column.differs_from(not)));
-        required.chain(forbidden).try_fold(Sql::truth(true), |filter, (column, shown)| {
+        let role = self.named("role");
+        let known = role.labels().iter().map(|(_, stored)| role.equals_constant(stored));
+        let known = known.collect::<Result<Vec<_>>>()?;
+        let known = (self.chat.hides_other_roles && !known.is_empty())
+            .then(|| (role, Ok(sql!("({any})", any = Sql::join(" OR ", known)))));
+        let mut rules = required.chain(forbidden).chain(known);
+        rules.try_fold(Sql::truth(true), |filter, (column, shown)| {
             Ok(filter.and(match &self.internal {
-                Some((marker, hidden)) if marker.name == column.name => {
+                Some((marker, hidden)) if or_internal && marker.name == column.name => {
                     let (shown, hidden) = (shown?, marker.equals_constant(hidden)?);
-                    sql!("({shown} OR ({hidden} AND {ours}))", shown, hidden, ours)
+                    sql!("({shown} OR {hidden})", shown, hidden)
                 }
                 _ => shown?,
             }))
         })
     }
 
-    /// Whether a message is for the app's customers to see: it is no tool's or system's, and the
-    /// app's own columns can show who said it and in what words.
-    pub(crate) fn is_for_customers(&self, role: &Role, content: &Json) -> bool {
-        !matches!(role, Role::System | Role::Tool)
-            && self.named("role").bind(role.to_value()).is_ok()
-            && (!self.named("content").is_prose() || words(content.value()).is_some())
+    /// The columns that order a table of messages. The first is what the app sorts by.
+    pub(crate) fn order(&self) -> Vec<&Column> {
+        let first = self.find("position").or(self.find("created_at"));
+        let seq = self.find("seq").filter(|_| self.find("position").is_none());
+        let id = self.named("id");
+        let id =
+            Some(id).filter(|id| id.shape.is_int() && first.is_none_or(|it| it.name != id.name));
+        first.into_iter().chain(seq).chain(id).collect()
+    }
+
+    /// Whether an index of the app's yields the rows of one conversation in the order of `column`.
+    pub(crate) fn has_index_for(&self, column: &Column) -> bool {
+        let name = |role: &str| self.find(role).and_then(Column::live_name);
+        let needed =
+            [name("conversation"), name("recipient"), name("recipient").and(name("sender"))];
+        // A window gives each of these one value, so they may come first.
+        let constant = self.visible.iter().filter_map(|(column, _)| column.live_name());
+        let constant =
+            Vec::from_iter(constant.filter(|_| self.internal.is_none()).chain(name("owner")));
+        let serves = |index: &LiveIndex| {
+            let keys = Vec::from_iter(index.columns.iter().map(Option::as_deref));
+            let is_fixed = |key: &&Option<&str>| {
+                key.is_some_and(|it| needed.contains(key) || constant.contains(&it))
+            };
+            let (fixed, rest) = keys.split_at(keys.iter().take_while(is_fixed).count());
+            // SQLite and InnoDB end every index with the primary key.
+            let ends_with_id =
+                rest.is_empty() && column.spec.name == "id" && self.dialect.indexes_end_with_id();
+            needed.iter().all(|key| key.is_none() || fixed.contains(key))
+                && (ends_with_id
+                    || (rest.first() == Some(&column.live_name()) && !column.normalized))
+        };
+        self.live.iter().flat_map(|live| &live.indexes).any(|index| index.valid && serves(index))
+    }
+
+    /// Whether an id alone finds a row, by a unique index.
+    pub(crate) fn has_unique_ids(&self) -> bool {
+        let id = [self.named("id").live_name().map(str::to_owned)];
+        self.live.iter().flat_map(LiveTable::unique_indexes).any(|index| index.columns == id)
+    }
+
+    /// Whether a unique index refuses a position that another row has.
+    pub(crate) fn has_unique_positions(&self) -> bool {
+        let position = self.find("position").and_then(Column::live_name).map(str::to_owned);
+        let mut indexes = self.live.iter().flat_map(LiveTable::unique_indexes);
+        position.is_some() && indexes.any(|index| index.columns.contains(&position))
+    }
+
+    /// The column through which `key` only points at a message, from another message or from the
+    /// conversation. The store sets it to NULL before it deletes that message.
+    pub(crate) fn pointer<'k>(&self, key: &'k ForeignKey) -> Option<&'k str> {
+        let is_near = self.is_named(&key.table)
+            || self.parent.as_ref().is_some_and(|it| it.table.name == key.table.name);
+        let (own, _) =
+            key.columns.iter().find(|(_, to)| Some(&**to) == self.named("id").live_name())?;
+        is_near.then_some(own)
+    }
+
+    /// Whether rows that refer to a message through `key` keep the store from deleting it.
+    pub(crate) fn is_blocked_by(&self, key: &ForeignKey) -> bool {
+        let is_handled =
+            self.chat.deleter.is_some() || self.chat.cascades.contains(&key.table.name.as_str());
+        key.blocks && !is_handled && self.pointer(key).is_none()
+    }
+
+    pub(crate) fn is_named(&self, name: &TableName) -> bool {
+        let schemas = self.name.schema.as_ref().zip(name.schema.as_ref());
+        self.name.name.eq_ignore_ascii_case(&name.name)
+            && schemas.is_none_or(|(own, other)| own == other)
     }
 
     /// Whether only what the store wrote counts as a record, as in an outbox with older rows.

@@ -4,6 +4,7 @@ mod bind;
 mod datum;
 mod field;
 mod names;
+mod time_text;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -15,6 +16,7 @@ pub use self::bind::{Bind, Reader};
 pub(crate) use self::datum::{Datum, Textual};
 pub use self::field::{Convert, Field, shape, shape_of};
 pub use self::names::{Database, TableName};
+pub use self::time_text::TimeText;
 use crate::Json;
 
 /// A value on its way between a record and a column.

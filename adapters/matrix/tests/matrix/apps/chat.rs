@@ -61,15 +61,12 @@ both_formats! {
             pub chat_id: Uuid,
             pub role: super::super::Speaker,
             #[sea_orm(column_type = "JsonBinary")]
-            #[storewright(content)]
+            #[storewright(content, shape = r#"[{"type": "text", "text": "{text}"}]"#)]
             pub parts: Json,
             #[storewright(fill = super::super::no_attachments)]
             pub attachments: Json,
             #[sea_orm(column_name = "createdAt")]
             pub created_at: DateTime,
-            pub key: Option<String>,
-            pub seq: i64,
-            pub overflow: Option<String>,
         }
     }
     store {
@@ -106,9 +103,6 @@ diesel::table! {
         attachments -> Json,
         #[sql_name = "createdAt"]
         created_at -> Timestamp,
-        key -> Nullable<Text>,
-        seq -> BigInt,
-        overflow -> Nullable<Text>,
     }
 }
 
@@ -159,14 +153,11 @@ pub(super) struct ChatMessage {
     #[storewright(conversation)]
     chat_id: Uuid,
     role: Author,
-    #[storewright(content)]
+    #[storewright(content, shape = r#"[{"type": "text", "text": "{text}"}]"#)]
     parts: Value,
     #[storewright(fill = no_attachments)]
     attachments: Value,
     created_at: time::PrimitiveDateTime,
-    key: Option<String>,
-    seq: i64,
-    overflow: Option<String>,
 }
 
 #[derive(storewright_diesel::Store)]
@@ -202,14 +193,11 @@ struct LabelledMessage {
     chat_id: Uuid,
     #[storewright(role(user = "USER", assistant = "ASSISTANT", tool = "TOOL"))]
     role: Label,
-    #[storewright(content)]
+    #[storewright(content, shape = r#"[{"type": "text", "text": "{text}"}]"#)]
     parts: Value,
     #[storewright(fill = no_attachments)]
     attachments: Value,
     created_at: time::PrimitiveDateTime,
-    key: Option<String>,
-    seq: i64,
-    overflow: Option<String>,
 }
 
 #[derive(storewright_diesel::Store)]
@@ -240,7 +228,7 @@ static APP: App = App {
     insert: |_, chat, text, time| {
         format!(
             r#"INSERT INTO app."Message" ("chatId", role, parts, attachments, "createdAt")
-               VALUES ('{chat}', 'USER', '"{text}"', '[]', '{}')"#,
+               VALUES ('{chat}', 'USER', '[{{"type": "text", "text": "{text}"}}]', '[]', '{}')"#,
             sql_time(time),
         )
     },
@@ -269,14 +257,9 @@ async fn postgres_keeps_an_unknown_role_as_such() {
         let site = site().await;
         let store = site.adopt(open).await;
         assert_eq!(store.check().await.unwrap().problems, []);
-        // In the order that JSONB gives its keys.
-        let parts = |text| json!([{"text": text, "type": "text"}]);
         assert_eq!(
             Thread::new(&store, USER, CHAT).transcript().await,
-            [
-                format!("user: {}", parts("Trains to Zürich?")),
-                format!("{moderator}: {}", parts("Reviewed."))
-            ]
+            ["user: Trains to Zürich?".to_owned(), format!("{moderator}: Reviewed.")]
         );
         let stranger = Thread::new(&store, &USER.replace("001", "002"), CHAT);
         assert_eq!(stranger.history().await, []);
@@ -293,17 +276,23 @@ async fn postgres_shows_the_app_a_readable_form_of_what_jsonb_refuses() {
     for open in STORES {
         let site = site().await;
         let thread = Thread::new(&site.adopt(open).await, USER, CHAT);
-        let stored = thread.append(message("k", Role::Tool, json!({"a": "x\0"}))).await.unwrap();
+        let stored = thread.append(message("k", Role::Assistant, "x\0")).await.unwrap();
         assert_eq!(thread.history().await[2], stored);
 
-        let (id, shown) = (stored.id.as_str().parse::<Uuid>().unwrap(), json!({"a": "x\u{fffd}"}));
+        let (id, shown) = (
+            stored.id.as_str().parse::<Uuid>().unwrap(),
+            json!([{"type": "text", "text": "x\u{fffd}"}]),
+        );
         let row = dense::message::Entity::find_by_id(id).one(&site.scratch.db).await;
         let row = row.unwrap().unwrap();
-        assert_eq!((row.role, &row.parts, row.attachments), (Speaker::Tool, &shown, json!([])));
+        assert_eq!(
+            (row.role, &row.parts, row.attachments),
+            (Speaker::Assistant, &shown, json!([]))
+        );
         assert_eq!(row.created_at.and_utc().timestamp_micros(), stored.created_at.as_microsecond());
         let conn = &mut AsyncPgConnection::establish(&site.scratch.url).await.unwrap();
         let row: ChatMessage = chat_messages::table.find(id).get_result(conn).await.unwrap();
-        assert_eq!((row.role, row.parts), (Author::Tool, shown));
+        assert_eq!((row.role, row.parts), (Author::Assistant, shown));
         site.remove().await;
     }
 }

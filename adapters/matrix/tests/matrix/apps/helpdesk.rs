@@ -1,4 +1,5 @@
-//! The owner is in a parent row, the role is a boolean, the text is plain, and rows are hidden.
+//! The owner is in a parent row, the role is a boolean, the text is plain, and rows are hidden. The
+//! models have the columns `key`, `seq` and `overflow`, as those of release 0.1 do.
 
 use std::time::Duration;
 

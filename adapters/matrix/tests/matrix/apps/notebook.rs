@@ -31,8 +31,6 @@ both_formats! {
             pub done: bool,
             #[storewright(epoch = seconds)]
             pub created_at: i64,
-            pub key: Option<String>,
-            pub seq: i64,
         }
     }
     store {
@@ -51,8 +49,6 @@ diesel::table! {
         content -> Text,
         done -> Bool,
         created_at -> BigInt,
-        key -> Nullable<Text>,
-        seq -> BigInt,
     }
 }
 
@@ -72,8 +68,6 @@ struct ChatMessage {
     done: bool,
     #[storewright(epoch = seconds)]
     created_at: i64,
-    key: Option<String>,
-    seq: i64,
 }
 
 #[derive(storewright_diesel::Store)]
@@ -86,7 +80,7 @@ static APP: App = App {
     tables: &["chat_message"],
     owner_kind: OwnerKind::User,
     narrow: |profile| {
-        let limits = Limits::new().owner_kinds([OwnerKind::User]).no_metadata();
+        let limits = Limits::new().owner_kinds([OwnerKind::User]);
         profile.narrow(Part::History, limits.time_precision(Duration::from_secs(1)))
     },
     owner: |name| (name.to_owned(), None),
@@ -116,7 +110,9 @@ async fn each_user_has_their_finished_messages() {
     for open in STORES {
         let site = site().await;
         let store = site.adopt(open).await;
-        assert_eq!(store.check().await.unwrap().problems, []);
+        let report = store.check().await.unwrap().to_string();
+        assert!(report.starts_with("warning: `chat_message` has no table that says who owns"));
+        assert_eq!(report.lines().count(), 1, "{report}");
         let parts = json!([{"type": "text", "text": "You have one."}]);
         assert_eq!(
             Thread::new(&store, "user:u1", "c1").transcript().await,

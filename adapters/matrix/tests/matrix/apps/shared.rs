@@ -25,18 +25,20 @@ impl Adopted {
         Thread { store: store.clone(), owner, conversation }
     }
 
-    /// The app's rows go by their time, and ahead of the store's rows of the same time.
+    /// The app's rows go by their time, and the store never writes before the newest.
     pub(super) async fn interleaves(self) {
         let options = Options::new().clock(ManualClock::new(at(0)));
         let store = (self.open)(self.site.scratch.url.clone(), options).await.unwrap();
         let thread = self.thread(&store, "mixed").await;
+        let count = format!("SELECT count(*) FROM {}", self.app.tables[0]);
+        let before = self.site.scratch.column::<i64>(&count).await[0];
         let app_says = async |text, offset| {
             let (owner, conversation) = (thread.owner.id(), thread.conversation.as_str());
             self.site.execute(&(self.app.insert)(owner, conversation, text, at(offset))).await;
         };
         app_says("earlier", -10).await;
         thread.say(Role::Assistant, "first").await;
-        app_says("equal", 0).await;
+        app_says("later", 2).await;
         thread.say(Role::Assistant, "second").await;
         app_says("backdated", -21).await;
         app_says("ahead", 5).await;
@@ -45,8 +47,8 @@ impl Adopted {
         let expected = [
             "user: backdated",
             "user: earlier",
-            "user: equal",
             "assistant: first",
+            "user: later",
             "assistant: second",
             "user: ahead",
             "assistant: third",
@@ -56,19 +58,21 @@ impl Adopted {
         backwards.reverse();
         assert_eq!(backwards, thread.history().await);
         let times: Vec<_> = backwards.iter().map(|message| message.created_at).collect();
-        assert_eq!(times, [-21, -10, 0, 0, 0, 5, 5].map(at));
+        assert_eq!(times, [-21, -10, 0, 2, 2, 5, 5].map(at));
 
-        assert_eq!(store.clear_messages(&thread.owner, &thread.conversation).await.unwrap(), 3);
-        assert_eq!(thread.history().await.len(), 4, "the app's own rows stay");
+        assert_eq!(store.clear_messages(&thread.owner, &thread.conversation).await.unwrap(), 7);
+        assert_eq!(thread.history().await, []);
+        let left = self.site.scratch.column::<i64>(&count).await[0];
+        assert_eq!(left, before + 4, "the app's own rows stay in its table");
         store.close().await;
         self.site.remove().await;
     }
 
     /// Asks the database how it runs the very statements that `derive`'s store sends for pages.
     pub(super) async fn pages_by_index(self, derive: fn(DatabaseConnection) -> Store) {
-        let sent = Arc::new(Mutex::new(None));
+        let sent = Arc::new(Mutex::new(Vec::new()));
         let (mut db, log) = (self.site.scratch.db.clone(), sent.clone());
-        db.set_metric_callback(move |info| *log.lock().unwrap() = Some(info.statement.clone()));
+        db.set_metric_callback(move |info| log.lock().unwrap().push(info.statement.clone()));
         let (store, db) = (derive(db), &self.site.scratch.db);
         let mut threads = Vec::new();
         for name in ["a", "b", "c", "d"] {
@@ -88,13 +92,17 @@ impl Adopted {
         for order in [Order::OldestFirst, Order::NewestFirst] {
             let mut request = PageRequest::first(Limit::new(5).unwrap());
             for _ in 0..2 {
+                sent.lock().unwrap().clear();
                 let cursor = threads[1].page(order, request.clone()).await.cursor;
                 request = request.after(cursor);
-                let page: Statement = sent.lock().unwrap().take().unwrap();
-                let statement = Statement { sql: format!("{explain} {}", page.sql), ..page };
-                let rows = db.query_all_raw(statement.clone()).await.unwrap();
-                let lines = rows.iter().map(|row| row.try_get_by_index::<String>(column).unwrap());
-                let plan = lines.collect::<Vec<_>>().join("\n");
+                let mut plan = String::new();
+                let statements: Vec<Statement> = sent.lock().unwrap().clone();
+                for page in statements.into_iter().filter(|it| it.sql.contains("ORDER BY")) {
+                    let statement = Statement { sql: format!("{explain} {}", page.sql), ..page };
+                    for row in db.query_all_raw(statement).await.unwrap() {
+                        plan += &(row.try_get_by_index::<String>(column).unwrap() + "\n");
+                    }
+                }
                 // MySQL also lists the indexes that it passed over.
                 let chosen = ["INDEX ", "using ", "\"key\": ", "\"index_name\": "];
                 let uses_index = plan.lines().any(|line| {
@@ -102,7 +110,7 @@ impl Adopted {
                 });
                 let sorts = ["TEMP B-TREE", "Sort", "filesort\": true", "\"filesort\""];
                 let sorts = sorts.iter().any(|sign| plan.contains(sign));
-                assert!(uses_index && !sorts, "{statement}\n{plan}");
+                assert!(uses_index && !sorts, "{plan}");
             }
         }
         self.site.remove().await;

@@ -44,7 +44,7 @@ async fn erase(scratch: &Scratch, blobs: &ObjectBlobs) -> Result<()> {
 
 async fn counts(scratch: &Scratch) -> Vec<(&'static str, i64)> {
     let mut counts = Vec::new();
-    for role in roles::ALL {
+    for role in roles::ALL.iter().filter(|role| role.name != roles::LEDGER.name) {
         let count = format!("SELECT count(*) FROM storewright_{}", role.name);
         counts.push((role.name, scratch.column(&count).await[0]));
     }

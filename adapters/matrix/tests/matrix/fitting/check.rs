@@ -13,6 +13,7 @@ on_servers! {
     [sqlite postgres mysql mariadb]
     each_problem_is_found_and_its_fix_clears_it
     the_fixes_alone_adopt_a_table
+    an_index_that_only_looks_unique_is_replaced
     a_column_that_only_the_mapping_names_must_exist
     a_generated_column_cannot_be_mapped
 }
@@ -22,23 +23,12 @@ type Damage = (&'static [Server], &'static str, Severity, &'static str);
 
 const ALL: &[Server] = &[Sqlite, Postgres, MySql, MariaDb];
 const MYSQL: &[Server] = &[MySql, MariaDb];
-const NO_UNIQUE: &str = "needs a unique index on (`owner`, `thread`, `key`)";
 
 #[rustfmt::skip]
 const DAMAGES: &[Damage] = &[
     (ALL, "ALTER TABLE notes DROP COLUMN overflow", Fatal, "has no column `overflow`"),
     (ALL, "DELETE FROM storewright_versions WHERE id = 'messages:mapped'", Fatal, "is not recorded"),
     (ALL, "DROP TABLE storewright_heads", Fatal, "does not exist; run `migrate()`"),
-    (&[Sqlite, Postgres], "DROP INDEX notes_sw_key", Fatal, NO_UNIQUE),
-    (MYSQL, "DROP INDEX notes_sw_key ON notes", Fatal, NO_UNIQUE),
-    (&[Sqlite, Postgres], "DROP INDEX notes_sw_key; \
-        CREATE UNIQUE INDEX notes_sw_key ON notes (owner, thread, key) WHERE seq > 9", Fatal, NO_UNIQUE),
-    (&[Sqlite], "DROP INDEX notes_sw_key; \
-        CREATE UNIQUE INDEX notes_sw_key ON notes (owner, thread COLLATE NOCASE, key)", Fatal, NO_UNIQUE),
-    (&[Postgres], "DROP INDEX notes_sw_key; \
-        CREATE UNIQUE INDEX notes_sw_key ON notes (owner, thread, key) NULLS NOT DISTINCT", Fatal, NO_UNIQUE),
-    (MYSQL, "ALTER TABLE notes DROP INDEX notes_sw_key, \
-        ADD UNIQUE notes_sw_key (owner, thread, `key`(30))", Fatal, NO_UNIQUE),
     (&[Sqlite, Postgres], "DROP INDEX notes_sw_order", Warning, "has no index on"),
     (MYSQL, "DROP INDEX notes_sw_order ON notes", Warning, "has no index on"),
     (&[Postgres], "ALTER TABLE notes ALTER sent TYPE text", Fails, "has `sent` as text"),
@@ -57,8 +47,7 @@ const DAMAGES: &[Damage] = &[
     (&[Postgres], "ALTER TABLE notes ALTER thread TYPE varchar(8)", Warning, "keeps 8 characters in `thread`"),
     (MYSQL, "ALTER TABLE notes MODIFY thread VARBINARY(8) NOT NULL", Warning, "keeps 8 bytes in `thread`"),
     (MYSQL, "ALTER TABLE notes MODIFY body TEXT CHARACTER SET latin1 NOT NULL", Warning, "has a character set in `body`"),
-    (MYSQL, "DROP INDEX notes_sw_key ON notes; DROP INDEX notes_sw_order ON notes; \
-        ALTER TABLE notes ENGINE = MyISAM", Fatal, "is on an engine without transactions"),
+    (MYSQL, "DROP INDEX notes_sw_order ON notes; ALTER TABLE notes ENGINE = MyISAM", Fatal, "is on an engine without transactions"),
     (ALL, "DROP TABLE notes", Fatal, "does not exist"),
 ];
 
@@ -85,6 +74,37 @@ async fn each_problem_is_found_and_its_fix_clears_it(server: Server) {
         assert_eq!(mend(&site, open).await, "no problems\n", "{harm}");
         thread.append(new).await.unwrap();
         store.close().await;
+    }
+    site.remove().await;
+}
+
+async fn an_index_that_only_looks_unique_is_replaced(server: Server) {
+    let unique = "DROP INDEX jobs_sw_key; CREATE UNIQUE INDEX jobs_sw_key ON jobs";
+    let harms = match server {
+        Sqlite => vec![
+            "DROP INDEX jobs_sw_key".to_owned(),
+            format!("{unique} (owner, queue, key) WHERE seq > 9"),
+            format!("{unique} (owner, queue COLLATE NOCASE, key)"),
+        ],
+        Postgres => vec![
+            "DROP INDEX jobs_sw_key".to_owned(),
+            format!("{unique} (owner, queue, key) WHERE seq > 9"),
+            format!("{unique} (owner, queue, key) NULLS NOT DISTINCT"),
+        ],
+        _ => vec![
+            "DROP INDEX jobs_sw_key ON jobs".to_owned(),
+            "ALTER TABLE jobs DROP INDEX jobs_sw_key, ADD UNIQUE jobs_sw_key (owner, queue, `key`(30))".to_owned(),
+        ],
+    };
+    let site = site(server, JOBS.split_once(';').unwrap().0).await;
+    let store = site.adopt(jobs::STORES[0]).await;
+    for harm in harms {
+        site.execute(&harm).await;
+        let problems = store.check().await.unwrap().problems;
+        let says = "needs a unique index on (`owner`, `queue`, `key`)";
+        let found = problems.iter().find(|problem| problem.description.starts_with(says));
+        assert_eq!(found.map(|problem| problem.severity), Some(Fatal), "{harm}: {problems:?}");
+        assert_eq!(mend(&site, jobs::STORES[1]).await, "no problems\n", "{harm}");
     }
     site.remove().await;
 }

@@ -9,53 +9,7 @@ use diesel::serialize::{self, Output, ToSql};
 use diesel::sql_types::BigInt;
 use storewright::sql::Fill;
 
-/// The module `$table`, whose `STORES` have the role there on SeaORM and on Diesel.
-macro_rules! mapped {
-    ($table:ident $name:literal as $role:ident($($option:tt)*) {
-        $($(#[$attribute:meta])* $field:ident: $type:ty = ($($sql:tt)*),)*
-    }) => {
-        pub mod $table {
-            pub const STORES: [crate::site::Open; 2] =
-                [crate::site::open!(sea::App), crate::site::open!(on_diesel::App)];
-
-            pub mod sea {
-                use sea_orm::entity::prelude::*;
-
-                #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
-                #[sea_orm(table_name = $name)]
-                pub struct Model {
-                    #[sea_orm(primary_key, auto_increment = false)]
-                    $(pub $field: $type,)*
-                }
-
-                #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-                pub enum Relation {}
-
-                impl ActiveModelBehavior for ActiveModel {}
-
-                #[derive(storewright_seaorm::Table)]
-                #[storewright($role, entity = Entity, $($option)*)]
-                pub struct Row { $($(#[$attribute])* $field: $type,)* }
-
-                #[derive(storewright_seaorm::Store)]
-                #[storewright($role = Row)]
-                pub struct App(storewright_seaorm::SqlStore);
-            }
-
-            mod on_diesel {
-                diesel::table! { $table (id) { $($field -> $($sql)*,)* } }
-
-                #[derive(storewright_diesel::Table)]
-                #[storewright($role, table = $table, $($option)*)]
-                struct Row { $($(#[$attribute])* $field: $type,)* }
-
-                #[derive(storewright_diesel::Store)]
-                #[storewright($role = Row)]
-                pub struct App(storewright_diesel::SqlStore);
-            }
-        }
-    };
-}
+use crate::mapped::mapped;
 
 pub const NOTES: &str = "CREATE TABLE notes (id SERIAL, owner KEYTEXT NOT NULL, \
     thread KEYTEXT NOT NULL, role KEYTEXT NOT NULL, body LONGTEXT NOT NULL, sent BIGINT NOT NULL);
@@ -124,7 +78,7 @@ fn written_at(record: &Fill<'_>) -> i64 {
 pub const FRAMES: &str = "CREATE TABLE frames (id SERIAL, account INTEGER NOT NULL, \
     room BIGINT NOT NULL, speaker VARCHAR(80) NOT NULL, data BYTES NOT NULL, nanos BIGINT NOT NULL);";
 
-mapped!(frames "frames" as messages() {
+mapped!(frames "frames" as messages(internal, no_overflow) {
     id: i64 = (BigInt),
     #[storewright(owner(installation))]
     account: i32 = (Integer),
@@ -136,8 +90,6 @@ mapped!(frames "frames" as messages() {
     data: Vec<u8> = (Binary),
     #[storewright(created_at, epoch = nanos)]
     nanos: i64 = (BigInt),
-    key: Option<String> = (Nullable<Text>),
-    seq: i64 = (BigInt),
 });
 
 #[derive(

@@ -86,7 +86,7 @@ async fn sqlite_a_later_plan_is_written_beside_an_earlier_one() {
         let folder = TempDir::new().unwrap();
         let written =
             [&first, &first, &later].map(|plan| write(folder.path().to_owned(), plan).unwrap());
-        assert_eq!(written.each_ref().map(Vec::len), [3, 0, 1]);
+        assert_eq!(written.each_ref().map(Vec::len), [2, 0, 1]);
         assert!(written.concat().is_sorted());
     }
 }
@@ -94,7 +94,6 @@ async fn sqlite_a_later_plan_is_written_beside_an_earlier_one() {
 #[rustfmt::skip]
 mod written {
     pub mod columns;
-    pub mod key;
     pub mod order;
 }
 
@@ -102,8 +101,8 @@ struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        use written::{columns, key, order};
-        vec![Box::new(columns::Migration), Box::new(key::Migration), Box::new(order::Migration)]
+        use written::{columns, order};
+        vec![Box::new(columns::Migration), Box::new(order::Migration)]
     }
 }
 
@@ -115,11 +114,7 @@ async fn postgres_runs_the_modules_written_for_sea_orm() {
     let (plan, folder) = (store.plan().await.unwrap(), TempDir::new().unwrap());
     let files = storewright_seaorm::write_migrations(&folder, &plan).unwrap();
     let sources = Vec::from_iter(files.iter().map(|file| fs::read_to_string(file).unwrap()));
-    let compiled = [
-        include_str!("plan/written/columns.rs"),
-        include_str!("plan/written/key.rs"),
-        include_str!("plan/written/order.rs"),
-    ];
+    let compiled = [include_str!("plan/written/columns.rs"), include_str!("plan/written/order.rs")];
     assert_eq!(sources, compiled);
 
     Migrator::up(&site.scratch.db, None).await.unwrap();
@@ -134,7 +129,7 @@ async fn postgres_runs_the_modules_written_for_sea_orm() {
 async fn postgres_runs_diesels_folders_and_replaces_a_failed_index() {
     let site = site(Server::Postgres, NOTES).await;
     site.execute(APP_INSERT).await;
-    let failing = "CREATE UNIQUE INDEX CONCURRENTLY notes_sw_key ON notes (owner)";
+    let failing = "CREATE UNIQUE INDEX CONCURRENTLY notes_sw_order ON notes (owner)";
     site.scratch.db.execute_unprepared(failing).await.unwrap_err();
     let store = site.open(notes::STORES[1]).await;
     let folder = TempDir::new().unwrap();
@@ -152,8 +147,8 @@ async fn postgres_runs_diesels_folders_and_replaces_a_failed_index() {
             };
             ran.unwrap().len()
         };
-        assert_eq!(tokio::task::spawn_blocking(run).await.unwrap(), 4);
-        assert_eq!(store.plan().await.unwrap().len(), if up { 0 } else { 3 });
+        assert_eq!(tokio::task::spawn_blocking(run).await.unwrap(), 3);
+        assert_eq!(store.plan().await.unwrap().len(), if up { 0 } else { 2 });
     }
     site.remove().await;
 }

@@ -138,8 +138,6 @@ async fn a_key_that_the_app_keeps_unique_across_owners_is_a_conflict(server: Ser
         let store = site.adopt(open).await;
         let key = if server == Server::MariaDb { "`key`" } else { "key" };
         site.execute(&format!("CREATE UNIQUE INDEX one_key ON notes ({key})")).await;
-        let report = store.check().await.unwrap().to_string();
-        assert!(report.starts_with("warning: `notes` has the unique index `one_key`"), "{report}");
 
         Thread::new(&store, "user:1", "t")
             .append(message("k", Role::User, "secret"))
@@ -170,23 +168,33 @@ async fn sqlite_keeps_keys_apart_in_columns_that_ignore_case() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn sqlite_an_id_that_passes_to_another_owner_within_a_read_shows_nothing() {
+    use std::sync::atomic::Ordering::Relaxed;
+
     use diesel::Connection as _;
     use diesel::connection::SimpleConnection as _;
 
-    let site = site(Server::Sqlite, NOTES).await;
-    site.adopt(notes::STORES[0]).await;
-    // A value this large is fetched by a second statement.
-    site.execute(&format!("UPDATE notes SET body = '{}'", "x".repeat(70_000))).await;
-    let (mut db, file) =
-        (site.scratch.db.clone(), storewright_matrix::diesel_url(&site.scratch.url));
-    db.set_metric_callback(move |info| {
-        if info.statement.sql.contains("THEN `notes`.`body` END") {
-            let mut app = diesel::SqliteConnection::establish(&file).unwrap();
-            app.batch_execute("UPDATE notes SET owner = 'user:2', body = 'secret'").unwrap();
+    // The row changes hands after each of a read's statements in turn.
+    for statements in 1.. {
+        let site = site(Server::Sqlite, NOTES).await;
+        site.adopt(notes::STORES[0]).await;
+        let (mut db, file) =
+            (site.scratch.db.clone(), storewright_matrix::diesel_url(&site.scratch.url));
+        let left = std::sync::Arc::new(std::sync::atomic::AtomicI32::new(statements));
+        let counter = left.clone();
+        db.set_metric_callback(move |info| {
+            let reads = info.statement.sql.contains("FROM `notes`");
+            if reads && counter.fetch_sub(1, Relaxed) == 1 {
+                let mut app = diesel::SqliteConnection::establish(&file).unwrap();
+                app.batch_execute("UPDATE notes SET owner = 'user:2', body = 'secret'").unwrap();
+            }
+        });
+        let thread = Thread::new(&notes::sea::App::new(db).unwrap(), "user:1", "t");
+        let page = thread.page(Order::OldestFirst, PageRequest::first(Limit::MAX)).await;
+        assert!(page.records.iter().all(|message| message.content.value() != "secret"));
+        if left.load(Relaxed) > 0 {
+            return assert!(statements > 2);
         }
-    });
-    let thread = Thread::new(&notes::sea::App::new(db).unwrap(), "user:1", "t");
-    assert_eq!(thread.page(Order::OldestFirst, PageRequest::first(Limit::MAX)).await.records, []);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

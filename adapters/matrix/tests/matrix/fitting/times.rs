@@ -49,10 +49,11 @@ async fn nanoseconds_keep_their_order_in_pages_appends_and_trims(server: Server)
         thread.say(Role::Assistant, "4").await;
         assert_eq!(walk(&thread, Order::OldestFirst, 1).await.0, ["1", "2", "3", "4"]);
         assert_eq!(walk(&thread, Order::NewestFirst, 1).await.0, ["4", "3", "2", "1"]);
-        for (keep, trimmed) in [(3, 0), (0, 1)] {
+        for (keep, trimmed) in [(3, 2), (0, 2)] {
             let count = thread.store.trim_messages(&thread.owner, &thread.conversation, keep);
-            assert_eq!(count.await.unwrap(), trimmed, "only the store's row may go");
+            assert_eq!(count.await.unwrap(), trimmed);
         }
+        assert_eq!(site.texts("SELECT speaker FROM frames").await.len(), 3, "the app's rows stay");
         site.remove().await;
     }
 }
@@ -76,7 +77,7 @@ async fn an_integer_out_of_range_is_unreadable_and_fails_nothing_else(server: Se
             assert_eq!(unreadable, ["2"]);
         }
         let cleared = thread.store.clear_messages(&thread.owner, &thread.conversation).await;
-        assert_eq!(cleared.unwrap(), 1);
+        assert_eq!(cleared.unwrap(), 3);
         site.remove().await;
     }
 }
@@ -94,8 +95,6 @@ mod dates {
         pub role: String,
         pub content: String,
         pub created_at: DateTime,
-        pub key: Option<String>,
-        pub seq: i64,
     }
 
     #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
@@ -108,10 +107,11 @@ mod dates {
     pub struct App(storewright_seaorm::SqlStore);
 }
 
-async fn a_date_that_is_no_instant_is_unreadable(server: Server) {
-    let (column, odd) = match server {
-        Server::Postgres => ("timestamp", "'infinity'"),
-        _ => ("DATETIME(6)", "'0000-00-00'"),
+async fn a_date_that_is_no_instant_fails_no_other_row(server: Server) {
+    // A driver reads the zero date as no time, and such a row is the oldest.
+    let (column, odd, oldest, unread) = match server {
+        Server::Postgres => ("timestamp", "'infinity'", None, Some("1")),
+        _ => ("DATETIME(6)", "'0000-00-00'", Some("odd"), None),
     };
     let schema = format!(
         "CREATE TABLE dates (id SERIAL, conversation KEYTEXT NOT NULL, role KEYTEXT NOT NULL, \
@@ -123,14 +123,14 @@ async fn a_date_that_is_no_instant_is_unreadable(server: Server) {
     for text in ["1", "2", "3"] {
         thread.say(Role::User, text).await;
     }
-    for (order, texts) in
-        [(Order::OldestFirst, ["1", "2", "3"]), (Order::NewestFirst, ["3", "2", "1"])]
-    {
+    let mut texts = Vec::from_iter(oldest.into_iter().chain(["1", "2", "3"]));
+    for order in [Order::OldestFirst, Order::NewestFirst] {
         for limit in [2, 3, 4] {
             let (found, unreadable) = walk(&thread, order, limit).await;
             assert_eq!(found, texts);
-            assert_eq!(unreadable, ["1"]);
+            assert_eq!(unreadable, unread.as_slice());
         }
+        texts.reverse();
     }
     site.remove().await;
 }
@@ -138,5 +138,5 @@ async fn a_date_that_is_no_instant_is_unreadable(server: Server) {
 mod of_a_date_type {
     use super::*;
 
-    on_servers!([postgres mariadb] a_date_that_is_no_instant_is_unreadable);
+    on_servers!([postgres mariadb] a_date_that_is_no_instant_fails_no_other_row);
 }

@@ -12,7 +12,7 @@ on_servers! {
     [sqlite postgres mariadb]
     newtypes_bytes_and_converted_fields_round_trip
     a_fill_makes_an_id_that_the_database_does_not
-    an_edit_by_the_app_wins_over_the_overflow
+    an_edit_by_the_app_takes_with_it_what_the_ledger_kept
 }
 
 async fn newtypes_bytes_and_converted_fields_round_trip(server: Server) {
@@ -22,7 +22,7 @@ async fn newtypes_bytes_and_converted_fields_round_trip(server: Server) {
         let thread = Thread::new(&store, "installation:-3", "12");
         let content = json!({"nul": "\0", "big": u64::MAX});
         let said = thread.append(message("k", Role::Tool, content)).await.unwrap();
-        assert_eq!(store.check().await.unwrap().problems, []);
+        assert!(store.check().await.unwrap().is_ok());
         assert_eq!(site.texts("SELECT speaker FROM frames WHERE room = 12").await, ["App::tool"]);
         let data = site.scratch.column::<Vec<u8>>("SELECT data FROM frames").await;
         assert_eq!(data, [said.content.as_text().as_bytes()]);
@@ -40,7 +40,7 @@ async fn newtypes_bytes_and_converted_fields_round_trip(server: Server) {
         let refused = refusal(thread.append(noted).await);
         assert_eq!(
             refused,
-            "invalid metadata: `frames` has no column for it, and no `overflow` column"
+            "invalid message: `frames` cannot hold it exactly, and its model says `no_overflow`"
         );
         site.remove().await;
     }
@@ -58,22 +58,18 @@ async fn a_fill_makes_an_id_that_the_database_does_not(server: Server) {
     }
 }
 
-async fn an_edit_by_the_app_wins_over_the_overflow(server: Server) {
+async fn an_edit_by_the_app_takes_with_it_what_the_ledger_kept(server: Server) {
     for open in notes::STORES {
         let site = site(server, NOTES).await;
         let thread = Thread::new(&site.adopt(open).await, "user:2", "t");
-        let new =
-            message("k", Role::Assistant, json!({"card": 4242})).metadata(Json::new(7).unwrap());
+        let new = message("k", Role::Assistant, json!([{"type": "text", "text": "card 4242"}]))
+            .metadata(Json::new(7).unwrap());
         let said = thread.append(new).await.unwrap();
         assert_eq!(thread.history().await, std::slice::from_ref(&said));
 
         site.execute("UPDATE notes SET body = 'redacted' WHERE id = 2").await;
         assert_eq!(thread.transcript().await, ["assistant: redacted"]);
-        assert_eq!(thread.history().await[0].metadata, said.metadata);
-
-        site.execute(r#"UPDATE notes SET overflow = '{"v":2,"columns":{}}' WHERE id = 2"#).await;
-        let page = thread.page(Order::OldestFirst, PageRequest::default()).await;
-        assert_eq!((page.records.len(), page.unreadable.len()), (0, 1), "a later format");
+        assert_eq!(thread.history().await[0].metadata, None);
         site.remove().await;
     }
 }

@@ -6,6 +6,7 @@ mod exported;
 mod listings;
 mod schema;
 #[cfg(feature = "tls")]
+mod steps;
 mod tls;
 
 use storewright_matrix::{Scratch, Server};

@@ -9,7 +9,7 @@ use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
 use crate::sql::runtime::Thread;
 use crate::sql::statement::Sql;
-use crate::sql::store::{Optional, reading, writing};
+use crate::sql::store::{Optional, operation, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::{
     Actor, Batch, ConversationId, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
@@ -25,8 +25,8 @@ impl CheckpointStore for Optional<'_> {
         messages: Batch<NewMessage>,
         expected: Option<Revision>,
     ) -> Result<Revised<Checkpoint>> {
-        let store = self.with(Checkpoints)?;
-        writing!(store, "suspend_run", |cx, owner, checkpoint, messages, expected| {
+        let call = self.with(Checkpoints)?.history_call("suspend_run").await?;
+        operation!(call, Transaction, |cx, owner, checkpoint, messages, expected| {
             suspend(cx, owner, checkpoint, messages, *expected)
         })
     }

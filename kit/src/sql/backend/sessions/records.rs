@@ -207,9 +207,8 @@ async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
 
 /// Removes a session whose id the store refuses, so that only the app has written to it.
 async fn remove_stray(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<bool> {
-    let (messages, sessions) =
-        (cx.layout.table(tables::Messages), cx.layout.table(tables::Sessions));
-    cx.delete(messages, messages.owned_by(owner).and(messages.is(Col::CONVERSATION, id))).await?;
+    let sessions = cx.layout.table(tables::Sessions);
+    Thread::remove_stray(cx, owner, id).await?;
     Ok(cx.delete(sessions, sessions.owned_by(owner).and(sessions.is(Col::ID, id))).await? > 0)
 }
 

@@ -23,7 +23,7 @@ static APP: App = App {
         let shops = Limits::new().owner_kinds([OwnerKind::Installation]).typed_owners();
         let shops = shops.time_precision(Duration::from_secs(1));
         let history = shops.clone().conversation_bytes(100).value_bytes(65_535).text_only();
-        let history = history.no_metadata().roles([Role::User, Role::Assistant, Role::Tool]);
+        let history = history.no_metadata();
         let outbox = shops.conversation_bytes(32).receipt_bytes(64);
         profile.narrow(Part::History, history).narrow(Part::Outbound, outbox)
     },
@@ -69,11 +69,11 @@ async fn threads_that_differ_in_case_stay_apart(server: Server) {
             ours.transcript().await,
             ["user: Is it in stock?", "assistant: Yes, three left."]
         );
-        let first = ours.append(message("k", Role::Tool, "3 left")).await.unwrap();
+        let first = ours.append(message("k", Role::Assistant, "3 left")).await.unwrap();
         theirs.append(message("k", Role::Assistant, "Unterwegs")).await.unwrap();
         assert_eq!(theirs.transcript().await, ["user: Wo ist mein Paket?", "assistant: Unterwegs"]);
 
-        let expected = ("aB", 2, "3 left", "en-GB", first.created_at.as_microsecond());
+        let expected = ("aB", 1, "3 left", "en-GB", first.created_at.as_microsecond());
         let row = sea_message::Entity::find_by_id(4_u64).one(&site.scratch.db).await;
         let row = row.unwrap().unwrap();
         let at = row.created.and_utc().timestamp_micros();
@@ -112,8 +112,7 @@ async fn what_a_column_cannot_hold_is_refused_by_its_name(server: Server) {
                 message("k", Role::User, "é".repeat(32_768)),
                 "text` holds at most 65535 bytes",
             ),
-            ("7", "t", message("k", Role::Tool, json!({})), "text` holds only plain text"),
-            ("7", "t", message("k", Role::System, "hello"), "kind` has no value to write"),
+            ("7", "t", message("k", Role::User, json!({})), "text` holds only plain text"),
             ("7", &long, hello.clone(), "thread` holds at most 100 characters"),
             ("07", "t", hello.clone(), "shop_id` holds integers"),
             ("3000000000", "t", hello.clone(), "shop_id` cannot hold a value in that range"),

@@ -26,7 +26,7 @@ both_formats! {
     entity bot_message {
         #[derive(Clone, Debug, PartialEq, DeriveEntityModel, storewright_seaorm::Table)]
         #[sea_orm(table_name = "bot_message")]
-        #[storewright(messages)]
+        #[storewright(messages, no_overflow)]
         pub struct Model {
             #[sea_orm(primary_key)]
             pub id: u64,
@@ -42,8 +42,6 @@ both_formats! {
             pub locale: String,
             #[storewright(created_at)]
             pub created: DateTime,
-            pub key: Option<String>,
-            pub seq: i64,
         }
     }
     entity sms {
@@ -97,8 +95,6 @@ diesel::table! {
         text -> Text,
         locale -> Text,
         created -> Datetime,
-        key -> Nullable<Text>,
-        seq -> BigInt,
     }
 }
 
@@ -130,7 +126,7 @@ diesel::table! {
 
 #[derive(diesel::Queryable, storewright_diesel::Table)]
 #[diesel(table_name = bot_message)]
-#[storewright(messages)]
+#[storewright(messages, no_overflow)]
 #[allow(dead_code, reason = "the tests read only some of a row")]
 pub struct BotMessage {
     pub id: u64,
@@ -146,8 +142,6 @@ pub struct BotMessage {
     pub locale: String,
     #[storewright(created_at)]
     pub created: chrono::NaiveDateTime,
-    pub key: Option<String>,
-    pub seq: i64,
 }
 
 #[derive(storewright_diesel::Table)]

@@ -1,9 +1,12 @@
 //! What the database says of its tables.
 
+mod surroundings;
+
 use std::fmt;
 
 use storewright_roles::Rows;
 
+pub use self::surroundings::{ForeignKey, Policy, Surroundings};
 use crate::Result;
 use crate::sql::conn::{Conn, Scalars, scalars};
 use crate::sql::statement::Sql;
@@ -11,7 +14,11 @@ use crate::sql::value::{Reader, TableName};
 
 /// The tables of a store that exist.
 #[derive(Default)]
-pub(crate) struct Catalog(pub(crate) Vec<(TableName, LiveTable)>);
+pub(crate) struct Catalog {
+    pub(crate) tables: Vec<(TableName, LiveTable)>,
+    /// A table and its key that say who owns each conversation, where the model names none.
+    pub(crate) found_parent: Option<(TableName, String)>,
+}
 
 #[derive(Clone, Debug)]
 #[doc(hidden)]
@@ -19,6 +26,8 @@ pub struct LiveTable {
     pub columns: Vec<LiveColumn>,
     pub indexes: Vec<LiveIndex>,
     pub(crate) storage: Storage,
+    /// Read only for an app's tables.
+    pub around: Surroundings,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,7 +165,7 @@ pub(crate) struct IndexKey {
 
 impl Catalog {
     pub(crate) fn table(&self, name: &TableName) -> Option<&LiveTable> {
-        self.0.iter().find(|(known, _)| known == name).map(|(_, table)| table)
+        self.tables.iter().find(|(known, _)| known == name).map(|(_, table)| table)
     }
 }
 
@@ -175,7 +184,12 @@ impl LiveTable {
         if columns.is_empty() {
             return Ok(None);
         }
-        let mut table = Self { columns: Vec::new(), indexes: Vec::new(), storage: Storage::Usual };
+        let mut table = Self {
+            columns: Vec::new(),
+            indexes: Vec::new(),
+            storage: Storage::Usual,
+            around: Surroundings::default(),
+        };
         for mut row in columns {
             table.storage = match row.next::<Option<String>>()?.as_deref() {
                 Some("no transactions") => Storage::NoTransactions,
@@ -214,6 +228,14 @@ impl LiveTable {
         let folded =
             |column: &&LiveColumn| column.folds_name && column.name.eq_ignore_ascii_case(name);
         exact.or_else(|| self.columns.iter().find(folded))
+    }
+}
+
+impl LiveColumn {
+    /// Whether its default is the present without a fraction, though the column could keep one.
+    pub(crate) fn defaults_to_whole_seconds(&self) -> bool {
+        let default = self.restated.1.to_ascii_lowercase();
+        ["timestamp(0)", "date_trunc('second'"].iter().any(|sign| default.contains(sign))
     }
 }
 

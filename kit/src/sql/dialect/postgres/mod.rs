@@ -1,16 +1,19 @@
+mod catalog;
+
 use async_trait::async_trait;
 use storewright_roles::{Kind, Shape};
 
 use super::{Dialect, Lock, index_body, plain_shape};
 use crate::Result;
-use crate::sql::catalog::{
-    Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width,
-};
-use crate::sql::conn::{Bracket, Conn, Scalars, Symptom, scalars};
+use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings};
+use crate::sql::conn::{Bracket, Conn, Symptom};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::value::{Reader, TableName};
+use crate::sql::value::{Bind, TableName};
 
 pub(super) struct Postgres;
+
+/// The role in the entry `a` of an access list, as a statement names it.
+const GRANTEE: &str = "CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END";
 
 #[async_trait]
 impl Dialect for Postgres {
@@ -193,91 +196,74 @@ impl Dialect for Postgres {
         Some("SELECT pg_advisory_xact_lock(8319396948847391337)")
     }
 
+    fn add_column(&self, table: &TableName, _name: &str, definition: &str) -> String {
+        format!("ALTER TABLE {} ADD COLUMN IF NOT EXISTS {definition}", self.table(table))
+    }
+
+    fn with_lock_timeout(&self, mut statements: Vec<String>) -> Vec<String> {
+        statements.insert(0, "SET lock_timeout = '2s'".to_owned());
+        statements.push("RESET lock_timeout".to_owned());
+        statements
+    }
+
+    fn make_private(&self, table: &TableName, keep: &[String], unless: &str) -> Option<String> {
+        let (name, known) = (self.table(table), literal(&self.table(table)));
+        let grant = |role: &String| {
+            format!("GRANT SELECT, INSERT, UPDATE, DELETE ON {name} TO {}; ", self.quote(role))
+        };
+        // It is one line, since a script's statements each end a line with their semicolon.
+        let body = format!(
+            " DECLARE other text; BEGIN IF NOT EXISTS ({unless}) THEN \
+             FOR other IN SELECT DISTINCT {GRANTEE} FROM pg_class c, aclexplode(c.relacl) a \
+             WHERE c.oid = to_regclass({known}) AND a.grantee <> c.relowner LOOP \
+             EXECUTE 'REVOKE ALL ON ' || {known} || ' FROM ' || other; END LOOP; {}END IF; END ",
+            String::from_iter(keep.iter().map(grant)),
+        );
+        Some(if body.contains('$') {
+            format!("DO {}", literal(&body))
+        } else {
+            format!("DO $${body}$$")
+        })
+    }
+
+    fn readers(&self, table: &TableName, keep: &[String]) -> Option<Sql> {
+        Some(sql!(
+            "SELECT {GRANTEE} FROM pg_class c, aclexplode(c.relacl) a \
+             WHERE c.oid = to_regclass({name}) AND a.privilege_type = 'SELECT' \
+               AND a.grantee <> c.relowner AND pg_get_userbyid(a.grantee)::text <> ALL ({keep}) \
+               AND (a.grantee = 0 OR pg_has_role(c.relowner, 'USAGE') \
+                    OR NOT pg_has_role(a.grantee, 'USAGE')) \
+             ORDER BY 1",
+            GRANTEE,
+            name = Sql::text_value(&self.table(table)),
+            keep = Sql::bind(Bind::Texts(keep.to_vec().into())),
+        ))
+    }
+
+    fn indexes_end_with_id(&self) -> bool {
+        false
+    }
+
+    fn is_restricted(&self, table: &TableName) -> Option<Sql> {
+        Some(sql!("row_security_active({name})", name = Sql::text_value(&self.table(table))))
+    }
+
+    fn row_place(&self, table: &TableName) -> Option<Sql> {
+        let place = Sql::raw(format!("({}.ctid::text::point)", self.quote(&table.name)));
+        Some(self.to_int(sql!("{place}[0] * 65536 + {place}[1]", place)))
+    }
+
+    async fn surroundings(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Surroundings> {
+        catalog::surroundings(conn, table).await
+    }
+
     async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
-        use Reader::{Int, Text};
-        let name = Sql::text_value(&self.table(table));
-        // A domain is described as its base type.
-        let columns = sql!(
-            "SELECT CASE WHEN r.relkind = 'p' THEN 'partitioned' END, \
-                    a.attname::text, format_type(a.atttypid, a.atttypmod), t.typname::text, \
-                    (CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END)::bigint, \
-                    (NOT a.attnotnull)::int::bigint, \
-                    (a.atthasdef OR a.attidentity <> '' OR d.typdefault IS NOT NULL)::int::bigint, \
-                    (a.attgenerated <> '')::int::bigint, \
-                    COALESCE(c.collisdeterministic, true)::int::bigint, \
-                    (SELECT json_agg(e.enumlabel ORDER BY e.enumsortorder)::text \
-                     FROM pg_enum e WHERE e.enumtypid = t.oid), \
-                    (SELECT pg_get_expr(f.adbin, f.adrelid) FROM pg_attrdef f \
-                     WHERE f.adrelid = a.attrelid AND f.adnum = a.attnum AND a.attgenerated = '') \
-             FROM pg_attribute a \
-             JOIN pg_class r ON r.oid = a.attrelid \
-             JOIN pg_type d ON d.oid = a.atttypid \
-             JOIN pg_type t ON t.oid = CASE WHEN d.typtype = 'd' THEN d.typbasetype ELSE d.oid END \
-             LEFT JOIN pg_collation c ON c.oid = a.attcollation \
-             WHERE a.attrelid = to_regclass({name}) AND a.attnum > 0 AND NOT a.attisdropped \
-             ORDER BY a.attnum",
-            name,
-        );
-        let readers = [Text, Text, Text, Text, Int, Int, Int, Int, Int, Text, Text];
-        let columns = scalars(conn, &columns, &readers).await?;
-        // Only version 15 and later have `indnullsnotdistinct`.
-        let indexes = sql!(
-            "SELECT c.relname::text, \
-                    (i.indisunique AND i.indpred IS NULL AND i.indimmediate)::int::bigint, \
-                    i.indisvalid::int::bigint, \
-                    (to_jsonb(i) ->> 'indnullsnotdistinct' IS DISTINCT FROM 'true')::int::bigint, \
-                    a.attname::text \
-             FROM pg_index i \
-             JOIN pg_class c ON c.oid = i.indexrelid \
-             CROSS JOIN unnest(i.indkey::int2[]) WITH ORDINALITY k (attnum, place) \
-             LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum \
-             WHERE i.indrelid = to_regclass({name}) AND k.place <= i.indnkeyatts \
-             ORDER BY c.relname, k.place",
-            name,
-        );
-        LiveTable::read(conn, columns, column, &indexes).await
+        catalog::describe(conn, table).await
     }
 }
 
-fn column(mut row: Scalars) -> Result<LiveColumn> {
-    let (name, declared, base): (_, _, String) = (row.next()?, row.next()?, row.next()?);
-    let modifier = usize::try_from(row.next::<i64>()?).ok();
-    let (nullable, has_default, computed) = (row.next()?, row.next()?, row.next()?);
-    let deterministic: bool = row.next()?;
-    let labels = row.next::<Option<String>>()?.and_then(|json| serde_json::from_str(&json).ok());
-    let default = row.next::<Option<String>>()?.unwrap_or_default();
-    let digits = modifier.map_or(6, |digits| digits as u32);
-    let class = match (base.as_str(), labels) {
-        (_, Some(labels)) => Class::Enum(labels),
-        ("bool", _) => Class::Bool,
-        ("int2", _) => Class::Int(Some(16)),
-        ("int4", _) => Class::Int(Some(32)),
-        ("int8", _) => Class::Int(Some(64)),
-        ("uuid", _) => Class::Uuid,
-        ("text" | "varchar" | "bpchar" | "citext", _) => Class::Text,
-        ("bytea", _) => Class::Bytes,
-        ("json", _) => Class::Json(JsonStorage::Text),
-        ("jsonb", _) => Class::Json(JsonStorage::Decimals),
-        ("timestamptz", _) => Class::Time { zoned: Some(true), digits },
-        ("timestamp", _) => Class::Time { zoned: Some(false), digits },
-        _ => Class::Other,
-    };
-    // A text type's modifier counts a header of four bytes.
-    let width = modifier.filter(|_| class == Class::Text).and_then(|size| size.checked_sub(4));
-    Ok(LiveColumn {
-        name,
-        folds_name: false,
-        declared,
-        class,
-        nullable,
-        has_default,
-        computed,
-        restated: (None, default),
-        width: width.map(Width::Chars),
-        exact: deterministic && base != "citext",
-        needs_prefix: false,
-        padded: base == "bpchar",
-        holds_nul: base == "bytea",
-        repertoire: Repertoire::Unicode,
-    })
+/// `text` as a string constant.
+pub(crate) fn literal(text: &str) -> String {
+    let escapes = if text.contains('\\') { "E" } else { "" };
+    format!("{escapes}'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
 }

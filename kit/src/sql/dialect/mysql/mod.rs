@@ -1,16 +1,16 @@
 //! MySQL and MariaDB.
 
+mod catalog;
+
 use async_trait::async_trait;
 use storewright_roles::{Kind, Rows, Shape};
 
 use super::{Dialect, OnConflict, assignments};
 use crate::Result;
-use crate::sql::catalog::{
-    Class, IndexSpec, JsonStorage, LiveColumn, LiveTable, Repertoire, Width,
-};
-use crate::sql::conn::{Bracket, Conn, Scalars, Symptom, scalars};
+use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings, Width};
+use crate::sql::conn::{Bracket, Conn, Symptom};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::value::{Bind, Reader, TableName};
+use crate::sql::value::TableName;
 
 pub(super) struct MySql;
 
@@ -44,18 +44,6 @@ const SYMPTOMS: &[(&str, Symptom)] = &[
 const INDEX_BYTES: usize = 3_072;
 /// Where whole keys would pass that, those of a plain index cover this many characters.
 const KEY_PREFIX: usize = 191;
-
-/// A column's clauses after `NULL`. MariaDB's catalog has a default as SQL, and MySQL's as a value
-/// unless it is an expression.
-const CLAUSES: &str = "CONCAT(\
-    COALESCE(CONCAT(' DEFAULT ', CASE \
-        WHEN VERSION() LIKE '%MariaDB%' THEN NULLIF(COLUMN_DEFAULT, 'NULL') \
-        WHEN COLUMN_DEFAULT IS NULL THEN NULL \
-        WHEN EXTRA NOT LIKE '%DEFAULT_GENERATED%' THEN QUOTE(CONVERT(COLUMN_DEFAULT USING utf8mb4)) \
-        WHEN COLUMN_DEFAULT LIKE 'CURRENT_TIMESTAMP%' THEN COLUMN_DEFAULT \
-        ELSE CONCAT('(', COLUMN_DEFAULT, ')') END), ''), \
-    RTRIM(CONCAT(' ', TRIM(REPLACE(COALESCE(EXTRA, ''), 'DEFAULT_GENERATED', '')))), \
-    IF(COLUMN_COMMENT = '', '', CONCAT(' COMMENT ', QUOTE(COLUMN_COMMENT))))";
 
 #[async_trait]
 impl Dialect for MySql {
@@ -246,41 +234,48 @@ impl Dialect for MySql {
         Some(format!("ALTER TABLE {table} ENGINE = InnoDB"))
     }
 
+    fn add_column(&self, table: &TableName, name: &str, definition: &str) -> String {
+        let add = format!("ALTER TABLE {} ADD COLUMN {definition}", self.table(table));
+        unless_listed(table, ("COLUMNS", "COLUMN_NAME", name), &add)
+    }
+
+    fn add_index(&self, table: &TableName, index: &IndexSpec) -> String {
+        let add = self.create_index(table, index, true);
+        unless_listed(table, ("STATISTICS", "INDEX_NAME", &index.name), &add)
+    }
+
+    fn commits_ddl(&self) -> bool {
+        true
+    }
+
+    fn with_lock_timeout(&self, mut statements: Vec<String>) -> Vec<String> {
+        statements.insert(0, "SET SESSION lock_wait_timeout = 2".to_owned());
+        statements.push("SET SESSION lock_wait_timeout = DEFAULT".to_owned());
+        statements
+    }
+
+    fn join_in_order(&self) -> &'static str {
+        "STRAIGHT_JOIN"
+    }
+
+    fn last_insert_id(&self) -> Option<&'static str> {
+        Some("LAST_INSERT_ID()")
+    }
+
+    fn locks_tables_against_triggers(&self) -> bool {
+        true
+    }
+
+    fn checks_keys_by_row(&self) -> bool {
+        true
+    }
+
+    async fn surroundings(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Surroundings> {
+        catalog::surroundings(conn, table).await
+    }
+
     async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
-        use Reader::{Int, Text};
-        let schema = match &table.schema {
-            Some(schema) => Sql::text_value(schema),
-            None => Sql::raw("DATABASE()"),
-        };
-        let name = Sql::bind(Bind::Text(Some(table.name.as_str().into())));
-        let this = sql!("TABLE_SCHEMA = {schema} AND TABLE_NAME = {name}", schema, name);
-        let columns = sql!(
-            "SELECT CAST((SELECT CASE \
-                         WHEN ENGINE IN ('MyISAM', 'Aria', 'MEMORY', 'MRG_MyISAM') \
-                         THEN 'no transactions' \
-                         WHEN CREATE_OPTIONS LIKE '%partitioned%' THEN 'partitioned' END \
-                         FROM information_schema.TABLES WHERE {this} LIMIT 1) AS CHAR), \
-                    CAST(COLUMN_NAME AS CHAR), CAST(COLUMN_TYPE AS CHAR), CAST(DATA_TYPE AS CHAR), \
-                    CAST(CHARACTER_MAXIMUM_LENGTH AS SIGNED), CAST(DATETIME_PRECISION AS SIGNED), \
-                    CAST(IS_NULLABLE = 'YES' AS SIGNED), \
-                    CAST(COLUMN_DEFAULT IS NOT NULL OR EXTRA LIKE '%auto_increment%' \
-                         OR EXTRA LIKE '%GENERATED%' AS SIGNED), \
-                    CAST(COALESCE(GENERATION_EXPRESSION, '') <> '' AS SIGNED), \
-                    CAST(COLLATION_NAME AS CHAR), CAST({CLAUSES} AS CHAR) \
-             FROM information_schema.COLUMNS WHERE {this} ORDER BY ORDINAL_POSITION",
-            this,
-            CLAUSES,
-        );
-        let readers = [Text, Text, Text, Text, Int, Int, Int, Int, Int, Text, Text];
-        let columns = scalars(conn, &columns, &readers).await?;
-        let indexes = sql!(
-            "SELECT CAST(INDEX_NAME AS CHAR), \
-                    CAST(NON_UNIQUE = 0 AND SUB_PART IS NULL AS SIGNED), CAST(1 AS SIGNED), \
-                    CAST(1 AS SIGNED), CAST(COLUMN_NAME AS CHAR) \
-             FROM information_schema.STATISTICS WHERE {this} ORDER BY INDEX_NAME, SEQ_IN_INDEX",
-            this,
-        );
-        LiveTable::read(conn, columns, column, &indexes).await
+        catalog::describe(conn, table).await
     }
 }
 
@@ -305,52 +300,6 @@ impl MySql {
     }
 }
 
-fn column(mut row: Scalars) -> Result<LiveColumn> {
-    let (name, declared, base): (_, String, String) = (row.next()?, row.next()?, row.next()?);
-    let length = row.next::<Option<i64>>()?.and_then(|length| usize::try_from(length).ok());
-    let digits = row.next::<Option<u16>>()?.map_or(0, u32::from);
-    let (nullable, has_default, computed) = (row.next()?, row.next()?, row.next()?);
-    let (collation, clauses): (Option<String>, _) = (row.next()?, row.next()?);
-    let (class, width) = match base.as_str() {
-        "tinyint" | "smallint" | "mediumint" | "int" | "bigint" => (Class::Int(None), None),
-        "char" | "varchar" => (Class::Text, length.map(Width::Chars)),
-        "tinytext" | "text" | "mediumtext" | "longtext" => (Class::Text, length.map(Width::Bytes)),
-        "binary" | "varbinary" | "tinyblob" | "blob" | "mediumblob" | "longblob" => {
-            (Class::Binary, length.map(Width::Bytes))
-        }
-        "enum" => (Class::Enum(enum_labels(&declared)), None),
-        "bit" if declared == "bit(1)" => (Class::Bool, None),
-        "json" => (Class::Json(JsonStorage::Doubles), None),
-        "uuid" => (Class::Uuid, None),
-        "datetime" | "timestamp" => (Class::Time { zoned: None, digits }, None),
-        _ => (Class::Other, None),
-    };
-    // MariaDB's JSON is this text type, with a check that limits its depth.
-    let is_json = base == "longtext" && collation.as_deref() == Some("utf8mb4_bin");
-    Ok(LiveColumn {
-        name,
-        folds_name: true,
-        declared,
-        class: if is_json { Class::Json(JsonStorage::ShallowText) } else { class },
-        nullable,
-        has_default,
-        computed,
-        width,
-        exact: (collation.as_ref())
-            .is_none_or(|name| name.ends_with("nopad_bin") || name.ends_with("0900_bin")),
-        repertoire: match collation.as_deref().and_then(|name| name.split('_').next()) {
-            Some("utf8" | "utf8mb3" | "ucs2") => Repertoire::BasicPlane,
-            Some("latin1") => Repertoire::Western,
-            Some("ascii") => Repertoire::Ascii,
-            _ => Repertoire::Unicode,
-        },
-        restated: (collation, clauses),
-        needs_prefix: base.ends_with("text") || base.ends_with("blob"),
-        padded: base == "char",
-        holds_nul: true,
-    })
-}
-
 fn collated(declared: String, column: &LiveColumn) -> String {
     match &column.restated.0 {
         Some(collation) => format!("{declared} COLLATE {collation}"),
@@ -358,10 +307,21 @@ fn collated(declared: String, column: &LiveColumn) -> String {
     }
 }
 
-fn enum_labels(declared: &str) -> Vec<String> {
-    let list = declared.strip_prefix("enum('").and_then(|rest| rest.strip_suffix("')"));
-    list.into_iter()
-        .flat_map(|list| list.split("','"))
-        .map(|label| label.replace("''", "'"))
-        .collect()
+/// Runs `statement` unless the catalog's `view` has a row for `table` with `name` in `column`.
+/// MySQL has no `IF NOT EXISTS` for a column or an index.
+fn unless_listed(
+    table: &TableName,
+    (view, column, name): (&str, &str, &str),
+    statement: &str,
+) -> String {
+    let text = |text: &str| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "''"));
+    format!(
+        "SET @storewright = IF(EXISTS (SELECT 1 FROM information_schema.{view} \
+         WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} AND {column} = {}), 'DO 0', {});\n\
+         PREPARE storewright FROM @storewright; EXECUTE storewright; DEALLOCATE PREPARE storewright",
+        table.schema.as_deref().map_or_else(|| "DATABASE()".to_owned(), text),
+        text(&table.name),
+        text(name),
+        text(statement),
+    )
 }

@@ -1,12 +1,14 @@
+mod catalog;
+
 use async_trait::async_trait;
 use storewright_roles::{Kind, Shape};
 
 use super::{Dialect, Lock, index_body};
 use crate::Result;
-use crate::sql::catalog::{Class, IndexSpec, LiveColumn, LiveTable, Repertoire};
-use crate::sql::conn::{Bracket, Conn, Scalars, Symptom, scalars};
+use crate::sql::catalog::{IndexSpec, LiveTable, Surroundings};
+use crate::sql::conn::{Bracket, Conn, Symptom};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::value::{Reader, TableName};
+use crate::sql::value::TableName;
 
 pub(super) struct Sqlite;
 
@@ -128,71 +130,19 @@ impl Dialect for Sqlite {
         )
     }
 
-    async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
-        use Reader::{Int, Text};
-        let name = Sql::text_value(&table.name);
-        let schema = Sql::text_value(table.schema.as_deref().unwrap_or("main"));
-        // A lone INTEGER primary key is the rowid: assigned, unique, and without an index.
-        let rowid = sql!(
-            "(c.pk = 1 AND upper(c.type) = 'INTEGER' AND NOT EXISTS \
-              (SELECT 1 FROM pragma_index_list({name}, {schema}) WHERE origin = 'pk'))",
-            name,
-            schema,
-        );
-        let columns = sql!(
-            "SELECT (SELECT 'strict' FROM pragma_table_list({name}) t \
-                     WHERE t.schema = {schema} COLLATE NOCASE AND t.strict), \
-                    c.name, c.type, NOT c.\"notnull\" AND c.pk = 0, \
-                    c.dflt_value IS NOT NULL OR c.hidden > 0 OR {rowid}, c.hidden > 1 \
-             FROM pragma_table_xinfo({name}, {schema}) c ORDER BY c.cid",
-            name,
-            schema,
-            rowid,
-        );
-        let columns = scalars(conn, &columns, &[Text, Text, Text, Int, Int, Int]).await?;
-        let indexes = sql!(
-            "SELECT l.name, l.\"unique\" AND NOT l.partial, 1, upper(k.coll) = 'BINARY', \
-                    k.name, k.seqno \
-             FROM pragma_index_list({name}, {schema}) l, pragma_index_xinfo(l.name, {schema}) k \
-             WHERE k.key \
-             UNION ALL SELECT '', 1, 1, 1, c.name, 0 \
-             FROM pragma_table_xinfo({name}, {schema}) c WHERE {rowid} \
-             ORDER BY 1, 6",
-            name,
-            schema,
-            rowid,
-        );
-        LiveTable::read(conn, columns, column, &indexes).await
+    fn join_in_order(&self) -> &'static str {
+        "CROSS JOIN"
     }
-}
 
-fn column(mut row: Scalars) -> Result<LiveColumn> {
-    let (name, declared): (_, String) = (row.next()?, row.next()?);
-    // A declared type only sets an affinity, by these rules, and no width.
-    let has = |part| declared.to_ascii_uppercase().contains(part);
-    let class = if has("INT") {
-        Class::Int(None)
-    } else if has("CHAR") || has("CLOB") || has("TEXT") {
-        Class::LooseText
-    } else if has("BLOB") || has("ANY") || declared.is_empty() {
-        Class::Any
-    } else {
-        Class::Numeric
-    };
-    Ok(LiveColumn {
-        name,
-        folds_name: true,
-        declared,
-        class,
-        nullable: row.next()?,
-        has_default: row.next()?,
-        computed: row.next()?,
-        restated: Default::default(),
-        width: None,
-        exact: true,
-        needs_prefix: false,
-        padded: false,
-        holds_nul: true,
-        repertoire: Repertoire::Unicode,
-    })
+    fn row_place(&self, table: &TableName) -> Option<Sql> {
+        Some(Sql::raw(format!("{}._rowid_", self.quote(&table.name))))
+    }
+
+    async fn surroundings(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Surroundings> {
+        catalog::surroundings(conn, table).await
+    }
+
+    async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
+        catalog::describe(conn, table).await
+    }
 }

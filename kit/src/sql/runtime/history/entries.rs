@@ -1,0 +1,137 @@
+//! The ledger's entries of one conversation.
+
+use std::collections::HashSet;
+
+use super::Thread;
+use super::app_rows::CHUNK;
+use super::placement::Placement;
+use crate::runtime::{Message, Order};
+use crate::sql::query::{Cx, Select};
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::tables::Ledger;
+use crate::sql::table::{Cells, Col, Record};
+use crate::{Json, Result, Unreadable};
+
+/// An entry, where the app has a table of messages.
+pub(super) struct Entry {
+    pub id: String,
+    pub seq: i64,
+    /// `None` if it cannot be read, and then neither can the message.
+    pub placement: Option<Placement>,
+    pub message: Result<Message, Unreadable>,
+}
+
+impl Entry {
+    pub fn read(row: &Record<'_, Ledger>) -> Result<Self> {
+        let placement = row.unpack(Col::PLACEMENT);
+        let message = placement.as_ref().map_err(Clone::clone).and_then(|_| read_message(row));
+        Ok(Self {
+            id: row.get(Col::ID)?,
+            seq: row.get(Col::SEQ)?,
+            placement: placement.ok(),
+            message,
+        })
+    }
+}
+
+impl<'a> Thread<'a> {
+    pub(super) fn entries(self) -> Sql {
+        self.ledger.in_conversation(self.owner, self.conversation)
+    }
+
+    /// The entries of messages that have no row, past the one at `seq`, up to the one at `last`.
+    pub(super) fn rowless(
+        self,
+        (seq, order): (Option<i64>, Order),
+        last: i64,
+        limit: usize,
+    ) -> Select<'a, Ledger> {
+        let (after, through, direction) = match order {
+            Order::OldestFirst => (seq.unwrap_or(0).max(0), last, "ASC"),
+            Order::NewestFirst => {
+                (0, seq.map_or(last, |seq| last.min(seq.saturating_sub(1))), "DESC")
+            }
+        };
+        let ledger = self.ledger;
+        let range =
+            sql!("{ledger.seq} > {after} AND {ledger.seq} <= {through}", ledger, after, through);
+        let filter = self.entries().and(ledger.is(Col::APP_ROW, &String::new())).and(range);
+        Select::new(ledger, filter, limit).order_by(&[Col::SEQ], direction).using(Some("row"))
+    }
+
+    /// The entries of the app's rows with these `ids`.
+    pub(super) fn of_rows<'i>(
+        self,
+        ids: impl IntoIterator<Item = &'i String>,
+    ) -> Select<'a, Ledger> {
+        let filter = self.entries().and(self.ledger.col(Col::APP_ROW).is_in(ids));
+        Select::new(self.ledger, filter, usize::MAX).using(Some("row"))
+    }
+
+    /// Those of the app's rows with `ids` that the store wrote to.
+    pub(super) async fn rows_with_entries(
+        self,
+        cx: &mut Cx<'_>,
+        ids: &[String],
+    ) -> Result<HashSet<String>> {
+        let mut found = HashSet::new();
+        for ids in ids.chunks(CHUNK) {
+            for row in self.of_rows(ids).only(&[Col::APP_ROW]).all(cx).await? {
+                found.insert(row.get(Col::APP_ROW)?);
+            }
+        }
+        Ok(found)
+    }
+
+    pub(super) async fn place_again(
+        self,
+        cx: &mut Cx<'_>,
+        id: &String,
+        placement: &Placement,
+    ) -> Result<()> {
+        let changes = Cells::new().pack(Col::PLACEMENT, placement);
+        cx.update(self.ledger, &changes, self.ledger.is(Col::ID, id)).await.map(drop)
+    }
+
+    /// The entry of `message`, which leaves out whatever its row holds.
+    pub(super) fn cells(
+        self,
+        message: &Message,
+        seq: i64,
+        placement: Option<&Placement>,
+    ) -> Cells<Ledger> {
+        let row = placement.and_then(|placement| match placement {
+            Placement::Row(row) => Some(row),
+            _ => None,
+        });
+        let content = match row.is_none_or(|row| row.keeps_content) {
+            true => message.content.clone(),
+            false => Json::unchecked(serde_json::Value::Null),
+        };
+        let metadata =
+            message.metadata.clone().filter(|_| row.is_none_or(|row| row.keeps_metadata));
+        let cells = Cells::new()
+            .set(Col::ID, &message.id)
+            .set(Col::CONVERSATION, self.conversation)
+            .set(Col::KEY, &message.key)
+            .set(Col::ROLE, &message.role)
+            .set(Col::CONTENT, &content)
+            .set(Col::METADATA, &metadata)
+            .set(Col::CREATED_AT, &message.created_at)
+            .set(Col::SEQ, &seq);
+        let Some(placement) = placement else { return cells };
+        let app_row = row.map(|row| row.mark.row.clone()).unwrap_or_default();
+        cells.set(Col::APP_ROW, &app_row).pack(Col::PLACEMENT, placement)
+    }
+}
+
+pub(super) fn read_message(row: &Record<'_, Ledger>) -> Result<Message, Unreadable> {
+    Ok(Message {
+        id: row.get(Col::ID)?,
+        key: row.get(Col::KEY)?,
+        role: row.get(Col::ROLE)?,
+        content: row.get(Col::CONTENT)?,
+        metadata: row.get(Col::METADATA)?,
+        created_at: row.get(Col::CREATED_AT)?,
+    })
+}

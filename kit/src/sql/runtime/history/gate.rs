@@ -1,0 +1,118 @@
+//! What every call on the app's messages starts with: its policies, and whose the conversation is.
+
+use super::app_rows::AppRows;
+use super::placement::{Floor, Placement};
+use crate::sql::conn::{Fault, Symptom};
+use crate::sql::dialect::Lock;
+use crate::sql::query::Cx;
+use crate::sql::statement::{Sql, sql};
+use crate::sql::table::{Access, Table};
+use crate::sql::value::Reader;
+use crate::{Detail, Error, Owner, Result};
+
+/// The state of a conversation that its owner may use.
+pub(super) struct Gate {
+    /// The newest entry. A read leaves out later appends, so that it never sees a part of one.
+    pub last_seq: i64,
+    /// Whether that entry has no row.
+    pub ends_rowless: bool,
+    pub floor: Option<Floor>,
+}
+
+/// The setting that tells the table's policies who the owner is, and what it held before.
+#[must_use]
+pub(super) struct Identity(Option<(&'static str, String)>);
+
+impl Identity {
+    pub async fn assume(cx: &mut Cx<'_>, access: &Access, owner: &Owner) -> Result<Self> {
+        let setting = match access {
+            Access::Whole => return Ok(Self(None)),
+            Access::Blind(reason) => {
+                return Err(Error::SchemaMismatch(Detail::new(reason.clone())));
+            }
+            Access::ByOwner { setting, .. } => *setting,
+        };
+        let name = Sql::text_value(setting);
+        let before = sql!("SELECT COALESCE(current_setting({name}, true), '')", name);
+        let before = cx.row(&before, &[Reader::Text]).await?.next()?;
+        set(cx, setting, owner.id()).await?;
+        Ok(Self(Some((setting, before))))
+    }
+
+    /// The transaction may be the app's, and go on. A call that fails is rolled back instead.
+    pub async fn restore(self, cx: &mut Cx<'_>) -> Result<()> {
+        let Some((setting, before)) = self.0 else { return Ok(()) };
+        set(cx, setting, &before).await
+    }
+}
+
+async fn set(cx: &mut Cx<'_>, setting: &str, value: &str) -> Result<()> {
+    let (name, value) = (Sql::text_value(setting), Sql::text_value(value));
+    cx.row(&sql!("SELECT set_config({name}, {value}, true)", name, value), &[Reader::Text])
+        .await
+        .map(drop)
+}
+
+impl AppRows<'_> {
+    /// `None` if the conversation is missing or another owner's.
+    pub async fn gate(self, cx: &mut Cx<'_>) -> Result<Option<Gate>> {
+        let (table, owner, ledger) = (self.table, self.thread.owner, self.thread.ledger);
+        let Some((_, conversation)) = self.conversation().ok().filter(|_| table.serves(owner))
+        else {
+            return Ok(None);
+        };
+        let mut is_owned = table.has_parent(owner, conversation.clone(), "");
+        // The other reads find the parent in the snapshot, and it may have changed hands since.
+        if cx.stale_reads {
+            is_owned =
+                is_owned.and(table.has_parent(owner, conversation, cx.dialect.lock(Lock::Share)));
+        }
+        let (entries, lock) = (self.thread.entries(), cx.lock_if_stale());
+        let newest = sql!(
+            "FROM {ledger} WHERE {entries} ORDER BY {ledger.seq} DESC LIMIT 1{lock}",
+            ledger,
+            entries,
+            lock
+        );
+        let query = sql!(
+            "SELECT {is_stale}, {is_owned}, (SELECT {ledger.seq} {newest}), (SELECT {rowless} {newest}), \
+                    (SELECT {ledger.placement} FROM {ledger} WHERE {entries} AND {ledger.seq} = 0 LIMIT 1{lock})",
+            is_stale = cx.flag(newly_restricted(&table)),
+            is_owned = cx.flag(is_owned),
+            rowless = cx.flag(sql!("{ledger.app_row} = ''", ledger)),
+            ledger,
+            newest,
+            entries,
+            lock,
+        );
+        let mut row = cx
+            .row(&query, &[Reader::Int, Reader::Int, Reader::Int, Reader::Int, Reader::Text])
+            .await?;
+        if row.next()? {
+            return Err(Fault::new(Symptom::Restricted, table.name.name.clone()).into());
+        }
+        if !row.next()? {
+            return Ok(None);
+        }
+        let (last_seq, ends_rowless): (Option<_>, Option<_>) = (row.next()?, row.next()?);
+        let floor = match row.next::<Option<String>>()?.map(|text| serde_json::from_str(&text)) {
+            None => None,
+            Some(Ok(Placement::Floor(floor))) => Some(floor),
+            Some(_) => return Err(Error::backend("the ledger's record of a trim cannot be read")),
+        };
+        Ok(Some(Gate {
+            last_seq: last_seq.unwrap_or(0),
+            ends_rowless: ends_rowless == Some(true),
+            floor,
+        }))
+    }
+}
+
+/// Whether row-level security has come to apply since the store read the catalog.
+fn newly_restricted(table: &Table) -> Sql {
+    let parent = table.parent.iter().filter_map(|it| Some((&it.table, &it.live.as_ref()?.around)));
+    let own = Some((&table.name, &table.around)).filter(|_| table.chat.query.is_none());
+    let free = own.into_iter().chain(parent).filter(|(_, around)| !around.is_restricted);
+    let tests = free.filter_map(|(name, _)| table.dialect.is_restricted(name));
+    Sql::join(" OR ", [Sql::truth(false)].into_iter().chain(tests))
+}
