@@ -26,6 +26,7 @@
 //! # fn main() {}
 //! ```
 
+mod app_view;
 mod cases;
 mod fixture;
 mod harness;
@@ -36,6 +37,7 @@ mod report;
 mod runner;
 mod suite;
 
+pub use app_view::{AppRow, compare_with_app};
 pub use fixture::{Fixture, FixtureResult, Profile};
 pub use law::Law;
 pub use limits::{Limits, Part};

@@ -35,6 +35,8 @@ pub struct Limits {
     pub(crate) typed_owners: bool,
     pub(crate) typed_conversations: bool,
     pub(crate) parent_conversations: bool,
+    pub(crate) known_owners: bool,
+    pub(crate) known_conversations: bool,
     pub(crate) owner_bytes: usize,
     pub(crate) conversation_bytes: usize,
     pub(crate) key_bytes: usize,
@@ -74,6 +76,8 @@ impl Limits {
             typed_owners: false,
             typed_conversations: false,
             parent_conversations: false,
+            known_owners: false,
+            known_conversations: false,
             owner_bytes: KEY_BYTES,
             conversation_bytes: KEY_BYTES,
             key_bytes: KEY_BYTES,
@@ -122,6 +126,18 @@ impl Limits {
     /// empty, and is `NotFound` on write.
     pub fn parent_conversations(mut self) -> Self {
         self.parent_conversations = true;
+        self
+    }
+
+    /// A foreign key refuses any owner but those of [`Fixture::owner`](crate::Fixture::owner).
+    pub fn known_owners(mut self) -> Self {
+        self.known_owners = true;
+        self
+    }
+
+    /// The same for conversations, where their rows do not say who owns them.
+    pub fn known_conversations(mut self) -> Self {
+        self.known_conversations = true;
         self
     }
 
@@ -211,6 +227,11 @@ impl Limits {
 
     pub(crate) fn serves(&self, owner: &Owner) -> bool {
         self.serves_kind(owner.kind()) && self.single_owner.as_ref().is_none_or(|one| one == owner)
+    }
+
+    /// Whether a case can make up an owner's id.
+    pub(crate) fn takes_any_owner_id(&self) -> bool {
+        !self.typed_owners && !self.known_owners
     }
 
     pub(crate) fn holds_role(&self, role: &Role) -> bool {

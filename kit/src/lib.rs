@@ -64,10 +64,10 @@ pub mod __private {
     pub use crate::sql::store::{AsSql, Optional};
     pub use crate::sql::table::{
         AppColumn, Chat, Copied, Deleter, Filled, Filler, Format, Leaf, Mapping, OwnedBy,
-        ParentTable, Party, Wire, Writer, app_error, deleter, strings, writer,
+        ParentTable, Party, Wire, Writer, app_error, deleter, writer,
     };
     pub use crate::sql::value::{
-        Bind, Convert, Field, Misfit, Reader, TableName, TimeText, Value, shape, shape_of,
+        Bind, Convert, Field, Misfit, Reader, TableName, Value, shape, shape_of,
     };
     pub use crate::sql::{Database, Options, SqlStore, Within};
     pub use crate::{Feature, OwnerKind, Result};

@@ -63,11 +63,22 @@ pub struct Adopt {
     #[arg(long)]
     pub orm: Orm,
     /// Put a role on a table, such as messages=replies. On PostgreSQL, TABLE can be SCHEMA.TABLE
-    #[arg(long, value_name = "ROLE=TABLE", required = true, num_args = 1.., value_parser = ForRole::assignment)]
+    /// [default: messages, on the table that looks like them]
+    #[arg(long, value_name = "ROLE=TABLE", num_args = 1.., value_parser = ForRole::assignment)]
     pub table: Vec<ForRole>,
     /// The folder to write
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
+    /// The SELECT by which the app shows a conversation, or a file with it. The generated test
+    /// compares it with what the agent reads
+    #[arg(long, value_name = "SQL|FILE", allow_hyphen_values = true)]
+    pub read_query: Option<String>,
+    /// Annotate the models of the Cargo project here, instead of writing new ones [default: .]
+    #[arg(long, value_name = "DIR")]
+    pub models: Option<PathBuf>,
+    /// Write new models, even if the app has some
+    #[arg(long, conflicts_with = "models")]
+    pub no_models: bool,
     #[command(flatten)]
     pub package: Package,
     #[command(flatten, next_help_heading = "Answers and overrides, each repeatable")]

@@ -1,7 +1,7 @@
 //! `cargo storewright`: starts an app, fits a store to an existing schema, and qualifies a database.
 //!
-//! `live` reads a database and `adopt` works out a `design` from it, as `scaffold` does from a
-//! role alone. `render` turns a design into files, and `files` writes them.
+//! `live` reads a database and `project` an app's models. `adopt` works out a `design` from them,
+//! as `scaffold` does from a role alone. `render` turns a design into files, and `files` writes them.
 
 mod adopt;
 mod args;
@@ -9,6 +9,7 @@ mod conform;
 mod design;
 mod files;
 mod live;
+mod project;
 mod render;
 mod scaffold;
 mod shown;
@@ -51,7 +52,7 @@ async fn main() -> ExitCode {
 async fn run(command: Command) -> anyhow::Result<Exit> {
     match command {
         Command::New(args) => scaffold::new(&args),
-        Command::Adopt(args) => adopt::run(&args).await,
+        Command::Adopt(args) => adopt::run(*args).await,
         Command::Model(args) => scaffold::model(&args),
         Command::Conform(args) => conform::run(args).await,
     }

@@ -40,5 +40,5 @@ fn design(stack: &Stack, model: impl FnOnce(Target) -> Model) -> Result<Design> 
     let target = Target { orm: stack.orm, database: stack.database };
     let model = model(target);
     let (plan, builtin) = survey::from_nothing(target.database, vec![model.mapping(target)])?;
-    Ok(Design { target, models: vec![model], plan, builtin })
+    Ok(Design { target, models: vec![model], plan, builtin, suggested: String::new() })
 }

@@ -18,6 +18,22 @@ pub fn err(line: impl Display) {
     let _ = writeln!(io::stderr(), "{}", safe(&line.to_string()));
 }
 
+/// Prints on standard error what the user types after.
+pub fn prompt(text: &str) {
+    let _ = write!(io::stderr(), "{}", safe(text));
+}
+
+/// Prints `lines` with their cells under each other.
+pub fn columns<const N: usize>(lines: impl IntoIterator<Item = [String; N]>, print: fn(String)) {
+    let lines = Vec::from_iter(lines);
+    let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    for line in &lines {
+        let cells = line.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        print(String::from_iter(cells).trim_end().to_owned());
+    }
+}
+
 /// `names` in backticks, between commas.
 pub fn listed<T: Display>(names: impl IntoIterator<Item = T>) -> String {
     names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs, io};
 
-use storewright_roles::{ALL, Column, Index, Mappable, Role, Unique};
+use storewright_roles::{ALL, Column, Index, Mappable, Need, Role, Unique};
 
 const MARKER: &str = "<!-- The rest is generated: see book/tests/book/roles.rs. -->\n";
 const UPDATE: &str = "UPDATE_ROLES";
@@ -28,7 +28,10 @@ fn the_page_of_roles_matches_their_declarations() -> io::Result<()> {
 
 fn section(role: &Role) -> String {
     let columns: String = role.columns.iter().map(row).collect();
-    let keys = role.indexes.iter().filter(|index| index.unique != Unique::No);
+    let keys = role
+        .indexes
+        .iter()
+        .filter(|index| index.unique != Unique::No && role.mappable != Mappable::Shared);
     let key = |index: &Index| format!("\nUnique: ({}).\n", listed(index.columns.iter().copied()));
     format!(
         "\n## `{}`\n\n| Column | Holds | Field | Needed |\n|---|---|---|---|\n{columns}{}",
@@ -45,6 +48,7 @@ fn row(column: &Column) -> String {
     let needed = match (column.is_needed(), column.takes_null()) {
         (true, false) => "yes",
         (true, true) => "yes, as an `Option`",
+        (false, _) if column.need == Need::Declared => "no; only an attribute maps it",
         (false, false) => "no",
         (false, true) => "no; an `Option` if present",
     };

@@ -6,6 +6,7 @@ use storewright::prelude::*;
 
 use super::side::{Side, Store, batch, known, walk};
 use super::step::*;
+use super::view::Thread;
 use super::world::{limit, name};
 
 impl Side<'_> {
@@ -16,7 +17,7 @@ impl Side<'_> {
             RecordCall::AppendMessages(owner, of, ref messages) => {
                 let ((owner, of), new) =
                     (thread(owner, of), batch(messages, |m| world.message(m))?);
-                self.view.appended(&store.append_messages(owner, of, new).await?)
+                self.view.appended((owner, of), &store.append_messages(owner, of, new).await?)
             }
             RecordCall::Messages { owner, of, order, limit: most, resume } => {
                 let (reader, (owner, of)) =
@@ -28,13 +29,13 @@ impl Side<'_> {
                 if page.more || order == Order::OldestFirst {
                     self.cursors.insert(reader, page.cursor);
                 }
-                json!({"page": self.messages(&page.records, &page.unreadable), "more": page.more})
+                json!({"page": self.messages((owner, of), &page.records, &page.unreadable), "more": page.more})
             }
             RecordCall::RecentMessages { owner, of, limit: most, max_bytes } => {
                 let ((owner, of), mut window) = (thread(owner, of), Window::newest(limit(most)?));
                 window.max_bytes = max_bytes;
                 let recent = store.recent_messages(owner, of, window).await?;
-                self.messages(&recent.messages, &recent.unreadable)
+                self.messages((owner, of), &recent.messages, &recent.unreadable)
             }
             RecordCall::TrimMessages { owner, of, keep } => {
                 let (owner, of) = thread(owner, of);
@@ -122,8 +123,17 @@ impl Side<'_> {
         Ok((self.world.caller(owner, approval.aim), *id))
     }
 
-    fn messages(&self, messages: &[Message], unreadable: &[storewright::Unreadable]) -> Value {
+    fn messages(
+        &self,
+        thread: Thread<'_>,
+        messages: &[Message],
+        unreadable: &[storewright::Unreadable],
+    ) -> Value {
         let unreadable = unreadable.iter().map(|row| format!("{row:?}").into());
-        messages.iter().map(|message| self.view.message(message)).chain(unreadable).collect()
+        messages
+            .iter()
+            .map(|message| self.view.message(thread, message))
+            .chain(unreadable)
+            .collect()
     }
 }

@@ -81,7 +81,7 @@ impl<'a> Side<'a> {
         };
         let view = &mut self.view;
         Ok(json!({
-            "messages": view.appended(&written.messages),
+            "messages": view.appended((&lease.owner, &lease.conversation), &written.messages),
             "approvals": Value::from_iter(written.approvals.iter().map(|one| view.requested(one))),
             "outbound": view.enqueued(Direction::Outbound, &lease.owner, &written.outbound),
             "handoffs": view.enqueued(Direction::Inbound, &lease.owner, &written.handoffs),

@@ -8,6 +8,8 @@ use storewright::prelude::*;
 
 use super::world::World;
 
+pub(super) type Thread<'a> = (&'a Owner, &'a ConversationId);
+
 /// What one store has named so far, in the order that it did.
 pub(super) struct View<'a> {
     pub items: Vec<(Direction, Owner, ItemId)>,
@@ -16,8 +18,8 @@ pub(super) struct View<'a> {
     world: &'a World,
     /// The label of each UUID.
     labels: HashMap<String, String>,
-    /// Kept apart, since an app's table may number its rows, and use a number again.
-    messages: HashMap<MessageId, usize>,
+    /// Kept apart, since an app's table may number its rows, in each conversation or again.
+    messages: HashMap<(Owner, ConversationId, MessageId), usize>,
     appended: usize,
 }
 
@@ -70,18 +72,19 @@ impl<'a> View<'a> {
         self.written(answer)
     }
 
-    pub fn appended(&mut self, answers: &[Written<Message>]) -> Value {
+    pub fn appended(&mut self, (owner, of): Thread<'_>, answers: &[Written<Message>]) -> Value {
         for new in answers.iter().filter(|answer| answer.is_new()) {
-            self.messages.insert(new.get().id.clone(), self.appended);
+            self.messages.insert((owner.clone(), of.clone(), new.get().id.clone()), self.appended);
             self.appended += 1;
         }
-        let show = |one: &Written<Message>| json!({ novelty(one): self.message(one.get()) });
+        let show =
+            |one: &Written<Message>| json!({ novelty(one): self.message((owner, of), one.get()) });
         answers.iter().map(show).collect()
     }
 
-    pub fn message(&self, message: &Message) -> Value {
+    pub fn message(&self, (owner, of): Thread<'_>, message: &Message) -> Value {
         let mut shown = self.show(message);
-        if let Some(number) = self.messages.get(&message.id) {
+        if let Some(number) = self.messages.get(&(owner.clone(), of.clone(), message.id.clone())) {
             shown["id"] = format!("message{number}").into();
         }
         shown

@@ -12,6 +12,7 @@ mod report;
 mod scale;
 mod server;
 mod vectors;
+mod windows;
 
 use anyhow::{Context as _, Result};
 use clap::{Parser, ValueEnum};
@@ -47,6 +48,7 @@ enum Part {
     Drain,
     Statements,
     Scale,
+    Windows,
     Growth,
     Memory,
     Others,
@@ -83,6 +85,7 @@ async fn measure(args: &Args, scratch: &Scratch) -> Result<Report> {
             Part::Drain => drain::compare(scratch, args, report).await?,
             Part::Statements => others::statements(scratch, report).await?,
             Part::Scale => scale::reads(scratch, report).await?,
+            Part::Windows => windows::measure(scratch, report).await?,
             Part::Growth => scale::growth(scratch, rounds, report).await?,
             Part::Memory => child::memory(scratch, report).await?,
             Part::Others => others::without_targets(scratch, report).await?,

@@ -30,10 +30,15 @@ pub(super) fn of(orm: Orm, model: &Model<'_>) -> Option<TokenStream> {
         let first = position.first_position.unwrap_or(1);
         members.push(quote!(first_position: #first));
     }
-    let shapes = of_field("content").into_iter().flat_map(|it| &it.shapes).map(|(of, json)| {
-        let of = role(of);
-        quote!((#of, #json))
-    });
+    // Where a row has both, each of its halves is one speaker's.
+    let in_halves = model.holder_of("answer").is_some();
+    let shapes =
+        [("content", "user"), ("answer", "assistant")].into_iter().flat_map(|(column, speaker)| {
+            of_field(column).into_iter().flat_map(|it| &it.shapes).map(move |(of, json)| {
+                let of = if in_halves { option(Some(speaker)) } else { role(of) };
+                quote!((#of, #json))
+            })
+        });
     members.extend(list(quote!(shapes), shapes));
     let copies = model.fields.iter().flat_map(|field| {
         field.attrs.chat.copies.iter().map(|(of, from)| {

@@ -37,13 +37,13 @@ impl Model<'_> {
         let is_internal =
             self.attrs.internal.is_some() || self.attrs.chat.named("internal").is_some();
         let has_writer = self.attrs.chat.write.is_some();
-        if let Some(answer) = answer.filter(|_| {
-            role.or(sender).is_some() || is_internal || has_writer || !shapes.is_empty()
-        }) {
+        if let Some(answer) = answer
+            .filter(|_| role.or(sender).is_some() || is_internal || has_writer || shapes.len() > 1)
+        {
             errors.add(
                 answer.ident,
                 "a row with an `answer` holds a user's words and the assistant's, so its model \
-                 cannot have `role`, `sender`, `shape`, `internal` or `write`",
+                 cannot have `role`, `sender`, `internal`, `write` or a `shape` for each speaker",
             );
         }
         let by_kind = matches!(self.owner, Some(OwnerAttr { source: OwnerSource::Column, .. }));

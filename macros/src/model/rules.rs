@@ -168,12 +168,15 @@ impl Field<'_> {
                 ),
             );
         }
-        if let Some((_, shape)) = attrs.chat.shapes.first().filter(|_| {
-            self.maps.is_none_or(|it| (model.role.name, it.name) != ("messages", "content"))
-        }) {
+        if let Some((_, shape)) = attrs
+            .chat
+            .shapes
+            .first()
+            .filter(|_| model.role.mappable != Mappable::Shared || kind != Some(Kind::Content))
+        {
             errors.add(
                 shape,
-                "`shape` is for a message's `content`, and for no other column; remove it",
+                "`shape` is for a message's `content` or `answer`, and for no other column; remove it",
             );
         }
         if kind.is_some() && !attrs.chat.copies.is_empty() {

@@ -6,7 +6,7 @@ use storewright_roles::{self as roles, Role};
 
 use crate::args::misuse;
 use crate::live::{self, Column, Table};
-use crate::shown::{listed, shell};
+use crate::shown::listed;
 
 #[derive(Args)]
 pub struct Answers {
@@ -38,18 +38,35 @@ pub struct Answers {
     /// The agent reads only rows with this value, as in messages.deleted_at=null
     #[arg(long, value_name = "ROLE.NAME=VALUE", value_parser = ForRole::member)]
     pub visible: Vec<ForRole>,
+    /// The agent reads no row with this value, as in messages.status=draft
+    #[arg(long, value_name = "ROLE.NAME=VALUE", value_parser = ForRole::member)]
+    pub hidden: Vec<ForRole>,
     /// This column hides no row from the agent, and keeps its default
     #[arg(long, value_name = "ROLE.NAME", value_parser = ForRole::member)]
     pub ignore: Vec<ForRole>,
-    /// System and tool rows get this value, by which the app hides them from its users
+    /// System and tool messages get rows too, with this value, by which the app hides them from its users
     #[arg(long, value_name = "ROLE.NAME=VALUE", value_parser = ForRole::member)]
     pub internal: Vec<ForRole>,
-    /// System and tool rows need no mark
+    /// System and tool messages get no rows of the app's, as by default
     #[arg(long, value_name = "ROLE", value_parser = ForRole::alone)]
     pub no_internal: Vec<ForRole>,
-    /// New rows get this value in a column of the app's own: a constant, @now, @uuid or @owner
+    /// New rows get this value in a column of the app's own: a constant, @now, @uuid, @owner or @text
     #[arg(long, value_name = "ROLE.NAME=VALUE", value_parser = ForRole::member)]
     pub fill: Vec<ForRole>,
+    /// New rows take NAME from this column of their conversation's row
+    #[arg(long, value_name = "ROLE.NAME=COLUMN", value_parser = ForRole::member)]
+    pub copy: Vec<ForRole>,
+    /// The JSON around a message's words, which are "{text}" in it. Give it once for all, or once
+    /// after `user:` and once after `assistant:`
+    #[arg(long, value_name = "ROLE=[SPEAKER:]JSON", value_parser = ForRole::assignment)]
+    pub shape: Vec<ForRole>,
+    /// Where rows link to a parent, the current branch ends at the newest row, or at the one in this
+    /// column of the conversation's row. With `none`, every row is history
+    #[arg(long, value_name = "ROLE=newest|none|COLUMN", value_parser = ForRole::assignment)]
+    pub branches: Vec<ForRole>,
+    /// Erasing or trimming a message also deletes the rows of TABLE that refer to it
+    #[arg(long, value_name = "ROLE=TABLE", value_parser = ForRole::assignment)]
+    pub cascade: Vec<ForRole>,
 }
 
 /// A flag's value: a role, and the rest, which only that role's table can make sense of.
@@ -62,12 +79,14 @@ pub struct ForRole {
 impl Answers {
     pub fn all(&self) -> impl Iterator<Item = &ForRole> {
         let columns = [&self.column, &self.add, &self.without, &self.labels, &self.epoch];
-        let rows = [&self.visible, &self.ignore, &self.internal, &self.no_internal, &self.fill];
-        columns
-            .into_iter()
-            .chain(rows)
-            .chain([&self.owner, &self.only_owner, &self.content])
-            .flatten()
+        let others = [&self.fill, &self.owner, &self.only_owner, &self.content];
+        columns.into_iter().chain(others).flatten().chain(self.for_messages())
+    }
+
+    /// Those that no other role takes.
+    pub fn for_messages(&self) -> impl Iterator<Item = &ForRole> {
+        let rows = [&self.visible, &self.hidden, &self.ignore, &self.internal, &self.no_internal];
+        rows.into_iter().chain([&self.copy, &self.shape, &self.branches, &self.cascade]).flatten()
     }
 }
 
@@ -150,9 +169,4 @@ pub fn existing<'t>(table: &'t Table, name: &str) -> Result<&'t Column> {
         misuse!("`{}` has no column `{name}`; it has {known}", live::shown(&table.name));
     };
     Ok(column)
-}
-
-/// A flag as it can be pasted into a shell.
-pub fn flag(name: &str, value: impl AsRef<str>) -> String {
-    format!("--{name} {}", shell(value.as_ref()))
 }

@@ -7,7 +7,7 @@ use storewright_roles::Mappable;
 use super::answers::about;
 use super::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Field, Filler, Format, Job, Literal, Ty};
+use crate::design::{Field, Filler, Format, Job, Literal, Ty, Unit};
 use crate::live::{self, Column};
 use crate::shown::listed;
 
@@ -15,40 +15,67 @@ use crate::shown::listed;
 const REPEATING: [&str; 4] = ["owner", "conversation", "role", "queue"];
 
 impl<'a> Fitting<'a> {
-    pub(super) async fn fill_columns(&mut self, key: &'a Column) -> Result<()> {
+    pub(super) async fn fill_columns(&mut self) -> Result<()> {
         for flag in about(self.role, &self.answers.fill) {
             let (column, value) = flag.column_and_value(self.table)?;
-            let field = self.field_to_fill(column);
-            let filler = self.filler(column, &field, value).await?;
-            self.model.fields.push(Field { job: Job::Filled(filler), ..field });
-            self.choose("fill", format!("`{}` gets {value:?}", column.name()));
+            let filler = self.filler(column, &self.field_to_fill(column), value).await?;
+            self.fill(column, filler, "--fill");
         }
-        let (required, others): (Vec<_>, _) =
-            self.free().into_iter().partition(|it| it.is_required());
-        required.into_iter().for_each(|column| self.ask_for_value(column));
-        let ignored: Vec<_> = about(self.role, &self.answers.ignore).map(|it| &it.rest).collect();
         let mut untouched = Vec::new();
-        for column in others.into_iter().filter(|column| !column.field.primary) {
-            let is_ignored = ignored.iter().any(|name| name.eq_ignore_ascii_case(column.name()));
-            let is_open = self.role.mappable == Mappable::Shared
-                && !(is_ignored || column.field.nullable || column.computed);
-            match self.must_differ_within(column) {
-                _ if is_open && self.may_repeat_owner(column) => {
-                    self.ask_if_it_has_the_owner(column)
-                }
-                Some(with) if is_open && !with.is_empty() => {
-                    self.ask_if_its_default_varies(column, &with)
-                }
-                _ => untouched.push(column.name()),
+        for column in self.free() {
+            if self.table.around.trigger_fills(column.name()) && !column.has_default {
+                self.leave_to_the_database(column);
+                self.choose("default", format!("a trigger fills `{}`", column.name()));
+            } else if self.role.mappable == Mappable::Shared
+                && self.follows_the_apps_rows(column)?
+            {
+            } else if column.is_required() {
+                self.ask_for_value(column);
+            } else if !column.field.primary {
+                untouched.push(column.name());
             }
         }
         if !untouched.is_empty() {
             self.choose("untouched", listed(untouched));
         }
-        if !self.has_field(key) {
-            self.model.fields.push(key.field.clone());
-        }
         Ok(())
+    }
+
+    pub(super) fn fill(&mut self, column: &Column, filler: Filler, why: &str) {
+        let mut field = self.field_to_fill(column);
+        if matches!(filler, Filler::NowAs(_)) {
+            field.ty = Ty::Text;
+        }
+        self.choose("fill", format!("`{}` gets {filler}, by {why}", column.name()));
+        self.model.fields.push(Field { job: Job::Filled(filler), ..field });
+    }
+
+    pub(super) fn leave_to_the_database(&mut self, column: &Column) {
+        self.model
+            .fields
+            .push(Field { job: Job::Named { defaulted: true }, ..column.field.clone() });
+    }
+
+    /// The present, in the form of the times that `column` has.
+    pub(super) fn now(&self, column: &Column) -> Option<Filler> {
+        if let Some(example) = column.time_form(self.live.target) {
+            let rest = example[19..].trim_start_matches('.');
+            let suffix = rest.trim_start_matches('0');
+            let digits = rest.len() - suffix.len();
+            let fraction = if digits == 0 { String::new() } else { format!("%.{digits}f") };
+            let is_utc = suffix.chars().all(|c| "Z+:0".contains(c));
+            return Some(Filler::NowAs(format!(
+                "%F{}%T{fraction}{}",
+                &example[10..11],
+                if is_utc { suffix } else { "Z" }
+            )));
+        }
+        let in_rows = column.samples.first().and_then(|it| Unit::of(it.parse().ok()?));
+        let of_the_table = self.model.fields.iter().find_map(|field| match field.format() {
+            Format::Epoch(unit) => Some(*unit),
+            _ => None,
+        });
+        Filler::parse("@now", &self.field_to_fill(column), in_rows.or(of_the_table)).ok()
     }
 
     /// Where `--epoch` says that one of SQLite's date columns holds integers, so do the others.
@@ -64,10 +91,12 @@ impl<'a> Fitting<'a> {
     }
 
     /// The other columns of a unique index by which a constant in `column` would refuse new rows.
-    fn must_differ_within(&self, column: &Column) -> Option<Vec<&'a str>> {
+    pub(super) fn must_differ_within(&self, column: &Column) -> Option<Vec<&'a str>> {
         let repeats = |field: &Field| match &field.job {
             Job::Holds(held, _) => REPEATING.contains(&held.name),
-            Job::Filled(filler) => !filler.is_fresh() && !matches!(filler, Filler::Now(_)),
+            Job::Filled(filler) => {
+                !filler.is_fresh() && !matches!(filler, Filler::Now(_) | Filler::NowAs(_))
+            }
             Job::Named { .. } => !field.primary,
         };
         let repeats = |name: &&str| {
@@ -81,10 +110,6 @@ impl<'a> Fitting<'a> {
         if self.has_field(column) {
             misuse!("`{table}.{name}` is named for two jobs");
         }
-        let unit = self.model.fields.iter().find_map(|field| match field.format() {
-            Format::Epoch(unit) => Some(*unit),
-            _ => None,
-        });
         let is_json = serde_json::from_str::<IgnoredAny>(value).is_ok();
         let filler = match (value, column.id_form()) {
             _ if column.checked_json && !is_json => {
@@ -93,7 +118,8 @@ impl<'a> Fitting<'a> {
             ("@owner", _) if self.holds_owner(column) => Ok(Filler::Owner),
             ("@owner", _) => Err("its type is neither text nor that of the owner's id".to_owned()),
             ("@uuid", Some(form)) => Ok(Filler::Id(form)),
-            _ => Filler::parse(value, field, unit),
+            ("@now", _) => self.now(column).ok_or("it holds no time of a known unit".to_owned()),
+            _ => Filler::parse(value, field, None),
         };
         let filler = match filler {
             Ok(filler) => filler,
@@ -102,7 +128,7 @@ impl<'a> Fitting<'a> {
         match (self.must_differ_within(column), &filler) {
             (None, _) | (_, Filler::Literal(Literal::Null)) => {}
             _ if filler.is_fresh() => {}
-            (Some(with), Filler::Now(_)) if !with.is_empty() => {}
+            (Some(with), Filler::Now(_) | Filler::NowAs(_)) if !with.is_empty() => {}
             (Some(with), _) => {
                 misuse!(
                     "`{table}.{name}` is {}, so one value cannot fill every row",
@@ -128,47 +154,15 @@ impl<'a> Fitting<'a> {
     }
 
     /// Whether `column` is named for the kind of owner that the rows have by other means.
-    fn may_repeat_owner(&self, column: &Column) -> bool {
+    pub(super) fn may_repeat_owner(&self, column: &Column) -> bool {
         let is_same_kind = words::owner_kind(column.name())
             .is_some_and(|kind| self.model.owner_kind() == Some(kind));
-        is_same_kind && self.model.parent().is_some() && self.holds_owner(column)
+        is_same_kind && self.holds_owner(column)
     }
 
-    /// Its default would give every tenant's rows to one, or read a session that the store lacks.
-    fn ask_if_it_has_the_owner(&mut self, column: &Column) {
-        let (table, name) = (self.name(), column.name());
-        let answers = [
-            self.answer("fill", format!("{name}=@owner"), "yes"),
-            self.answer("ignore", name, "no: they get its default"),
-        ];
-        self.ask(format!("Do new rows get their owner's id in `{table}.{name}`?"), answers);
-    }
-
-    fn ask_if_its_default_varies(&mut self, column: &Column, with: &[&str]) {
-        let (table, name) = (self.name(), column.name());
-        let answers = [self.answer("ignore", name, "yes")];
-        let answers = Vec::from_iter(answers.into_iter().chain(self.as_position(column, with)));
-        let text = format!(
-            "Does the default of `{table}.{name}` differ from row to row? It is {}.",
-            unique(with)
-        );
-        self.ask(text, answers);
-    }
-
-    /// The answer for a column that may number the rows of a conversation.
-    fn as_position(&self, column: &Column, with: &[&str]) -> Option<(String, String)> {
-        let fits =
-            self.role.mappable == Mappable::Shared && column.field.ty.is_int() && !with.is_empty();
-        let meaning =
-            "it rises with time in a conversation, and the store may number on, with gaps";
-        fits.then(|| self.answer("column", format!("seq={}", column.name()), meaning))
-    }
-
-    fn ask_for_value(&mut self, column: &Column) {
+    pub(super) fn ask_for_value(&mut self, column: &Column) {
         let (table, name, field) = (self.name(), column.name(), &column.field);
         let question = format!("What do new rows get in `{table}.{name}`?");
-        let taken =
-            self.answer("column", format!("COLUMN={name}"), "it is one of the role's columns");
         let takes_ids = column.id_form().is_some() || Filler::parse("@uuid", field, None).is_ok();
         let with =
             self.must_differ_within(column).filter(|with| with.is_empty() || !field.ty.is_time());
@@ -177,8 +171,9 @@ impl<'a> Fitting<'a> {
                 "{question} It is required and {}. If no answer fits, give it a default.",
                 unique(with)
             );
-            let answers = Vec::from_iter(self.as_position(column, with).into_iter().chain([taken]));
-            return self.ask(text, answers);
+            let taken =
+                self.answer("column", format!("COLUMN={name}"), "it is one of the role's columns");
+            return self.ask(text, [taken]);
         }
         let (value, meaning) = match (&field.ty, &field.allowed) {
             _ if with.is_some() => ("@uuid", "a new random id".to_owned()),
@@ -189,14 +184,35 @@ impl<'a> Fitting<'a> {
             (Ty::Json | Ty::Jsonb, _) => ("JSON", "such as [] or {}".to_owned()),
             _ => ("VALUE", "a constant, in a function that you can change".to_owned()),
         };
-        let answers = [self.answer("fill", format!("{name}={value}"), &meaning), taken];
-        self.ask(format!("{question} It is required, and has no default."), answers);
+        let usual = commonest(&column.samples).or(field.allowed.iter().flatten().next());
+        let usual = usual.filter(|it| {
+            value == "VALUE" && words::is_label(it) && Filler::parse(it, field, None).is_ok()
+        });
+        let mut answers = Vec::from_iter(
+            usual.map(|it| self.answer("fill", format!("{name}={it}"), "its commonest value")),
+        );
+        let why = if field.nullable {
+            "The app always fills it."
+        } else {
+            "It is required, and has no default."
+        };
+        answers.extend(field.nullable.then(|| self.answer("ignore", name, "NULL")));
+        answers.push(self.answer("fill", format!("{name}={value}"), &meaning));
+        answers.extend(self.above.as_ref().map(|_| {
+            self.answer("copy", format!("{name}=COLUMN"), "a value of the conversation's row")
+        }));
+        self.ask(format!("{question} {why}"), answers);
     }
 }
 
-fn unique(with: &[&str]) -> String {
+pub(super) fn unique(with: &[&str]) -> String {
     match with {
         [] => "unique".to_owned(),
         _ => format!("unique together with {}", listed(with)),
     }
+}
+
+/// The value that comes most often, or the first of those.
+pub(super) fn commonest<T: PartialEq>(values: &[T]) -> Option<&T> {
+    values.iter().rev().max_by_key(|value| values.iter().filter(|other| other == value).count())
 }

@@ -12,7 +12,7 @@ use crate::design::{Field, Format, Literal, Ty, Unit};
 use crate::live::Column;
 use crate::shown::listed;
 
-type Labels = Vec<(&'static str, Literal)>;
+pub(super) type Labels = Vec<(&'static str, Literal)>;
 
 impl Fitting<'_> {
     /// How `column` holds `spec`, with a clause that says so.
@@ -24,6 +24,7 @@ impl Fitting<'_> {
     ) -> Result<(Format, String)> {
         let format = match spec.kind {
             Kind::Time if field.ty.is_int() => self.unit(spec, column)?.map(Format::Epoch),
+            Kind::Time if field.ty == Ty::Text => self.time_form(column).map(Format::Like),
             Kind::Content if field.ty == Ty::Text => {
                 let (format, form) = match self.holds_json(column)? {
                     true => (Format::Json, "JSON"),
@@ -38,6 +39,7 @@ impl Fitting<'_> {
         };
         let detail = match &format {
             Some(Format::Epoch(unit)) => format!("; {} since 1970 (--epoch)", unit.name),
+            Some(Format::Like(example)) => format!("; text like `{example}`"),
             Some(Format::Labels(labels)) => {
                 let pairs = labels.iter().map(|(name, value)| format!("{name} is {value}"));
                 format!("; {} (--labels)", pairs.collect::<Vec<_>>().join(", "))
@@ -73,7 +75,7 @@ impl Fitting<'_> {
         }
         for flag in about(self.role, &self.answers.labels) {
             let spec = flag.role_column()?.0;
-            if spec.kind.labels().is_empty() {
+            if spec.kind.labels().is_empty() && spec.name != "sender" {
                 misuse!("--labels is for a column of names, and `{}` is not", spec.name);
             }
         }
@@ -106,11 +108,11 @@ impl Fitting<'_> {
         Ok(first)
     }
 
-    fn holds_json(&self, column: &Column) -> Result<bool> {
+    pub(super) fn holds_json(&self, column: &Column) -> Result<bool> {
         // A sample is only the start of a value.
         let is_json = |text: &String| match serde_json::from_str::<IgnoredAny>(text) {
             Ok(_) => true,
-            Err(error) => error.is_eof() && text.len() > 1_000,
+            Err(error) => error.is_eof() && text.len() > 4_000,
         };
         let samples = &column.samples;
         let structured = samples.iter().any(|text| text.starts_with(['"', '[', '{']));
@@ -135,6 +137,10 @@ impl Fitting<'_> {
             Some(given) => self.given_labels(spec, given, field)?,
             None => guessed_labels(spec, field, &values),
         };
+        let speaks = matches!(spec.kind, Kind::Speaker(_));
+        if speaks && given.is_none() {
+            self.complete_speakers(column, &values, &mut labels);
+        }
         let has = |name: &str| labels.iter().any(|(known, _)| *known == name);
         let holds_names = matches!(field.ty, Ty::Text | Ty::Enum { .. });
         let can_hold = |name: &str| {
@@ -142,7 +148,6 @@ impl Fitting<'_> {
                 || (holds_names
                     && field.allowed.as_ref().is_none_or(|all| all.iter().any(|it| it == name)))
         };
-        let speaks = matches!(spec.kind, Kind::Speaker(_));
         let needed = if speaks { &["user", "assistant"] } else { spec.kind.labels() };
         // A value that means nothing yet may be the app's word for a name that has no value.
         let strange =
@@ -152,7 +157,7 @@ impl Fitting<'_> {
             && ((strange && !is_complete)
                 || (speaks && leaves_speakers_open(column, &values, &labels)));
         if unsure || !needed.iter().all(|name| can_hold(name)) {
-            self.ask_for_labels(spec, column, needed, &values);
+            self.ask_for_labels(spec, column, needed, (&values, &labels));
         }
         labels.retain(|(name, value)| *value != Literal::Text((*name).to_owned()));
         Ok(labels)
@@ -195,17 +200,31 @@ impl Fitting<'_> {
         spec: &roles::Column,
         column: &Column,
         needed: &[&str],
-        values: &[String],
+        (values, guessed): (&[String], &Labels),
     ) {
+        let mut rest =
+            values.iter().filter(|value| guessed.iter().all(|(_, it)| it.plain() != **value));
+        let pair = |name: &&str| {
+            let known = guessed.iter().find(|(known, _)| known == name).map(|(_, it)| it.plain());
+            format!(
+                "{name}:{}",
+                known.or_else(|| rest.next().cloned()).as_deref().unwrap_or("VALUE")
+            )
+        };
+        let likeliest = Vec::from_iter(needed.iter().map(pair)).join(",");
         let pairs = needed.iter().map(|name| format!("{name}:VALUE")).collect::<Vec<_>>().join(",");
         let others = spec.kind.labels().iter().filter(|name| !needed.contains(name));
         let more = Some(listed(others)).filter(|others| !others.is_empty());
         let more =
             more.map(|others| format!("also {others}, if they have one")).unwrap_or_default();
-        let mut answers = vec![self.answer("labels", format!("{}={pairs}", spec.name), &more)];
+        let guess = (likeliest != pairs)
+            .then(|| self.answer("labels", format!("{}={likeliest}", spec.name), "a guess"));
+        let mut answers = Vec::from_iter(guess);
+        answers.push(self.answer("labels", format!("{}={pairs}", spec.name), &more));
         answers.push(self.answer("column", format!("{}=NAME", spec.name), "it is another column"));
         answers.extend(
-            (!spec.is_needed()).then(|| self.answer("without", spec.name, "leave it alone")),
+            (!spec.is_needed() && spec.name != "role")
+                .then(|| self.answer("without", spec.name, "leave it alone")),
         );
         let seen = match values.len() {
             1..=12 => format!(" It has {}.", listed(values)),
@@ -232,7 +251,11 @@ fn leaves_speakers_open(column: &Column, values: &[String], labels: &Labels) -> 
     })
 }
 
-fn guessed_labels(spec: &'static roles::Column, field: &Field, values: &[String]) -> Labels {
+pub(super) fn guessed_labels(
+    spec: &'static roles::Column,
+    field: &Field,
+    values: &[String],
+) -> Labels {
     let names = spec.kind.labels().iter().copied();
     if !matches!(field.ty, Ty::Text | Ty::Enum { .. }) {
         let speaker = words::speaker_if_true(&field.column);

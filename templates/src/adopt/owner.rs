@@ -1,21 +1,18 @@
-//! Who owns a row. A wrong answer shows one tenant another's data, so any doubt is a question.
+//! Who owns a row. A wrong answer shows one tenant another's data, so a real doubt is a question.
+
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use storewright::{Owner, OwnerKind};
 use storewright_roles::{Kind, Mappable};
 
-use super::answers::{existing, flag, single, value_for};
-use super::{Fitting, words};
+use super::answers::{existing, single, value_for};
+use super::chat::Above;
+use super::{Answer, Fitting, words};
 use crate::args::misuse;
-use crate::design::{Ownership, Parent, Ty};
-use crate::live::{self, Column, Table};
+use crate::design::{Ownership, Ty};
+use crate::live::{self, Column};
 use crate::shown::listed;
-
-/// The table whose rows are the conversations, and its column that they are known by.
-struct Above {
-    table: Table,
-    key: String,
-}
 
 /// The kind of owner whose ids `column` seems to have, by its foreign key or its name.
 pub(super) fn kind_of(column: &Column) -> Option<OwnerKind> {
@@ -25,14 +22,28 @@ pub(super) fn kind_of(column: &Column) -> Option<OwnerKind> {
 
 fn may_own(column: &Column) -> bool {
     let named = kind_of(column).is_some() || words::is_owner(column.name());
-    named && column.field.ty.holds(Kind::Owner)
+    named && column.field.ty.holds(Kind::Owner) && !column.is_unused()
 }
 
 /// An author or an assignee refers to a user too, without owning anything, and one agent
 /// usually serves every tenant.
 fn surely_owns(column: &Column) -> Option<OwnerKind> {
     let named = words::owner_kind(column.name()).is_some() || words::is_owner(column.name());
-    kind_of(column).filter(|kind| named && !column.field.nullable && *kind != OwnerKind::Agent)
+    let is_filled = !column.field.nullable
+        || (!column.cells.is_empty() && column.cells.iter().all(Option::is_some));
+    let kind = kind_of(column).or(words::is_owner(column.name()).then_some(OwnerKind::User));
+    kind.filter(|kind| named && is_filled && *kind != OwnerKind::Agent)
+}
+
+/// The one of `columns` that surely owns. A user comes before the tenant that the user is in, which
+/// keeps two users of one tenant apart.
+fn likeliest<'c>(columns: &[&'c Column]) -> Option<(OwnerKind, &'c Column)> {
+    let rank = |(kind, column): &(OwnerKind, &Column)| {
+        (*kind != OwnerKind::User, !words::says_owner(column.name()))
+    };
+    let mut sure = Vec::from_iter(columns.iter().filter_map(|it| Some((surely_owns(it)?, *it))));
+    sure.sort_by_key(rank);
+    sure.first().copied().filter(|first| sure.get(1).is_none_or(|next| rank(next) != rank(first)))
 }
 
 impl<'a> Fitting<'a> {
@@ -62,12 +73,12 @@ impl<'a> Fitting<'a> {
                 let column = existing(self.table, name)?;
                 match kind_of(column) {
                     Some(kind) => return self.own_by_column(Some(kind), column, "--column"),
-                    None => self.ask_for_owner(&[column], None),
+                    None => self.ask_for_owner(&[column]),
                 }
                 Ok(())
             }
             (None, None, None, Some(name)) => self.add(spec, name),
-            (None, None, None, None) => self.infer_owner().await,
+            (None, None, None, None) => self.infer_owner(),
             _ => misuse!(
                 "say who owns `{}` with one of --owner, --only-owner, --column and --add",
                 role.name
@@ -75,30 +86,40 @@ impl<'a> Fitting<'a> {
         }
     }
 
-    async fn infer_owner(&mut self) -> Result<()> {
+    fn infer_owner(&mut self) -> Result<()> {
         let here: Vec<_> = self.free().into_iter().filter(|column| may_own(column)).collect();
         let is_whole = |column: &&&Column| {
             column.name() == "owner"
-                && self.is_migrated()
+                && (self.is_migrated() || !column.samples.is_empty())
                 && column.samples.iter().all(|text| text.parse::<Owner>().is_ok())
         };
         if let Some(column) = here.iter().find(is_whole) {
             return self.own_by_column(None, column, "its name");
         }
-        let above = self.above().await?;
-        let there: Vec<_> = above.iter().flat_map(Above::owners).collect();
-        match (&here[..], &there[..], &above) {
-            ([column], [], _) if surely_owns(column).is_some() && !self.may_be_author(column) => {
-                return self.own_by_column(surely_owns(column), column, "its name");
+        if let Some(above) = self.above.clone() {
+            let there = above.owners();
+            // What the app repeats in every message is what it keeps its tenants apart by.
+            let is_repeated = |theirs: &&Column| {
+                here.iter().any(|own| {
+                    own.name() == theirs.name() && above.repeats(own, theirs, 0..self.table.rows())
+                })
+            };
+            let repeated = Vec::from_iter(there.iter().copied().filter(is_repeated));
+            let lone = || match there[..] {
+                [only] if only.cells.is_empty() => words::owner_kind(only.name())
+                    .filter(|it| *it != OwnerKind::Agent)
+                    .zip(Some(only)),
+                _ => None,
+            };
+            if let Some((kind, column)) = likeliest(&repeated).or(likeliest(&there)).or_else(lone) {
+                return self.own_by_parent(kind, column, "its name");
             }
-            ([], [column], Some(above)) => {
-                if let Some(kind) = surely_owns(column) {
-                    return self.own_by_parent(kind, above, column, "its name");
-                }
-            }
-            _ => {}
         }
-        self.ask_for_owner(&here, above.as_ref());
+        let is_open = self.above.as_ref().is_some_and(|above| !above.owners().is_empty());
+        match likeliest(&here).filter(|(_, column)| !is_open && !self.may_be_author(column)) {
+            Some((kind, column)) => return self.own_by_column(Some(kind), column, "its name"),
+            None => self.ask_for_owner(&here),
+        }
         Ok(())
     }
 
@@ -108,21 +129,6 @@ impl<'a> Fitting<'a> {
         self.role.mappable == Mappable::Shared
             && kind_of(column) == Some(OwnerKind::User)
             && conversation.is_some_and(|field| words::is_shared(&field.column))
-    }
-
-    /// The table that the conversation's foreign key leads to.
-    async fn above(&self) -> Result<Option<Above>> {
-        let conversation =
-            self.model.holder("conversation").filter(|_| self.role.mappable == Mappable::Shared);
-        let reference =
-            conversation.and_then(|field| self.table.column(&field.column)?.reference.as_ref());
-        let Some(reference) = reference.filter(|it| it.table != self.table.name) else {
-            return Ok(None);
-        };
-        Ok(Some(Above {
-            table: self.live.table(&reference.table).await?,
-            key: reference.key.clone(),
-        }))
     }
 
     async fn given_owner(&mut self, given: &str) -> Result<()> {
@@ -146,20 +152,20 @@ impl<'a> Fitting<'a> {
                 self.role.name
             );
         };
-        let above = match self.above().await?.filter(|above| above.table.name == parent) {
-            Some(above) => above,
-            None => {
-                let table = self.live.table(&parent).await?;
-                let [key] = &table.primary_key[..] else {
-                    misuse!(
-                        "`{}` needs a primary key of one column to be a parent",
-                        live::shown(&parent)
-                    );
-                };
-                Above { key: key.clone(), table }
-            }
-        };
-        self.own_by_parent(kind, &above, existing(&above.table, name)?, "--owner")
+        if self.above.as_ref().is_none_or(|above| above.table.name != parent) {
+            let table = self.live.table(&parent).await?;
+            let [key] = &table.primary_key[..] else {
+                misuse!(
+                    "`{}` needs a primary key of one column to be a parent",
+                    live::shown(&parent)
+                );
+            };
+            self.above = Some(Rc::new(self.read_above(&table, key).await?));
+        }
+        let above = self.above.clone();
+        above.map_or(Ok(()), |above| {
+            self.own_by_parent(kind, existing(&above.table, name)?, "--owner")
+        })
     }
 
     fn own_by_column(
@@ -174,19 +180,19 @@ impl<'a> Fitting<'a> {
         self.model.owner = kind.map_or(Ownership::Whole, Ownership::Kind);
         let holds = kind.map_or("`kind:id`".to_owned(), |kind| format!("ids of kind `{kind}`"));
         let spec = self.role.column("owner");
-        spec.map_or(Ok(()), |spec| self.take(spec, column, &format!("{why}; {holds}")))
+        spec.map_or(Ok(()), |spec| self.take(spec, column, &format!("{why}; {holds}")))?;
+        let (Some(kind), Some(above)) = (kind, self.above.clone()) else { return Ok(()) };
+        let agrees = |theirs: &&Column| above.repeats(column, theirs, 0..self.table.rows());
+        let named =
+            above.table.column(column.name()).filter(|it| it.field.ty.is_like(&column.field.ty));
+        let alike = above.owners().into_iter().filter(|it| kind_of(it) == Some(kind)).find(agrees);
+        named.or(alike).map_or(Ok(()), |theirs| self.own_by_parent(kind, theirs, "its values"))
     }
 
-    fn own_by_parent(
-        &mut self,
-        kind: OwnerKind,
-        above: &Above,
-        column: &Column,
-        why: &str,
-    ) -> Result<()> {
-        let (parent, name) = (live::shown(&above.table.name), column.name());
-        let (key, owner) =
-            (existing(&above.table, &above.key)?.field.clone(), column.field.clone());
+    fn own_by_parent(&mut self, kind: OwnerKind, column: &Column, why: &str) -> Result<()> {
+        let Some(above) = self.above.clone() else { return Ok(()) };
+        let (parent, name, owner) =
+            (live::shown(&above.table.name), column.name(), column.field.clone());
         // Diesel has no model of the parent, so there the column's SQL type alone gives the id's.
         let target = self.live.target;
         let readable = match owner.ty {
@@ -196,42 +202,64 @@ impl<'a> Fitting<'a> {
         };
         ensure!(readable, "the store cannot take an owner's id from the type of `{parent}.{name}`");
         ensure!(
-            key.column != owner.column,
+            above.key != owner.column,
             "`{parent}.{name}` is the conversation itself, so it cannot also say whose that is",
         );
         self.choose("owner", format!("`{parent}.{name}`, by {why}; ids of kind `{kind}`"));
-        let table = above.table.name.clone();
-        self.model.owner = Ownership::Parent(Box::new(Parent { kind, table, key, owner }));
-        Ok(())
+        self.model.owner = Ownership::Parent(kind);
+        self.parent_field(name)?;
+        if let Some(parent) = &mut self.model.parent {
+            parent.owner = parent.others.pop();
+        }
+        // With no foreign key a message can outlive its conversation, and only this still finds it.
+        let is_tied = self
+            .model
+            .holder("conversation")
+            .and_then(|it| self.table.column(&it.column))
+            .is_some_and(|it| it.reference.is_some());
+        let repeats = |own: &&Column| {
+            own.name() == name
+                && !own.field.nullable
+                && !self.may_be_author(own)
+                && above.repeats(own, column, 0..self.table.rows())
+        };
+        match self.free().into_iter().find(repeats).zip(self.role.column("owner")) {
+            Some((own, spec)) if !is_tied => {
+                self.take(spec, own, "its name; each row repeats the owner")
+            }
+            _ => Ok(()),
+        }
     }
 
-    fn ask_for_owner(&mut self, here: &[&'a Column], above: Option<&Above>) {
+    fn ask_for_owner(&mut self, here: &[&'a Column]) {
         self.reserved.extend(here.iter().map(|column| column.name()));
-        let role = self.role.name;
         let option = |prefix: &str, column: &Column, meaning: &str| {
             let kind = kind_of(column).map_or("KIND", OwnerKind::as_str);
-            (flag("owner", format!("{role}={kind}:{prefix}{}", column.name())), meaning.to_owned())
+            self.assignment("owner", format!("{kind}:{prefix}{}", column.name()), meaning)
         };
-        let mut answers: Vec<_> =
-            here.iter().map(|column| option("", column, "each row says")).collect();
-        if let Some(above) = above {
+        let mut answers = Vec::<Answer>::new();
+        if let Some(above) = &self.above {
             let prefix = format!("{}.", live::shown(&above.table.name));
             answers.extend(
-                above.owners().map(|column| option(&prefix, column, "its conversation says")),
+                above.owners().iter().map(|it| option(&prefix, it, "its conversation says")),
             );
         }
-        answers
-            .push((flag("owner", format!("{role}=KIND:NAME")), "another column says".to_owned()));
-        if self.role.mappable == Mappable::Shared {
-            let meaning = "the table of conversations says".to_owned();
-            answers.push((flag("owner", format!("{role}=KIND:PARENT.NAME")), meaning));
-        } else {
-            answers.push(self.answer("add", "owner", "a new column says"));
+        answers.extend(here.iter().map(|column| option("", column, "each row says")));
+        if answers.is_empty() {
+            answers.push(self.assignment(
+                "only-owner",
+                "agent:main",
+                "there is one tenant, of this id",
+            ));
         }
-        answers.push((
-            flag("only-owner", format!("{role}=KIND:ID")),
-            "there is one tenant".to_owned(),
-        ));
+        answers.push(self.assignment("owner", "KIND:NAME", "another column says"));
+        answers.push(match self.role.mappable {
+            Mappable::Shared => {
+                self.assignment("owner", "KIND:PARENT.NAME", "the table of conversations says")
+            }
+            _ => self.answer("add", "owner", "a new column says"),
+        });
+        answers.push(self.assignment("only-owner", "KIND:ID", "there is one tenant"));
         self.ask(
             format!("Who owns a row of `{}`? KIND is one of {}.", self.name(), kinds()),
             answers,
@@ -240,8 +268,12 @@ impl<'a> Fitting<'a> {
 }
 
 impl Above {
-    fn owners(&self) -> impl Iterator<Item = &Column> {
-        self.table.columns.iter().filter(|column| may_own(column) && !column.field.primary)
+    fn owners(&self) -> Vec<&Column> {
+        self.table
+            .columns
+            .iter()
+            .filter(|column| may_own(column) && column.name() != self.key)
+            .collect()
     }
 }
 

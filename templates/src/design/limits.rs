@@ -3,7 +3,7 @@
 use heck::ToUpperCamelCase;
 use storewright::limits::{FAILURE_BYTES, KEY_BYTES, VALUE_BYTES};
 use storewright::sql::Database;
-use storewright_roles::{Kind, Need};
+use storewright_roles::{Kind, Mappable, Need};
 
 use super::{Field, Format, Model, Ownership, Target, Ty};
 
@@ -39,7 +39,8 @@ impl Model {
         widths.sort_unstable();
         widths.dedup_by_key(|(call, _)| *call);
         calls.extend(widths.iter().map(|(call, width)| format!("{call}({width})")));
-        if self.holder("overflow").is_none() {
+        let has_ledger = self.role.mappable == Mappable::Shared && !self.chat.refuses_overflow;
+        if self.holder("overflow").is_none() && !has_ledger {
             calls.extend(self.value_limits(target));
         }
         let is_lossy = |field: &Field| {
@@ -71,7 +72,7 @@ impl Model {
         }
         if let Some(owner) = self.owner_field() {
             // A parent's column has no `with` module to make a UUID of it.
-            let disguised = self.parent().is_some() && owner.ty.is_disguised_uuid(target);
+            let disguised = self.holder("owner").is_none() && owner.ty.is_disguised_uuid(target);
             let prefix = if self.owner_kind().is_none() { "installation:".len() } else { 0 };
             let width = owner.width.map(|width| width.saturating_sub(prefix));
             match width.filter(|width| *width < KEY_BYTES) {
@@ -80,8 +81,16 @@ impl Model {
                 None => {}
             }
         }
-        if self.holder("conversation").is_some_and(Field::is_typed) {
+        let has_owning_parent = matches!(self.owner, Ownership::Parent(_));
+        if self.referring.contains(&"owner") && !self.owner_field().is_some_and(Field::is_typed) {
+            calls.push("known_owners()".to_owned());
+        }
+        if self.conversation_field().is_some_and(Field::is_typed) {
             calls.push("typed_conversations()".to_owned());
+        } else if (self.parent.is_some() || self.referring.contains(&"conversation"))
+            && !has_owning_parent
+        {
+            calls.push("known_conversations()".to_owned());
         }
         let is_global =
             |id: &Field| id.primary && id.held().is_some_and(|held| held.kind == Kind::Key);
@@ -90,7 +99,7 @@ impl Model {
         {
             calls.push("global_keys()".to_owned());
         }
-        calls.extend(self.parent().map(|_| "parent_conversations()".to_owned()));
+        calls.extend(has_owning_parent.then(|| "parent_conversations()".to_owned()));
         calls
     }
 
@@ -104,7 +113,8 @@ impl Model {
             let is_content = value.held().is_some_and(|held| held.kind == Kind::Content);
             let prose =
                 is_content && value.ty == Ty::Text && !matches!(value.format(), Format::Json);
-            let width = value.width.filter(|width| *width < VALUE_BYTES);
+            let prose = prose || matches!(value.format(), Format::Shapes(_));
+            let width = value.max_chars.or(value.width).filter(|width| *width < VALUE_BYTES);
             calls.extend(width.map(|width| format!("value_bytes({width})")));
             let flags = [
                 ("text_only()", prose),
@@ -126,8 +136,10 @@ impl Model {
         if optional && self.holder("metadata").is_none() {
             calls.push("no_metadata()".to_owned());
         }
-        if let Some(names) = is(|kind| matches!(kind, Kind::Speaker(_))).and_then(Field::only_names)
-        {
+        // A role that has no rows is the ledger's.
+        let speaker =
+            is(|kind| matches!(kind, Kind::Speaker(_))).filter(|_| self.internal.is_some());
+        if let Some(names) = speaker.and_then(Field::only_names) {
             let roles = names.iter().map(|name| format!("Role::{}", name.to_upper_camel_case()));
             calls.push(format!("roles([{}])", roles.collect::<Vec<_>>().join(", ")));
         }
@@ -158,6 +170,12 @@ impl Field {
         self.held().filter(|held| held.kind == Kind::Time)?;
         Some(match self.format() {
             Format::Epoch(unit) => unit.nanos / 1_000,
+            Format::Like(example) => {
+                let fraction = example.split_once('.').map_or("", |(_, fraction)| fraction);
+                10_u32.pow(
+                    6 - fraction.chars().take(6).take_while(char::is_ascii_digit).count() as u32,
+                )
+            }
             // The store reads SQLite's text times to the millisecond.
             _ if target.database == Database::Sqlite => 1_000,
             _ => 10_u32.pow(6_u32.saturating_sub(self.digits)),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use storewright::__private::{self as kit, AppColumn, Bind, Mapping, OwnedBy, Value};
+use storewright::OwnerKind;
 use storewright::sql::survey;
 use storewright_roles::Shape;
 
@@ -13,26 +14,45 @@ impl Model {
     pub fn mapping(&self, target: Target) -> Mapping {
         let owner = match &self.owner {
             Ownership::Whole => OwnedBy::Column,
-            Ownership::Kind(kind) => OwnedBy::Kind(*kind),
             // Which id it is changes nothing in the schema.
             Ownership::Only(owner) => OwnedBy::Only(owner.kind(), "id"),
-            Ownership::Parent(parent) => OwnedBy::Parent(parent.kind),
+            _ if self.holder("recipient").is_some() => OwnedBy::Pair(OwnerKind::User),
+            Ownership::Parent(kind) if self.holder("owner").is_none() => OwnedBy::Parent(*kind),
+            Ownership::Kind(kind) | Ownership::Parent(kind) => OwnedBy::Kind(*kind),
         };
-        let empty = Mapping::new(self.role.name, self.table.clone(), owner);
-        self.fields.iter().fold(empty, |mapping, field| {
-            let column = field.described(target);
-            let visible = self.visible.iter().find(|(name, _)| *name == field.column);
-            let mapping = match field.filler() {
-                Some(_) => mapping.fill((field.column.clone(), Arc::new(|_| Ok(Bind::Text(None))))),
-                None => mapping,
-            };
-            match (&field.job, visible) {
+        let mut mapping = Mapping::new(self.role.name, self.table.clone(), owner);
+        if let Some(parent) = &self.parent {
+            let (table, key) = (parent.table.clone(), parent.key.column.clone());
+            let owner = parent.owner.as_ref().map(|owner| owner.described(target));
+            mapping = mapping.parent(kit::ParentTable { table, key, owner });
+        }
+        if let Some(position) = self.holder("position").filter(|_| self.holder("id").is_none()) {
+            mapping = mapping.column("id", position.described(target));
+        }
+        for field in &self.fields {
+            let (name, column) = (field.column.clone(), field.described(target));
+            let visible = self.visible.iter().find(|(known, _)| *known == name);
+            if field.filler().is_some() || !field.copies.is_empty() {
+                mapping = mapping.fill((name.clone(), Arc::new(|_| Ok(Bind::Text(None)))));
+            }
+            mapping = match (&field.job, visible) {
                 (Job::Holds(held, _), _) => mapping.column(held.name, column),
                 (Job::Named { .. }, Some((_, literal))) => mapping.visible(column, value(literal)),
+                (Job::Named { defaulted: true }, None) => mapping.defaulted(name),
                 _ => mapping,
-            }
+            };
+        }
+        mapping.chat(kit::Chat {
+            cascades: self.chat.cascades.iter().map(|table| forever(table)).collect(),
+            policy_setting: self.chat.policy_setting.as_deref().map(forever),
+            ..Default::default()
         })
     }
+}
+
+/// A derive gives the kit literals, and the command describes only a few models before it ends.
+fn forever(text: &str) -> &'static str {
+    text.to_owned().leak()
 }
 
 impl Field {
@@ -47,8 +67,11 @@ impl Field {
             };
         }
         column.format(match self.format() {
-            Format::Usual => kit::Format::Usual,
-            Format::Json => kit::Format::Json,
+            Format::Usual | Format::From(_) | Format::Root(_) | Format::Senders(_) => {
+                kit::Format::Usual
+            }
+            Format::Json | Format::Shapes(_) => kit::Format::Json,
+            Format::Like(example) => kit::Format::TimeLike(forever(example)),
             Format::Epoch(unit) => kit::Format::Epoch(unit.nanos.into()),
             Format::Assigned | Format::Made(_) => kit::Format::Assigned,
             Format::Labels(labels) => kit::Format::Labels(

@@ -1,5 +1,6 @@
 //! What to generate, apart from how an ORM spells it.
 
+mod chat;
 mod limits;
 mod mapping;
 mod ty;
@@ -8,8 +9,9 @@ mod value;
 use storewright::__private::TableName;
 use storewright::sql::{Database, Migration};
 use storewright::{Owner, OwnerKind};
-use storewright_roles::{Column, Kind, Need, Role};
+use storewright_roles::{Column, Kind, Mappable, Role};
 
+pub use self::chat::{Branches, Chat, Copied, Party, Speaker};
 pub use self::ty::Ty;
 pub use self::value::{Filler, IdForm, Literal, Unit};
 use crate::args::Orm;
@@ -28,6 +30,8 @@ pub struct Design {
     pub plan: Vec<Migration>,
     /// The built-in tables and the format versions.
     pub builtin: Vec<Migration>,
+    /// A script of the indexes that are for the app to build, with their reasons.
+    pub suggested: String,
 }
 
 /// One role on one table.
@@ -40,6 +44,10 @@ pub struct Model {
     pub visible: Vec<(String, Literal)>,
     /// System and tool rows get this value in this column.
     pub internal: Option<(String, Literal)>,
+    pub parent: Option<Parent>,
+    pub chat: Chat,
+    /// The role's columns that a foreign key ties to rows elsewhere.
+    pub referring: Vec<&'static str>,
 }
 
 #[derive(Clone)]
@@ -57,6 +65,9 @@ pub struct Field {
     pub allowed: Option<Vec<String>>,
     /// Whether that is a check, of which the store knows nothing.
     pub checked: bool,
+    /// The most characters that a check allows.
+    pub max_chars: Option<usize>,
+    pub copies: Vec<Copied>,
 }
 
 /// Why a model has a field.
@@ -64,7 +75,7 @@ pub struct Field {
 pub enum Job {
     Holds(&'static Column, Format),
     Filled(Filler),
-    /// It is the primary key, or `visible` or `internal` names it.
+    /// It is the primary key, a copy or left alone on purpose, or a filter names it.
     Named {
         /// The store leaves it out of some inserts, and the database gives it a value.
         defaulted: bool,
@@ -82,22 +93,33 @@ pub enum Format {
     Assigned,
     /// A function makes each id, since the app's are not the store's usual UUIDs.
     Made(IdForm),
+    /// A time as text, in the form of this one.
+    Like(String),
+    /// The JSON around a message's words, for one speaker or for all.
+    Shapes(Vec<(Option<Speaker>, serde_json::Value)>),
+    /// The position of a conversation's first row.
+    From(i64),
+    /// The role of the empty row that a conversation starts from.
+    Root(Literal),
+    Senders(Vec<(Speaker, Party)>),
 }
 
 pub enum Ownership {
     /// The `owner` column holds `kind:id`.
     Whole,
     Kind(OwnerKind),
-    Parent(Box<Parent>),
+    /// The conversation's row has the owner's id, and a column of the row may repeat it.
+    Parent(OwnerKind),
     Only(Owner),
 }
 
-/// The table whose rows are the conversations, and say who owns them.
+/// The table whose rows are the conversations.
 pub struct Parent {
-    pub kind: OwnerKind,
     pub table: TableName,
     pub key: Field,
-    pub owner: Field,
+    pub owner: Option<Field>,
+    /// Its other columns that the model names.
+    pub others: Vec<Field>,
 }
 
 impl Target {
@@ -109,7 +131,11 @@ impl Target {
 impl Model {
     /// `role` on a table that is made for it.
     pub fn fresh(role: &'static Role, table: &str, target: Target) -> Self {
-        let columns = role.columns.iter().filter(|column| column.need != Need::Extra);
+        let columns = role.columns.iter().filter(|column| column.is_builtin());
+        // The ledger has these.
+        let is_shared = role.mappable == Mappable::Shared;
+        let columns =
+            columns.filter(|column| !(is_shared && ["key", "seq"].contains(&column.name)));
         let field = |column: &'static Column| Field {
             primary: role.primary_key().contains(&column.name),
             ..Field::new(column, column.name, target)
@@ -120,7 +146,17 @@ impl Model {
 
     pub fn empty(role: &'static Role, table: TableName) -> Self {
         let (fields, visible) = (Vec::new(), Vec::new());
-        Self { role, table, fields, owner: Ownership::Whole, visible, internal: None }
+        Self {
+            role,
+            table,
+            fields,
+            owner: Ownership::Whole,
+            visible,
+            internal: None,
+            parent: None,
+            chat: Chat::default(),
+            referring: Vec::new(),
+        }
     }
 
     /// The field that holds the role's column `name`.
@@ -128,25 +164,37 @@ impl Model {
         self.fields.iter().find(|field| field.held().is_some_and(|held| held.name == name))
     }
 
-    pub fn parent(&self) -> Option<&Parent> {
-        match &self.owner {
-            Ownership::Parent(parent) => Some(parent),
-            _ => None,
+    /// Gives the field that holds the role's column `name` another format.
+    pub fn set_format(&mut self, name: &str, format: Format) {
+        let holds = |field: &&mut Field| field.held().is_some_and(|held| held.name == name);
+        if let Some(Field { job: Job::Holds(_, old), .. }) = self.fields.iter_mut().find(holds) {
+            *old = format;
         }
+    }
+
+    /// The field with the conversation's id. Between two people, either has it in turn.
+    pub fn conversation_field(&self) -> Option<&Field> {
+        self.holder("conversation").or(self.holder("recipient"))
     }
 
     /// The field with the owner's id, here or in the parent.
     pub fn owner_field(&self) -> Option<&Field> {
-        self.parent().map(|parent| &parent.owner).or_else(|| self.holder("owner"))
+        let in_parent = self.parent.as_ref().and_then(|parent| parent.owner.as_ref());
+        in_parent.or(self.holder("owner")).or(self.holder("recipient"))
     }
 
     pub fn owner_kind(&self) -> Option<OwnerKind> {
         match &self.owner {
             Ownership::Whole => None,
-            Ownership::Kind(kind) => Some(*kind),
-            Ownership::Parent(parent) => Some(parent.kind),
+            Ownership::Kind(kind) | Ownership::Parent(kind) => Some(*kind),
             Ownership::Only(owner) => Some(owner.kind()),
         }
+    }
+}
+
+impl Parent {
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        [&self.key].into_iter().chain(&self.owner).chain(&self.others)
     }
 }
 
@@ -164,6 +212,8 @@ impl Field {
             digits: 6,
             allowed: None,
             checked: false,
+            max_chars: None,
+            copies: Vec::new(),
         }
     }
 
@@ -188,6 +238,11 @@ impl Field {
             Job::Holds(_, format) => format,
             _ => &Format::Usual,
         }
+    }
+
+    /// Whether it holds a message's words, and not JSON.
+    pub fn is_prose(&self) -> bool {
+        self.ty == Ty::Text && matches!(self.format(), Format::Usual)
     }
 
     /// The names that a check allows, where the store must know them to keep others elsewhere.

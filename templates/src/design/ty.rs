@@ -78,6 +78,11 @@ impl Ty {
         matches!(self, Self::Int { .. })
     }
 
+    /// Whether a value of one can be copied to a column of the other.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self == other || (self.is_int() && other.is_int())
+    }
+
     pub fn is_uuid(&self) -> bool {
         self.shape() == Some(Shape::Uuid)
     }

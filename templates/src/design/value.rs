@@ -17,7 +17,7 @@ pub enum Literal {
 }
 
 /// What new rows get in a column that the store knows nothing of.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Filler {
     Literal(Literal),
     Float(f64),
@@ -29,6 +29,12 @@ pub enum Filler {
     Owner,
     /// With its unit, for an integer.
     Now(Option<Unit>),
+    /// The time as text, by this format of `strftime`.
+    NowAs(String),
+    /// The message's own words, in place of each `"{text}"` in this.
+    Words(serde_json::Value),
+    /// One for the user's rows, and one for all others.
+    BySpeaker(Box<[Filler; 2]>),
 }
 
 /// How an app writes ids of text.
@@ -117,6 +123,15 @@ impl Literal {
         }
     }
 
+    /// Whether a sampled cell has this value.
+    pub fn is(&self, cell: Option<&str>) -> bool {
+        match (self, cell) {
+            (Self::Null, cell) => cell.is_none(),
+            (Self::Bool(set), Some(cell)) => *set != ["0", "false"].contains(&cell),
+            (other, cell) => cell == Some(&other.plain()),
+        }
+    }
+
     /// As a flag writes it.
     pub fn plain(&self) -> String {
         match self {
@@ -127,6 +142,10 @@ impl Literal {
 }
 
 impl Filler {
+    pub fn reads_the_record(&self) -> bool {
+        matches!(self, Self::Owner | Self::Words(_) | Self::BySpeaker(_))
+    }
+
     /// Whether no two rows get the same value.
     pub fn is_fresh(&self) -> bool {
         matches!(self, Self::RandomUuid | Self::Id(_))
@@ -136,6 +155,8 @@ impl Filler {
     pub fn parse(text: &str, field: &Field, unit: Option<Unit>) -> Result<Self, String> {
         let holds_uuid = field.ty == Ty::Text && field.width.is_none_or(|width| width >= 36);
         match (&field.ty, text) {
+            (_, "null") if field.nullable => Ok(Self::Literal(Literal::Null)),
+            (Ty::Text, "@text") => Ok(Self::Words("{text}".into())),
             (ty, "@now") if ty.is_time() => Ok(Self::Now(None)),
             (Ty::Int { .. }, "@now") if unit.is_some() => Ok(Self::Now(unit)),
             (_, "@now") => Err("it holds no time of a known unit".to_owned()),
@@ -154,6 +175,25 @@ impl Filler {
             }
             (Ty::Bytes | Ty::Other(_), _) => Ok(Self::Literal(Literal::Text(text.to_owned()))),
             _ => Literal::parse(text, field).map(Self::Literal),
+        }
+    }
+}
+
+impl fmt::Display for Filler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Literal(literal) => literal.fmt(f),
+            Self::Float(float) => float.fmt(f),
+            Self::Json(json) => json.fmt(f),
+            Self::Uuid(id) => id.fmt(f),
+            Self::RandomUuid | Self::Id(_) => f.write_str("a new id"),
+            Self::Owner => f.write_str("the owner's id"),
+            Self::Now(_) | Self::NowAs(_) => f.write_str("the time"),
+            Self::Words(around) if around.is_string() => f.write_str("the message's words"),
+            Self::Words(around) => around.fmt(f),
+            Self::BySpeaker(both) => {
+                write!(f, "{} from the user and {} from the assistant", both[0], both[1])
+            }
         }
     }
 }

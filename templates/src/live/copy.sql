@@ -1,18 +1,31 @@
--- The statements that create an empty copy of the table $1, after all that it depends on.
-WITH RECURSIVE original AS (
-    SELECT oid, format('%s.%I', relnamespace::regnamespace, relname) AS name
-    FROM pg_class WHERE oid = to_regclass($1)
+-- The statements that create an empty copy of the tables in the JSON array $1, and of the tables,
+-- views and functions with a name in $2, after all that they depend on.
+WITH RECURSIVE edges (classid, objid, refclassid, refobjid) AS MATERIALIZED (
+    SELECT classid, objid, refclassid, refobjid FROM pg_depend WHERE objid >= 16384
+    UNION ALL SELECT 'pg_class'::regclass, adrelid, tableoid, oid FROM pg_attrdef
+    UNION ALL SELECT 'pg_class'::regclass, conrelid, tableoid, oid FROM pg_constraint WHERE conparentid = 0
+    UNION ALL SELECT 'pg_class'::regclass, indrelid, 'pg_class'::regclass, indexrelid FROM pg_index
+    UNION ALL SELECT 'pg_class'::regclass, tgrelid, tableoid, oid FROM pg_trigger WHERE NOT tgisinternal
+    UNION ALL SELECT 'pg_class'::regclass, polrelid, tableoid, oid FROM pg_policy
+    UNION ALL SELECT 'pg_class'::regclass, ev_class, tableoid, oid FROM pg_rewrite
 ), used (classid, objid) AS (
-    SELECT tableoid, oid FROM pg_class WHERE oid = to_regclass($1)
-    UNION SELECT tableoid, oid FROM pg_attrdef WHERE adrelid = to_regclass($1)
-    UNION SELECT tableoid, oid FROM pg_constraint WHERE conrelid = to_regclass($1) AND contype <> 'f'
-    UNION SELECT 'pg_class'::regclass::oid, indexrelid FROM pg_index WHERE indrelid = to_regclass($1)
-    UNION SELECT d.refclassid, d.refobjid FROM used JOIN pg_depend d USING (classid, objid)
+    SELECT tableoid, oid FROM pg_class
+    WHERE oid IN (SELECT to_regclass(name) FROM json_array_elements_text($1::json) name)
+       OR (oid >= 16384 AND relkind IN ('r', 'p', 'v', 'S') AND $2::jsonb ? lower(relname))
+    UNION SELECT tableoid, oid FROM pg_proc WHERE oid >= 16384 AND $2::jsonb ? lower(proname)
+    UNION SELECT tableoid, oid FROM pg_type WHERE oid >= 16384 AND $2::jsonb ? lower(typname) AND typrelid = 0
+    UNION SELECT e.refclassid, e.refobjid FROM used JOIN edges e USING (classid, objid)
 ), needed AS (
     -- An extension creates its own members, and an oid below 16384 is the server's own.
     SELECT classid, objid FROM used WHERE objid >= 16384 AND NOT EXISTS (
         SELECT FROM pg_depend e
         WHERE e.classid = used.classid AND e.objid = used.objid AND e.deptype = 'e')
+), relations AS (
+    SELECT c.oid, relkind, relrowsecurity, relforcerowsecurity,
+           format('%s.%I', relnamespace::regnamespace, relname) AS name
+    FROM pg_class c WHERE (c.tableoid, c.oid) IN (TABLE needed)
+), original AS (
+    SELECT * FROM relations WHERE relkind IN ('r', 'p')
 ), statements (stage, oid, statement) AS (
     SELECT 1, n.oid, format('CREATE SCHEMA IF NOT EXISTS %I', n.nspname)
     FROM pg_namespace n WHERE (n.tableoid, n.oid) IN (TABLE needed)
@@ -42,9 +55,13 @@ WITH RECURSIVE original AS (
                 (SELECT string_agg(pg_get_constraintdef(oid), ' ') FROM pg_constraint WHERE contypid = t.oid))
         END)
     FROM pg_type t WHERE t.typtype IN ('e', 'c', 'r', 'd') AND (t.tableoid, t.oid) IN (TABLE needed)
+        AND t.typrelid NOT IN (SELECT oid FROM relations WHERE relkind <> 'c')
     UNION ALL
-    SELECT 4, p.oid, rtrim(pg_get_functiondef(p.oid), E'\n')
-    FROM pg_proc p WHERE p.prokind = 'f' AND (p.tableoid, p.oid) IN (TABLE needed)
+    -- A function that takes or returns a table's rows must follow that table.
+    SELECT CASE WHEN EXISTS (
+        SELECT FROM pg_depend d JOIN pg_class c ON d.refobjid IN (c.oid, c.reltype) JOIN original o ON o.oid = c.oid
+        WHERE d.classid = p.tableoid AND d.objid = p.oid) THEN 8 ELSE 4 END, p.oid, rtrim(pg_get_functiondef(p.oid), E'\n')
+    FROM pg_proc p WHERE p.prokind IN ('f', 'p') AND (p.tableoid, p.oid) IN (TABLE needed)
     UNION ALL
     SELECT 5, o.oid, format(E'CREATE TABLE %s (\n    %s\n)', o.name, string_agg(concat_ws(' ',
         quote_ident(a.attname),
@@ -67,5 +84,29 @@ WITH RECURSIVE original AS (
     SELECT 7, i.indexrelid, pg_get_indexdef(i.indexrelid)
     FROM original o JOIN pg_index i ON i.indrelid = o.oid
     WHERE NOT EXISTS (SELECT FROM pg_constraint k WHERE k.conindid = i.indexrelid AND k.contype <> 'f')
+    UNION ALL
+    SELECT 8, r.oid, format(E'CREATE VIEW %s AS\n%s', r.name, rtrim(pg_get_viewdef(r.oid), ';'))
+    FROM relations r WHERE r.relkind IN ('v', 'm')
+    UNION ALL
+    SELECT 9, k.oid, format('ALTER TABLE %s ADD CONSTRAINT %I %s', o.name, k.conname, pg_get_constraintdef(k.oid))
+    FROM original o JOIN pg_constraint k ON k.conrelid = o.oid AND k.contype = 'f' AND k.conparentid = 0
+    UNION ALL
+    SELECT 10, t.oid, pg_get_triggerdef(t.oid)
+    FROM relations r JOIN pg_trigger t ON t.tgrelid = r.oid AND NOT t.tgisinternal AND t.tgenabled <> 'D'
+    UNION ALL
+    SELECT 11, o.oid, format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY%s', o.name,
+        CASE WHEN o.relforcerowsecurity THEN ', FORCE ROW LEVEL SECURITY' END)
+    FROM original o WHERE o.relrowsecurity
+    UNION ALL
+    -- Roles belong to a server, and the test's may lack one that a policy is for.
+    SELECT 12, p.oid, CASE WHEN p.polroles = '{0}' THEN s.policy
+        ELSE format('DO $policy$ BEGIN %s; EXCEPTION WHEN undefined_object THEN NULL; END $policy$', s.policy) END
+    FROM original o JOIN pg_policy p ON p.polrelid = o.oid, LATERAL (SELECT concat(
+        format('CREATE POLICY %I ON %s', p.polname, o.name),
+        CASE WHEN NOT p.polpermissive THEN ' AS RESTRICTIVE' END,
+        CASE p.polcmd WHEN 'r' THEN ' FOR SELECT' WHEN 'a' THEN ' FOR INSERT' WHEN 'w' THEN ' FOR UPDATE' WHEN 'd' THEN ' FOR DELETE' END,
+        (SELECT ' TO ' || string_agg(role::regrole::text, ', ') FROM unnest(p.polroles) role WHERE role <> 0),
+        ' USING (' || pg_get_expr(p.polqual, p.polrelid) || ')',
+        ' WITH CHECK (' || pg_get_expr(p.polwithcheck, p.polrelid) || ')') AS policy) s
 )
 SELECT statement FROM statements ORDER BY stage, oid

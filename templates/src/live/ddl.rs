@@ -1,4 +1,4 @@
-//! The little that only a table's DDL tells: what its checks allow, and where its foreign keys are.
+//! The little that only a table's DDL tells: what its checks allow, its defaults, and what it names.
 
 use std::ops::Range;
 
@@ -26,17 +26,17 @@ const LIST_WORDS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Sort {
+pub(super) enum Sort {
     /// A keyword, a number, a name without quotes, or a sign.
     Bare,
     Name,
     Text,
 }
 
-struct Token {
-    sort: Sort,
-    text: String,
-    at: Range<usize>,
+pub(super) struct Token {
+    pub(super) sort: Sort,
+    pub(super) text: String,
+    pub(super) at: Range<usize>,
 }
 
 /// What a check says of one column.
@@ -69,45 +69,90 @@ pub fn check_on(column: &str, ddl: &str, database: Database) -> Option<Check> {
     })
 }
 
-/// One statement, less its foreign keys.
-pub fn without_foreign_keys(statement: &str, database: Database) -> String {
-    let tokens = tokens(statement, database);
-    let is = |at: usize, words: &[&str]| tokens.get(at).is_some_and(|token| token.is_any(words));
-    let (mut kept, mut from) = (String::new(), 0);
-    for at in (0..tokens.len()).filter(|at| is(*at, &["references"])) {
-        let mut start = at;
-        let opening = (0..at).rfind(|open| is(*open, &["("]) && past_group(&tokens, *open) == at);
-        if let Some(foreign) = opening.and_then(|open| open.checked_sub(2)) {
-            start = if is(foreign, &["foreign"]) { foreign } else { at };
-        }
-        start -= if start >= 2 && is(start - 2, &["constraint"]) { 2 } else { 0 };
-        start -= usize::from(start >= 1 && is(start - 1, &[","]));
+/// The most characters that a check such as `char_length(column) <= 100` allows.
+pub fn max_chars(column: &str, ddl: &str, database: Database) -> Option<usize> {
+    let mut tokens = tokens(ddl, database);
+    tokens.retain(|token| !token.is_any(&["(", ")", ":", "text"]) || token.text == column);
+    let limit = |at: usize| {
+        let [function, name, rest @ ..] = tokens.get(at..)? else { return None };
+        let counts =
+            function.is_any(&["length", "char_length", "character_length", "octet_length"]);
+        (counts && name.text.eq_ignore_ascii_case(column)).then_some(())?;
+        let rest = Vec::from_iter(rest.iter().take(5).map(|it| it.text.to_lowercase()));
+        let most = match &Vec::from_iter(rest.iter().map(String::as_str).filter(|it| *it != column))
+            [..]
+        {
+            ["<", "=", most, ..] | ["between", _, "and", most, ..] => most.parse::<usize>().ok()?,
+            ["<", past, ..] => past.parse::<usize>().ok()?.checked_sub(1)?,
+            _ => return None,
+        };
+        // A limit in bytes must hold for the longest characters.
+        let is_mysql = matches!(database, Database::MySql | Database::MariaDb);
+        Some(if function.is("octet_length") || (is_mysql && function.is("length")) {
+            most / 4
+        } else {
+            most
+        })
+    };
+    (0..tokens.len()).filter_map(limit).min()
+}
 
-        let mut end = at + if is(at + 2, &["."]) { 4 } else { 2 };
-        end = past_group(&tokens, end);
-        loop {
-            end += match () {
-                () if is(end, &["on"]) => 3 + usize::from(is(end + 2, &["set", "no"])),
-                () if is(end, &["match", "initially"]) => 2,
-                () if is(end, &["not"]) && is(end + 1, &["deferrable"]) => 2,
-                () if is(end, &["deferrable"]) => 1,
-                () => break,
-            };
-        }
-        let past =
-            |count: usize| tokens[..count.min(tokens.len())].last().map_or(0, |last| last.at.end);
-        kept.push_str(statement.get(from..past(start)).unwrap_or_default());
-        from = past(end);
+/// Where a column gets its value when an insert leaves it out.
+#[derive(Debug, PartialEq)]
+pub enum Preset {
+    /// From a counter of the database's.
+    Counter,
+    Constant(String),
+    /// From an expression, or nowhere.
+    Other,
+}
+
+/// What the first table in `ddl` says of the default of `column`.
+pub fn preset(column: &str, ddl: &str, database: Database) -> Preset {
+    let tokens = tokens(ddl, database);
+    let mut depth = 0;
+    let mut definitions = tokens.split(|token| {
+        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+        depth == 1 && token.is_any(&["(", ","])
+    });
+    let is_its = |it: &&[Token]| it.first().is_some_and(|name| name.text == column);
+    let definition = definitions.by_ref().skip(1).find(is_its).unwrap_or_default();
+    if definition
+        .iter()
+        .skip(1)
+        .any(|token| token.is_any(&["nextval", "identity", "auto_increment"]))
+    {
+        return Preset::Counter;
     }
-    kept + &statement[from..]
+    let mut after = definition.iter().skip(1).skip_while(|token| !token.is("default")).skip(1);
+    match after.find(|token| !token.is("(")) {
+        Some(it) if it.sort == Sort::Text || it.text.parse::<u64>().is_ok() => {
+            Preset::Constant(it.text.clone())
+        }
+        Some(it) if it.is_any(&["true", "false"]) => Preset::Constant(it.text.to_lowercase()),
+        _ => Preset::Other,
+    }
+}
+
+/// Every word, name, number and text in `sql`, in lower case.
+pub fn words(sql: &str, database: Database) -> Vec<String> {
+    tokens(sql, database).into_iter().map(|token| token.text.to_lowercase()).collect()
+}
+
+/// The settings that `sql` reads with `current_setting`.
+pub fn settings(sql: &str) -> Vec<String> {
+    let tokens = tokens(sql, Database::Postgres);
+    let calls =
+        tokens.windows(3).filter(|it| it[0].is("current_setting") && it[2].sort == Sort::Text);
+    calls.map(|call| call[2].text.clone()).collect()
 }
 
 impl Token {
-    fn is(&self, word: &str) -> bool {
+    pub(super) fn is(&self, word: &str) -> bool {
         self.sort == Sort::Bare && self.text.eq_ignore_ascii_case(word)
     }
 
-    fn is_any(&self, words: &[&str]) -> bool {
+    pub(super) fn is_any(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.is(word))
     }
 }
@@ -124,7 +169,7 @@ fn past_group(tokens: &[Token], start: usize) -> usize {
     start
 }
 
-fn tokens(sql: &str, database: Database) -> Vec<Token> {
+pub(super) fn tokens(sql: &str, database: Database) -> Vec<Token> {
     let backslashes = matches!(database, Database::MySql | Database::MariaDb);
     let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
     let (mut tokens, mut rest) = (Vec::new(), sql.trim_start());
@@ -169,22 +214,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_foreign_keys_leave_a_statement() {
-        let sqlite = "CREATE TABLE t (\
-            a INT CHECK (a > 0) CONSTRAINT f REFERENCES [p q] ON DELETE SET NULL NOT NULL, \
-            \"references\" TEXT DEFAULT 'references x' /* references y */, \
-            b REFERENCES p (id) NOT DEFERRABLE INITIALLY IMMEDIATE DEFAULT 1, \
-            CONSTRAINT g FOREIGN KEY (a, b) REFERENCES p (c, d) ON UPDATE CASCADE, UNIQUE (b))";
+    fn a_limit_on_length_is_read_in_each_spelling() {
+        for (database, ddl, expected) in [
+            (Database::Postgres, "CHECK ((char_length((body)::text) <= 100))", Some(100)),
+            (Database::Postgres, "CHECK (octet_length(body) < 101)", Some(25)),
+            (Database::Sqlite, "CHECK (length(\"body\") BETWEEN 1 AND 9)", Some(9)),
+            (Database::MySql, "CHECK (length(`body`) <= 40)", Some(10)),
+            (Database::Sqlite, "CHECK (length(body) > 0 AND length(other) <= 5)", None),
+        ] {
+            assert_eq!(max_chars("body", ddl, database), expected, "{ddl}");
+        }
+    }
+
+    #[test]
+    fn a_default_is_found_by_its_own_column() {
+        let ddl = "CREATE TABLE t (a numeric(8, 2) CHECK (b > 0), b int DEFAULT nextval('s'), \
+                   \"c d\" text DEFAULT 'new'::text, e bool DEFAULT FALSE, f date DEFAULT now())";
+        let constant = |text: &str| Preset::Constant(text.to_owned());
         assert_eq!(
-            without_foreign_keys(sqlite, Database::Sqlite),
-            "CREATE TABLE t (a INT CHECK (a > 0) NOT NULL, \
-             \"references\" TEXT DEFAULT 'references x' /* references y */, b DEFAULT 1, UNIQUE (b))",
-        );
-        let mysql = "CREATE TABLE `t` (\n `a` int COMMENT 'it\\'s references',\n \
-            CONSTRAINT `f` FOREIGN KEY (`a`) REFERENCES `live`.`p` (`id`) ON DELETE NO ACTION\n)";
-        assert_eq!(
-            without_foreign_keys(mysql, Database::MySql),
-            "CREATE TABLE `t` (\n `a` int COMMENT 'it\\'s references'\n)",
+            ["a", "b", "c d", "e", "f"].map(|column| preset(column, ddl, Database::Postgres)),
+            [Preset::Other, Preset::Counter, constant("new"), constant("false"), Preset::Other],
         );
     }
 

@@ -1,8 +1,10 @@
 //! Reads an app's database. Nothing here writes to it.
 
-mod ddl;
+mod copy;
+pub mod ddl;
 mod mysql;
 mod postgres;
+mod query;
 mod sqlite;
 mod table;
 
@@ -11,15 +13,17 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use sea_orm::{ConnectOptions, ConnectionTrait, DatabaseConnection, DbErr, Statement};
 use storewright::__private::TableName;
-use storewright::sql::{Database, survey};
+use storewright::sql::Database;
+use storewright::sql::survey::{self, Class, LiveColumn};
 use storewright_seaorm::SeaOrmStore;
 
+pub use self::query::ReadQuery;
 pub use self::table::{Column, Reference, Table};
-use crate::design::{Parent, Target};
+use crate::design::{Target, Ty};
 use crate::shown::listed;
 
 /// How many rows tell what a column holds, and how many characters of each.
-const SAMPLE: (usize, usize) = (200, 2_000);
+const SAMPLE: (usize, usize) = (200, 8_000);
 
 pub struct Live {
     pub target: Target,
@@ -33,10 +37,8 @@ pub struct Live {
 #[derive(Default)]
 struct Facts {
     primary_key: Vec<String>,
-    references: Vec<Reference>,
-    /// Creates an empty copy, without foreign keys or triggers.
-    ddl: Vec<String>,
-    has_triggers: bool,
+    /// The statements that define its columns and checks.
+    ddl: String,
     /// Each PostgreSQL enum column, with its type's schema and name.
     enums: Vec<[String; 3]>,
 }
@@ -62,6 +64,12 @@ impl Live {
             Database::Sqlite => sqlite::TABLES,
             _ => mysql::TABLES,
         };
+        let read_only = match target.database {
+            Database::Postgres => "SET default_transaction_read_only = on",
+            Database::Sqlite => "PRAGMA query_only = ON",
+            _ => "SET SESSION TRANSACTION READ ONLY",
+        };
+        live.db.execute_unprepared(read_only).await?;
         for [schema, name, visible] in
             live.rows(listing, &[]).await.context("cannot list tables")?
         {
@@ -102,43 +110,135 @@ impl Live {
         }
     }
 
+    /// Every table but the store's own, as a model must name it.
+    pub fn tables(&self) -> impl Iterator<Item = TableName> {
+        let theirs =
+            self.tables.iter().filter(|(table, _)| !table.name.starts_with("storewright_"));
+        theirs.map(|(table, _)| self.shortest(table.clone()))
+    }
+
+    /// The names of a table's columns.
+    pub async fn column_names(&self, table: &TableName) -> Result<Vec<String>> {
+        let columns =
+            survey::describe(&self.store, table).await?.into_iter().flat_map(|it| it.columns);
+        Ok(columns.map(|column| column.name).collect())
+    }
+
     /// `table` without its schema, if the connection finds it so.
     fn shortest(&self, table: TableName) -> TableName {
         let visible = self.tables.iter().any(|(known, visible)| *visible && *known == table);
         TableName { schema: table.schema.filter(|_| !visible), name: table.name }
     }
 
+    /// The table, with some of its rows.
     pub async fn table(&self, name: &TableName) -> Result<Table> {
-        self.read(name).await.with_context(|| format!("cannot read `{}`", shown(name)))
+        self.read(name, "1 = 1").await.with_context(|| format!("cannot read `{}`", shown(name)))
     }
 
-    async fn read(&self, name: &TableName) -> Result<Table> {
-        let described = survey::describe(&self.store, name).await?.context("it does not exist")?;
+    /// The same, with those rows whose `column` has one of `cells`.
+    pub async fn table_where(
+        &self,
+        table: &Table,
+        column: &Column,
+        cells: &[&str],
+    ) -> Result<Table> {
+        let values = cells.iter().map(|cell| self.literal(column, cell)).chain(["NULL".to_owned()]);
+        let filter =
+            format!("{} IN ({})", self.quote(column.name()), Vec::from_iter(values).join(", "));
+        let name = &table.name;
+        let mut found = self
+            .read(name, &filter)
+            .await
+            .with_context(|| format!("cannot read `{}`", shown(name)))?;
+        // Fewer rows must not make a type look different.
+        for (column, known) in found.columns.iter_mut().zip(&table.columns) {
+            column.field = known.field.clone();
+        }
+        Ok(found)
+    }
+
+    async fn read(&self, name: &TableName, filter: &str) -> Result<Table> {
+        let mut described =
+            survey::describe(&self.store, name).await?.context("it does not exist")?;
+        let around = &mut described.around;
+        for keys in [&mut around.references, &mut around.referrers] {
+            // SQLite lets a foreign key name a table that is not there.
+            keys.retain_mut(|key| {
+                self.find(&shown(&key.table))
+                    .or_else(|_| self.find(&key.table.name))
+                    .map(|table| key.table = table)
+                    .is_ok()
+            });
+        }
         let facts = match self.target.database {
             Database::Postgres => postgres::facts(self, name).await?,
             Database::Sqlite => sqlite::facts(self, name).await?,
             _ => mysql::facts(self, name).await?,
         };
-        let mut samples = Vec::new();
-        for column in &described.columns {
-            let wanted = table::is_worth_sampling(column);
-            samples.push(if wanted { self.sample(name, &column.name).await? } else { Vec::new() });
-        }
-        Ok(Table::new(name.clone(), described, facts, samples, self.target))
+        let cells = Vec::from_iter(described.columns.iter().map(|column| self.as_text(column)));
+        let (table, rows) = (self.quoted(name), SAMPLE.0);
+        let sql = format!("SELECT {} FROM {table} WHERE {filter} LIMIT {rows}", cells.join(", "));
+        let rows = self
+            .db
+            .query_all_raw(Statement::from_string(self.db.get_database_backend(), sql))
+            .await?;
+        let column = |index| {
+            rows.iter().map(|row| row.try_get_by_index(index).unwrap_or_default()).collect()
+        };
+        Ok(Table::new(
+            name.clone(),
+            described,
+            facts,
+            (0..cells.len()).map(column).collect(),
+            self.target,
+        ))
     }
 
-    /// Some of a column's values as text, with `None` for one of SQLite's blobs.
-    async fn sample(&self, table: &TableName, column: &str) -> Result<Vec<Option<String>>> {
-        let (table, column, (rows, chars)) = (self.quoted(table), self.quote(column), SAMPLE);
-        let kind = if self.target.is_mysql() { "CHAR" } else { "TEXT" };
-        let mut text = format!("substr(CAST({column} AS {kind}), 1, {chars})");
-        if self.target.database == Database::Sqlite {
-            text = format!("CASE WHEN typeof({column}) <> 'blob' THEN {text} END");
+    /// The start of a column's value as text. Bytes are `\x` and their hexadecimal digits.
+    fn as_text(&self, column: &LiveColumn) -> String {
+        let (name, declared) = (self.quote(&column.name), &column.declared);
+        let is_bytes = matches!(column.class, Class::Bytes | Class::Binary)
+            && !declared.starts_with("varbinary");
+        let text = match self.target.database {
+            Database::Postgres => format!("CAST({name} AS TEXT)"),
+            Database::Sqlite => format!(
+                "CASE typeof({name}) WHEN 'blob' THEN '\\x' || lower(hex({name})) ELSE CAST({name} AS TEXT) END"
+            ),
+            _ if is_bytes => format!("CAST(CONCAT(CHAR(92), 'x', LOWER(HEX({name}))) AS CHAR)"),
+            _ if declared.starts_with("bit") => format!("CAST({name} + 0 AS CHAR)"),
+            _ => format!("CAST({name} AS CHAR)"),
+        };
+        format!("substr({text}, 1, {})", SAMPLE.1)
+    }
+
+    /// The SQL for a cell of `column`, as a sample has it.
+    pub fn literal(&self, column: &Column, cell: &str) -> String {
+        let (ty, postgres) = (&column.field.ty, self.target.database == Database::Postgres);
+        let hex =
+            cell.strip_prefix("\\x").filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        match hex {
+            Some(hex) if matches!(ty, Ty::Bytes | Ty::UuidBytes) && !postgres => {
+                format!("X'{hex}'")
+            }
+            _ if (ty.is_int() || (*ty == Ty::Bool && !postgres))
+                && cell.parse::<i128>().is_ok() =>
+            {
+                cell.to_owned()
+            }
+            _ => self.text(cell),
         }
-        let sql = format!("SELECT {text} FROM {table} WHERE {column} IS NOT NULL LIMIT {rows}");
-        let rows =
-            self.db.query_all_raw(Statement::from_string(self.db.get_database_backend(), sql));
-        Ok(rows.await?.iter().map(|row| row.try_get_by_index(0).ok()).collect())
+    }
+
+    /// `text` as a string of SQL.
+    pub fn text(&self, text: &str) -> String {
+        let text = text.replace('\0', "").replace('\'', "''");
+        match self.target.database {
+            Database::Sqlite => format!("'{text}'"),
+            Database::Postgres if text.contains('\\') => {
+                format!("E'{}'", text.replace('\\', "\\\\"))
+            }
+            _ => format!("'{}'", text.replace('\\', "\\\\")),
+        }
     }
 
     /// Whether the table that `reference` leads to has a row with `value`.
@@ -153,33 +253,11 @@ impl Live {
         Ok(!self.rows::<1>(&sql, &[value]).await?.is_empty())
     }
 
-    /// A script that makes empty copies of `tables`, and of the columns that matter in `parents`.
-    pub async fn copy(&self, tables: &[Table], parents: &[&Parent]) -> Result<String> {
-        let mut statements = match self.target.database {
-            Database::Postgres => postgres::preamble(self).await?,
-            _ => Vec::new(),
-        };
-        statements.extend(tables.iter().flat_map(|table| table.ddl.iter().cloned()));
-        let copied = |parent: &&&Parent| tables.iter().any(|table| table.name == parent.table);
-        for parent in parents.iter().filter(|parent| !copied(parent)) {
-            let schema = parent.table.schema.iter().map(|schema| self.quote(schema));
-            statements.extend(schema.map(|schema| format!("CREATE SCHEMA IF NOT EXISTS {schema}")));
-            let [key, owner] = [&parent.key, &parent.owner].map(|field| {
-                format!("{} {}", self.quote(&field.column), table::plain_type(field, self.target))
-            });
-            statements
-                .push(format!("CREATE TABLE {} ({key}, {owner})", self.quoted(&parent.table)));
-        }
-        let is_first = |(at, statement): &(usize, &String)| !statements[..*at].contains(statement);
-        let firsts = statements.iter().enumerate().filter(is_first);
-        Ok(firsts.map(|(_, statement)| format!("{statement};\n")).collect())
-    }
-
-    fn quote(&self, name: &str) -> String {
+    pub fn quote(&self, name: &str) -> String {
         survey::quote(self.target.database, name)
     }
 
-    fn quoted(&self, table: &TableName) -> String {
+    pub fn quoted(&self, table: &TableName) -> String {
         let parts = table.schema.iter().chain([&table.name]).map(|part| self.quote(part));
         parts.collect::<Vec<_>>().join(".")
     }

@@ -3,10 +3,12 @@
 use storewright::__private::TableName;
 use storewright::Timestamp;
 use storewright::sql::Database;
-use storewright::sql::survey::{self, Class, JsonStorage, LiveColumn, LiveIndex, LiveTable};
+use storewright::sql::survey::{
+    self, Class, JsonStorage, LiveColumn, LiveIndex, LiveTable, Surroundings, TimeText,
+};
 use uuid::Uuid;
 
-use super::ddl::{Check, check_on};
+use super::ddl::{Check, Preset, check_on, max_chars, preset};
 use super::{Facts, SAMPLE};
 use crate::args::Orm;
 use crate::design::{Field, IdForm, Job, Target, Ty};
@@ -16,8 +18,7 @@ pub struct Table {
     pub columns: Vec<Column>,
     pub indexes: Vec<LiveIndex>,
     pub primary_key: Vec<String>,
-    pub has_triggers: bool,
-    pub(super) ddl: Vec<String>,
+    pub around: Surroundings,
 }
 
 pub struct Column {
@@ -29,7 +30,13 @@ pub struct Column {
     /// The length in its type, which SQLite states and does not enforce.
     pub stated_width: Option<usize>,
     pub reference: Option<Reference>,
-    /// The start of some of its values.
+    /// What its definition says of its default.
+    pub preset: Preset,
+    /// The most characters that a check allows.
+    pub max_chars: Option<usize>,
+    /// The start of its value in each sampled row.
+    pub cells: Vec<Option<String>>,
+    /// Those that are neither NULL nor bytes.
     pub samples: Vec<String>,
     /// Whether it may have others.
     pub has_more_rows: bool,
@@ -40,7 +47,6 @@ pub struct Column {
 /// A foreign key of one column.
 #[derive(Clone)]
 pub struct Reference {
-    pub column: String,
     pub table: TableName,
     pub key: String,
 }
@@ -50,11 +56,19 @@ impl Table {
         name: TableName,
         described: LiveTable,
         facts: Facts,
-        samples: Vec<Vec<Option<String>>>,
+        cells: Vec<Vec<Option<String>>>,
         target: Target,
     ) -> Self {
-        let ddl = facts.ddl.join(";\n");
-        let column = |(live, samples): (LiveColumn, Vec<Option<String>>)| {
+        let (ddl, around) = (facts.ddl, described.around);
+        let column = |(live, cells): (LiveColumn, Vec<Option<String>>)| {
+            let not_bytes = |cell: &String| Some(cell.clone()).filter(|it| !it.starts_with("\\x"));
+            let samples = Vec::from_iter(cells.iter().flatten().map(not_bytes));
+            let reference = around.references.iter().find_map(|key| match &key.columns[..] {
+                [(own, to)] if *own == live.name => {
+                    Some(Reference { table: key.table.clone(), key: to.clone() })
+                }
+                _ => None,
+            });
             let check = check_on(&live.name, &ddl, target.database);
             let checked_json = check == Some(Check::Json);
             let (allowed, checked) = match (&live.class, check) {
@@ -74,8 +88,11 @@ impl Table {
                 computed: live.computed,
                 stated_width: (live.declared.split(['(', ')']).nth(1))
                     .and_then(|length| length.trim().parse().ok()),
-                reference: facts.references.iter().find(|found| found.column == live.name).cloned(),
-                has_more_rows: samples.len() == SAMPLE.0,
+                reference,
+                preset: preset(&live.name, &ddl, target.database),
+                max_chars: max_chars(&live.name, &ddl, target.database),
+                has_more_rows: cells.len() == SAMPLE.0,
+                cells,
                 samples: samples.into_iter().flatten().collect(),
                 checked_json,
                 field: Field {
@@ -87,13 +104,19 @@ impl Table {
                     digits: if let Class::Time { digits, .. } = live.class { digits } else { 6 },
                     allowed,
                     checked,
+                    max_chars: None,
+                    copies: Vec::new(),
                     column: live.name,
                 },
             }
         };
-        let columns = described.columns.into_iter().zip(samples).map(column).collect();
-        let Facts { primary_key, has_triggers, ddl, .. } = facts;
-        Self { name, columns, indexes: described.indexes, primary_key, has_triggers, ddl }
+        let columns = described.columns.into_iter().zip(cells).map(column).collect();
+        Self { name, columns, indexes: described.indexes, primary_key: facts.primary_key, around }
+    }
+
+    /// How many rows were sampled.
+    pub fn rows(&self) -> usize {
+        self.columns.first().map_or(0, |column| column.cells.len())
     }
 
     /// The column of this name, or else of this name in another letter case.
@@ -101,6 +124,10 @@ impl Table {
         let exact = self.columns.iter().find(|column| column.name() == name);
         exact
             .or_else(|| self.columns.iter().find(|column| column.name().eq_ignore_ascii_case(name)))
+    }
+
+    pub fn is_unique(&self, column: &Column) -> bool {
+        self.primary_key == [column.name()] || self.unique_with(column).any(|with| with.is_empty())
     }
 
     /// For each unique index with `column` and no expression, its other columns.
@@ -117,6 +144,28 @@ impl Table {
 impl Column {
     pub fn name(&self) -> &str {
         &self.field.column
+    }
+
+    pub fn cell(&self, row: usize) -> Option<&str> {
+        self.cells.get(row)?.as_deref()
+    }
+
+    /// Whether some rows were sampled, and it is NULL in all of them.
+    pub fn is_unused(&self) -> bool {
+        !self.cells.is_empty() && self.cells.iter().all(Option::is_none)
+    }
+
+    /// A time in the form that all its values have, if they are times kept as text.
+    pub fn time_form(&self, target: Target) -> Option<String> {
+        let ty = &self.field.ty;
+        let is_text = *ty == Ty::Text || (ty.is_time() && target.database == Database::Sqlite);
+        let forms = self.samples.iter().map(|text| TimeText::like(text).filter(|_| is_text));
+        let example = "2026-01-31T09:30:00Z".parse().ok()?;
+        let forms = forms.map(|form| Some(form?.write(example))).collect::<Option<Vec<_>>>()?;
+        // Many libraries leave out the zeros that end a fraction.
+        let bare = |form: &String| form.replace(['0', '.'], "");
+        let longest = forms.iter().max_by_key(|form| form.len())?;
+        forms.iter().all(|form| bare(form) == bare(longest)).then(|| longest.clone())
     }
 
     /// The column as a time, if it is text and SQLite's functions read what it has as one.
@@ -140,28 +189,6 @@ impl Column {
     /// Whether an insert must give it a value.
     pub fn is_required(&self) -> bool {
         !self.field.nullable && !self.has_default
-    }
-}
-
-pub(super) fn is_worth_sampling(column: &LiveColumn) -> bool {
-    use Class::{Any, Int, Json, LooseText, Numeric, Text};
-    matches!(
-        column.class,
-        Int(_) | Text | LooseText | Numeric | Any | Json(JsonStorage::ShallowText)
-    )
-}
-
-/// A type for a copy of `field` that needs nothing else of the schema.
-pub(super) fn plain_type(field: &Field, target: Target) -> String {
-    let postgres = target.database == Database::Postgres;
-    match (&field.ty, field.width) {
-        (Ty::Int { bits, .. }, _) if postgres => format!("int{}", bits / 8),
-        (Ty::Int { signed: false, .. }, _) => "bigint unsigned".to_owned(),
-        (Ty::Int { .. }, _) => "bigint".to_owned(),
-        (Ty::Uuid, _) => "uuid".to_owned(),
-        (Ty::Bytes | Ty::UuidBytes, _) => if postgres { "bytea" } else { "blob" }.to_owned(),
-        (_, Some(width @ ..=4_096)) => format!("varchar({width})"),
-        _ => "text".to_owned(),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Turns a design into files, through the templates in `files/`.
 
+mod attributes;
+mod manifest;
 mod model;
 mod names;
 mod package;
@@ -18,9 +20,11 @@ use storewright::sql::{Database, Migration};
 use storewright::{OwnerKind, Timestamp};
 
 pub use self::package::Package;
+use crate::adopt::Seeds;
 use crate::args::Orm;
-use crate::design::{Design, Field, Filler, IdForm, Model, Ownership, Target};
+use crate::design::{Design, Field, Model, Ownership, Parent, Target};
 use crate::files::Files;
+use crate::project::Annotated;
 use crate::shown::listed;
 
 macro_rules! templates {
@@ -29,8 +33,8 @@ macro_rules! templates {
 
 const TEMPLATES: &[(&str, &str)] = &templates! {
     "Cargo.toml" "ci.yml" "adopted.md" "starter.md" "main.rs" "store.rs" "field_functions.rs"
-    "suite.rs" "scratch.rs" "seaorm/model.rs" "seaorm/entity.rs" "seaorm/migration.rs"
-    "diesel/model.rs" "diesel/table.rs" "diesel/migration.rs"
+    "lib.rs" "annotations.rs" "suite.rs" "scratch.rs" "as_the_app.rs" "seaorm/model.rs" "seaorm/entity.rs" "seaorm/parent.rs" "seaorm/migration.rs"
+    "diesel/model.rs" "diesel/table.rs" "diesel/labels.rs" "diesel/migration.rs"
 };
 
 /// The files so far, and what the templates can see.
@@ -42,26 +46,70 @@ struct Renderer {
 
 /// The crate of `new`, for the folder `out`.
 pub fn starter(design: &Design, package: &Package, out: &Path) -> Result<Files> {
-    let mut renderer = Renderer::of_crate(design, package, out, false)?;
+    let mut renderer = Renderer::of_crate(design, package, out, (None, None))?;
     renderer.add("src/main.rs", "main.rs")?;
     renderer.add("README.md", "starter.md")?;
     renderer.add(".github/workflows/ci.yml", "ci.yml")?;
     Ok(renderer.files)
 }
 
-/// The crate of `adopt`, whose test runs on `schema`.
-pub fn adopted(design: &Design, package: &Package, schema: &str, out: &Path) -> Result<Files> {
-    let mut renderer = Renderer::of_crate(design, package, out, true)?;
+/// The crate of `adopt`.
+pub fn adopted(
+    design: &Design,
+    (package, seeds, annotated): (&Package, &Seeds, Option<&Annotated<'_>>),
+    out: &Path,
+) -> Result<Files> {
+    let mut renderer = Renderer::of_crate(design, package, out, (Some(seeds), annotated))?;
     renderer.add("README.md", "adopted.md")?;
-    let header = "-- The mapped tables as `cargo storewright adopt` found them, without rows, foreign keys\n\
-                  -- or triggers. A table that only says who owns a conversation has just those two columns.\n";
-    renderer.files.add("tests/suite/schema.sql", format!("{header}{schema}"));
+    let (example, nothing) = (seeds.example.as_ref(), String::new());
+    let scripts = [
+        (
+            "suggested-indexes.sql",
+            "No migration builds these. Run a statement at a time, outside a transaction.",
+            &design.suggested,
+        ),
+        (
+            "tests/suite/schema.sql",
+            "The mapped tables without rows, and all that their keys, triggers and policies need.",
+            &seeds.schema,
+        ),
+        ("tests/suite/owner.sql", "The rows that an owner needs.", &seeds.owner),
+        (
+            "tests/suite/conversation.sql",
+            "The rows that a conversation needs.",
+            &seeds.conversation,
+        ),
+        (
+            "tests/suite/example.sql",
+            "A conversation of the app's. Its ids, numbers, times and labels are real, and its words are not.",
+            example.map_or(&nothing, |it| &it.script),
+        ),
+        (
+            "tests/suite/read.sql",
+            "The app's own query for that conversation, with each row as a JSON array.",
+            example.and_then(|it| it.query.as_ref()).unwrap_or(&nothing),
+        ),
+    ];
+    for (path, about, script) in scripts {
+        // The test includes the example even if it has no rows.
+        let script = if script.is_empty() && example.is_some() && path.ends_with("example.sql") {
+            "SELECT 1;\n"
+        } else {
+            script
+        };
+        if !script.is_empty() {
+            renderer.files.add(path, format!("-- {about}\n{}\n", script.trim_end()));
+        }
+    }
+    if example.is_some() {
+        renderer.add("tests/suite/as_the_app.rs", "as_the_app.rs")?;
+    }
     Ok(renderer.files)
 }
 
 /// The files of `model`.
 pub fn lone_model(design: &Design, out: Option<&Path>) -> Result<Files> {
-    let mut renderer = Renderer::new(design)?;
+    let mut renderer = Renderer::new(design, None)?;
     renderer.add_models("")?;
     let role = design.models.first().map_or("", |model| model.role.name);
     match design.target.orm {
@@ -88,7 +136,7 @@ fn features(models: &[Model]) -> Vec<&'static str> {
 }
 
 impl Renderer {
-    fn new(design: &Design) -> Result<Self> {
+    fn new(design: &Design, annotated: Option<&Annotated<'_>>) -> Result<Self> {
         let mut templates = Environment::new();
         let mut syntax = SyntaxConfig::builder();
         templates.set_syntax(
@@ -98,10 +146,12 @@ impl Renderer {
         TEMPLATES.iter().try_for_each(|(name, text)| templates.add_template(name, text))?;
 
         let target = design.target;
-        let models = design.models.iter().map(|model| model::context(model, target));
+        let models = design.models.iter().map(|model| {
+            model::context(model, target, annotated.filter(|_| model.role.name == "messages"))
+        });
         let fields = || {
             let parents =
-                design.models.iter().filter_map(Model::parent).flat_map(|it| [&it.key, &it.owner]);
+                design.models.iter().flat_map(|model| &model.parent).flat_map(Parent::fields);
             design.models.iter().flat_map(|model| &model.fields).chain(parents)
         };
         let typed = design.models.iter().filter(|model| model.has_typed_session_ids());
@@ -119,8 +169,8 @@ impl Renderer {
             "database_name": target.database.to_string(),
             "models": models.collect::<Result<Vec<_>>>()?,
             "store_attribute": store_attribute(&design.models, target),
+            "dependencies": manifest::dependencies(target, &Vec::from_iter(fields()), annotated),
             "has_times": fields().any(|field| field.ty.is_time()),
-            "has_ulids": fields().any(|it| matches!(it.filler(), Some(Filler::Id(IdForm::Ulid { .. })))),
             "plan": design.plan.iter().enumerate().map(step).collect::<Vec<_>>(),
             "package": null,
             "suites": ([vec!["runtime"], suites].concat().join(", ")),
@@ -129,14 +179,24 @@ impl Renderer {
         Ok(Self { templates, context, files: Files::default() })
     }
 
-    fn of_crate(design: &Design, package: &Package, out: &Path, adopted: bool) -> Result<Self> {
-        let mut renderer = Self::new(design)?;
+    fn of_crate(
+        design: &Design,
+        package: &Package,
+        out: &Path,
+        (seeds, annotated): (Option<&Seeds>, Option<&Annotated<'_>>),
+    ) -> Result<Self> {
+        let mut renderer = Self::new(design, annotated)?;
         renderer.context["package"] = package.context();
-        renderer.context["adopted"] = adopted.into();
+        renderer.context["adopted"] = seeds.is_some().into();
+        renderer.context["seeds"] = seeds_context(seeds);
+        renderer.context["suggests"] = (!design.suggested.is_empty()).into();
+        renderer.context["mounted"] = json!(annotated.map(|app| {
+            json!({"folder": names::string(&app.folder.to_string_lossy()), "modules": app.modules})
+        }));
         renderer.context["ids"] = ids(&design.models)?;
         renderer.add("Cargo.toml", "Cargo.toml")?;
         renderer.files.add(".gitignore", "/target\n*.db\n*.db-shm\n*.db-wal\n.env\n".to_owned());
-        renderer.files.add("src/lib.rs", "//! The agent's storage.\n\npub mod store;\n".to_owned());
+        renderer.add("src/lib.rs", "lib.rs")?;
         renderer.add("src/store/mod.rs", "store.rs")?;
         renderer.add_models("src/store/")?;
         renderer.add("tests/suite/main.rs", "suite.rs")?;
@@ -163,8 +223,9 @@ impl Renderer {
         let template = format!("{}/model.rs", self.context["orm"].as_str().unwrap_or_default());
         for model in self.context["models"].as_array().cloned().unwrap_or_default() {
             let path = format!("{folder}{}.rs", model["role"].as_str().unwrap_or_default());
+            let template = if model["annotates"] == true { "annotations.rs" } else { &template };
             self.context["model"] = model;
-            self.add(&path, &template)?;
+            self.add(&path, template)?;
         }
         Ok(())
     }
@@ -195,6 +256,22 @@ impl Renderer {
         }
         Ok(())
     }
+}
+
+fn seeds_context(seeds: Option<&Seeds>) -> Value {
+    let example = seeds.and_then(|seeds| seeds.example.as_ref()).map(|example| {
+        json!({
+            "owner": names::string(&example.owner),
+            "conversation": names::string(&example.conversation),
+            "texts": example.texts.len(),
+            "has_query": example.query.is_some(),
+        })
+    });
+    json!({
+        "owner": seeds.is_some_and(|it| !it.owner.is_empty()),
+        "conversation": seeds.is_some_and(|it| !it.conversation.is_empty()),
+        "example": example,
+    })
 }
 
 fn step((index, migration): (usize, &Migration)) -> Value {
@@ -242,6 +319,6 @@ fn ids(models: &[Model]) -> Result<Value> {
     ensure!(only.len() < 2, "the tables have different single owners ({}); name one", listed(only));
     Ok(json!({
         "owner": sort("owner", Model::owner_field)?,
-        "conversation": sort("conversation", |model| model.holder("conversation"))?,
+        "conversation": sort("conversation", Model::conversation_field)?,
     }))
 }

@@ -4,75 +4,99 @@ use anyhow::{Result, ensure};
 use heck::ToUpperCamelCase;
 use serde_json::{Value, json};
 use storewright::__private::TableName;
-use storewright_roles::Kind;
 
+use super::attributes::Attributes;
 use super::names::{Names, is_taken, prose, string};
 use super::types::Spelled;
 use crate::args::Orm;
-use crate::design::{Field, Filler, Format, Job, Model, Ownership, Target, Ty};
+use crate::design::{Field, Model, Parent, Target, Ty};
 use crate::live;
+use crate::project::{Annotated, Entity};
 
-pub fn context(model: &Model, target: Target) -> Result<Value> {
+pub fn context(model: &Model, target: Target, app: Option<&Annotated<'_>>) -> Result<Value> {
     let mut names = Names::default();
     let table_ident = names.make(&model.table.name, "table");
-    let parent_ident = model.parent().map(|parent| names.make(&parent.table.name, "table"));
-    let idents: Vec<_> =
-        model.fields.iter().map(|field| names.make(&field.column, "column")).collect();
-    let spelled =
-        model.fields.iter().zip(&idents).map(|(field, ident)| Spelled { field, ident, target });
-    let spelled: Vec<_> = spelled.collect();
+    let parent_ident = model.parent.as_ref().map(|parent| names.make(&parent.table.name, "table"));
+    let (entity, parent_entity) = (app.map(|app| app.messages), app.and_then(|app| app.parent));
+    let idents = idents_of(&model.fields, entity, &mut names);
+    let spelled = spell(&model.fields, &idents, entity, target);
 
-    let mut attributes = vec![vec![model.role.name.to_owned()], Vec::new()];
-    let mut parent_context = Value::Null;
-    if let Ownership::Only(owner) = &model.owner {
-        attributes[0].push(format!("owner({}, only = {:?})", owner.kind(), owner.id()));
+    let mut parent_fields = Vec::from_iter(model.parent.iter().flat_map(Parent::fields).cloned());
+    for (at, field) in parent_fields.iter_mut().enumerate() {
+        (field.primary, field.nullable) = (at == 0, at > 0 && field.nullable);
     }
-    if let Some((parent, ident)) = model.parent().zip(parent_ident) {
-        let mut names = Names::default();
-        names.make(&ident, "table");
-        let idents = [&parent.key, &parent.owner].map(|field| names.make(&field.column, "column"));
-        let key = Field { primary: true, nullable: false, ..parent.key.clone() };
-        let owner = Field { primary: false, ..parent.owner.clone() };
-        let key = Spelled { field: &key, ident: &idents[0], target };
-        let owner = Spelled { field: &owner, ident: &idents[1], target };
-        let via = if target.orm == Orm::Seaorm { "parent::Entity" } else { &ident };
-        attributes[0]
-            .push(format!("owner({}, via = {via}, column = {})", parent.kind, owner.ident));
-        parent_context = table(
-            &parent.table,
-            &ident,
-            [key, owner].map(|it| field(it, Vec::new())).into(),
-            target,
-        )?;
-        parent_context["kind"] = format!("{:?}", parent.kind).into();
-        parent_context["values"] = json!([key.parsed("id"), owner.parsed("owner.id()")]);
-    }
-    let pair = |(column, value): &(String, _)| {
-        let ident = spelled.iter().find(|it| it.field.column == *column).map_or("", |it| it.ident);
-        format!("{ident} = {value}")
+    let mut names = Names::default();
+    names.make(parent_ident.as_deref().unwrap_or_default(), "table");
+    let parent_idents = idents_of(&parent_fields, parent_entity, &mut names);
+    let in_parent = spell(&parent_fields, &parent_idents, parent_entity, target);
+    let path = |entity: &Entity| {
+        format!(
+            "crate::{}{}",
+            entity.path.join("::"),
+            if target.orm == Orm::Seaorm { "::Entity" } else { "" }
+        )
     };
-    if !model.visible.is_empty() {
-        attributes[1].push(format!(
-            "visible({})",
-            Vec::from_iter(model.visible.iter().map(pair)).join(", ")
-        ));
-    }
-    attributes[1].extend(model.internal.iter().map(|marker| format!("internal({})", pair(marker))));
-    attributes.retain(|line| !line.is_empty());
+    let via = match (parent_entity, target.orm) {
+        (Some(entity), _) => path(entity),
+        (None, Orm::Seaorm) => "parent::Entity".to_owned(),
+        (None, Orm::Diesel) => parent_ident.clone().unwrap_or_default(),
+    };
+    let attributes = Attributes {
+        model,
+        fields: &spelled,
+        in_parent: &in_parent,
+        via,
+        names_key: parent_entity.is_some(),
+    };
+    let parent = model.parent.as_ref().zip(parent_ident).filter(|_| parent_entity.is_none()).map(
+        |(parent, ident)| {
+            table(
+                &parent.table,
+                &ident,
+                in_parent.iter().map(|it| field(*it, Vec::new())).collect(),
+                target,
+            )
+        },
+    );
 
-    let fields = spelled.iter().map(|it| field(*it, field_attributes(model, *it))).collect();
+    let fields = spelled.iter().map(|it| field(*it, attributes.of_field(*it))).collect();
     let is_opaque = |field: &Field| matches!(field.ty, Ty::Other(_));
     Ok(json!({
         "role": model.role.name,
         "name": struct_name(model, target),
-        "attributes": attributes,
+        "annotates": entity.is_some(),
+        "entity": entity.map(path),
+        "attributes": attributes.of_struct(),
         "table": table(&model.table, &table_ident, fields, target)?,
-        "parent": parent_context,
+        "parent": parent.transpose()?,
         "queryable": !model.fields.iter().any(is_opaque),
         "part": model.part(),
         "optional": model.role.feature().is_some(),
         "limits": model.limits(target),
     }))
+}
+
+fn idents_of(fields: &[Field], entity: Option<&Entity>, names: &mut Names) -> Vec<String> {
+    let ident = |field: &Field| match entity.and_then(|entity| entity.field(&field.column)) {
+        Some(theirs) => theirs.ident.clone(),
+        None => names.make(&field.column, "column"),
+    };
+    fields.iter().map(ident).collect()
+}
+
+fn spell<'a>(
+    fields: &'a [Field],
+    idents: &'a [String],
+    entity: Option<&'a Entity>,
+    target: Target,
+) -> Vec<Spelled<'a>> {
+    let spelled = |(field, ident): (&'a Field, &'a String)| Spelled {
+        field,
+        ident,
+        target,
+        app: entity.and_then(|entity| Some((entity, entity.field(&field.column)?))),
+    };
+    fields.iter().zip(idents).map(spelled).collect()
 }
 
 pub fn struct_name(model: &Model, target: Target) -> String {
@@ -103,7 +127,7 @@ fn table(name: &TableName, ident: &str, fields: Vec<Value>, target: Target) -> R
 }
 
 fn field(spelled: Spelled<'_>, attributes: Vec<String>) -> Value {
-    let Spelled { field, ident, target } = spelled;
+    let Spelled { field, ident, target, app } = spelled;
     let mut sea_orm = Vec::new();
     if field.primary {
         let assigned = if field.ty.is_int() { "" } else { ", auto_increment = false" };
@@ -115,6 +139,7 @@ fn field(spelled: Spelled<'_>, attributes: Vec<String>) -> Value {
     let (plain, optional) = (spelled.rust_type(), spelled.is_optional());
     json!({
         "ident": ident,
+        "stem": spelled.stem(),
         "sql_name": format!("{:?}", field.column),
         "renamed": field.column != ident,
         "primary": field.primary,
@@ -125,11 +150,15 @@ fn field(spelled: Spelled<'_>, attributes: Vec<String>) -> Value {
         "sql_type": spelled.sql_type(),
         "optional": optional,
         "fill": field.filler().map(|filler| spelled.filled(&filler)),
-        "fill_reads": matches!(field.filler(), Some(Filler::Owner)),
+        "fill_fails": field.filler().is_some_and(|filler| spelled.can_fail(&filler)),
+        "fill_reads": field.filler().is_some_and(|filler| filler.reads_the_record()),
+        "is_foreign": matches!(field.ty, Ty::Other(_)),
         "with": field.is_converted(target).then(|| conversion(field)),
         "enum": match &field.ty {
             Ty::Enum { schema, name, .. } if target.orm == Orm::Diesel => Some(json!({
                 "newtype": spelled.label_type(),
+                "sql_type": app.map_or(format!("{}Sql", spelled.label_type()), |(_, it)| it.ty.clone()),
+                "is_the_apps": app.is_some(),
                 "sql": format!("name = {name:?}, schema = {schema:?}"),
             })),
             _ => None,
@@ -137,39 +166,11 @@ fn field(spelled: Spelled<'_>, attributes: Vec<String>) -> Value {
     })
 }
 
-/// What goes into the field's `#[storewright(…)]`.
-fn field_attributes(model: &Model, spelled: Spelled<'_>) -> Vec<String> {
-    let Spelled { field, ident, target } = spelled;
-    let (held, format) = match &field.job {
-        Job::Holds(held, format) => (held, format),
-        Job::Filled(_) => return vec![format!("fill = fill_{ident}")],
-        Job::Named { defaulted: true } => return vec!["default".to_owned()],
-        Job::Named { .. } => return Vec::new(),
-    };
-    let mut attributes = Vec::from_iter(match (format, &model.owner) {
-        (Format::Labels(labels), _) => {
-            let pairs = labels.iter().map(|(name, value)| format!("{name} = {value}"));
-            Some(format!("{}({})", held.name, pairs.collect::<Vec<_>>().join(", ")))
-        }
-        (_, Ownership::Kind(kind)) if held.kind == Kind::Owner => Some(format!("owner({kind})")),
-        _ => (ident != held.name).then(|| held.name.to_owned()),
-    });
-    attributes.extend(match format {
-        Format::Json => Some("json".to_owned()),
-        Format::Epoch(unit) => Some(format!("epoch = {}", unit.name)),
-        Format::Assigned => Some("default".to_owned()),
-        Format::Made(_) => Some(format!("fill = fill_{ident}")),
-        _ => (held.kind == Kind::Content && spelled.cast().is_some()).then(|| "json".to_owned()),
-    });
-    attributes.extend(field.is_converted(target).then(|| format!("with = {ident}_form")));
-    attributes
-}
-
 /// The parts of a `with` module. Each expression makes an `Option` from `value`.
 fn conversion(field: &Field) -> Value {
     let (about, value, load, store) = match field.checked_names() {
         Some(names) => (
-            "A check allows only these. The store keeps any other in `overflow`, or refuses it.",
+            "A check allows only these. The store keeps any other in its ledger, or refuses it.",
             "String",
             "Some(value)",
             format!("{names:?}.contains(&value.as_str()).then_some(value)"),

@@ -7,6 +7,7 @@ use storewright::sql::Database;
 use super::names::string;
 use crate::args::Orm;
 use crate::design::{Field, Filler, IdForm, Job, Literal, Target, Ty};
+use crate::project::{AppField, Entity};
 
 /// A field, with its name in Rust.
 #[derive(Clone, Copy)]
@@ -14,19 +15,26 @@ pub struct Spelled<'a> {
     pub field: &'a Field,
     pub ident: &'a str,
     pub target: Target,
+    /// The app's own field, which this one annotates.
+    pub app: Option<(&'a Entity, &'a AppField)>,
 }
 
-impl Spelled<'_> {
+impl<'a> Spelled<'a> {
+    /// Its name as a part of other names.
+    pub fn stem(self) -> &'a str {
+        self.ident.trim_start_matches("r#")
+    }
+
     /// The name of the newtype that Diesel needs for an enum.
     pub fn label_type(self) -> String {
-        format!("{}Label", self.ident.to_upper_camel_case())
+        format!("{}Label", self.stem().to_upper_camel_case())
     }
 
     /// Whether Diesel writes the value as SQL, for PostgreSQL to read as the column's type.
     pub fn is_sql_literal(self) -> bool {
         let Target { orm, database } = self.target;
         let filled = matches!((&self.field.ty, &self.field.job), (Ty::Other(_), Job::Filled(_)));
-        filled && orm == Orm::Diesel && database == Database::Postgres
+        filled && orm == Orm::Diesel && (database == Database::Postgres || self.app.is_some())
     }
 
     /// The type that SeaORM must cast text to. It would send JSON as `jsonb`, which holds less.
@@ -35,7 +43,9 @@ impl Spelled<'_> {
             _ if self.target.orm != Orm::Seaorm || self.target.database != Database::Postgres => {
                 None
             }
-            Ty::Enum { declared, .. } | Ty::Other(declared) => Some(declared.clone()),
+            Ty::Enum { declared, .. } => Some(declared.clone()),
+            _ if self.app.is_some() => None,
+            Ty::Other(declared) => Some(declared.clone()),
             Ty::Json if self.field.held().is_some() => Some("json".to_owned()),
             _ => None,
         }
@@ -44,6 +54,16 @@ impl Spelled<'_> {
     /// The field's type, apart from any `Option`.
     pub fn rust_type(self) -> String {
         let diesel = self.target.orm == Orm::Diesel;
+        match (&self.field.ty, self.app) {
+            (Ty::Other(_), Some((entity, theirs))) if self.is_sql_literal() => {
+                let column = format!("crate::{}::{}", entity.path.join("::"), theirs.ident);
+                return format!("diesel::expression::SqlLiteral<diesel::dsl::SqlTypeOf<{column}>>");
+            }
+            (Ty::Other(_), Some((_, theirs))) if self.field.filler().is_some() => {
+                return theirs.ty.clone();
+            }
+            _ => {}
+        }
         match &self.field.ty {
             _ if self.cast().is_some() => "String",
             _ if self.is_sql_literal() => "diesel::expression::SqlLiteral<diesel::sql_types::Text>",
@@ -108,19 +128,42 @@ impl Spelled<'_> {
             _ => value,
         };
         let value = match filler {
+            Filler::Literal(Literal::Null) if self.is_sql_literal() => {
+                return "diesel::dsl::sql(\"NULL\")".to_owned();
+            }
             Filler::Literal(Literal::Null) => return "None".to_owned(),
+            Filler::BySpeaker(both) => {
+                let [user, other] = both.each_ref().map(|it| self.filled(it));
+                return format!(
+                    "if record.text(\"role\") == Some(\"user\") {{ {user} }} else {{ {other} }}"
+                );
+            }
             Filler::Literal(Literal::Text(text)) if self.is_sql_literal() => {
-                let sql = format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"));
+                let quoted = text.replace('\'', "''");
+                let sql = match self.target.database {
+                    Database::Sqlite => format!("'{quoted}'"),
+                    Database::Postgres => format!("E'{}'", quoted.replace('\\', "\\\\")),
+                    _ => format!("'{}'", quoted.replace('\\', "\\\\")),
+                };
                 format!("diesel::dsl::sql({})", string(&sql))
             }
             Filler::Literal(Literal::Text(text)) => match ty {
+                Ty::Other(_) if self.app.is_some() => "Default::default()".to_owned(),
                 Ty::Bytes => format!("{text:?}.as_bytes().to_vec()"),
                 _ if rust == "String" => format!("{text:?}.to_owned()"),
                 _ => format!("{rust}({text:?}.to_owned())"),
             },
             Filler::Literal(literal) => literal.to_string(),
             Filler::Float(float) => format!("{float:?}"),
-            Filler::Json(json) => format!("serde_json::json!({})", json_tokens(json)),
+            Filler::Json(json) => format!("serde_json::json!({})", json_tokens(json, "\"{text}\"")),
+            Filler::Words(around) if around.is_string() => "record.words()".to_owned(),
+            Filler::Words(around) => {
+                let text = if rust == "String" { ".to_string()" } else { "" };
+                format!("serde_json::json!({}){text}", json_tokens(around, "record.words()"))
+            }
+            Filler::NowAs(form) => {
+                format!("storewright::Timestamp::now().strftime({form:?}).to_string()")
+            }
             Filler::Uuid(id) => uuid(format!("uuid::uuid!(\"{id}\")")),
             Filler::RandomUuid => uuid("uuid::Uuid::new_v4()".to_owned()),
             Filler::Id(IdForm::Hex(digits)) => {
@@ -130,13 +173,10 @@ impl Spelled<'_> {
                 let case = if *lower_case { ".to_lowercase()" } else { "" };
                 format!("ulid::Ulid::generate().to_string(){case}")
             }
-            // An owner whose id is of another type is refused, so no row gets the default.
             Filler::Owner => match rust.as_str() {
                 "String" => "record.owner().id().to_owned()".to_owned(),
-                _ if ty.is_int() => "record.owner().id().parse().unwrap_or_default()".to_owned(),
-                _ => {
-                    uuid("record.owner().id().parse::<uuid::Uuid>().unwrap_or_default()".to_owned())
-                }
+                _ if ty.is_int() => "record.owner_id()?".to_owned(),
+                _ => uuid("record.owner_id::<uuid::Uuid>()?".to_owned()),
             },
             Filler::Now(Some(unit)) => {
                 format!(
@@ -150,14 +190,13 @@ impl Spelled<'_> {
         self.wrapped(value)
     }
 
-    /// The expression that makes the field from `text`, an id's text, in a function that can fail.
-    pub fn parsed(self, text: &str) -> String {
-        self.wrapped(match (&self.field.ty, self.rust_type().as_str()) {
-            (Ty::Bytes, _) => format!("{text}.as_bytes().to_vec()"),
-            (_, "Vec<u8>") => format!("{text}.parse::<uuid::Uuid>()?.as_bytes().to_vec()"),
-            (_, "String") => format!("{text}.to_owned()"),
-            (_, rust) => format!("{text}.parse::<{rust}>()?"),
-        })
+    /// Whether that expression has a `?`.
+    pub fn can_fail(self, filler: &Filler) -> bool {
+        match filler {
+            Filler::Owner => self.rust_type() != "String",
+            Filler::BySpeaker(both) => both.iter().any(|it| self.can_fail(it)),
+            _ => false,
+        }
     }
 
     fn wrapped(self, value: String) -> String {
@@ -165,17 +204,20 @@ impl Spelled<'_> {
     }
 }
 
-/// `json` as `json!` takes it, whose literals are Rust's.
-fn json_tokens(json: &Value) -> String {
+/// `json` as `json!` takes it, whose literals are Rust's, with `words` for each `"{text}"`.
+fn json_tokens(json: &Value, words: &str) -> String {
     let joined = |items: Vec<String>| items.join(", ");
     match json {
+        Value::String(text) if text == "{text}" => words.to_owned(),
         Value::String(text) => format!("{text:?}"),
         Value::Number(number) if !number.is_f64() && number.to_string().len() > 9 => {
             format!("{number}_{}", if number.is_i64() { "i64" } else { "u64" })
         }
-        Value::Array(items) => format!("[{}]", joined(items.iter().map(json_tokens).collect())),
+        Value::Array(items) => {
+            format!("[{}]", joined(items.iter().map(|it| json_tokens(it, words)).collect()))
+        }
         Value::Object(members) => {
-            let member = |(key, value)| format!("{key:?}: {}", json_tokens(value));
+            let member = |(key, value)| format!("{key:?}: {}", json_tokens(value, words));
             format!("{{{}}}", joined(members.iter().map(member).collect()))
         }
         plain => plain.to_string(),

@@ -39,22 +39,36 @@ pub fn questions(ran: &Ran) -> Vec<&str> {
 }
 
 #[tokio::test]
-async fn every_open_question_is_asked_at_once_with_its_flag() {
-    let ran = adopt(HELPDESK.schema, HELPDESK.tables).await.exits(3);
+async fn every_open_question_is_asked_at_once_and_its_first_answer_is_whole() {
+    let schema = format!(
+        "{} ALTER TABLE replies ADD tag TEXT; UPDATE replies SET tag = 'a' || id",
+        HELPDESK.schema
+    );
+    let ran = adopt(&schema, "").await.exits(3);
     assert_eq!(
         questions(&ran),
-        [
-            "Does `replies.private` hide rows from the agent?",
-            "Does `replies.deleted_at` hide rows from the agent?",
-            "Where do system and tool rows go?",
-            "What do new rows get in `replies.channel`?",
-        ]
+        ["What do new rows get in `replies.channel`?", "What do new rows get in `replies.tag`?"]
     );
-    ran.says("--visible messages.deleted_at=null")
-        .says("--internal messages.private=VALUE")
-        .says("--fill messages.channel=VALUE")
+    let lines = Vec::from_iter(ran.err.lines());
+    let firsts = lines
+        .windows(2)
+        .filter(|it| it[0].contains('?'))
+        .map(|it| it[1].trim().split("  ").next().unwrap());
+    adopt(&schema, &Vec::from_iter(firsts).join("  "))
+        .await
+        .exits(0)
         .says("`tickets.customer_id`, by its name; ids of kind `user`")
-        .says("user is true, assistant is false");
+        .says("visible(private = false, deleted_at = null)")
+        .says("  from_customer  true                     false\n");
+}
+
+#[tokio::test]
+async fn the_flags_of_the_first_release_keep_their_meaning() {
+    let flags = "--table messages=replies  --visible messages.private=false  --visible messages.deleted_at=null
+                 --internal messages.private=true  --fill messages.channel=agent  --without messages.overflow";
+    let ran = adopt(HELPDESK.schema, flags).await.exits(0);
+    ran.says("visible(private = false, deleted_at = null), internal(private = true)")
+        .says("(no_overflow)");
 }
 
 #[tokio::test]
@@ -74,22 +88,17 @@ async fn rows_tell_the_unit_of_a_time_and_whether_text_is_json() {
 }
 
 #[tokio::test]
-async fn any_doubt_about_the_owner_is_a_question() {
+async fn a_real_doubt_about_the_owner_is_a_question() {
     for (columns, offered) in [
         ("chat_id TEXT", "--only-owner messages=KIND:ID"),
         ("chat_id TEXT, user_id TEXT", "--owner messages=user:user_id"),
         ("chat_id TEXT, agent_id INT NOT NULL", "--owner messages=agent:agent_id"),
         ("ticket_id TEXT, user_id INT NOT NULL", "--owner messages=user:user_id"),
-        ("chat_id TEXT, owner_id TEXT NOT NULL", "--owner messages=KIND:owner_id"),
         (
-            "chat_id TEXT, user_id INT NOT NULL, org_id INT NOT NULL",
+            "chat_id TEXT, team_id INT NOT NULL, org_id INT NOT NULL",
             "--owner messages=installation:org_id",
         ),
         ("chat_id TEXT, writer INT NOT NULL REFERENCES users", "--owner messages=user:writer"),
-        (
-            "chat_id INT REFERENCES chats, user_id INT NOT NULL",
-            "--owner messages=user:chats.user_id",
-        ),
     ] {
         let ran = with_columns(columns, "").await.exits(3).says(offered);
         assert_eq!(questions(&ran), ["Who owns a row of `m`?"]);
@@ -119,19 +128,26 @@ async fn two_likely_columns_are_a_question_that_a_flag_settles() {
 #[tokio::test]
 async fn the_apps_own_seq_and_key_are_left_alone() {
     let ran = with_columns(&format!("{PLAIN}, seq INTEGER, key TEXT"), "").await.exits(0);
-    ran.says("(seq)]\n    pub storewright_seq: i64").says("(key)]\n    pub storewright_key");
+    assert!(!ran.says("untouched     `seq`, `key`").out.contains("pub seq"));
 }
 
 #[tokio::test]
 async fn a_column_that_repeats_the_parents_owner_is_never_left_to_its_default() {
-    let columns = "chat_id INT REFERENCES chats, user_id INT NOT NULL DEFAULT 0";
-    let answered = async |more| {
-        with_columns(columns, &format!("--owner messages=user:chats.user_id  {more}")).await
+    let answered = async |flag| {
+        with_columns("chat_id INT REFERENCES chats, user_id INT NOT NULL DEFAULT 0", flag)
+            .await
+            .exits(0)
     };
-    let ran = answered("").await.exits(3);
-    assert_eq!(questions(&ran), ["Do new rows get their owner's id in `m.user_id`?"]);
-    answered("--fill messages.user_id=@owner").await.exits(0).says("record.owner().id().parse()");
-    answered("--ignore messages.user_id").await.exits(0).says("untouched     `user_id`");
+    answered("")
+        .await
+        .says("via = chats, column = user_id")
+        .says("#[storewright(copy)]\n    pub user_id");
+    answered("--owner messages=user:user_id")
+        .await
+        .says("via = chats, column = user_id")
+        .says("#[storewright(owner)]");
+    answered("--fill messages.user_id=@owner").await.says("Ok(record.owner_id()?)");
+    answered("--ignore messages.user_id").await.says("untouched     `user_id`");
 }
 
 #[tokio::test]
@@ -174,9 +190,10 @@ async fn a_generated_column_is_never_written() {
 
 #[tokio::test]
 async fn a_role_that_is_not_understood_is_a_question() {
-    let rows =
-        format!("{PLAIN}); INSERT INTO m (role, user_id) VALUES ('Human', 'u'), ('operator', 'u'");
-    with_columns(&rows, "").await.exits(3).says("It has `Human`, `operator`.");
+    let rows = format!(
+        "{PLAIN}); INSERT INTO m (role, user_id) VALUES ('Human', 'u'), ('operator', 'u'), ('robot', 'u'"
+    );
+    with_columns(&rows, "").await.exits(3).says("It has `Human`, `operator`, `robot`.");
     let ran = with_columns(&rows, "--labels messages.role=user:Human,assistant:operator").await;
     ran.exits(0).says(r#"role(user = "Human", assistant = "operator")"#);
 }
@@ -212,7 +229,6 @@ async fn a_wrong_answer_is_refused_with_its_cause() {
 #[tokio::test]
 async fn a_table_that_cannot_be_mapped_is_refused_with_its_cause() {
     for (schema, cause) in [
-        ("CREATE TABLE m (a INT, b INT, PRIMARY KEY (a, b))", "composite primary key (`a`, `b`)"),
         ("CREATE TABLE m (a INT)", "`m` has no primary key"),
         ("CREATE TABLE m (id BIGINT PRIMARY KEY)", "an integer that the database does not assign"),
         (
@@ -227,8 +243,10 @@ async fn a_table_that_cannot_be_mapped_is_refused_with_its_cause() {
         n INT NOT NULL DEFAULT 0, PRIMARY KEY (id, n))";
     let ran = adopt(versioned, "--table entities=e  --owner entities=user:owner").await;
     ran.exits(4).says("or of its owner and id");
-    let ran = with_columns(&format!("{PLAIN}, n INT"), "--column messages.seq=n").await;
-    ran.exits(4).says("adding columns is not enough").says("lets `n` be NULL");
+    let ran =
+        with_columns(&format!("{PLAIN}, n INT"), "--column messages.seq=n  --add messages.key")
+            .await;
+    ran.exits(4).says("cannot work on the table as it is").says("lets `n` be NULL");
 }
 
 #[tokio::test]
@@ -261,7 +279,7 @@ async fn is_copied(app: App, server: Server, expected: &[&str]) {
 
     let copy = fs::read_to_string(folder.path().join("tests/suite/schema.sql")).unwrap();
     assert!(
-        expected.iter().all(|part| copy.contains(part)) && !copy.contains("REFERENCES"),
+        expected.iter().all(|part| copy.contains(part)) && copy.contains("REFERENCES"),
         "{copy}"
     );
     Site::new(server, &copy).await.remove().await;

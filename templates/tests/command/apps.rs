@@ -16,23 +16,22 @@ pub struct App {
 pub const HELPDESK: App = App {
     name: "helpdesk",
     schema: include_str!("../../../adapters/matrix/schemas/helpdesk.sqlite.sql"),
-    tables: "--table messages=replies",
-    answers: "--visible messages.private=false  --visible messages.deleted_at=null
-              --internal messages.private=true  --fill messages.channel=agent",
+    tables: "--read-query SELECT body FROM replies WHERE ticket_id = ? AND NOT private AND deleted_at IS NULL ORDER BY created_at, id",
+    answers: "--fill messages.channel=agent",
 };
 
 pub const NOTEBOOK: App = App {
     name: "notebook",
     schema: include_str!("../../../adapters/matrix/schemas/notebook.sqlite.sql"),
     tables: "--table messages=chat_message",
-    answers: "--visible messages.done=true  --no-internal messages",
+    answers: "",
 };
 
 pub const CHAT: App = App {
     name: "chat",
     schema: include_str!("../../../adapters/matrix/schemas/chat.postgres.sql"),
     tables: "--table messages=Message  --table entities=Artifact",
-    answers: "--no-internal messages  --fill messages.attachments=[]",
+    answers: "",
 };
 
 pub const SHOP: App = App {
@@ -71,6 +70,31 @@ pub const ODD_MYSQL: App = App {
     tables: "--table messages=chat line",
     answers: "--visible messages.hidden=false  --internal messages.hidden=true
               --fill messages.mod=0.50  --fill messages.a`b=x",
+};
+
+pub const FORKS: App = App {
+    name: "forks",
+    schema: include_str!("schemas/forks.postgres.sql"),
+    tables: "--read-query WITH RECURSIVE line AS (SELECT * FROM thread_messages WHERE thread_id = $1 AND parent_id IS NULL \
+             UNION ALL SELECT m.* FROM thread_messages m JOIN line ON m.id = line.active_child_id) SELECT speaker, blocks FROM line",
+    answers: "--cascade messages=stars",
+};
+
+pub const EXCHANGES: App = App {
+    name: "exchanges",
+    schema: include_str!("schemas/exchanges.sqlite.sql"),
+    tables: "--read-query SELECT prompt, response FROM chat_turns WHERE chat_id = 'c-1' AND status = 'complete' \
+             AND model IS NOT NULL ORDER BY created_at DESC LIMIT 50",
+    answers: "",
+};
+
+pub const INBOX: App = App {
+    name: "inbox",
+    schema: include_str!("schemas/inbox.mysql.sql"),
+    tables: "--read-query WITH RECURSIVE line AS (SELECT m.* FROM messages m JOIN conversations c ON m.id = c.current_message_id \
+             WHERE c.id = :id UNION ALL SELECT m.* FROM messages m JOIN line ON m.id = line.parent_id) \
+             SELECT sender_id, body FROM line WHERE kind = 'text' ORDER BY id",
+    answers: "",
 };
 
 /// A whole database with an app's tables.

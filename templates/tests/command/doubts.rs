@@ -9,23 +9,16 @@ use crate::apps::Site;
 const ARGS: &str = "--table messages=m  --no-internal messages";
 
 #[tokio::test]
-async fn an_integer_that_looks_like_a_flag_may_hide_rows() {
+async fn only_a_flag_with_a_telling_name_hides_rows_unless_the_apps_query_asks_for_it() {
     let columns = format!(
-        "{PLAIN}, public INT, muted INT, tokens INT, model_id INT); \
-         INSERT INTO m (user_id, muted, tokens, model_id) VALUES ('u', 0, 0, 0), ('u', 1, 9, 1"
+        "{PLAIN}, hidden INT NOT NULL, muted BOOLEAN, tokens INT, public_id TEXT); \
+         INSERT INTO m (user_id, hidden, muted, tokens) VALUES ('u', 0, NULL, NULL), ('u', 1, 1, 1"
     );
-    let ran = with_columns(&columns, "").await.exits(3);
-    assert_eq!(
-        questions(&ran),
-        ["Does `m.public` hide rows from the agent?", "Does `m.muted` hide rows from the agent?"]
-    );
-}
-
-#[tokio::test]
-async fn a_public_id_hides_no_rows_but_a_reference_to_a_status_may() {
-    let columns = format!("{PLAIN}, public_id TEXT, public_url TEXT, status_id INT");
-    let ran = with_columns(&columns, "").await.exits(3);
-    assert_eq!(questions(&ran), ["Does `m.status_id` hide rows from the agent?"]);
+    with_columns(&columns, "").await.exits(0).says("visible(hidden = 0)");
+    let ran =
+        with_columns(&columns, "--read-query SELECT * FROM m WHERE chat_id = ? AND NOT muted")
+            .await;
+    assert_eq!(questions(&ran), ["Does `m.muted` hide rows from the agent?"]);
 }
 
 #[tokio::test]
@@ -53,18 +46,20 @@ async fn rows_that_do_not_settle_who_speaks_are_a_question() {
 
 #[tokio::test]
 async fn a_position_that_is_unique_in_its_conversation_gets_no_constant() {
-    let columns = |default| format!("{PLAIN}, n INT NOT NULL {default}, UNIQUE (chat_id, n)");
-    for default in ["", "DEFAULT 0"] {
-        let ran = with_columns(&columns(default), "").await.exits(3);
-        assert!(!ran.says("--column messages.seq=n").err.contains("--fill"));
+    let columns =
+        |default| format!("{PLAIN}, slot SMALLINT NOT NULL {default}, UNIQUE (chat_id, slot)");
+    for (default, flag) in [("", ""), ("DEFAULT 0", ""), ("", "--column messages.seq=slot")] {
+        with_columns(&columns(default), flag)
+            .await
+            .exits(0)
+            .says("#[storewright(position(from = 0))]\n    pub slot");
     }
-    let ran = with_columns(&columns(""), "--fill messages.n=0").await;
+    let ran = with_columns(&columns(""), "--fill messages.slot=0").await;
     ran.exits(2).says("is unique together with `chat_id`");
-    with_columns(&columns(""), "--column messages.seq=n").await.exits(0);
-    with_columns(&columns("DEFAULT (random())"), "--ignore messages.n").await.exits(0);
-    let rows = "); INSERT INTO m (chat_id, user_id, n) VALUES ('c', 'u', 0), ('c', 'u', 1";
-    let ran = with_columns(&(columns("DEFAULT 0") + rows), "").await;
-    assert_eq!(questions(&ran), ["Does the default of `m.n` differ from row to row?"]);
+    with_columns(&columns("DEFAULT (random())"), "--ignore messages.slot")
+        .await
+        .exits(0)
+        .says("untouched     `slot`");
     let by_id = format!("{PLAIN}, n INT NOT NULL, UNIQUE (id, n)");
     with_columns(&by_id, "--fill messages.n=0").await.exits(0);
 }
@@ -93,7 +88,10 @@ async fn an_empty_sqlite_date_column_can_hold_integers() {
     let ran =
         with_columns(&dated("2025-01-01 00:00:00"), "--epoch messages.created_at=millis").await;
     ran.exits(2).says("--epoch is for a time that is an integer");
-    with_columns(&dated("2025-01-01T00:00:00Z"), "").await.exits(0).says("Diesel writes a space");
+    with_columns(&dated("2025-01-01T00:00:00Z"), "")
+        .await
+        .exits(0)
+        .says(r#"like = "2026-01-31T09:30:00Z""#);
 }
 
 #[tokio::test]

@@ -69,16 +69,19 @@ impl Joined {
         built.out.lines().filter_map(executable).collect()
     }
 
-    fn passes_its_tests(&self) -> Vec<(String, PathBuf)> {
-        let executables = self.build();
+    fn suite(&self, executables: &[(String, PathBuf)]) -> Command {
         let mut suite =
             Command::new(&executables.iter().find(|(name, _)| name == "suite").unwrap().1);
-        // These are slow, and the matrix runs them on mapped tables of every database.
-        suite.args(["--skip", "_64_mib"]);
         if self.server != Server::Sqlite {
             suite.env("TEST_DATABASE_URL", self.server.url());
         }
-        ran_the_suite(run(&mut suite));
+        suite
+    }
+
+    fn passes_its_tests(&self) -> Vec<(String, PathBuf)> {
+        let executables = self.build();
+        // These are slow, and the matrix runs them on mapped tables of every database.
+        ran_the_suite(run(self.suite(&executables).args(["--skip", "_64_mib"])));
         executables
     }
 }
@@ -112,16 +115,62 @@ async fn starter(orm: &str, server: Server) {
         .says("assistant: \"You said: one\"\nuser: \"two\"\nassistant: \"You said: two\"");
 }
 
+impl Joined {
+    /// Adopts `app` with `flags` in place of its answers.
+    async fn adopt(&self, app: &App, orm: &str, flags: &str) -> Ran {
+        let site = Site::new(self.server, app.schema).await;
+        let args = format!(
+            "--orm {orm}  --out {}  --force  --kit-path .  {}  {flags}",
+            self.name, app.tables
+        );
+        let ran = site.adopt(self.root.path(), &args);
+        site.remove().await;
+        ran.exits(0)
+    }
+
+    /// Runs only the tests that compare the store with the app.
+    fn compares_with_the_app(&self) -> Ran {
+        run(self.suite(&self.build()).arg("as_the_app::"))
+    }
+}
+
 async fn adopted(app: App, orm: &str, server: Server) {
     let joined = Joined::new(app.name, orm, server);
-    let site = Site::new(server, app.schema).await;
-    let App { tables, answers, .. } = app;
-    let args = format!("--orm {orm}  --out {}  --kit-path .  {tables}  {answers}", joined.name);
-    let ran = site.adopt(joined.root.path(), &args);
-    site.remove().await;
-    ran.exits(0);
+    joined.adopt(&app, orm, app.answers).await;
     joined.passes_its_tests();
 }
+
+/// Each of `wrongs` is flags, a change to the model that they give, and what the tests then say.
+async fn is_red(app: App, orm: &str, server: Server, wrongs: &[(&str, (&str, &str), &str)]) {
+    let joined = Joined::new(app.name, orm, server);
+    for (flags, (from, to), says) in wrongs {
+        joined.adopt(&app, orm, &format!("{}  {flags}", app.answers)).await;
+        let model = joined.root.path().join(&joined.name).join("src/store/messages.rs");
+        let source = fs::read_to_string(&model).unwrap();
+        assert!(source.contains(from), "{source}");
+        fs::write(model, source.replace(from, to)).unwrap();
+        joined.compares_with_the_app().exits(101).says(says);
+    }
+}
+
+/// The app is a package of `tests/command/projects`, whose models the crate must use.
+async fn annotated(app: App, orm: &str, server: Server, second_model: &str) {
+    let joined = Joined::new("annotated", orm, server);
+    let project = tempfile::tempdir().unwrap();
+    let models =
+        repository().join("templates/tests/command/projects").join(format!("{}-{orm}", app.name));
+    symlink(models.join("src"), project.path().join("src")).unwrap();
+    fs::copy(models.join("manifest.toml"), project.path().join("Cargo.toml")).unwrap();
+    let flags = format!("{}  --models {}", app.answers, project.path().display());
+    joined.adopt(&app, orm, &flags).await.says("is the app's own");
+    let model =
+        fs::read_to_string(joined.root.path().join(&joined.name).join("src/store/messages.rs"))
+            .unwrap();
+    assert!(!model.contains(second_model) && !model.contains("postgres_type"), "{model}");
+    joined.compares_with_the_app().exits(0).says("2 passed");
+}
+
+const UNCHANGED: (&str, &str) = ("", "");
 
 macro_rules! tests {
     ($($name:ident: $test:expr;)*) => {$(
@@ -135,13 +184,34 @@ macro_rules! tests {
 
 tests! {
     helpdesk_on_sqlite_diesel: adopted(HELPDESK, DIESEL, Server::Sqlite);
-    chat_on_postgres_seaorm: adopted(CHAT, SEAORM, Server::Postgres);
+    forks_on_postgres_seaorm: adopted(FORKS, SEAORM, Server::Postgres);
+    a_private_reply_that_the_agent_reads_is_red_on_sqlite: is_red(HELPDESK, DIESEL, Server::Sqlite, &[
+        ("--ignore messages.private", UNCHANGED, "before the turn the app's query shows"),
+    ]);
 
+    full_wrong_mappings_are_red_on_postgres: is_red(FORKS, DIESEL, Server::Postgres, &[
+        ("--without messages.child  --branches messages=none", UNCHANGED, "before the turn the app's query shows"),
+        ("", ("#[storewright(copy)]", ""), "has `team_id` filled in 4 of 4 sampled rows"),
+        ("--shape messages={\"text\":\"{text}\"}", UNCHANGED, "has a JSON array in the app's rows, and a JSON object"),
+    ]);
+    full_wrong_mappings_are_red_on_sqlite: is_red(EXCHANGES, SEAORM, Server::Sqlite, &[
+        ("--ignore messages.status", UNCHANGED, "after the turn the app's query shows"),
+    ]);
+    full_tool_calls_that_customers_see_are_red_on_sqlite: is_red(HELPDESK, SEAORM, Server::Sqlite, &[
+        ("", ("#[storewright(visible", "#[storewright(internal, visible"), "a_call_that_no_user_may_see"),
+    ]);
+    full_the_apps_own_entities_on_postgres: annotated(FORKS, SEAORM, Server::Postgres, "DeriveEntityModel");
+    full_the_apps_own_tables_on_postgres: annotated(FORKS, DIESEL, Server::Postgres, "table!");
+    full_the_apps_own_tables_on_sqlite: annotated(HELPDESK, DIESEL, Server::Sqlite, "table!");
+    full_forks_on_postgres_diesel: adopted(FORKS, DIESEL, Server::Postgres);
+    full_exchanges_on_sqlite_diesel: adopted(EXCHANGES, DIESEL, Server::Sqlite);
+    full_inbox_on_mysql_seaorm: adopted(INBOX, SEAORM, Server::MySql);
+    full_inbox_on_mariadb_diesel: adopted(INBOX, DIESEL, Server::MariaDb);
+    full_chat_on_postgres_seaorm: adopted(CHAT, SEAORM, Server::Postgres);
     full_starter_on_sqlite_diesel: starter(DIESEL, Server::Sqlite);
     full_notebook_on_sqlite_seaorm: adopted(NOTEBOOK, SEAORM, Server::Sqlite);
     full_starter_on_sqlite_seaorm: starter(SEAORM, Server::Sqlite);
     full_shop_on_mariadb_diesel: adopted(SHOP, DIESEL, Server::MariaDb);
-    full_chat_on_postgres_diesel: adopted(CHAT, DIESEL, Server::Postgres);
     full_starter_on_postgres_diesel: starter(DIESEL, Server::Postgres);
     full_starter_on_mysql_seaorm: starter(SEAORM, Server::MySql);
     full_odd_names_on_sqlite_seaorm: adopted(ODD_SQLITE, SEAORM, Server::Sqlite);

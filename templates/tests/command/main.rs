@@ -10,3 +10,4 @@ mod doubts;
 mod generated;
 mod run;
 mod scaffold;
+mod shapes;

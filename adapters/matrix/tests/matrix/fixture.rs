@@ -148,6 +148,13 @@ impl<S: Send + Sync + 'static> Database<S> {
         });
         let tables = builtin.chain(database.schema.mapped.iter().cloned());
         database.emptying = tables.map(|table| format!("DELETE FROM {table};")).collect();
+        // These check a foreign key row by row, so a table that refers to itself would stay.
+        if matches!(database.site.scratch.server, Server::MySql | Server::MariaDb) {
+            database.emptying = format!(
+                "SET foreign_key_checks = 0; {} SET foreign_key_checks = 1",
+                database.emptying
+            );
+        }
         database
     }
 

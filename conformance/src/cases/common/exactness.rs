@@ -35,7 +35,7 @@ pub(crate) async fn lookalike_names_are_separate(cx: &dyn Bench) -> Outcome {
                 places.push((owner.clone(), (*text).to_owned(), format!("g{number}")));
             }
             let lookalike = Owner::new(owner.kind(), format!("{}{text}", owner.id()))?;
-            if limits.serves(&lookalike) && !limits.typed_owners {
+            if limits.serves(&lookalike) && limits.takes_any_owner_id() {
                 places.push((lookalike, "g".to_owned(), format!("o{number}")));
             }
         }
@@ -62,7 +62,8 @@ pub(crate) async fn long_and_joined_names_are_separate(cx: &dyn Bench) -> Outcom
                 places.push((owner.clone(), group, format!("g{last}")));
             }
             let long = Owner::new(owner.kind(), longest(owner.id(), limits.owner_bytes, last));
-            if let Some(long) = long.ok().filter(|long| limits.serves(long) && !limits.typed_owners)
+            if let Some(long) =
+                long.ok().filter(|long| limits.serves(long) && limits.takes_any_owner_id())
             {
                 places.push((long, "g".into(), format!("o{last}")));
             }

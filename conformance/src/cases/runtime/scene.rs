@@ -102,7 +102,7 @@ impl<'a> Scene<'a> {
     /// The same, for an owner id that the fixture did not make.
     pub(super) fn as_owner_id(&self, text: &str) -> Outcome<Self> {
         let scene = self.as_owner(Owner::new(self.owner.kind(), text)?);
-        Ok(scene.without(|limits| limits.typed_owners || text.len() > limits.owner_bytes))
+        Ok(scene.without(|limits| !limits.takes_any_owner_id() || text.len() > limits.owner_bytes))
     }
 
     /// A conversation that the fixture did not make.
@@ -110,6 +110,7 @@ impl<'a> Scene<'a> {
         Self { conversation: id(text), ..self.clone() }.without(|limits| {
             limits.typed_conversations
                 || limits.parent_conversations
+                || limits.known_conversations
                 || text.len() > limits.conversation_bytes
         })
     }

@@ -90,7 +90,7 @@ forward!(HistoryStore {
 });
 
 text_id!(
-    /// A message's id: a UUIDv7, or the primary key of an app's own table.
+    /// A message's id within its conversation: a UUIDv7, or the id of its row in an app's table.
     MessageId, "message id", KEY_BYTES
 );
 

@@ -115,14 +115,15 @@ impl Findings<'_> {
             if by_trigger || written.iter().any(|written| written.name == column.name) {
                 continue;
             }
-            let is_key =
-                live.unique_indexes().any(|index| index.columns == [Some(column.name.clone())]);
+            // An app that requires a column of its messages reads it too.
+            let must_stay = table.is_shared()
+                || live.unique_indexes().any(|index| index.columns == [Some(column.name.clone())]);
             let text = format!(
                 "requires `{}`, which nothing fills; give its field `#[storewright(fill = function)]`{}",
                 column.name,
-                if is_key { "" } else { ", or let it be NULL" },
+                if must_stay { "" } else { ", or let it be NULL" },
             );
-            let fix = self.dialect.allow_null(&self.quoted(), column).filter(|_| !is_key);
+            let fix = self.dialect.allow_null(&self.quoted(), column).filter(|_| !must_stay);
             self.add(Severity::Error, text, fix);
         }
     }

@@ -108,6 +108,16 @@ impl Findings<'_> {
         if live.unique_indexes().any(|index| index.columns == [Some(key.to_owned())]) {
             return;
         }
+        // Where each message says whose it is, every owner may number its own conversations.
+        let owner =
+            self.table.find("owner").and(self.table.parent_owner()).and_then(|it| it.live_name());
+        let is_by_owner = |index: &LiveIndex| {
+            let has = |name: &str| index.columns.iter().flatten().any(|column| column == name);
+            index.columns.len() == 2 && has(key) && owner.is_some_and(has)
+        };
+        if live.unique_indexes().any(is_by_owner) {
+            return;
+        }
         let from = format!("takes its owners from `{}`", parent.name);
         if live.indexes.is_empty() {
             let text =

@@ -11,7 +11,7 @@ use crate::sql::catalog::LiveColumn;
 use crate::sql::conn::{Scalars, scalars};
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Col, Typed, tables};
+use crate::sql::table::{AppColumn, Col, Typed, tables};
 use crate::sql::value::{Reader, Value};
 
 /// The rows that are compared.
@@ -22,7 +22,13 @@ type Messages<'t> = Typed<'t, tables::Messages>;
 impl Findings<'_> {
     pub(super) async fn likeness(&mut self, cx: &mut Cx<'_>) -> Result<()> {
         let table = cx.layout.table(tables::Messages);
-        let Some(live) = &table.live else { return Ok(()) };
+        // A model that is only described can neither bind its filters nor decode its fields.
+        let is_compiled = |app: &AppColumn| matches!(app.reader, Reader::Native(_));
+        let live = table
+            .live
+            .as_ref()
+            .filter(|_| table.col(Col::ID).app.as_ref().is_some_and(is_compiled));
+        let Some(live) = live else { return Ok(()) };
         let ours = first_rows_of_the_store(cx).await?;
         let mut rows = table.visible(false).unwrap_or_else(|_| Sql::truth(true));
         if table.get(Col::KEY).is_some() {
@@ -31,16 +37,7 @@ impl Findings<'_> {
         if table.chat.writer.is_none() {
             self.columns_left_null(cx, table, &live.columns, (&rows, &ours)).await?;
         }
-        // A model that is only described has no way to decode its fields.
-        if table
-            .col(Col::ID)
-            .app
-            .as_ref()
-            .is_some_and(|app| matches!(app.reader, Reader::Native(_)))
-        {
-            self.speakers_and_content(cx, table, (rows, &ours)).await?;
-        }
-        Ok(())
+        self.speakers_and_content(cx, table, (rows, &ours)).await
     }
 
     async fn columns_left_null(
@@ -70,10 +67,7 @@ impl Findings<'_> {
             cx.flag(Sql::raw(format!("{} IS NOT NULL", cx.dialect.quote(&column.name))))
         });
         let id = table.col(Col::ID);
-        let (selected, reader) = match id.app.as_ref().map(|app| &app.reader) {
-            Some(Reader::Native(_)) => id.select(id.sql()),
-            _ => (cx.dialect.to_text(id.sql()), Reader::Text),
-        };
+        let (selected, reader) = id.select(id.sql());
         let query = sql!(
             "SELECT {selected}, {filled} FROM {table} WHERE {rows} LIMIT {SAMPLE}",
             selected,
@@ -142,7 +136,7 @@ impl Findings<'_> {
         let (name, all) = (&content.name, |test: &dyn Fn(&&Json) -> bool| {
             !contents.is_empty() && contents.iter().all(test)
         });
-        let (severity, text) = if !shapes.is_empty() {
+        let (severity, text) = if !shapes.is_empty() && !content.is_prose() {
             let fits = |json: &&Json| {
                 ["user", "assistant"].iter().any(|role| shapes.unwrap(role, json).is_some())
             };

@@ -2,7 +2,7 @@ use std::fmt;
 
 use crate::{Detail, Error, Result};
 
-/// What [`check`](crate::sql::SqlStore::check) found. Its `Display` lists each problem and fix.
+/// What `check` found. Its `Display` lists each problem and fix.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SchemaReport {

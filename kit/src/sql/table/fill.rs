@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 
-use super::Values;
+use super::{Values, words};
 use crate::sql::value::Value;
 use crate::{Error, Json, Owner, Result};
 
@@ -51,6 +51,11 @@ impl Fill<'_> {
             Value::Time(time) => Some(*time),
             _ => None,
         }
+    }
+
+    /// What a person would read of a message: its content if that is a string, or its text parts.
+    pub fn words(&self) -> String {
+        self.json("content").and_then(|it| words(it.value())).unwrap_or_default().into_owned()
     }
 
     /// A message's metadata.

@@ -244,7 +244,7 @@ async fn postgres_the_apps_chat_is_a_session_that_the_apps_own_message_keeps_ali
             assert_eq!(sessions.clean_up_sessions(cleanup.clone()).await?, deleted);
         }
         assert_eq!(site.texts(titles).await, ["New chat"]);
-        assert_eq!(site.texts(r#"SELECT parts::text FROM app."Message""#).await, [r#""hi""#]);
+        assert_eq!(site.texts(r#"SELECT parts #>> '{0, text}' FROM app."Message""#).await, ["hi"]);
         site.remove().await;
     }
     Ok(())

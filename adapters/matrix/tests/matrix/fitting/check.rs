@@ -15,6 +15,7 @@ on_servers! {
     the_fixes_alone_adopt_a_table
     an_index_that_only_looks_unique_is_replaced
     a_column_that_only_the_mapping_names_must_exist
+    a_required_column_that_nothing_fills_is_an_error
     a_generated_column_cannot_be_mapped
 }
 
@@ -37,9 +38,6 @@ const DAMAGES: &[Damage] = &[
     (&[Postgres], "CREATE TYPE who AS ENUM ('user'); \
         ALTER TABLE notes ALTER role TYPE who USING role::who", Fails, "has `role` as who"),
     (MYSQL, "ALTER TABLE notes MODIFY sent VARCHAR(20) NOT NULL", Fails, "has `sent` as varchar(20)"),
-    (&[Postgres], "ALTER TABLE notes ADD mood int NOT NULL DEFAULT 1; \
-        ALTER TABLE notes ALTER mood DROP DEFAULT", Fails, "requires `mood`, which nothing fills"),
-    (MYSQL, "ALTER TABLE notes ADD mood INT NOT NULL", Fails, "requires `mood`, which nothing fills"),
     (&[Postgres], "DELETE FROM notes; ALTER TABLE notes ALTER overflow SET NOT NULL", Fails, "has `overflow` as NOT NULL"),
     (MYSQL, "DELETE FROM notes; ALTER TABLE notes MODIFY overflow TEXT CHARACTER SET ascii NOT NULL", Fails, "has `overflow` as NOT NULL"),
     (&[Postgres], "ALTER TABLE notes ALTER seq DROP NOT NULL; UPDATE notes SET seq = NULL", Fatal, "lets `seq` be NULL"),
@@ -193,6 +191,28 @@ async fn a_column_that_only_the_mapping_names_must_exist(server: Server) {
     assert!(problem.description.starts_with("has no column `status`, which the mapping names"));
     assert_eq!(problem.severity, Fatal);
     site.remove().await;
+}
+
+async fn a_required_column_that_nothing_fills_is_an_error(server: Server) {
+    let jobs = JOBS
+        .split_once(';')
+        .unwrap()
+        .0
+        .replace("finished_at BIGINT", "finished_at BIGINT, mood INT NOT NULL");
+    let notes =
+        NOTES.split_once(';').unwrap().0.replace("sent BIGINT", "mood INT NOT NULL, sent BIGINT");
+    for (schema, open, is_mended) in
+        [(jobs, jobs::STORES[0], server != Sqlite), (notes, notes::STORES[1], false)]
+    {
+        let site = site(server, &schema).await;
+        let report = site.adopt(open).await.check().await.unwrap();
+        assert!(
+            !report.is_ok() && report.to_string().contains("requires `mood`, which nothing fills"),
+            "{report}"
+        );
+        assert_eq!(mend(&site, open).await == "no problems\n", is_mended);
+        site.remove().await;
+    }
 }
 
 async fn a_generated_column_cannot_be_mapped(server: Server) {

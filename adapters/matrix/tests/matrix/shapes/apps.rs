@@ -126,7 +126,9 @@ pub const QUESTION_AND_ANSWER: Shape = Shape {
     insert: |row @ AppRow { unique, text, .. }| {
         let ((question, answer), time) =
             (row.either((*text, ""), ("", text)), row.time.as_second());
-        format!("INSERT INTO exchanges VALUES ('{unique}', 1, 5, '{question}', '{answer}', {time})")
+        format!(
+            "INSERT INTO exchanges VALUES ('{unique}', 1, 5, '{question}', '{{\"text\": \"{answer}\"}}', {time})"
+        )
     },
     delete: |_, id, _| format!("DELETE FROM exchanges WHERE id = {id}"),
     leave: None,

@@ -89,7 +89,7 @@ mapped!(exchanges "exchanges" as messages(owner(user, via = rooms, column = user
     inbox_id: i64 = (BigInt),
     #[storewright(content)]
     question: String = (Text),
-    #[storewright(answer)]
+    #[storewright(answer, shape = r#"{"text": "{text}", "sources": []}"#)]
     answer: String = (Text),
     #[storewright(epoch = seconds)]
     created_at: i64 = (BigInt),

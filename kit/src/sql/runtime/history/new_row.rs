@@ -224,10 +224,11 @@ impl AppRows<'_> {
         let Some(message) = message else {
             return match column.app.as_ref().is_some_and(|app| app.optional) {
                 true => Ok((column.quoted.clone(), Sql::raw("NULL"))),
-                false => self.wrapped(column, "system", ""),
+                false if column.spec.name == "answer" => self.wrapped(column, "assistant", ""),
+                false => self.wrapped(column, "user", ""),
             };
         };
-        if self.table.shapes.is_empty() {
+        if self.table.shapes.is_empty() || column.is_prose() {
             return self.nearest(column, message.content.to_value());
         }
         let words = words(message.content.value());
@@ -241,8 +242,8 @@ impl AppRows<'_> {
     /// `words` in the model's shape, cut as far as the column needs.
     fn wrapped(self, column: &Column, role: &str, words: &str) -> Result<(String, Sql)> {
         let json = |words: &str| {
-            let json =
-                self.table.shapes.wrap(role, words).unwrap_or_else(|| JsonValue::from(words));
+            let json = self.table.shapes.wrap(role, words).filter(|_| !column.is_prose());
+            let json = json.unwrap_or_else(|| JsonValue::from(words));
             column.assign(Value::Json(Json::unchecked(json)))
         };
         let mut words = match json(words) {

@@ -1,0 +1,3 @@
+pub mod enums;
+pub mod message;
+pub mod thread;

@@ -1,0 +1,3 @@
+mod entity;
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[macro_use]
+extern crate diesel;
+
+mod schema;
+
+fn main() {}
