@@ -117,13 +117,16 @@ impl Database<Store> {
     }
 }
 
+/// How to get another handle on a store, and how to get at the SQL store inside it.
+type Access<S> = (fn(&S) -> Result<S>, fn(&S) -> &Store);
+
 impl<S: Send + Sync + 'static> Database<S> {
     /// Applies the store's plan for its mapped tables, and migrates.
     pub async fn new<F: Future<Output = Result<S>> + Send + 'static>(
         site: Site,
         schema: Schema,
         open: fn(String, Options) -> F,
-        (handle, sql): (fn(&S) -> Result<S>, fn(&S) -> &Store),
+        (handle, sql): Access<S>,
     ) -> Self {
         let mut database = Self {
             site,

@@ -5,8 +5,8 @@ mod connecting;
 mod exported;
 mod listings;
 mod schema;
-#[cfg(feature = "tls")]
 mod steps;
+#[cfg(feature = "tls")]
 mod tls;
 
 use storewright_matrix::{Scratch, Server};
