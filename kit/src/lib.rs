@@ -29,9 +29,9 @@ pub mod worker;
 
 pub use contract::{
     Actor, Allowance, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error,
-    FailureText, Json, Key, Lifecycle, Limit, ManualClock, Owner, OwnerKind, Page, PageBuilder,
-    PageRequest, Purge, Result, Revised, Revision, RunId, Scope, SystemClock, Text, Unreadable,
-    Written, knowledge, limits, runtime, time_after,
+    ErrorKind, FailureText, Json, Key, Lifecycle, Limit, ManualClock, Owner, OwnerKind, Page,
+    PageBuilder, PageRequest, Purge, Result, Revised, Revision, RunId, Scope, SystemClock, Text,
+    Unreadable, Written, knowledge, limits, runtime, time_after,
 };
 
 pub use contract::{operations, sessions};
@@ -58,7 +58,7 @@ pub mod __private {
     pub use storewright_roles as roles;
 
     pub use crate::contract::{Forward, Lend, Offers};
-    pub use crate::sql::conn::{Conn, Driver, Fault, Mode, Operation, Output, Row, Symptom};
+    pub use crate::sql::conn::{Conn, Driver, Fault, Mode, Operation, Output, Row};
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
     pub use crate::sql::statement::{Part, Sql};
     pub use crate::sql::store::{AsSql, Optional};
@@ -70,5 +70,5 @@ pub mod __private {
         Bind, Convert, Field, Misfit, Reader, TableName, Value, shape, shape_of,
     };
     pub use crate::sql::{Database, Options, SqlStore, Within};
-    pub use crate::{Feature, OwnerKind, Result};
+    pub use crate::{ErrorKind, Feature, OwnerKind, Result};
 }

@@ -4,16 +4,16 @@ use std::error::Error as StdError;
 
 use diesel::ConnectionError;
 use diesel::result::{DatabaseErrorKind, Error};
-use storewright::__private::{Database, Fault, Symptom};
+use storewright::__private::{Database, ErrorKind, Fault};
 
 pub(crate) fn fault(database: Database, error: Error) -> Fault {
-    let symptom = match &error {
-        Error::DatabaseError(DatabaseErrorKind::ClosedConnection, _) => Symptom::Disconnected,
-        Error::SerializationError(cause) if lacks_type(&cause.to_string()) => Symptom::Schema,
+    let kind = match &error {
+        Error::DatabaseError(DatabaseErrorKind::ClosedConnection, _) => ErrorKind::Disconnected,
+        Error::SerializationError(cause) if lacks_type(&cause.to_string()) => ErrorKind::Schema,
         Error::DatabaseError(_, report) => match report.sqlstate() {
-            None if lacks_type(report.message()) => Symptom::Schema,
+            None if lacks_type(report.message()) => ErrorKind::Schema,
             // A server always gives a SQLSTATE, so this came from the client's socket.
-            None if database != Database::Sqlite => Symptom::Disconnected,
+            None if database != Database::Sqlite => ErrorKind::Disconnected,
             sqlstate => {
                 let (sqlstate, message) =
                     (sqlstate.map(|code| code.to_string()), report.message().to_owned());
@@ -21,12 +21,14 @@ pub(crate) fn fault(database: Database, error: Error) -> Fault {
             }
         },
         Error::RollbackErrorOnCommit { .. } | Error::BrokenTransactionManager => {
-            Symptom::Disconnected
+            ErrorKind::Disconnected
         }
-        Error::TransactionRolledBackByDatabase | Error::NotInTransaction => Symptom::NoTransaction,
-        _ => Symptom::Other,
+        Error::TransactionRolledBackByDatabase | Error::NotInTransaction => {
+            ErrorKind::NoTransaction
+        }
+        _ => ErrorKind::Other,
     };
-    Fault::new(symptom, error)
+    Fault::new(kind, error)
 }
 
 /// Whether PostgreSQL has no type of the name that a model gives. Sync Diesel says so, and
@@ -40,7 +42,7 @@ fn lacks_type(text: &str) -> bool {
 pub(crate) fn connection_fault(database: Database, error: ConnectionError) -> Fault {
     match error {
         ConnectionError::CouldntSetupConfiguration(Error::QueryBuilderError(carried)) => {
-            carried.downcast().map_or_else(|other| Fault::new(Symptom::Other, other), |own| *own)
+            carried.downcast().map_or_else(|other| Fault::new(ErrorKind::Other, other), |own| *own)
         }
         ConnectionError::CouldntSetupConfiguration(Error::DatabaseError(_, report))
             if database != Database::Sqlite && report.sqlstate().is_none() =>
@@ -49,7 +51,7 @@ pub(crate) fn connection_fault(database: Database, error: ConnectionError) -> Fa
         }
         ConnectionError::CouldntSetupConfiguration(error) => fault(database, error),
         // Its text can quote the URL, password and all.
-        ConnectionError::InvalidConnectionUrl(_) => Fault::new(Symptom::BadUrl, "malformed URL"),
+        ConnectionError::InvalidConnectionUrl(_) => Fault::new(ErrorKind::BadUrl, "malformed URL"),
         error => unreached(&error.to_string(), error),
     }
 }
@@ -57,14 +59,14 @@ pub(crate) fn connection_fault(database: Database, error: ConnectionError) -> Fa
 /// A failure to connect that no server reported. Diesel keeps only the text of those.
 #[allow(dead_code, reason = "unused with no async pool")]
 pub(crate) fn unreached(text: &str, source: impl Into<Box<dyn StdError + Send + Sync>>) -> Fault {
-    let symptom = match text {
-        "invalid connection string" | "invalid configuration" => Symptom::BadUrl,
+    let kind = match text {
+        "invalid connection string" | "invalid configuration" => ErrorKind::BadUrl,
         _ if ["TLS", "SSL", "certificate"].iter().any(|word| text.contains(word)) => {
-            Symptom::Handshake
+            ErrorKind::Handshake
         }
-        _ => Symptom::Disconnected,
+        _ => ErrorKind::Disconnected,
     };
-    Fault::new(symptom, source)
+    Fault::new(kind, source)
 }
 
 /// Carries `fault` through the pool to [`connection_fault`].

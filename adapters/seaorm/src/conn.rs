@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 
 use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, Value as SeaValue};
 use storewright::__private::{
-    Bind, Conn, Database, Fault, Misfit, Part, Reader, Row, Sql, Symptom, Value,
+    Bind, Conn, Database, ErrorKind, Fault, Misfit, Part, Reader, Row, Sql, Value,
 };
 use storewright::async_trait;
 
@@ -78,8 +78,9 @@ fn value(bind: &Bind) -> Result<(SeaValue, &str, &str), Fault> {
         Bind::Ints(ints) => ints.to_vec().into(),
         Bind::Texts(texts) => texts.to_vec().into(),
         Bind::Native(native) => {
-            let Bound(value, cast) = (native.downcast_ref())
-                .ok_or_else(|| Fault::new(Symptom::Other, "the value was bound for another ORM"))?;
+            let Bound(value, cast) = (native.downcast_ref()).ok_or_else(|| {
+                Fault::new(ErrorKind::Other, "the value was bound for another ORM")
+            })?;
             return Ok((value.clone(), &cast.0, &cast.1));
         }
     };

@@ -1,15 +1,17 @@
 //! Sorts SeaORM's errors. Its own `sql_err` knows no deadlock or busy file.
 
-use std::io::ErrorKind;
+use std::io;
 
 use sea_orm::sqlx::Error as SqlxError;
 use sea_orm::{ConnAcquireErr, DbErr, RuntimeErr};
-use storewright::__private::{Database, Fault, Symptom};
+use storewright::__private::{Database, ErrorKind, Fault};
 
 pub(crate) fn fault(database: Database, error: DbErr) -> Fault {
-    let symptom = match &error {
-        DbErr::ConnectionAcquire(ConnAcquireErr::Timeout) => Symptom::PoolExhausted,
-        DbErr::ConnectionAcquire(_) | DbErr::Conn(RuntimeErr::Internal(_)) => Symptom::Disconnected,
+    let kind = match &error {
+        DbErr::ConnectionAcquire(ConnAcquireErr::Timeout) => ErrorKind::PoolExhausted,
+        DbErr::ConnectionAcquire(_) | DbErr::Conn(RuntimeErr::Internal(_)) => {
+            ErrorKind::Disconnected
+        }
         DbErr::Conn(RuntimeErr::SqlxError(cause))
         | DbErr::Exec(RuntimeErr::SqlxError(cause))
         | DbErr::Query(RuntimeErr::SqlxError(cause)) => match &**cause {
@@ -22,17 +24,17 @@ pub(crate) fn fault(database: Database, error: DbErr) -> Fault {
                     error.clone(),
                 );
             }
-            SqlxError::PoolTimedOut => Symptom::PoolExhausted,
-            SqlxError::Tls(_) | SqlxError::Configuration(_) => Symptom::Handshake,
+            SqlxError::PoolTimedOut => ErrorKind::PoolExhausted,
+            SqlxError::Tls(_) | SqlxError::Configuration(_) => ErrorKind::Handshake,
             // How rustls refuses a certificate.
-            SqlxError::Io(io) if io.kind() == ErrorKind::InvalidData => Symptom::Handshake,
+            SqlxError::Io(io) if io.kind() == io::ErrorKind::InvalidData => ErrorKind::Handshake,
             SqlxError::Io(_)
             | SqlxError::Protocol(_)
             | SqlxError::PoolClosed
-            | SqlxError::WorkerCrashed => Symptom::Disconnected,
-            _ => Symptom::Other,
+            | SqlxError::WorkerCrashed => ErrorKind::Disconnected,
+            _ => ErrorKind::Other,
         },
-        _ => Symptom::Other,
+        _ => ErrorKind::Other,
     };
-    Fault::new(symptom, error)
+    Fault::new(kind, error)
 }

@@ -56,7 +56,7 @@ features! {
     /// Runs that repeat a pipeline.
     Loops "loops" [LOOPS, ITERATIONS];
     /// The events of each run.
-    Crumbs "crumbs" [CRUMB_RUNS, CRUMBS];
+    Crumbs "crumbs" [CRUMB_RUNS, CRUMBS, CRUMB_LOGS];
     /// An audit trail of calls to models.
     TaskRuns "task_runs" [TASK_RUNS];
     /// Nodes and the relations between them.

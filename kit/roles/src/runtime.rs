@@ -31,7 +31,11 @@ const ITEM_COLUMNS: &[Column] = &[
     required("max_attempts", Kind::Count, "the attempts it may have"),
     required("compacted", Kind::Count, "1 once a purge has dropped its payload"),
     nullable("last_error", Kind::Failure, "why its latest failed attempt failed"),
-    nullable("settled_by", Kind::Token(48), "the lease that completed it, or `vanished`"),
+    nullable(
+        "settled_by",
+        Kind::Token(48),
+        "the lease that completed it, or notes for its next attempt",
+    ),
     CREATED_AT,
     nullable("finished_at", Kind::Time, "when it became done, dead or cancelled"),
     Column {

@@ -40,7 +40,11 @@ pub const CHECKPOINTS: Role = role(
         optional("prompt", Kind::Text, "what to ask the person"),
         optional("skill", Kind::Key, "the skill that was active"),
         optional("parent", Kind::Key, "the run that delegated to this one"),
-        optional("delegations", Kind::Json, "the delegations that are still to run"),
+        optional(
+            "delegations",
+            Kind::Json,
+            "the delegations that are still to run, and any `data`",
+        ),
         REVISION,
         nullable("taken_by", Kind::Key, "who has taken it"),
         nullable("taken_at", Kind::Time, "when they did"),
@@ -132,6 +136,22 @@ pub const CRUMB_RUNS: Role = Role {
             nullable("session", Kind::Key, "the session that it is deleted with"),
         ],
         &[index("owner", &["owner", "session"], Rows::All)],
+    )
+};
+
+/// What each run's crumbs have been through. It outlives a purge of them.
+pub const CRUMB_LOGS: Role = Role {
+    mappable: Mappable::No,
+    ..role(
+        "crumb_logs",
+        &[
+            required("id", Kind::Token(32), "a digest of the owner and run"),
+            OWNER,
+            required("run", Kind::Key, "its run"),
+            nullable("session", Kind::Key, "the conversation of that run, once it is known"),
+            required("state", Kind::Json, "what was purged or withdrawn, and who wrote last"),
+        ],
+        &[index("owner", &["owner", "session", "id"], Rows::All)],
     )
 };
 

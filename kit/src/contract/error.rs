@@ -3,6 +3,8 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::sync::Arc;
 
+use super::ErrorKind;
+
 /// The result of a store call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -40,6 +42,9 @@ pub enum Error {
     /// The app's transaction cannot go on. Roll it back.
     #[error(transparent)]
     TransactionAborted(Detail),
+    /// The place to read on from no longer exists. Drop what was read, and start again.
+    #[error(transparent)]
+    Gone(Detail),
     /// The store was closed.
     #[error("the store is closed")]
     Closed,
@@ -83,6 +88,32 @@ impl Error {
     pub fn is_retryable(&self) -> bool {
         matches!(self, Self::Unavailable(_))
     }
+
+    /// What went wrong in the database, if that is where the error comes from.
+    pub fn kind(&self) -> Option<ErrorKind> {
+        self.detail()?.kind
+    }
+
+    /// The database's own code for it: a SQLSTATE, or MySQL's or SQLite's number.
+    pub fn code(&self) -> Option<&str> {
+        self.detail()?.code.as_deref()
+    }
+
+    fn detail(&self) -> Option<&Detail> {
+        match self {
+            Self::LeaseLost | Self::Closed => None,
+            Self::Invalid(detail)
+            | Self::NotFound(detail)
+            | Self::Conflict(detail)
+            | Self::Denied(detail)
+            | Self::NotConfigured(detail)
+            | Self::SchemaMismatch(detail)
+            | Self::Unavailable(detail)
+            | Self::TransactionAborted(detail)
+            | Self::Gone(detail)
+            | Self::Backend(detail) => Some(detail),
+        }
+    }
 }
 
 /// The text of an [`Error`], and its cause.
@@ -90,12 +121,20 @@ impl Error {
 pub struct Detail {
     message: Cow<'static, str>,
     source: Option<Arc<dyn StdError + Send + Sync>>,
+    kind: Option<ErrorKind>,
+    code: Option<Box<str>>,
 }
 
 impl Detail {
     /// A detail with this text, which must hold no payload or secret.
     pub fn new(message: impl Into<Cow<'static, str>>) -> Self {
-        Self { message: message.into(), source: None }
+        Self { message: message.into(), source: None, kind: None, code: None }
+    }
+
+    /// Says what went wrong in the database, and its `code` for that.
+    #[must_use]
+    pub fn of_kind(self, kind: ErrorKind, code: Option<&str>) -> Self {
+        Self { kind: Some(kind), code: code.map(Into::into), ..self }
     }
 
     /// Keeps `source` as the cause.

@@ -159,6 +159,12 @@ text_id!(
     Actor, "actor", KEY_BYTES
 );
 
+impl RunId {
+    pub(crate) fn of_uuid(uuid: uuid::Uuid) -> Self {
+        Self(uuid.to_string().into())
+    }
+}
+
 impl ConversationId {
     /// A new UUIDv7.
     pub fn generate() -> Self {

@@ -1,16 +1,19 @@
 //! Traits, records, validation and pure rules: the ground floor of every store.
 
+mod aside;
 mod batch;
 mod clock;
 mod cursor;
 mod digest;
 mod error;
+mod error_kind;
 mod forward;
 mod json;
 mod keys;
 pub mod knowledge;
 mod lifecycle;
 pub mod limits;
+mod nonce;
 mod offer;
 pub mod operations;
 mod owner;
@@ -23,17 +26,21 @@ mod text;
 mod verdict;
 mod written;
 
+pub(crate) use aside::Aside;
 pub(crate) use batch::only;
 pub use batch::{Batch, ByteSize};
 pub use clock::{Clock, ManualClock, SystemClock, time_after};
 pub use cursor::Cursor;
 pub use digest::Digest;
 pub use error::{Detail, Error, Result};
+pub use error_kind::ErrorKind;
 pub use forward::Forward;
 pub use json::Json;
+pub(crate) use json::present;
 pub(crate) use keys::check as check_key;
 pub use keys::{Actor, ConversationId, Key, RunId};
 pub use lifecycle::Lifecycle;
+pub(crate) use nonce::{Nonce, id_for_owner};
 pub use offer::{Lend, Offers};
 pub use owner::{Owner, OwnerKind, Scope};
 pub use page::{Allowance, Limit, Page, PageBuilder, PageRequest, Unreadable};

@@ -71,6 +71,11 @@ impl<R: Filed> Cabinet<R> {
         record
     }
 
+    /// Stores `record` unless one has its key, and returns the one that is stored.
+    pub(super) fn put_once(&mut self, owner: &Owner, record: R) -> R {
+        self.get(owner, &record.key()).cloned().unwrap_or_else(|| self.put(owner, record))
+    }
+
     pub(super) fn remove(&mut self, owner: &Owner, key: &R::Key) -> Option<R> {
         let record = self.records.remove(&(owner.clone(), key.clone()))?;
         self.index(Change::Remove, owner, &record);
@@ -211,6 +216,11 @@ impl<R: Filed> Cabinet<R> {
 
     pub(super) fn erase(&mut self, owner: &Owner, limit: Limit) -> u64 {
         self.remove_with(owner, None, limit.get()).len() as u64
+    }
+
+    /// Removes one of an owner's records that has `facet`, and says whether there was one.
+    pub(super) fn erase_one(&mut self, owner: &Owner, facet: Option<Facet>) -> bool {
+        !self.remove_with(owner, facet, 1).is_empty()
     }
 
     /// Erases `children`, and once they are gone, these.

@@ -4,6 +4,7 @@
 //! write. That is all it takes to be atomic here.
 
 mod cabinet;
+mod erasure;
 mod index;
 mod knowledge;
 mod operations;

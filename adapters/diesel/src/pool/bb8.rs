@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use bb8::{ManageConnection, RunError};
 use diesel_async::pooled_connection::{AsyncDieselConnectionManager, PoolError};
-use storewright::__private::{Database, Driver, Fault, Mode, Operation, Output, Symptom};
+use storewright::__private::{Database, Driver, ErrorKind, Fault, Mode, Operation, Output};
 use storewright::{Result, async_trait};
 
 use super::{Pool, manager_fault};
@@ -31,7 +31,7 @@ impl<C: Pooled, M: ManageConnection<Connection = C, Error = PoolError>> Driver f
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
         let mut conn = self.0.get().await.map_err(|error| match error {
             RunError::User(error) => manager_fault::<C::Backend>(error),
-            RunError::TimedOut => Fault::new(Symptom::PoolExhausted, error),
+            RunError::TimedOut => Fault::new(ErrorKind::PoolExhausted, error),
         })?;
         conn.run(mode, operation).await
     }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use deadpool::managed::Manager;
 use diesel_async::pooled_connection::deadpool::{Pool as Deadpool, PoolError};
 use diesel_async::pooled_connection::{self, AsyncDieselConnectionManager};
-use storewright::__private::{Database, Driver, Fault, Mode, Operation, Output, Symptom};
+use storewright::__private::{Database, Driver, ErrorKind, Fault, Mode, Operation, Output};
 use storewright::{Result, async_trait};
 
 use super::{Pool, manager_fault};
@@ -37,8 +37,8 @@ where
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
         let mut conn = self.0.get().await.map_err(|error| match error {
             PoolError::Backend(error) => manager_fault::<C::Backend>(error),
-            PoolError::Timeout(_) => Fault::new(Symptom::PoolExhausted, error),
-            _ => Fault::new(Symptom::Disconnected, error),
+            PoolError::Timeout(_) => Fault::new(ErrorKind::PoolExhausted, error),
+            _ => Fault::new(ErrorKind::Disconnected, error),
         })?;
         conn.run(mode, operation).await
     }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use diesel::connection::{AnsiTransactionManager, LoadConnection};
 use diesel::r2d2::{self, ManageConnection};
-use storewright::__private::{Database, Driver, Fault, Mode, Operation, Output, Symptom};
+use storewright::__private::{Database, Driver, ErrorKind, Fault, Mode, Operation, Output};
 use storewright::{Result, async_trait};
 
 use super::Pool;
@@ -42,7 +42,7 @@ where
     }
 
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
-        let mut conn = self.0.get().map_err(|error| Fault::new(Symptom::PoolExhausted, error))?;
+        let mut conn = self.0.get().map_err(|error| Fault::new(ErrorKind::PoolExhausted, error))?;
         blocking::run(&mut *conn, mode, &*operation)
     }
 

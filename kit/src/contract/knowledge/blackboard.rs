@@ -15,7 +15,8 @@ use crate::{
 /// Scratch values that the steps of one execution share.
 ///
 /// - `blackboard.scope`: an entry is invisible to every other execution.
-/// - `blackboard.expiry`: from its expiry on, every call treats an entry as missing.
+/// - `blackboard.expiry`: from its expiry on, every call treats an entry as missing. It is spared
+///   while its execution is a run that has an open or dead item, a pending approval or a checkpoint.
 #[async_trait]
 #[diagnostic::on_unimplemented(note = "a derived store needs `features(blackboard)`")]
 pub trait BlackboardStore: Lifecycle {

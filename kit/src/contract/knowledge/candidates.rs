@@ -107,13 +107,14 @@ struct Proposed {
 /// Sorts an extractor's `output` into what may be remembered and what may not.
 ///
 /// The output is untrusted. It should be a JSON array of objects such as
-/// `{"category": "preference", "text": "Takes the train", "expires_at": null}`.
+/// `{"category": "preference", "text": "Takes the train", "expires_at": null}`, bare or in a
+/// Markdown code fence.
 pub fn validate_learning_candidates(output: &str, policy: &LearningPolicy) -> Validated {
     let mut validated = Validated::default();
     let proposals = match output.len() {
-        ..=OUTPUT_BYTES => {
-            serde_json::from_str::<Vec<&RawValue>>(output).or(Err(RefusalReason::Malformed))
-        }
+        ..=OUTPUT_BYTES => serde_json::from_str::<Vec<&RawValue>>(output)
+            .or_else(|_| serde_json::from_str(fenced(output).unwrap_or_default()))
+            .or(Err(RefusalReason::Malformed)),
         _ => Err(RefusalReason::TooLarge),
     };
     let proposals = proposals.unwrap_or_else(|reason| {
@@ -131,6 +132,15 @@ pub fn validate_learning_candidates(output: &str, policy: &LearningPolicy) -> Va
         }
     }
     validated
+}
+
+/// What lies between the first code fence in `output` and the last, without the language's name.
+fn fenced(output: &str) -> Option<&str> {
+    let start = ["```", "~~~"].into_iter().filter_map(|fence| Some((output.find(fence)?, fence)));
+    let (_, fence) = start.min()?;
+    let (inside, _) = output.split_once(fence)?.1.rsplit_once(fence)?;
+    let inside = inside.trim_matches(['`', '~']).trim_start();
+    Some(inside.trim_start_matches(|c: char| c.is_ascii_alphanumeric()))
 }
 
 impl LearningPolicy {
@@ -284,6 +294,22 @@ mod tests {
             "👩\u{200d}💻\r\n\tok",
         ] {
             assert_eq!(reason(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_array_in_a_code_fence_is_read() {
+        let array = r#"[{"category": "habit", "text": "Writes ``` a lot"}]"#;
+        let policy = LearningPolicy::new(["habit".parse().unwrap()]);
+        for output in [
+            format!("```json\n{array}\n```"),
+            format!("Here you are:\r\n\r\n```` JSON\r\n{array}\r\n````\r\nAnything else?"),
+            format!("~~~\n{array}\n~~~\n"),
+            format!("```{array}```"),
+            array.to_owned(),
+        ] {
+            let validated = validate_learning_candidates(&output, &policy);
+            assert_eq!((validated.accepted.len(), validated.refused), (1, vec![]), "{output}");
         }
     }
 

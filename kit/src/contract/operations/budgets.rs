@@ -111,7 +111,8 @@ impl NewReservation {
     }
 
     /// What it does at `now` in `budget`, where its key has `current`. A store keeps the
-    /// reservation in [`Reserved::Granted`]. A key that was released or has expired starts afresh.
+    /// reservation in [`Reserved::Granted`]. A key that was released or has expired starts afresh,
+    /// and one that is held grows to the larger amount if that fits.
     pub fn apply(
         &self,
         budget: Option<Budget>,
@@ -120,7 +121,13 @@ impl NewReservation {
     ) -> Result<Reserved> {
         let budget = budget.ok_or_else(|| Error::not_found("budget"))?;
         Ok(match current.cloned() {
-            Some(it) if it.is_held(now) => Reserved::Granted(it),
+            Some(it) if it.is_held(now) => {
+                match self.amount.get().saturating_sub(it.amount.get()) {
+                    0 => Reserved::Granted(it),
+                    more if more > budget.available() => Reserved::Refused(budget),
+                    _ => Reserved::Granted(Reservation { amount: self.amount, ..it }),
+                }
+            }
             Some(it) if it.state == ReservationState::Settled => Reserved::Settled(it),
             _ if self.amount.get() > budget.available() => Reserved::Refused(budget),
             _ => Reserved::Granted(Reservation {
@@ -148,7 +155,8 @@ impl Reservation {
     ) -> Result<Written<Self>> {
         let (budget, it) = current.ok_or_else(|| Error::not_found("reservation"))?;
         Ok(match spent {
-            _ if it.state != ReservationState::Held => Written::Existing(it.clone()),
+            _ if it.state == ReservationState::Settled => Written::Existing(it.clone()),
+            None if it.state == ReservationState::Released => Written::Existing(it.clone()),
             None => {
                 Written::New(Self { state: ReservationState::Released, ends_at: now, ..it.clone() })
             }

@@ -6,14 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Authorization, AuthorizationState, NewAuthorization, Refresh, RefreshEnd, RefreshLease,
-    RefreshRequest, SecretName,
+    RefreshRequest, SealedSecret, SecretName,
 };
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::text_id;
 use crate::contract::offer::offer;
 use crate::limits::{BATCH_ITEMS, KEY_BYTES};
-use crate::runtime::{LeaseToken, Provider};
-use crate::{ByteSize, Json, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Revision};
+use crate::runtime::{LeaseMark, Provider};
+use crate::{
+    ByteSize, Error, Json, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Revision,
+};
 
 /// An owner's links to outside accounts. A link names a secret, and never holds a token.
 #[async_trait]
@@ -63,8 +65,23 @@ pub trait ConnectionStore: Lifecycle {
     /// and none once it has been refreshed.
     async fn begin_refresh(&self, owner: &Owner, request: RefreshRequest) -> Result<Refresh>;
 
-    /// Ends a refresh. With a lease that has ended it is [`Error::LeaseLost`](crate::Error::LeaseLost), and changes nothing.
+    /// Ends a refresh. With a lease that has ended it is [`Error::LeaseLost`], and changes nothing.
     async fn finish_refresh(&self, lease: &RefreshLease, end: RefreshEnd) -> Result<Connection>;
+
+    /// Stores the new token as the next version of the connection's secret, and ends the refresh as
+    /// [`RefreshEnd::Refreshed`] does. A `Vault` seals the token and calls this.
+    ///
+    /// `connection.token`: both happen or neither. If the lease has ended, or the secret has been
+    /// replaced or deleted since the version before, it is [`Error::LeaseLost`].
+    async fn finish_refresh_with(
+        &self,
+        lease: &RefreshLease,
+        token: SealedSecret,
+        expires_at: Option<Timestamp>,
+    ) -> Result<Connection> {
+        let _ = (lease, token, expires_at);
+        Err(Error::not_configured("`finish_refresh_with` of this store"))
+    }
 
     /// Removes authorizations that have expired, and did so before the cut-off. Returns how many.
     async fn purge_authorizations(&self, purge: Purge) -> Result<u64>;
@@ -89,6 +106,8 @@ offer!(Connections: ConnectionStore, __connections_methods {
     fn revoke_connection(owner: &Owner, account: &Account) -> Result<bool>;
     fn begin_refresh(owner: &Owner, request: RefreshRequest) -> Result<Refresh>;
     fn finish_refresh(lease: &RefreshLease, end: RefreshEnd) -> Result<Connection>;
+    fn finish_refresh_with(lease: &RefreshLease, token: SealedSecret, expires_at: Option<Timestamp>)
+        -> Result<Connection>;
     fn purge_authorizations(purge: Purge) -> Result<u64>;
     fn purge_connections(purge: Purge) -> Result<u64>;
     fn erase_connections(owner: &Owner, limit: Limit) -> Result<u64>;
@@ -168,7 +187,7 @@ pub struct Connection {
     #[serde(deserialize_with = "crate::contract::json::present")]
     pub metadata: Option<Json>,
     /// The lease of its latest refresh.
-    pub(crate) refresh_lease: Option<LeaseToken>,
+    pub(crate) refresh_lease: Option<LeaseMark>,
     /// When a refresh in flight may pass to another caller.
     pub refreshing_until: Option<Timestamp>,
     /// Changes when it is connected, refreshed or revoked.
@@ -221,7 +240,7 @@ impl NewConnection {
     ) -> Result<Connection> {
         if self.scopes.len() > BATCH_ITEMS {
             let reason = format!("must be at most {BATCH_ITEMS}, and are {}", self.scopes.len());
-            return Err(crate::Error::invalid("scopes", reason));
+            return Err(Error::invalid("scopes", reason));
         }
         let Self { account, secret, scopes, expires_at, metadata } = self.clone();
         Ok(Connection {

@@ -85,7 +85,11 @@ impl RefreshRequest {
                     RefreshLease { owner: owner.clone(), account: it.account.clone(), token };
                 Refresh::Yours(
                     lease,
-                    Connection { refresh_lease: Some(token), refreshing_until: Some(until), ..it },
+                    Connection {
+                        refresh_lease: Some(token.mark()),
+                        refreshing_until: Some(until),
+                        ..it
+                    },
                 )
             }
             other => Refresh::Unneeded(other),
@@ -103,7 +107,7 @@ impl RefreshLease {
         now: Timestamp,
     ) -> Result<Written<Connection>> {
         let it = current
-            .filter(|it| it.refresh_lease == Some(self.token))
+            .filter(|it| it.refresh_lease == Some(self.token.mark()))
             .cloned()
             .ok_or(Error::LeaseLost)?;
         Ok(Written::New(match end {
@@ -116,6 +120,16 @@ impl RefreshLease {
             }
             RefreshEnd::Failed => Connection { refresh_lease: None, refreshing_until: None, ..it },
         }))
+    }
+}
+
+impl Connection {
+    /// Refuses a token that is sealed for another secret than its own.
+    pub fn check_secret(&self, token: &super::SealedSecret) -> Result<()> {
+        match token.name == self.secret {
+            true => Ok(()),
+            false => Err(Error::invalid("secret", "is not the one that the connection names")),
+        }
     }
 }
 

@@ -70,7 +70,7 @@ pub enum SandboxUpdate {
     Ready(ExternalId),
     /// It is gone.
     Stopped,
-    /// It could not be started or stopped.
+    /// It could not be started or stopped. One that may still run keeps its id, and is reaped again.
     Failed(FailureText),
 }
 
@@ -177,7 +177,7 @@ impl Reaping {
     /// The claim on `owner`'s `sandbox` at `now`, if it is idle and no lease on it lasts.
     pub fn apply(&self, owner: &Owner, sandbox: &Sandbox, now: Timestamp) -> Option<SandboxClaim> {
         let is_free = sandbox.idle_since()? < self.cut_off(now) && sandbox.lease_until <= Some(now);
-        let stopping = Sandbox { state: SandboxState::Stopping, ..sandbox.clone() };
+        let stopping = Sandbox { state: SandboxState::Stopping, error: None, ..sandbox.clone() };
         is_free.then(|| SandboxClaim::new(owner, stopping, time_after(now, self.lease)))
     }
 }
@@ -190,15 +190,17 @@ impl SandboxLease {
         update: &SandboxUpdate,
         now: Timestamp,
     ) -> Result<Written<Sandbox>> {
-        let it =
-            current.filter(|it| it.token == Some(self.token)).cloned().ok_or(Error::LeaseLost)?;
+        let it = current
+            .filter(|it| it.token == Some(self.token.mark()))
+            .cloned()
+            .ok_or(Error::LeaseLost)?;
         let is_repeat = match update {
             SandboxUpdate::Renew(_) => false,
             SandboxUpdate::Ready(id) => {
                 it.state == SandboxState::Ready && it.external_id.as_ref() == Some(id)
             }
             SandboxUpdate::Stopped => it.state == SandboxState::Stopped,
-            SandboxUpdate::Failed(_) => it.state == SandboxState::Failed,
+            SandboxUpdate::Failed(_) => it.lease_until.is_none() && it.error.is_some(),
         };
         Ok(Written::New(match update.clone() {
             _ if is_repeat => return Ok(Written::Existing(it)),
@@ -217,6 +219,9 @@ impl SandboxLease {
                 ..it
             },
             SandboxUpdate::Stopped => it.ended(None, now),
+            SandboxUpdate::Failed(error) if it.external_id.is_some() => {
+                Sandbox { state: SandboxState::Ready, lease_until: None, error: Some(error), ..it }
+            }
             SandboxUpdate::Failed(error) => it.ended(Some(error), now),
         }))
     }
@@ -226,7 +231,10 @@ impl SandboxClaim {
     fn new(owner: &Owner, sandbox: Sandbox, until: Timestamp) -> Self {
         let token = LeaseToken::generate();
         let lease = SandboxLease { owner: owner.clone(), key: sandbox.key.clone(), token };
-        Self { lease, sandbox: Sandbox { token: Some(token), lease_until: Some(until), ..sandbox } }
+        Self {
+            lease,
+            sandbox: Sandbox { token: Some(token.mark()), lease_until: Some(until), ..sandbox },
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Acquired, Reaping, SandboxClaim, SandboxLease, SandboxRequest, Sandb
 use crate::contract::keys::text_id;
 use crate::contract::offer::offer;
 use crate::limits::KEY_BYTES;
-use crate::runtime::{LeaseToken, Provider};
+use crate::runtime::{LeaseMark, Provider};
 use crate::{
     ByteSize, FailureText, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
 };
@@ -43,7 +43,7 @@ pub trait SandboxStore: Lifecycle {
     /// Leases idle sandboxes for stopping, longest idle first.
     ///
     /// `sandbox.reap`: each goes to exactly one reaper, and never after a newer use or while
-    /// another lease on it lasts.
+    /// another lease on it lasts. One that its reaper could not stop is ready again, and still idle.
     async fn claim_idle_sandboxes(&self, reaping: Reaping) -> Result<Vec<SandboxClaim>>;
 
     /// One sandbox. Reading it is no use of it.
@@ -90,7 +90,7 @@ pub enum SandboxState {
     Stopping,
     /// It is gone. The next caller provisions another.
     Stopped,
-    /// It could not be started or stopped, or it vanished. The next caller provisions another.
+    /// It could not be started, or it vanished. The next caller provisions another.
     Failed,
 }
 
@@ -113,12 +113,12 @@ pub struct Sandbox {
     #[serde(deserialize_with = "crate::contract::json::present")]
     pub metadata: Option<Json>,
     /// Its latest lease.
-    pub(crate) token: Option<LeaseToken>,
+    pub(crate) token: Option<LeaseMark>,
     /// When that lease may pass to another.
     pub lease_until: Option<Timestamp>,
     /// When it was last acquired, or became ready.
     pub last_used_at: Timestamp,
-    /// Why it failed.
+    /// Why it failed, or why a reaper could not stop it.
     pub error: Option<FailureText>,
     /// When it stopped or failed.
     pub finished_at: Option<Timestamp>,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Timing;
 use crate::contract::offer::offer;
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
-use crate::runtime::{NewItem, QueueName};
+use crate::runtime::{Firing, NewItem, QueueName};
 use crate::{
     ByteSize, ConversationId, Error, FailureText, Json, Key, Lifecycle, Limit, Owner, Page,
     PageRequest, Purge, Result, Revised, Revision, Scope, time_after,
@@ -31,7 +31,7 @@ pub trait ScheduleStore: Lifecycle {
     ) -> Result<Revised<Schedule>>;
 
     /// Pauses or resumes a schedule, under the same law. What a repeating one would have fired
-    /// meanwhile is not made up for.
+    /// meanwhile is not made up for, and an interval keeps its rhythm.
     async fn set_schedule_paused(
         &self,
         owner: &Owner,
@@ -54,7 +54,8 @@ pub trait ScheduleStore: Lifecycle {
     ///
     /// - `schedule.once`: each is advanced and its events enqueued in one atomic step, so an
     ///   occurrence fires once however many replicas call this.
-    /// - `schedule.missed`: after an outage, each does as its [`Missed`] says.
+    /// - `schedule.missed`: after an outage, each does as its [`Missed`] says. One that does not
+    ///   catch up never has a second event waiting.
     ///
     /// A schedule that cannot be read, or whose event the queue refuses, is paused with the reason,
     /// and holds up no other.
@@ -150,6 +151,9 @@ pub struct Schedule {
     pub state: ScheduleState,
     /// Its next occurrence, while it is active.
     pub next_at: Option<Timestamp>,
+    /// What was its next occurrence, while it is paused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) paused_before: Option<Timestamp>,
     /// Why the store paused it.
     pub error: Option<FailureText>,
     /// Changes when it is edited, paused or resumed.
@@ -208,6 +212,8 @@ impl NewSchedule {
                 }
             };
             let error = current.and_then(|it| it.error.clone());
+            let paused_before =
+                current.filter(|it| it.timing == timing).and_then(|it| it.paused_before);
             Ok(Schedule {
                 key,
                 timing,
@@ -217,6 +223,7 @@ impl NewSchedule {
                 missed,
                 state,
                 next_at,
+                paused_before,
                 error,
                 revision,
                 finished_at,
@@ -238,36 +245,44 @@ impl Schedule {
         };
         let next = Self { revision: expected.next(), ..current.clone() };
         Revised::Applied(match (current.state, paused) {
-            (ScheduleState::Active, true) => {
-                Self { state: ScheduleState::Paused, next_at: None, ..next }
-            }
+            (ScheduleState::Active, true) => Self {
+                state: ScheduleState::Paused,
+                next_at: None,
+                paused_before: current.next_at,
+                ..next
+            },
             (ScheduleState::Paused, false) => {
-                Self { error: None, ..next }.waiting_for(current.timing.first(now), now)
+                let next_at = current.timing.resumed(current.paused_before, now);
+                Self { error: None, paused_before: None, ..next }.waiting_for(next_at, now)
             }
             _ => next,
         })
     }
 
-    /// The schedule after it is fired at `now`, and the events to enqueue with that, in order.
+    /// The schedule after it is fired at `now`, and the events to enqueue with that, in order. A
+    /// store drops them if any item that waits in their conversation [stands in](Self::is_served_by).
     pub fn fire(&self, now: Timestamp) -> Result<(Self, Vec<NewItem>)> {
         let Some(due) = self.next_at.filter(|due| *due <= now) else {
             return Ok((self.clone(), Vec::new()));
         };
         let is_wanted =
             |at: &Timestamp| self.missed != Missed::Skip || now <= time_after(*at, ON_TIME);
-        let event = |at: Timestamp| {
-            let key = Key::new(format!("schedule/{}@{at}", self.revision.incarnation))?;
-            Ok(NewItem::new(
-                self.queue.clone(),
-                self.conversation.clone(),
-                key,
-                self.payload.clone(),
-            ))
+        let event = |due: Timestamp| {
+            let key = Firing { schedule: self.revision.incarnation, due }.key()?;
+            let (queue, conversation) = (self.queue.clone(), self.conversation.clone());
+            let event = NewItem::new(queue, conversation, key, self.payload.clone());
+            Ok(NewItem { is_firing: true, ..event })
         };
         let latest = self.timing.back_to(due, now).take(self.missed.most().min(BATCH_ITEMS));
         let mut events = latest.filter(is_wanted).map(event).collect::<Result<Vec<_>>>()?;
         events.reverse();
         Ok((self.clone().waiting_for(self.timing.following(due, now), now), events))
+    }
+
+    /// Whether the item with this key, which waits with no lease on it, stands in for a new event.
+    pub fn is_served_by(&self, waiting: &Key) -> bool {
+        !matches!(self.missed, Missed::CatchUp(_))
+            && Firing::of_key(waiting).is_some_and(|it| it.schedule == self.revision.incarnation)
     }
 
     fn waiting_for(self, next_at: Option<Timestamp>, now: Timestamp) -> Self {

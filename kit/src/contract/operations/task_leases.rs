@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Task, TaskId, TaskKind, TaskState};
-use crate::runtime::{LeaseToken, WorkerName};
+use crate::contract::Aside;
+use crate::runtime::{Effects, LeaseToken, WorkerName};
 use crate::{Error, FailureText, Json, Limit, Owner, Result, Written, time_after};
 
 /// A request for tasks of one kind, across all owners.
@@ -82,6 +83,8 @@ pub enum TaskUpdate {
     Renew(Duration),
     /// This is how far the work has come. The next attempt sees it too.
     Progress(Json),
+    /// This is what is known of the task's effects. Later attempts are told.
+    Effects(Effects),
     /// The task is done, with this result.
     Complete(Json),
     /// The attempt failed. The task is tried again after the delay, or fails at its cap.
@@ -114,18 +117,22 @@ impl TaskRequest {
 
     /// What claiming does at `now` to a task that is due: it runs, or fails for want of attempts.
     pub fn apply(&self, task: &Task, now: Timestamp) -> Task {
-        let effects_unknown = task.effects_unknown || task.state == TaskState::Running;
-        let task = Task { effects_unknown, ..task.clone() };
-        if task.attempts >= task.max_attempts.get() {
-            return Task { error: Some(FailureText::vanished()), ..task }
-                .ended(TaskState::Failed, now);
+        let mut task = task.clone();
+        let is_spent = task.attempts >= task.max_attempts.get();
+        if task.state == TaskState::Running || is_spent {
+            (task.effects_unknown, task.error) = (true, Some(FailureText::vanished()));
         }
+        if is_spent {
+            return task.ended(TaskState::Failed, now);
+        }
+        let token = LeaseToken::generate();
         Task {
             state: TaskState::Running,
             available_at: Some(time_after(now, self.lease)),
             attempts: task.attempts + 1,
             worker: Some(self.worker.clone()),
-            token: Some(LeaseToken::generate()),
+            token: Some(token.mark()),
+            granted: Aside(Some(token)),
             ..task
         }
     }
@@ -133,8 +140,8 @@ impl TaskRequest {
 
 impl TaskClaims {
     /// Adds what [`TaskRequest::apply`] made of one of `owner`'s tasks.
-    pub fn push(&mut self, owner: Owner, task: Task) {
-        match task.token {
+    pub fn push(&mut self, owner: Owner, mut task: Task) {
+        match task.granted.0.take().filter(|_| task.state == TaskState::Running) {
             Some(token) => self
                 .claimed
                 .push(TaskClaim { lease: TaskLease { owner, task: task.id, token }, task }),
@@ -156,7 +163,7 @@ impl TaskLease {
         now: Timestamp,
     ) -> Result<Written<Task>> {
         let task = current
-            .filter(|task| task.token == Some(self.token))
+            .filter(|task| task.token == Some(self.token.mark()))
             .cloned()
             .ok_or(Error::LeaseLost)?;
         let after = |delay| Some(time_after(now, delay));
@@ -166,7 +173,7 @@ impl TaskLease {
             token: None,
             ..task
         };
-        let failed = |task, error| Task { error: Some(error), effects_unknown: false, ..task };
+        let failed = |task, error| Task { error: Some(error), ..task };
         Ok(Written::New(match update.clone() {
             TaskUpdate::Complete(_) if task.state == TaskState::Completed => {
                 return Ok(Written::Existing(task));
@@ -176,6 +183,9 @@ impl TaskLease {
                 Task { available_at: task.available_at.max(after(length)), ..task }
             }
             TaskUpdate::Progress(progress) => Task { progress: Some(progress), ..task },
+            TaskUpdate::Effects(effects) => {
+                Task { effects_unknown: effects.are_unknown(task.effects_unknown), ..task }
+            }
             TaskUpdate::Complete(result) => Task {
                 result: Some(result),
                 token: task.token,

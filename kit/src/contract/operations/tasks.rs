@@ -5,11 +5,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{TaskClaims, TaskLease, TaskRequest, TaskUpdate};
+use crate::contract::Aside;
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::offer::offer;
 use crate::limits::NAME_BYTES;
-use crate::runtime::{LeaseToken, NewItem, QueueName, WorkerName};
+use crate::runtime::{LeaseMark, LeaseToken, NewItem, QueueName, WorkerName};
 use crate::{
     ByteSize, Error, FailureText, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge,
     Result, Written,
@@ -47,6 +48,13 @@ pub trait TaskStore: Lifecycle {
     /// it never completes.
     async fn cancel_task(&self, owner: &Owner, id: TaskId) -> Result<Written<Task>>;
 
+    /// Makes a failed task pending again, with no attempts spent. Any other is returned as it is.
+    /// Fails with [`Error::NotFound`] if the owner has no such task.
+    async fn requeue_task(&self, owner: &Owner, id: TaskId) -> Result<Written<Task>> {
+        let _ = (owner, id);
+        Err(Error::not_configured("`requeue_task` of this store"))
+    }
+
     /// One task.
     async fn task(&self, owner: &Owner, id: TaskId) -> Result<Option<Task>>;
 
@@ -74,6 +82,7 @@ offer!(Tasks: TaskStore, __tasks_methods {
     fn claim_tasks(request: TaskRequest) -> Result<TaskClaims>;
     fn update_task(lease: &TaskLease, update: TaskUpdate) -> Result<Task>;
     fn cancel_task(owner: &Owner, id: TaskId) -> Result<Written<Task>>;
+    fn requeue_task(owner: &Owner, id: TaskId) -> Result<Written<Task>>;
     fn task(owner: &Owner, id: TaskId) -> Result<Option<Task>>;
     fn tasks(owner: &Owner, state: Option<TaskState>, page: PageRequest) -> Result<Page<Task>>;
     fn has_open_tasks(kind: &TaskKind) -> Result<bool>;
@@ -147,12 +156,15 @@ pub struct Task {
     pub attempts: u16,
     /// The claims it may have.
     pub max_attempts: NonZeroU16,
-    /// Whether its last attempt vanished without an answer.
+    /// Whether an attempt may have had effects, as [`Claim`](crate::runtime::Claim) has it for an item.
     pub effects_unknown: bool,
     /// Who claimed it last.
     pub worker: Option<WorkerName>,
     /// The lease that holds it, or that completed it.
-    pub(crate) token: Option<LeaseToken>,
+    pub(crate) token: Option<LeaseMark>,
+    /// That lease's token, on its way from a claim to the claimant.
+    #[serde(skip)]
+    pub(crate) granted: Aside<Option<LeaseToken>>,
     /// What a worker last reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(deserialize_with = "crate::contract::json::present")]
@@ -232,6 +244,7 @@ impl NewTask {
             effects_unknown: false,
             worker: None,
             token: None,
+            granted: Aside(None),
             progress: None,
             result: None,
             error: None,
@@ -249,6 +262,21 @@ impl Task {
             Some(_) => Written::Existing(task),
             None => Written::New(task.ended(TaskState::Cancelled, now)),
         })
+    }
+
+    /// What requeueing does to `current` at `now`.
+    pub fn requeue(current: Option<&Self>, now: Timestamp) -> Result<Written<Self>> {
+        let task = current.cloned().ok_or_else(|| Error::not_found("task"))?;
+        if task.state != TaskState::Failed {
+            return Ok(Written::Existing(task));
+        }
+        let (state, available_at) = (TaskState::Pending, Some(now));
+        Ok(Written::New(Self { state, available_at, attempts: 0, finished_at: None, ..task }))
+    }
+
+    /// Whether the attempt before the present one vanished without an answer.
+    pub(crate) fn has_vanished(&self) -> bool {
+        self.attempts > 1 && self.error == Some(FailureText::vanished())
     }
 
     pub(super) fn ended(self, state: TaskState, now: Timestamp) -> Self {

@@ -42,8 +42,9 @@ enum Spelled {
 }
 
 impl Timing {
-    /// A cron expression of five fields, or six with seconds first, in an IANA zone such as
-    /// `Europe/Zurich`.
+    /// A cron expression in an IANA zone such as `Europe/Zurich`. It has five fields, or six with
+    /// seconds first, or seven with the year last too. Sunday is 0 or 7. If neither day field is a
+    /// bare `*`, a day that matches either one fires.
     ///
     /// `schedule.zones`: a time of day that a clock change skips fires once, as the gap ends, and
     /// one that it repeats fires the first time. An expression with `*` or a step in its time
@@ -52,7 +53,10 @@ impl Timing {
         let (expression, zone_name) = (expression.trim().to_owned(), zone.trim().to_owned());
         check_key("cron expression", &expression, KEY_BYTES)?;
         check_key("time zone", &zone_name, NAME_BYTES)?;
-        let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).build();
+        let parser = CronParser::builder()
+            .fixed_time_rule(FixedTimeRule::NoWildcard)
+            .sloppy_ranges(true)
+            .build();
         let cron =
             parser.parse(&expression).map_err(|cause| Error::invalid("cron expression", cause))?;
         let unknown =
@@ -83,6 +87,15 @@ impl Timing {
             Rule::Once(time) => Some(*time),
             Rule::Cron(calendar) if calendar.first_that_is_not_skipped(now).is_none() => None,
             _ => self.following(now, now),
+        }
+    }
+
+    /// The first occurrence of a schedule that goes on at `now`, after a pause before `due`.
+    pub(super) fn resumed(&self, due: Option<Timestamp>, now: Timestamp) -> Option<Timestamp> {
+        match (&self.0, due) {
+            (Rule::Every(_), Some(due)) if due > now => Some(due),
+            (Rule::Every(_), Some(due)) => self.following(due, now),
+            _ => self.first(now),
         }
     }
 
@@ -237,6 +250,25 @@ mod tests {
         assert_eq!(first("* * 2 * 3 SUN#2"), None);
         assert_eq!(first("* * 2 8 3 *").unwrap(), "2027-03-08T07:00:00Z");
         assert_eq!(first("0 30 2 * 3 SUN#2").unwrap(), "2026-03-08T07:00:00Z");
+    }
+
+    #[test]
+    fn expressions_mean_what_the_guide_says() {
+        // That day is a Thursday.
+        let start = "2026-01-01T00:01:00Z".parse().unwrap();
+        for (expression, first) in [
+            ("0/15 * * * *", "2026-01-01T00:15:00Z"),
+            ("30 5 9 * * *", "2026-01-01T09:05:30Z"),
+            ("0 0 9 1 6 * 2028", "2028-06-01T09:00:00Z"),
+            ("0 9 * * 0", "2026-01-04T09:00:00Z"),
+            ("0 9 * * 7", "2026-01-04T09:00:00Z"),
+            ("0 9 * * 1", "2026-01-05T09:00:00Z"),
+            ("0 0 */2 * 1", "2026-01-03T00:00:00Z"),
+            ("0 0 */2 * +1", "2026-01-05T00:00:00Z"),
+        ] {
+            let timing = Timing::cron(expression, "UTC").unwrap();
+            assert_eq!(timing.first(start).unwrap().to_string(), first, "{expression}");
+        }
     }
 
     #[test]

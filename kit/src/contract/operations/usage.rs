@@ -55,8 +55,8 @@ pub trait UsageStore: Lifecycle {
     /// Ends a reservation with what was `spent`, or with `None` releases it. Fails with
     /// [`Error::NotFound`] if there is no such reservation.
     ///
-    /// `budget.settle`: the first end wins and is counted once. What was spent counts in full, even
-    /// above the reservation or after its expiry.
+    /// `budget.settle`: the first amount wins and is counted once. It counts in full, even above the
+    /// reservation, after its expiry or after a release.
     async fn settle_reservation(
         &self,
         owner: &Owner,

@@ -2,8 +2,11 @@ use std::fmt;
 
 use secrecy::ExposeSecret as _;
 
-use super::{KeyId, KeyRing, OwnedSecret, SealedSecret, SecretName, SecretStore};
-use crate::{Error, Owner, Page, PageRequest, Result, Scope, Unreadable};
+use super::{
+    Connection, ConnectionStore, KeyId, KeyRing, OwnedSecret, RefreshLease, SealedSecret,
+    SecretName, SecretStore,
+};
+use crate::{Error, Owner, Page, PageRequest, Result, Scope, Timestamp, Unreadable};
 
 /// Text that is hidden from `Debug`, and zeroed on drop.
 #[derive(Clone, Debug)]
@@ -135,6 +138,25 @@ impl<S: SecretStore> Vault<S> {
             return Ok(None);
         };
         Ok(Some(Secret { version: sealed.version, value: self.keys.open(owner, name, &sealed)? }))
+    }
+}
+
+impl<S: SecretStore + ConnectionStore> Vault<S> {
+    /// Ends the refresh of `connection` by storing its `new` token, in place of the `old` one that
+    /// was used to get it.
+    ///
+    /// If a reconnect, a revocation or a deletion has come between, it is [`Error::LeaseLost`] and
+    /// nothing is stored.
+    pub async fn finish_refresh(
+        &self,
+        (lease, connection): (&RefreshLease, &Connection),
+        old: &Secret,
+        new: &SecretString,
+        expires_at: Option<Timestamp>,
+    ) -> Result<Connection> {
+        let version = old.version.saturating_add(1);
+        let token = self.keys.seal(&lease.owner, &connection.secret, version, new)?;
+        self.store.finish_refresh_with(lease, token, expires_at).await
     }
 }
 

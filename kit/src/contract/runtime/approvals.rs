@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -22,7 +24,10 @@ pub trait ApprovalStore: Send + Sync {
     ///
     /// - `approval.idempotent`: there is one approval per owner and key. Asking again returns
     ///   its present state and never reopens it.
-    /// - `approval.mismatch`: the same key with another subject is [`Error::Conflict`].
+    /// - `approval.mismatch`: the same key for [another request](NewApproval::repeat_of) is
+    ///   [`Error::Conflict`].
+    /// - `approval.resume`: a request that does not say where its outcome goes is
+    ///   [`Error::Invalid`].
     async fn request_approval(
         &self,
         owner: &Owner,
@@ -86,7 +91,7 @@ pub struct NewApproval {
     pub conversation: ConversationId,
     /// Exactly what is to be approved.
     pub subject: Json,
-    /// The run to resume.
+    /// The run to resume. In a turn, that turn's run unless another is named.
     pub run: Option<RunId>,
     /// From this instant on it can only expire or be cancelled.
     pub deadline: Option<Timestamp>,
@@ -100,7 +105,7 @@ pub struct NewApproval {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ResumeOn {
-    /// On the queue of the turn that asks, and nowhere outside a turn. The default.
+    /// On the queue of the turn that asks. It is the default, and is refused outside a turn.
     TurnQueue,
     /// On this inbound queue.
     Queue(QueueName),
@@ -273,12 +278,43 @@ impl NewApproval {
         }
     }
 
-    /// What this request answers on finding `stored` under its key.
-    pub fn repeat_of(&self, stored: Approval) -> Result<Written<Approval>> {
-        if stored.subject != self.subject {
-            return Err(Error::conflict("an approval with this key has another subject"));
+    /// Refuses a request from outside a turn that relies on a turn's queue, since nothing would
+    /// hear of its outcome.
+    pub fn check_outside_turn(&self) -> Result<()> {
+        if self.resume_on == ResumeOn::TurnQueue {
+            let reason = "outside a turn, `resume_on` must name a queue or be `ResumeOn::Nothing`";
+            return Err(Error::invalid("approval", reason));
         }
-        Ok(Written::Existing(stored))
+        Ok(())
+    }
+
+    /// What this request answers on finding `stored` under its key. Unless it is the same request,
+    /// that is a conflict. Only the instant of a deadline may differ, as it does when it is counted
+    /// from the present; the first one stands.
+    pub fn repeat_of(&self, stored: Approval) -> Result<Written<Approval>> {
+        let (deciders, stored_deciders) = (self.deciders.as_deref(), stored.deciders.as_deref());
+        let has_same_queue = match &self.resume_on {
+            ResumeOn::TurnQueue => stored.resume_queue.is_some(),
+            ResumeOn::Queue(queue) => stored.resume_queue.as_ref() == Some(queue),
+            ResumeOn::Nothing => stored.resume_queue.is_none(),
+        };
+        let differences = [
+            (stored.conversation != self.conversation, "another conversation"),
+            (stored.subject != self.subject, "another subject"),
+            (stored.run != self.run, "another run"),
+            (
+                deciders.map(BTreeSet::from_iter) != stored_deciders.map(BTreeSet::from_iter),
+                "other deciders",
+            ),
+            (stored.deadline.is_some() != self.deadline.is_some(), "another deadline"),
+            (!has_same_queue, "another queue"),
+        ];
+        match differences.into_iter().find(|(differs, _)| *differs) {
+            Some((_, what)) => {
+                Err(Error::conflict(format_args!("an approval with this key has {what}")))
+            }
+            None => Ok(Written::Existing(stored)),
+        }
     }
 }
 

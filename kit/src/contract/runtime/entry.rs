@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Claim, DeadItem, Direction, Item, ItemState, Lease, LeaseToken, Renewal, Settle, Settled,
-    Settlement,
+    Claim, DeadItem, Direction, Item, ItemId, ItemState, Lease, LeaseToken, Renewal, Settle,
+    Settled, Settlement,
 };
 use crate::{Error, FailureText, Result, Written, time_after};
 
@@ -37,6 +37,11 @@ pub struct QueueEntry {
     due_at: Option<Timestamp>,
     hold: Option<Hold>,
     effects_unknown: bool,
+    #[serde(default)]
+    vanished: bool,
+    /// The first lease to look behind the item, and the items that it saw there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    seen: Option<(LeaseToken, Vec<ItemId>)>,
 }
 
 /// The one lease that means something to an item.
@@ -51,7 +56,8 @@ enum Hold {
 impl QueueEntry {
     /// A pending item that is not yet its conversation's head.
     pub fn new(direction: Direction, item: Item) -> Self {
-        Self { direction, item, due_at: None, hold: None, effects_unknown: false }
+        let (due_at, hold, seen) = (None, None, None);
+        Self { direction, item, due_at, hold, effects_unknown: false, vanished: false, seen }
     }
 
     /// Inbound or outbound.
@@ -100,7 +106,8 @@ impl QueueEntry {
         if !self.is_due(now) {
             return None;
         }
-        self.effects_unknown |= self.hold.is_some();
+        self.vanished |= self.hold.is_some();
+        self.effects_unknown |= self.vanished;
         if self.is_out_of_attempts() {
             self.item.last_error = Some(FailureText::vanished());
             self.finish(ItemState::Dead, None, now);
@@ -112,7 +119,8 @@ impl QueueEntry {
         self.item.attempts += 1;
         (self.hold, self.due_at) = (Some(Hold::Current(token)), Some(until));
         let lease = Lease::new(self.direction, &self.item, token);
-        Some(Ok(Claim::new(lease, self.item.clone(), until, self.effects_unknown)))
+        let claim = Claim::new(lease, self.item.clone(), until, self.effects_unknown);
+        Some(Ok(claim.vanished(self.vanished)))
     }
 
     /// What [`renew`](super::QueueStore::renew) does for one lease.
@@ -126,6 +134,10 @@ impl QueueEntry {
     /// What [`settle`](super::QueueStore::settle) does for one lease.
     pub fn settle(&mut self, settlement: &Settlement, now: Timestamp) -> Settled {
         let lease = settlement.lease();
+        if self.is_held_by(lease) {
+            self.effects_unknown = settlement.effects().are_unknown(self.effects_unknown);
+            self.vanished &= self.effects_unknown;
+        }
         match settlement.action() {
             Settle::Complete(_) if self.has(lease, Hold::Completed) => Settled::AlreadyDone,
             _ if !self.is_held_by(lease) => Settled::LeaseLost,
@@ -135,17 +147,49 @@ impl QueueEntry {
                 Settled::Done
             }
             Settle::Retry(error, delay) if !self.is_out_of_attempts() => {
-                (self.item.last_error, self.effects_unknown) = (Some(error.clone()), false);
+                (self.item.last_error, self.vanished) = (Some(error.clone()), false);
                 self.offer_again(time_after(now, *delay))
             }
             Settle::Retry(error, _) | Settle::GiveUp(error) => {
-                (self.item.last_error, self.effects_unknown) = (Some(error.clone()), false);
+                (self.item.last_error, self.vanished) = (Some(error.clone()), false);
                 self.finish(ItemState::Dead, None, now);
                 Settled::Dead
             }
             Settle::Release(delay) => {
                 self.item.attempts = self.item.attempts.saturating_sub(1);
                 self.offer_again(time_after(now, *delay))
+            }
+        }
+    }
+
+    /// What [`waiting_behind`](super::QueueStore::waiting_behind) answers, of the open items that
+    /// are `behind` this one. `has_steps` says whether its run has begun a step since it was created.
+    pub fn look_behind(
+        &mut self,
+        lease: &Lease,
+        mut behind: Vec<Item>,
+        has_steps: bool,
+    ) -> Result<Vec<Item>> {
+        if !self.is_held_by(lease) {
+            return Err(Error::LeaseLost);
+        }
+        match &self.seen {
+            Some((first, seen)) if *first != lease.token => {
+                behind.truncate(behind.iter().take_while(|item| seen.contains(&item.id)).count());
+            }
+            Some(_) if has_steps => {}
+            _ => self.seen = Some((lease.token, behind.iter().map(|item| item.id).collect())),
+        }
+        Ok(behind)
+    }
+
+    /// From when it has been waiting for a worker, for [`QueueStats`](super::QueueStats).
+    pub fn waiting_since(&self, now: Timestamp) -> Option<Timestamp> {
+        match self.due_at {
+            None => self.item.state.is_open().then_some(self.item.created_at),
+            Some(due) if due <= now => Some(due),
+            Some(_) => {
+                (self.hold.is_some() && self.item.attempts == 1).then_some(self.item.created_at)
             }
         }
     }
@@ -178,15 +222,15 @@ impl QueueEntry {
         let is_dead = self.item.state == ItemState::Dead;
         if is_dead {
             self.item.state = ItemState::Pending;
-            (self.item.attempts, self.item.finished_at) = (0, None);
+            (self.item.attempts, self.item.finished_at, self.vanished) = (0, None, false);
         }
         is_dead
     }
 
-    /// Drops the payload of a done or cancelled item. Any other keeps its own.
+    /// Drops the payload of a done or cancelled item, and the last error, which may quote it.
     pub fn drop_payload(&mut self) {
         if matches!(self.item.state, ItemState::Done | ItemState::Cancelled) {
-            self.item.payload = None;
+            (self.item.payload, self.item.last_error) = (None, None);
         }
     }
 

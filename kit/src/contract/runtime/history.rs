@@ -1,18 +1,17 @@
 use std::fmt;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::window::{self, Recent, Window};
 use crate::contract::batch::only;
 use crate::contract::forward::forward;
 use crate::contract::keys::{self, text_id};
-use crate::contract::limits::{BATCH_BYTES, KEY_BYTES, NAME_BYTES};
+use crate::contract::limits::{KEY_BYTES, NAME_BYTES};
 use crate::{
-    Batch, ByteSize, ConversationId, Error, Json, Key, Limit, Owner, Page, PageRequest, Result,
-    Unreadable, Written,
+    Batch, ByteSize, ConversationId, Error, Json, Key, Owner, Page, PageRequest, Result, Written,
 };
 
 /// The messages of each conversation, in the order they were appended.
@@ -40,8 +39,10 @@ pub trait HistoryStore: Send + Sync {
         page: PageRequest,
     ) -> Result<Page<Message>>;
 
-    /// Removes all but the newest `keep` messages, and then any tool messages that the rest
-    /// would start with. Returns how many it removed.
+    /// Removes all but the newest `keep` messages, and returns how many it removed.
+    ///
+    /// `history.trim`: it keeps more if that is what it takes to keep an exchange whole, by the
+    /// rule of [`Trim`](super::Trim).
     async fn trim_messages(
         &self,
         owner: &Owner,
@@ -61,16 +62,29 @@ pub trait HistoryStore: Send + Sync {
 
     /// What to show a model.
     ///
-    /// `history.window`: the newest messages that fit `window`, oldest first, never starting
-    /// with a tool message, since its call would be missing.
+    /// `history.window`: the newest whole exchanges that fit `window`, oldest first. A window that
+    /// is cut opens on a user's message, and has the call of each tool result in it. It has the
+    /// exchange in progress even if that does not fit, and then [says so](Recent::is_over_budget).
     async fn recent_messages(
         &self,
         owner: &Owner,
         conversation: &ConversationId,
         window: Window,
     ) -> Result<Recent> {
-        let page = PageRequest::first(window.limit);
-        Ok(window.cut(self.messages(owner, conversation, Order::NewestFirst, page).await?))
+        let budget = window.max_bytes.unwrap_or(usize::MAX);
+        window::read(self, (owner, conversation), window.limit, (budget, &Message::byte_size)).await
+    }
+
+    /// The same under a budget of the caller's own, such as a model's tokens: as many messages, up
+    /// to 1,000, as have a `cost` of at most `budget` together.
+    async fn recent_messages_costing(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        budget: usize,
+        cost: &(dyn for<'m> Fn(&'m Message) -> usize + Sync),
+    ) -> Result<Recent> {
+        window::read(self, (owner, conversation), crate::Limit::MAX, (budget, cost)).await
     }
 
     /// Removes every message of a conversation, and returns how many.
@@ -157,26 +171,6 @@ pub enum Order {
     NewestFirst,
 }
 
-/// How much recent history to take. The default is 50 messages.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Window {
-    /// The most messages.
-    pub limit: Limit,
-    /// The most bytes of content and metadata, as encoded. 64 MiB always applies.
-    pub max_bytes: Option<usize>,
-}
-
-/// The messages in a [`Window`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Recent {
-    /// Oldest first.
-    pub messages: Vec<Message>,
-    /// Rows among the newest that could not be decoded.
-    pub unreadable: Vec<Unreadable>,
-}
-
 impl MessageId {
     /// A new UUIDv7.
     pub fn generate() -> Self {
@@ -238,35 +232,6 @@ impl Message {
     /// A message with no key or metadata, for a store to fill in from what it kept.
     pub fn new(id: MessageId, role: Role, content: Json, created_at: Timestamp) -> Self {
         Self { id, key: None, role, content, metadata: None, created_at }
-    }
-}
-
-impl Window {
-    /// The newest `limit` messages.
-    pub fn newest(limit: Limit) -> Self {
-        Self { limit, max_bytes: None }
-    }
-
-    /// Stops before the message that would pass `bytes`, even if it is the newest.
-    #[must_use]
-    pub fn max_bytes(mut self, bytes: usize) -> Self {
-        self.max_bytes = Some(bytes);
-        self
-    }
-
-    fn cut(self, newest_first: Page<Message>) -> Recent {
-        let mut messages = Vec::new();
-        let budget = self.max_bytes.unwrap_or(BATCH_BYTES);
-        let _ = newest_first.records.into_iter().try_fold(budget, |left, message| {
-            let Some(left) = left.checked_sub(message.byte_size()) else {
-                return ControlFlow::Break(());
-            };
-            messages.push(message);
-            ControlFlow::Continue(left)
-        });
-        while messages.pop_if(|oldest| oldest.role == Role::Tool).is_some() {}
-        messages.reverse();
-        Recent { messages, unreadable: newest_first.unreadable }
     }
 }
 

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Delivery, Receipt, Resume};
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::limits::NAME_BYTES;
-use crate::{ByteSize, ConversationId, FailureText, Json, Key, Owner};
+use crate::{
+    ByteSize, ConversationId, Error, FailureText, Json, Key, Owner, Result, RunId, Written,
+};
 
 text_id!(
     /// The name of a queue. 1 to 64 bytes.
@@ -59,6 +61,8 @@ pub struct NewItem {
     pub payload: Json,
     /// How many claims the item gets before it is dead.
     pub max_attempts: NonZeroU16,
+    /// Only a schedule makes such an item.
+    pub(crate) is_firing: bool,
 }
 
 /// A stored queue item.
@@ -117,7 +121,7 @@ pub enum QueuePurge {
     Finished,
     /// Dead items. Their keys can then be enqueued again.
     Dead,
-    /// Only the payloads of done and cancelled items, so their keys still deduplicate.
+    /// Only the payloads and last errors of done and cancelled items, so their keys still deduplicate.
     Payloads,
 }
 
@@ -133,7 +137,8 @@ pub struct QueueStats {
     pub leased: u64,
     /// Items in [`ItemState::Dead`].
     pub dead: u64,
-    /// How long ago the oldest pending or leased item was created.
+    /// The longest that an open item has been due. A conversation's head is due from when a claim
+    /// could take it, and an item behind it or in its first attempt from when it was enqueued.
     pub oldest_age: Option<Duration>,
 }
 
@@ -141,6 +146,12 @@ impl QueueName {
     /// The name with the text of another that has the same limits.
     pub(crate) fn checked(name: std::sync::Arc<str>) -> Self {
         Self(name)
+    }
+}
+
+impl From<ItemId> for RunId {
+    fn from(id: ItemId) -> Self {
+        Self::of_uuid(id.into())
     }
 }
 
@@ -157,7 +168,8 @@ impl NewItem {
 
     /// An item with ten attempts.
     pub fn new(queue: QueueName, conversation: ConversationId, key: Key, payload: Json) -> Self {
-        Self { queue, conversation, key, payload, max_attempts: Self::DEFAULT_ATTEMPTS }
+        let max_attempts = Self::DEFAULT_ATTEMPTS;
+        Self { queue, conversation, key, payload, max_attempts, is_firing: false }
     }
 
     /// Sets how many claims the item gets.
@@ -165,6 +177,14 @@ impl NewItem {
     pub fn max_attempts(mut self, attempts: NonZeroU16) -> Self {
         self.max_attempts = attempts;
         self
+    }
+
+    /// What enqueueing this answers on finding that the item `id`, of `conversation`, has its key.
+    pub fn repeat_of(&self, id: ItemId, conversation: &ConversationId) -> Result<Written<ItemId>> {
+        match *conversation == self.conversation {
+            true => Ok(Written::Existing(id)),
+            false => Err(Error::conflict("an item of another conversation has this key")),
+        }
     }
 
     /// The pending item that a store makes of this at `now`, with a fresh id.
@@ -204,6 +224,12 @@ impl Item {
             receipt: None,
             deliveries: Vec::new(),
         }
+    }
+
+    /// The run that it belongs to: the one that it resumes, if it is the outcome of an approval that
+    /// names one, and otherwise its id.
+    pub fn run(&self) -> RunId {
+        self.resume().and_then(|resume| resume.run).unwrap_or_else(|| self.id.into())
     }
 
     /// The approval's outcome, if the store enqueued this item to resume a run.

@@ -2,11 +2,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::{Direction, Item, ItemId, QueueName, Receipt};
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::limits::NAME_BYTES;
-use crate::{ByteSize, ConversationId, Error, FailureText, Limit, Owner, Result};
+use crate::{ByteSize, ConversationId, Digest, Error, FailureText, Limit, Owner, Result};
 
 text_id!(
     /// Names a worker for operators. It grants nothing: only a lease's token does. 1 to 64 bytes.
@@ -16,6 +17,25 @@ uuid_id!(
     /// The random token of one claim.
     LeaseToken, "lease token", new_v4
 );
+
+/// What a record keeps of its lease's token. It recognizes the token, and cannot stand in for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Uuid")]
+pub(crate) struct LeaseMark(Uuid);
+
+impl LeaseToken {
+    pub(crate) fn mark(self) -> LeaseMark {
+        let digest = Digest::of_parts(&[&self.to_string()]).short().to_be_bytes();
+        LeaseMark(uuid::Builder::from_custom_bytes(digest).into_uuid())
+    }
+}
+
+/// Format version 1 stored the token itself, which is a UUID of version 4.
+impl From<Uuid> for LeaseMark {
+    fn from(stored: Uuid) -> Self {
+        if stored.get_version_num() == 4 { LeaseToken(stored).mark() } else { Self(stored) }
+    }
+}
 
 /// The right to settle one item, from a claim until the lease ends.
 ///
@@ -62,9 +82,11 @@ pub struct Claim {
     pub item: Item,
     /// When another claim may take it.
     pub expires_at: Timestamp,
-    /// The attempt before this one vanished without an answer, so it may have had effects.
-    /// A released claim is no attempt, and leaves this as it was. So does a requeue.
+    /// An earlier attempt may have had effects: it vanished without an answer, or was settled with
+    /// [`Effects::Unknown`]. This lasts through retries and requeues, until [`Effects::None`].
     pub effects_unknown: bool,
+    /// The attempt just before this one vanished, so this item may be what ended its process.
+    pub vanished: bool,
 }
 
 /// What one claim found.
@@ -96,6 +118,19 @@ pub struct DeadItem {
 pub struct Settlement {
     lease: Lease,
     action: Settle,
+    effects: Effects,
+}
+
+/// What the holder of a lease knows about its item's effects on the outside world.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effects {
+    /// No more than its claim said.
+    #[default]
+    AsClaimed,
+    /// This attempt may have had some.
+    Unknown,
+    /// It has made sure that no attempt so far has had any.
+    None,
 }
 
 /// The ways to end a lease.
@@ -175,7 +210,14 @@ impl ClaimRequest {
 impl Claim {
     /// `item`, held under `lease` until `expires_at`.
     pub fn new(lease: Lease, item: Item, expires_at: Timestamp, effects_unknown: bool) -> Self {
-        Self { lease, item, expires_at, effects_unknown }
+        Self { lease, item, expires_at, effects_unknown, vanished: effects_unknown }
+    }
+
+    /// Says whether the attempt just before vanished. Otherwise unknown effects are taken to say so.
+    #[must_use]
+    pub fn vanished(mut self, vanished: bool) -> Self {
+        self.vanished = vanished;
+        self
     }
 }
 
@@ -186,10 +228,25 @@ impl DeadItem {
     }
 }
 
+impl Effects {
+    /// Whether an item's effects are unknown after this, given whether they `were` before.
+    pub fn are_unknown(self, were: bool) -> bool {
+        match self {
+            Self::AsClaimed => were,
+            Self::Unknown => true,
+            Self::None => false,
+        }
+    }
+}
+
 impl Settlement {
+    fn new(lease: Lease, action: Settle) -> Self {
+        Self { lease, action, effects: Effects::AsClaimed }
+    }
+
     /// The item is done.
     pub fn complete(lease: Lease) -> Self {
-        Self { lease, action: Settle::Complete(None) }
+        Self::new(lease, Settle::Complete(None))
     }
 
     /// The outbound item is done, and its provider answered with `receipt`.
@@ -197,22 +254,34 @@ impl Settlement {
         if lease.direction == Direction::Inbound {
             return Err(Error::invalid("receipt", "only an outbound item has one"));
         }
-        Ok(Self { lease, action: Settle::Complete(Some(receipt)) })
+        Ok(Self::new(lease, Settle::Complete(Some(receipt))))
     }
 
     /// The attempt failed; try again after `delay`.
     pub fn retry(lease: Lease, error: impl Into<FailureText>, delay: Duration) -> Self {
-        Self { lease, action: Settle::Retry(error.into(), delay) }
+        Self::new(lease, Settle::Retry(error.into(), delay))
     }
 
     /// The attempt failed, and another would too.
     pub fn give_up(lease: Lease, error: impl Into<FailureText>) -> Self {
-        Self { lease, action: Settle::GiveUp(error.into()) }
+        Self::new(lease, Settle::GiveUp(error.into()))
     }
 
     /// No attempt was made; offer the item again after `delay`.
     pub fn release(lease: Lease, delay: Duration) -> Self {
-        Self { lease, action: Settle::Release(delay) }
+        Self::new(lease, Settle::Release(delay))
+    }
+
+    /// Tells later claims what is known of the item's effects.
+    #[must_use]
+    pub fn with_effects(mut self, effects: Effects) -> Self {
+        self.effects = effects;
+        self
+    }
+
+    /// What is known of the item's effects.
+    pub fn effects(&self) -> Effects {
+        self.effects
     }
 
     /// The lease to end.

@@ -3,6 +3,8 @@
 mod approvals;
 mod deliveries;
 mod entry;
+mod exchanges;
+mod firing;
 mod history;
 mod items;
 mod leases;
@@ -10,6 +12,7 @@ mod queues;
 mod resume;
 mod tool_steps;
 mod turns;
+mod window;
 
 pub use approvals::{
     Approval, ApprovalId, ApprovalQuery, ApprovalState, ApprovalStore, Decided, Decision,
@@ -19,17 +22,19 @@ pub use deliveries::{
     Delivery, DeliveryReport, DeliveryStatus, Provider, ProviderMessageId, Receipt,
 };
 pub use entry::QueueEntry;
-pub use history::{
-    HistoryStore, Message, MessageId, NewMessage, Order, OtherRole, Recent, Role, Window,
-};
+pub use exchanges::Trim;
+pub use firing::Firing;
+pub use history::{HistoryStore, Message, MessageId, NewMessage, Order, OtherRole, Role};
 pub use items::{
     Direction, Item, ItemId, ItemQuery, ItemState, NewItem, QueueName, QueuePurge, QueueStats,
 };
+pub(crate) use leases::LeaseMark;
 pub use leases::{
-    Claim, ClaimRequest, Claims, DeadItem, Lease, LeaseToken, Renewal, Settle, Settled, Settlement,
-    WorkerName,
+    Claim, ClaimRequest, Claims, DeadItem, Effects, Lease, LeaseToken, Renewal, Settle, Settled,
+    Settlement, WorkerName,
 };
 pub use queues::QueueStore;
 pub use resume::Resume;
 pub use tool_steps::{Begun, Saved, StepId, StepName, ToolCall, ToolName, ToolStep, ToolStepStore};
 pub use turns::{Committed, Erasure, RuntimeStore, Turn, TurnOutcome};
+pub use window::{Recent, Window};

@@ -19,8 +19,11 @@ use crate::{Batch, Error, Limit, Owner, Page, PageRequest, Purge, Result, Scope,
 pub trait QueueStore: Send + Sync {
     /// Adds items at the back of their conversations, all or none.
     ///
-    /// `queue.dedup`: there is one item per owner, queue and key. The first write wins; every
-    /// other, in this batch or any time before a purge, gets the first one's id.
+    /// - `queue.dedup`: there is one item per owner, queue and key. The first write wins; every
+    ///   other, in this batch or any time before a purge, gets the first one's id. One for another
+    ///   conversation is no repeat, and is [`Error::Conflict`].
+    /// - `queue.origin`: an inbound key that starts with `schedule/` is [`Error::Invalid`], so that
+    ///   nothing passes for a [`Firing`](super::Firing).
     async fn enqueue(
         &self,
         direction: Direction,
@@ -49,11 +52,16 @@ pub trait QueueStore: Send + Sync {
     /// - `lease.fenced`: a lease that has ended changes nothing.
     /// - `lease.repeatable`: completing again with the lease that completed the item through
     ///   this call is [`Settled::AlreadyDone`], so a lost acknowledgement can be retried.
+    /// - `lease.effects`: once an item's effects are unknown, every claim says so until a settlement
+    ///   has [`Effects::None`](super::Effects::None).
     /// - `outbound.receipt`: a receipt is stored with the completion.
     async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
 
     /// The open items behind a leased one, in order, up to `limit` and 64 MiB, for
     /// [`Turn::absorb`](super::Turn::absorb). They stop before an unreadable one.
+    ///
+    /// `turn.replay`: a later attempt at the leased item is shown only what the first attempt to look
+    /// was shown, at its last look before its run's next step. So a replay absorbs the same items.
     ///
     /// Fails with [`Error::LeaseLost`] if the lease has ended.
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>>;

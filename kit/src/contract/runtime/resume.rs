@@ -1,5 +1,4 @@
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Approval, ApprovalId, ApprovalState, Item, ItemId};
 use crate::{Actor, Json, RunId};
@@ -24,9 +23,23 @@ pub struct Resume {
 
 const TYPE: &str = "approval";
 
+#[derive(Serialize)]
+struct Payload<'a> {
+    r#type: &'a str,
+    approval: ApprovalId,
+    outcome: ApprovalState,
+    decider: &'a Option<Actor>,
+    run: &'a Option<RunId>,
+    subject: &'a Json,
+}
+
 impl Resume {
     pub(super) fn from_payload(payload: &Json) -> Option<Self> {
-        (payload.value()["type"] == TYPE).then(|| payload.decode().ok())?
+        #[derive(Deserialize)]
+        struct Tag {
+            r#type: String,
+        }
+        (payload.decode::<Tag>().ok()?.r#type == TYPE).then(|| payload.decode().ok())?
     }
 }
 
@@ -36,17 +49,17 @@ impl Approval {
     pub fn resume_item(&self) -> Option<Item> {
         let queue = self.resume_queue.clone()?;
         let at = self.finished_at.filter(|_| self.state != ApprovalState::Cancelled)?;
-        let payload = json!({
-            "type": TYPE,
-            "approval": self.id,
-            "outcome": self.state,
-            "decider": self.decided_by,
-            "run": self.run,
-            "subject": self.subject,
-        });
+        let payload = Payload {
+            r#type: TYPE,
+            approval: self.id,
+            outcome: self.state,
+            decider: &self.decided_by,
+            run: &self.run,
+            subject: &self.subject,
+        };
         let (owner, conversation) = (self.owner.clone(), self.conversation.clone());
         let mut item = Item::new(ItemId::generate(), owner, queue, conversation, at);
-        item.payload = Some(Json::unchecked(payload));
+        item.payload = Some(Json::of_parts(&payload).ok()?);
         Some(item)
     }
 }

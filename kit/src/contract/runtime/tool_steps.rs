@@ -11,8 +11,8 @@ use crate::{
 
 /// Checkpoints of a run's tool calls, so that a replay repeats no effect.
 ///
-/// A step is named by its owner, run and step name. `step.mismatch`: a call whose tool or input
-/// differs from the stored step's is told so, and changes nothing.
+/// A step is named by its owner, run and step name. `step.mismatch`: a call whose tool, input or
+/// conversation differs from the stored step's is told so, and changes nothing.
 #[async_trait]
 pub trait ToolStepStore: Send + Sync {
     /// Records the intent to call a tool.
@@ -50,7 +50,7 @@ pub trait ToolStepStore: Send + Sync {
     /// count returned are in runs.
     ///
     /// `step.retention`: a run goes whole or not at all, and stays while the conversation of any
-    /// of its steps has an open inbound item or a pending approval.
+    /// of its steps is live: it has an open or dead item, a pending approval or a checkpoint.
     async fn purge_tool_steps(&self, purge: Purge) -> Result<u64>;
 }
 
@@ -148,9 +148,11 @@ impl ToolCall {
         Self { conversation, run, name, tool, input }
     }
 
-    /// Whether `other` calls the same tool with the same input.
+    /// Whether `other` calls the same tool with the same input, for the same conversation.
     pub fn matches(&self, other: &Self) -> bool {
-        self.tool == other.tool && self.input == other.input
+        self.tool == other.tool
+            && self.input == other.input
+            && self.conversation == other.conversation
     }
 }
 

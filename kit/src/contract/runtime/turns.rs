@@ -1,12 +1,14 @@
 use async_trait::async_trait;
 
 use super::{
-    Approval, ApprovalStore, HistoryStore, Item, ItemId, Lease, Message, NewApproval, NewItem,
-    NewMessage, QueueStore, ToolStepStore,
+    Approval, ApprovalStore, Direction, HistoryStore, Item, ItemId, Lease, Message, NewApproval,
+    NewItem, NewMessage, QueueStore, ToolStepStore,
 };
 use crate::contract::batch::Budget;
 use crate::contract::forward::forward;
-use crate::{ByteSize, ConversationId, Lifecycle, Limit, Owner, Result, Written};
+use crate::{
+    ByteSize, ConversationId, Error, Lifecycle, Limit, Owner, Result, RunId, Scope, Written,
+};
 
 /// All that an agent needs to run turns durably.
 #[async_trait]
@@ -16,16 +18,20 @@ pub trait RuntimeStore:
     /// Writes a turn under the lease's owner and completes the leased inbound item.
     ///
     /// - `turn.atomic`: all of it is written, or none. With an ended or outbound lease
-    ///   ([`Error::LeaseLost`](crate::Error::LeaseLost)) or a conflict nothing is, so a stale
+    ///   ([`Error::LeaseLost`]) or a conflict nothing is, so a stale
     ///   worker's reply is never sent.
     /// - `turn.absorb`: the absorbed items are completed with it. Unless they are exactly the
     ///   next open items behind the leased one, in order, the call is a conflict.
+    /// - `turn.repeats`: a part whose key is stored already must say what is stored. Otherwise the
+    ///   call is a conflict, since nobody would hear that the part was dropped.
+    /// - `approval.resume`: a request that names no run gets the leased item's.
     /// - `lease.repeatable`: committing again with the lease that committed is
     ///   [`TurnOutcome::AlreadyCommitted`].
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
 
     /// Removes up to the limit of an owner's items, messages, steps, approvals and delivery
-    /// reports, and returns how many rows went, a store's own bookkeeping included.
+    /// reports, and of its records in the optional stores that share this one's database. Returns
+    /// how many rows went, a store's own bookkeeping included.
     ///
     /// `owner.erase`: repeat it until it returns 0. By then every lease concerned has ended, so a
     /// late commit writes nothing back. A conversation's reports are those of its items.
@@ -33,6 +39,12 @@ pub trait RuntimeStore:
     /// Tool steps and appends take no lease, so a handler that is still running can write them
     /// until its worker finds the lease lost. Erase again after one lease's length.
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64>;
+
+    /// Does one bounded step of what falls due with time, for every owner, and returns how much it
+    /// did. Workers call it. It expires approvals, and a store that has schedules also fires them.
+    async fn run_upkeep(&self) -> Result<u64> {
+        self.expire_approvals(&Scope::All, Limit::default()).await
+    }
 
     /// Repeats [`erase_batch`](Self::erase_batch) until nothing is left.
     async fn erase(&self, erasure: &Erasure) -> Result<()> {
@@ -44,6 +56,7 @@ pub trait RuntimeStore:
 forward!(RuntimeStore {
     fn commit_turn(lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
     fn erase_batch(erasure: &Erasure) -> Result<u64>;
+    fn run_upkeep() -> Result<u64>;
 });
 
 /// What handling one inbound item produced: up to 1,000 parts and 64 MiB in all.
@@ -121,6 +134,7 @@ impl Turn {
 
     /// Enqueues an inbound item, for another agent or a later turn.
     pub fn hand_off(mut self, item: NewItem) -> Result<Self> {
+        item.check(Direction::Inbound)?;
         self.budget.spend("turn", &item)?;
         self.handoffs.push(item);
         Ok(self)
@@ -131,6 +145,15 @@ impl Turn {
         self.budget.spend("turn", &item.id)?;
         self.absorbed.push(item.id);
         Ok(self)
+    }
+
+    /// Gives `run` to each request for a decision that names none.
+    #[must_use]
+    pub fn in_run(mut self, run: &RunId) -> Self {
+        for request in &mut self.approvals {
+            request.run.get_or_insert_with(|| run.clone());
+        }
+        self
     }
 
     /// The messages to append.
@@ -156,6 +179,27 @@ impl Turn {
     /// The waiting items to complete.
     pub fn absorbed(&self) -> &[ItemId] {
         &self.absorbed
+    }
+}
+
+impl NewMessage {
+    /// Refuses this part of a turn unless `stored`, which has its key, says the same.
+    pub fn check_repeat(&self, stored: &Message) -> Result<()> {
+        match self.role == stored.role && self.content == stored.content {
+            true => Ok(()),
+            false => Err(Error::conflict("another message of the conversation has this key")),
+        }
+    }
+}
+
+impl NewItem {
+    /// Refuses this part of a turn unless `stored`, which has its key, says the same.
+    pub fn check_repeat(&self, stored: &Item) -> Result<()> {
+        self.repeat_of(stored.id, &stored.conversation)?;
+        match stored.payload.as_ref().is_none_or(|payload| *payload == self.payload) {
+            true => Ok(()),
+            false => Err(Error::conflict("an item with another payload has this key")),
+        }
     }
 }
 

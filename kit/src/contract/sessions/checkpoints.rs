@@ -113,6 +113,10 @@ pub struct NewCheckpoint {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(deserialize_with = "crate::contract::json::present_and_checked")]
     pub delegations: Option<Json>,
+    /// Anything else that the host keeps with it, such as who asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::contract::json::present_and_checked")]
+    pub data: Option<Json>,
 }
 
 /// A stored checkpoint.
@@ -166,6 +170,7 @@ impl NewCheckpoint {
             skill,
             parent,
             delegations,
+            data: None,
         }
     }
 
@@ -194,6 +199,13 @@ impl NewCheckpoint {
     #[must_use]
     pub fn delegations(mut self, delegations: Json) -> Self {
         self.delegations = Some(delegations);
+        self
+    }
+
+    /// Keeps data of the host's own.
+    #[must_use]
+    pub fn data(mut self, data: Json) -> Self {
+        self.data = Some(data);
         self
     }
 
@@ -228,8 +240,8 @@ impl Checkpoint {
 
 impl ByteSize for Checkpoint {
     fn byte_size(&self) -> usize {
-        let NewCheckpoint { input_schema, prompt, delegations, .. } = &self.request;
-        input_schema.byte_size() + prompt.byte_size() + delegations.byte_size()
+        let NewCheckpoint { input_schema, prompt, delegations, data, .. } = &self.request;
+        input_schema.byte_size() + prompt.byte_size() + delegations.byte_size() + data.byte_size()
     }
 }
 

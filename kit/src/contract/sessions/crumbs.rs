@@ -23,14 +23,18 @@ pub trait CrumbStore: Lifecycle {
     /// Appends crumbs, all or none, and returns how many were new.
     ///
     /// - `crumb.idempotent`: a crumb that is stored already changes nothing.
-    /// - `crumb.conflict`: other content for a stored sequence number is [`Error::Conflict`], so
-    ///   two attempts at a run never splice.
+    /// - `crumb.conflict`: other content for a stored sequence number is [`Error::Conflict`], and
+    ///   so is a new crumb below the run's last, which a reader could have passed.
+    /// - `crumb.retry`: when a new attempt at an inbound item goes on after the last crumb of the
+    ///   item's run, what the earlier attempts wrote is withdrawn, so that two answers never splice.
     async fn append_crumbs(&self, owner: &Owner, run: &RunId, crumbs: CrumbBatch) -> Result<u64>;
 
     /// A run's entries with sequence numbers above `after`, ascending. 0 reads from the start.
     ///
-    /// `crumb.resume`: where `after` is inside a joined entry, the first is the
-    /// [rest](Crumb::rest_after) of it.
+    /// - `crumb.resume`: where `after` is inside a joined entry, the first is the
+    ///   [rest](Crumb::rest_after) of it.
+    /// - `crumb.gap`: a reader who has seen a withdrawn crumb, or has yet to see a purged one, gets
+    ///   [`Error::Gone`]. One who starts from 0 finds what was purged named in `unreadable`.
     async fn crumbs(
         &self,
         owner: &Owner,
@@ -39,10 +43,11 @@ pub trait CrumbStore: Lifecycle {
         page: PageRequest,
     ) -> Result<Page<Crumb>>;
 
-    /// The highest sequence number of a run, or 0 if it has no crumbs.
+    /// The highest sequence number that a run has had, purged or not, or 0.
     async fn last_crumb(&self, owner: &Owner, run: &RunId) -> Result<u64>;
 
     /// Removes whole runs whose every crumb is older than the cut-off, and returns how many runs.
+    /// A run stays while it has an open or dead item, a pending approval or a checkpoint.
     async fn purge_crumbs(&self, purge: Purge) -> Result<u64>;
 
     /// Removes up to `limit` rows of an owner's crumbs, and returns how many. Repeat it until it
@@ -73,7 +78,7 @@ pub struct NewCrumb {
     pub kind: CrumbKind,
     /// Its content.
     pub data: Json,
-    /// The session that it is deleted with.
+    /// The session that it is deleted with, where that is not its run's conversation.
     pub session: Option<ConversationId>,
     /// The agent that it came from.
     pub agent: Option<AgentId>,

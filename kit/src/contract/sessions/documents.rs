@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Hits, Search, Searchable};
 use crate::contract::keys::text_id;
 use crate::contract::offer::offer;
+use crate::contract::{Aside, Nonce};
 use crate::limits::KEY_BYTES;
 use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Text};
 
@@ -12,7 +13,9 @@ use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
 #[async_trait]
 #[diagnostic::on_unimplemented(note = "a derived store needs `features(documents)`")]
 pub trait DocumentStore: Lifecycle {
-    /// Stores a document, with its embedding if the store has an embedder. Each call stores another.
+    /// Stores a document, with its embedding if the store has an embedder.
+    ///
+    /// `write.repeatable`: a repeat with the same value, or a clone of it, returns the first.
     async fn ingest_document(&self, owner: &Owner, document: NewDocument) -> Result<Document>;
 
     /// One document.
@@ -72,6 +75,7 @@ pub struct NewDocument {
     pub content: Text,
     /// Where it came from, such as a URL. It is not searched.
     pub source: Option<Text>,
+    pub(crate) nonce: Aside<Nonce>,
 }
 
 /// A stored document.
@@ -93,14 +97,20 @@ pub struct Document {
 impl DocumentId {
     /// A new UUIDv7.
     pub fn generate() -> Self {
-        Self(uuid::Uuid::now_v7().to_string().into())
+        uuid::Uuid::now_v7().into()
+    }
+}
+
+impl From<uuid::Uuid> for DocumentId {
+    fn from(uuid: uuid::Uuid) -> Self {
+        Self(uuid.to_string().into())
     }
 }
 
 impl NewDocument {
     /// A document without a source.
     pub fn new(title: Text, content: Text) -> Self {
-        Self { title, content, source: None }
+        Self { title, content, source: None, nonce: Aside::default() }
     }
 
     /// Says where it came from.
@@ -110,10 +120,15 @@ impl NewDocument {
         self
     }
 
-    /// The document that a store makes of this at `now`, with a fresh id.
+    /// The document that a store makes of this at `now`. Its id is the same each time.
     pub fn to_document(&self, now: Timestamp) -> Document {
-        let Self { title, content, source } = self.clone();
-        Document { id: DocumentId::generate(), title, content, source, created_at: now }
+        let Self { title, content, source, .. } = self.clone();
+        Document { id: self.uuid().into(), title, content, source, created_at: now }
+    }
+
+    pub(crate) fn uuid(&self) -> uuid::Uuid {
+        let texts = [&self.title, &self.content].into_iter().chain(&self.source);
+        self.nonce.0.id(&Vec::from_iter(texts.map(Text::as_str)))
     }
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Hits, Search, Searchable};
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::offer::offer;
+use crate::contract::{Aside, Nonce};
 use crate::limits::KEY_BYTES;
 use crate::{
     ByteSize, ConversationId, Json, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
@@ -15,8 +16,9 @@ use crate::{
 #[async_trait]
 #[diagnostic::on_unimplemented(note = "a derived store needs `features(graph)`")]
 pub trait GraphStore: Lifecycle {
-    /// Stores a node, with its label's embedding if the store has an embedder. Each call stores
-    /// another.
+    /// Stores a node, with its label's embedding if the store has an embedder.
+    ///
+    /// `write.repeatable`: a repeat with the same value, or a clone of it, returns the first.
     async fn add_node(&self, owner: &Owner, node: NewNode) -> Result<Node>;
 
     /// One node.
@@ -99,6 +101,7 @@ pub struct NewNode {
     pub data: Json,
     /// The session that it was learned in.
     pub session: Option<ConversationId>,
+    pub(crate) nonce: Aside<Nonce>,
 }
 
 /// A stored node.
@@ -153,7 +156,7 @@ pub struct Neighbour {
 impl NewNode {
     /// A node of no session.
     pub fn new(label: Text, data: Json) -> Self {
-        Self { label, data, session: None }
+        Self { label, data, session: None, nonce: Aside::default() }
     }
 
     /// Names its session.
@@ -163,10 +166,15 @@ impl NewNode {
         self
     }
 
-    /// The node that a store makes of this at `now`, with a fresh id.
+    /// The node that a store makes of this at `now`. Its id is the same each time.
     pub fn to_node(&self, now: Timestamp) -> Node {
-        let Self { label, data, session } = self.clone();
-        Node { id: NodeId::generate(), label, data, session, created_at: now }
+        let Self { label, data, session, nonce } = self.clone();
+        let id = nonce.0.id(&[
+            label.as_str(),
+            data.as_text(),
+            session.as_ref().map_or("", |it| it.as_str()),
+        ]);
+        Node { id: id.into(), label, data, session, created_at: now }
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::AgentId;
 use crate::contract::keys::uuid_id;
 use crate::contract::offer::offer;
+use crate::contract::{Aside, Nonce};
 use crate::{
     Batch, ByteSize, ConversationId, Error, Json, Lifecycle, Limit, Owner, Page, PageRequest,
     Purge, Result, RunId, Written,
@@ -16,7 +17,9 @@ use crate::{
 #[async_trait]
 #[diagnostic::on_unimplemented(note = "a derived store needs `features(loops)`")]
 pub trait LoopStore: Lifecycle {
-    /// Starts a loop. Each call starts another.
+    /// Starts a loop.
+    ///
+    /// `write.repeatable`: a repeat with the same value, or a clone of it, returns the first.
     async fn start_loop(&self, owner: &Owner, new: NewLoop) -> Result<Loop>;
 
     /// One loop.
@@ -93,6 +96,7 @@ pub struct NewLoop {
     pub pipeline: Json,
     /// The highest number that an iteration may have.
     pub max_iterations: NonZeroU16,
+    pub(crate) nonce: Aside<Nonce>,
 }
 
 /// Where a loop is in its life.
@@ -182,7 +186,15 @@ impl NewLoop {
         pipeline: Json,
         max_iterations: NonZeroU16,
     ) -> Self {
-        Self { agent, session, run, agent_pool: None, pipeline, max_iterations }
+        Self {
+            agent,
+            session,
+            run,
+            agent_pool: None,
+            pipeline,
+            max_iterations,
+            nonce: Aside::default(),
+        }
     }
 
     /// Names the agents that it may call on.
@@ -192,15 +204,22 @@ impl NewLoop {
         self
     }
 
-    /// The running loop that a store makes of this at `now`, with a fresh id.
+    /// The running loop that a store makes of this at `now`. Its id is the same each time.
     pub fn to_loop(&self, now: Timestamp) -> Loop {
-        let Self { agent, session, run, agent_pool, pipeline, max_iterations } = self.clone();
+        let Self { agent, session, run, agent_pool, pipeline, max_iterations, nonce } =
+            self.clone();
+        let agent_pool = agent_pool.as_deref().unwrap_or_default().to_vec();
+        let most = max_iterations.to_string();
+        let content = [agent.as_str(), session.as_str(), run.as_str(), pipeline.as_text(), &most];
+        let id = nonce
+            .0
+            .id(&Vec::from_iter(content.into_iter().chain(agent_pool.iter().map(AgentId::as_str))));
         Loop {
-            id: LoopId::generate(),
+            id: id.into(),
             agent,
             session,
             run,
-            agent_pool: agent_pool.as_deref().unwrap_or_default().to_vec(),
+            agent_pool,
             pipeline,
             max_iterations,
             iterations: 0,

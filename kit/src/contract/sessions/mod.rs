@@ -3,6 +3,7 @@
 
 mod blobs;
 mod checkpoints;
+mod crumb_log;
 mod crumbs;
 mod documents;
 mod embedding;
@@ -15,6 +16,7 @@ mod task_runs;
 
 pub use blobs::{Blob, BlobKey, BlobStore, ByteStream, Bytes, MimeType, NewBlob, StoredBlob};
 pub use checkpoints::{Checkpoint, CheckpointStore, NewCheckpoint, Taken, ToolCallId};
+pub use crumb_log::CrumbLog;
 pub use crumbs::{Crumb, CrumbBatch, CrumbKind, CrumbStore, NewCrumb};
 pub use documents::{Document, DocumentId, DocumentStore, NewDocument};
 pub use embedding::{Embedder, Embedding};

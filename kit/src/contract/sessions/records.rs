@@ -35,14 +35,17 @@ pub trait SessionStore: Lifecycle {
 
     /// Deletes a session, and says whether there was one.
     ///
-    /// `session.cascade`: its messages, checkpoints and crumbs go with it, and nothing else.
+    /// `session.cascade`: its messages, checkpoints, schedules and the crumbs of its runs go with it.
+    /// Its open and dead inbound items and its pending approvals are cancelled, so that nothing
+    /// writes to it again. All else stays.
     async fn delete_session(&self, owner: &Owner, id: &ConversationId) -> Result<bool>;
 
     /// Deletes idle sessions as [`delete_session`](Self::delete_session) does, and returns how
     /// many. Repeat it until it returns 0.
     ///
     /// `session.cleanup`: idle counts from the later of `updated_at` and the newest message. A
-    /// session with an open inbound item or a pending approval stays.
+    /// session stays while it has an open or dead item, a pending approval, a checkpoint or a
+    /// schedule that has not finished.
     async fn clean_up_sessions(&self, cleanup: Cleanup) -> Result<u64>;
 
     /// Deletes up to `limit` of an owner's sessions, each with what belongs to it, and returns how

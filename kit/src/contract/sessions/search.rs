@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
 use unicase::UniCase;
+use unicode_normalization::UnicodeNormalization as _;
 
 use crate::contract::text::check_size;
 use crate::limits::VALUE_BYTES;
@@ -11,7 +12,7 @@ use crate::{ByteSize, Error, Limit, Result, Unreadable};
 /// - `search.literal`: without an [`Embedder`](super::Embedder), the hits are the records that
 ///   [contain](Self::matches) the text, newest first.
 /// - `search.nearest`: with one, they are the records whose embeddings are nearest to the text's,
-///   nearest first.
+///   nearest first. Those with no embedding by its model are named in [`Hits::unreadable`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Search {
@@ -41,7 +42,8 @@ pub trait Searchable {
 pub struct Hits<T> {
     /// Best first.
     pub hits: Vec<Hit<T>>,
-    /// Rows that were passed over because they could not be decoded, up to the limit.
+    /// Rows that were passed over because they could not be decoded or await a backfill, up to the
+    /// limit.
     pub unreadable: Vec<Unreadable>,
 }
 
@@ -78,15 +80,29 @@ impl Search {
         &self.text
     }
 
-    /// Whether `record` contains the text, once both have had Unicode's full case folding. No
-    /// character is special, and accents count.
+    /// Whether `record` contains the text, once both have had Unicode's full case folding and
+    /// normalization. No character is special. Accents count, however they are encoded.
     pub fn matches(&self, record: &impl Searchable) -> bool {
         record.texts().any(|text| fold(text).contains(&self.folded))
     }
 }
 
 fn fold(text: &str) -> String {
-    UniCase::new(text).to_folded_case()
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    // Composing last keeps a plain letter from matching the start of an accented one.
+    UniCase::new(text.nfd().collect::<String>()).to_folded_case().nfc().collect()
+}
+
+impl Unreadable {
+    /// Says that a search could not look at the record `id`, which has no embedding by its model.
+    pub fn unembedded(id: impl Into<String>) -> Self {
+        Self::new(
+            id,
+            "it has no embedding by the present model, so no search finds it before a backfill",
+        )
+    }
 }
 
 impl<T> Hit<T> {

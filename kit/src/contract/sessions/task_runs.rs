@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::AgentId;
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::offer::offer;
+use crate::contract::{Aside, Nonce};
 use crate::limits::KEY_BYTES;
 use crate::runtime::Provider;
 use crate::{
@@ -18,7 +19,9 @@ use crate::{
 #[async_trait]
 #[diagnostic::on_unimplemented(note = "a derived store needs `features(task_runs)`")]
 pub trait TaskRunStore: Lifecycle {
-    /// Records that a task has started. Each call records another.
+    /// Records that a task has started.
+    ///
+    /// `write.repeatable`: a repeat with the same value, or a clone of it, returns the first.
     async fn start_task_run(&self, owner: &Owner, new: NewTaskRun) -> Result<TaskRun>;
 
     /// Records how it ended. Fails with [`Error::NotFound`](crate::Error::NotFound) if the owner
@@ -91,6 +94,8 @@ pub struct NewTaskRun {
     pub session: Option<ConversationId>,
     /// The run that it is part of.
     pub run: Option<RunId>,
+    #[serde(skip)]
+    pub(crate) nonce: Aside<Nonce>,
 }
 
 /// Where a task run is in its life.
@@ -167,7 +172,16 @@ pub struct TaskRunQuery {
 impl NewTaskRun {
     /// A task run of no agent, session or run.
     pub fn new(task: TaskName, provider: Provider, model: ModelName, input: Json) -> Self {
-        Self { task, provider, model, input, agent: None, session: None, run: None }
+        Self {
+            task,
+            provider,
+            model,
+            input,
+            agent: None,
+            session: None,
+            run: None,
+            nonce: Aside::default(),
+        }
     }
 
     /// Names its agent.
@@ -191,10 +205,11 @@ impl NewTaskRun {
         self
     }
 
-    /// The record that a store makes of this at `now`, with a fresh id.
+    /// The record that a store makes of this at `now`. Its id is the same each time.
     pub fn to_task_run(&self, now: Timestamp) -> TaskRun {
+        let content = Json::of_parts(self).map(|json| json.to_string()).unwrap_or_default();
         TaskRun {
-            id: TaskRunId::generate(),
+            id: self.nonce.0.id(&[&content]).into(),
             request: self.clone(),
             status: TaskRunStatus::Running,
             output: None,

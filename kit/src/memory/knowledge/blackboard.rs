@@ -3,10 +3,11 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::Knowledge;
+use crate::RunId;
 use crate::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
-use crate::memory::MemoryStore;
 use crate::memory::cabinet::{Facet, Filed, facet};
 use crate::memory::index::fill;
+use crate::memory::{Data, MemoryStore};
 use crate::runtime::Order;
 use crate::{Key, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, Revised, Revision};
 
@@ -39,20 +40,41 @@ fn on(execution: &ExecutionId) -> Option<Facet> {
 }
 
 impl Knowledge {
+    pub(in crate::memory) fn has_entries(&self, owner: &Owner) -> bool {
+        self.entries.all(owner, []).next().is_some()
+    }
+
+    /// Removes one entry of a run's blackboard, and says whether there was one.
+    pub(in crate::memory) fn erase_entry(&mut self, owner: &Owner, run: &RunId) -> bool {
+        self.entries.erase_one(owner, facet("execution", Some(run)))
+    }
+}
+
+impl Data {
+    /// Whether an entry has not expired, or is spared.
+    fn lasts(
+        &self,
+        (owner, execution): (&Owner, &ExecutionId),
+        entry: &Entry,
+        now: Timestamp,
+    ) -> bool {
+        entry.is_live(now) || RunId::new(execution).is_ok_and(|run| self.is_run_live(owner, &run))
+    }
+
     fn live_entry(
         &self,
         (owner, execution): (&Owner, &ExecutionId),
         key: &Key,
         now: Timestamp,
     ) -> Option<&Entry> {
-        let (_, entry) = self.entries.get(owner, &(execution.clone(), key.clone()))?;
-        entry.is_live(now).then_some(entry)
+        let (_, entry) = self.knowledge.entries.get(owner, &(execution.clone(), key.clone()))?;
+        self.lasts((owner, execution), entry, now).then_some(entry)
     }
 
     fn put_entry(&mut self, at: (&Owner, &ExecutionId), new: &NewEntry, now: Timestamp) -> Entry {
         let current = self.live_entry(at, &new.key, now).map(|entry| entry.revision);
         let entry = new.to_entry(current, now);
-        self.entries.put(at.0, (at.1.clone(), entry)).1
+        self.knowledge.entries.put(at.0, (at.1.clone(), entry)).1
     }
 }
 
@@ -64,7 +86,7 @@ impl BlackboardStore for MemoryStore {
         execution: &ExecutionId,
         entry: NewEntry,
     ) -> Result<Entry> {
-        self.knowledge(|data, now| Ok(data.put_entry((owner, execution), &entry, now)))
+        self.step(|data, now| Ok(data.put_entry((owner, execution), &entry, now)))
     }
 
     async fn put_entry_if(
@@ -74,7 +96,7 @@ impl BlackboardStore for MemoryStore {
         entry: NewEntry,
         expected: Option<Revision>,
     ) -> Result<Revised<Entry>> {
-        self.knowledge(|data, now| {
+        self.step(|data, now| {
             let at = (owner, execution);
             let current = data.live_entry(at, &entry.key, now).map(|entry| entry.revision);
             if current != expected {
@@ -90,7 +112,7 @@ impl BlackboardStore for MemoryStore {
         execution: &ExecutionId,
         key: &Key,
     ) -> Result<Option<Entry>> {
-        self.knowledge(|data, now| Ok(data.live_entry((owner, execution), key, now).cloned()))
+        self.step(|data, now| Ok(data.live_entry((owner, execution), key, now).cloned()))
     }
 
     async fn entries(
@@ -99,15 +121,15 @@ impl BlackboardStore for MemoryStore {
         execution: &ExecutionId,
         page: PageRequest,
     ) -> Result<Page<Entry>> {
-        self.knowledge(|data, now| {
+        self.step(|data, now| {
             let page = PageBuilder::new(&("entries", owner, execution), &page)?;
-            let entries = data.entries.walk(
+            let entries = data.knowledge.entries.walk(
                 owner,
                 [on(execution)],
                 Order::OldestFirst,
                 page.after().copied(),
             );
-            let live = entries.filter(|(_, entry)| entry.is_live(now));
+            let live = entries.filter(|(_, entry)| data.lasts((owner, execution), entry, now));
             fill(page, live.map(|posted| (posted.place(), posted.1.clone())))
         })
     }
@@ -118,9 +140,14 @@ impl BlackboardStore for MemoryStore {
         execution: &ExecutionId,
         key: &Key,
     ) -> Result<bool> {
-        self.knowledge(|data, now| {
+        self.step(|data, now| {
             let is_live = data.live_entry((owner, execution), key, now).is_some();
-            Ok(is_live && data.entries.remove(owner, &(execution.clone(), key.clone())).is_some())
+            Ok(is_live
+                && data
+                    .knowledge
+                    .entries
+                    .remove(owner, &(execution.clone(), key.clone()))
+                    .is_some())
         })
     }
 
@@ -132,7 +159,23 @@ impl BlackboardStore for MemoryStore {
     }
 
     async fn purge_entries(&self, purge: Purge) -> Result<u64> {
-        self.knowledge(|data, now| Ok(data.entries.purge_ended(&purge, now)))
+        self.step(|data, now| {
+            let old = data
+                .knowledge
+                .entries
+                .by_age(&purge.scope, None)
+                .take_while(|(at, ..)| *at < purge.before);
+            let expired = old.filter(|(_, owner, (execution, entry))| {
+                !data.lasts((owner, execution), entry, now)
+            });
+            let doomed = Vec::from_iter(
+                expired.map(|(_, owner, posted)| (owner, posted.key())).take(purge.limit.get()),
+            );
+            Ok(doomed
+                .iter()
+                .filter_map(|(owner, key)| data.knowledge.entries.remove(owner, key))
+                .count() as u64)
+        })
     }
 
     async fn erase_blackboard(&self, owner: &Owner, limit: Limit) -> Result<u64> {

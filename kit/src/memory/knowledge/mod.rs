@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::MemoryStore;
 use super::cabinet::Cabinet;
+use crate::Owner;
 use crate::Result;
 use crate::knowledge::{Capability, CapabilityEvent, Entity, Fact};
 
@@ -21,6 +22,18 @@ pub(super) struct Knowledge {
     skills: Cabinet<skills::Installed>,
     capabilities: Cabinet<Capability>,
     capability_events: Cabinet<CapabilityEvent>,
+}
+
+impl Knowledge {
+    /// Removes one of an owner's records, and says whether there was one.
+    pub(super) fn erase_one(&mut self, owner: &Owner) -> bool {
+        self.entities.erase_one(owner, None)
+            || self.entries.erase_one(owner, None)
+            || self.facts.erase_one(owner, None)
+            || self.skills.erase_one(owner, None)
+            || self.capability_events.erase_one(owner, None)
+            || self.capabilities.erase_one(owner, None)
+    }
 }
 
 impl MemoryStore {

@@ -2,8 +2,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use crate::Error;
 use crate::memory::MemoryStore;
 use crate::memory::cabinet::{Facet, Filed, facet};
+use crate::operations::SealedSecret;
 use crate::operations::{
     Account, Authorization, AuthorizationState, Connection, ConnectionStore, NewAuthorization,
     NewConnection, Refresh, RefreshEnd, RefreshLease, RefreshRequest,
@@ -122,6 +124,26 @@ impl ConnectionStore for MemoryStore {
             data.connections
                 .decide(&lease.owner, &lease.account, |current| lease.apply(current, &end, now))
                 .map(Written::into_inner)
+        })
+    }
+
+    async fn finish_refresh_with(
+        &self,
+        lease: &RefreshLease,
+        token: SealedSecret,
+        expires_at: Option<Timestamp>,
+    ) -> Result<Connection> {
+        self.operations(|data, now| {
+            let current = data.connections.get(&lease.owner, &lease.account);
+            let ended = lease.apply(current, &RefreshEnd::Refreshed(expires_at), now)?;
+            ended.get().check_secret(&token)?;
+            match ended {
+                Written::Existing(connection) => Ok(connection),
+                Written::New(_) if !data.put_secret(&lease.owner, token, now) => {
+                    Err(Error::LeaseLost)
+                }
+                Written::New(connection) => Ok(data.connections.put(&lease.owner, connection)),
+            }
         })
     }
 

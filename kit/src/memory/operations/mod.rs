@@ -14,6 +14,7 @@ use jiff::Timestamp;
 
 use super::MemoryStore;
 use super::cabinet::Cabinet;
+use crate::Owner;
 use crate::Result;
 use crate::operations::{
     Authorization, Budget, Connection, Reservation, Sandbox, Schedule, Score, SecretInfo, Snapshot,
@@ -37,6 +38,26 @@ pub(super) struct Operations {
     subjects: Cabinet<snapshots::Head>,
     snapshots: Cabinet<Snapshot>,
     scores: Cabinet<Score>,
+}
+
+impl Operations {
+    /// Removes one of an owner's records, and says whether there was one.
+    pub(super) fn erase_one(&mut self, owner: &Owner) -> bool {
+        self.tasks.erase_one(owner, None)
+            || self.sandboxes.erase_one(owner, None)
+            || self.authorizations.erase_one(owner, None)
+            || self.connections.erase_one(owner, None)
+            || self.secret_versions.erase_one(owner, None)
+            || self.secrets.erase_one(owner, None)
+            || self.spans.erase_one(owner, None)
+            || self.traces.erase_one(owner, None)
+            || self.usage.erase_one(owner, None)
+            || self.reservations.erase_one(owner, None)
+            || self.budgets.erase_one(owner, None)
+            || self.snapshots.erase_one(owner, None)
+            || self.subjects.erase_one(owner, None)
+            || self.scores.erase_one(owner, None)
+    }
 }
 
 impl MemoryStore {

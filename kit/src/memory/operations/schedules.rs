@@ -2,8 +2,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use super::Operations;
+use crate::ConversationId;
 use crate::memory::MemoryStore;
-use crate::memory::cabinet::Filed;
+use crate::memory::cabinet::{Facet, Filed, facet};
 use crate::operations::{NewSchedule, Schedule, ScheduleStore};
 use crate::runtime::Order;
 use crate::{Key, Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision, Scope};
@@ -20,12 +22,34 @@ impl Filed for Schedule {
         self.revision.incarnation
     }
 
+    fn facets(&self) -> Vec<Option<Facet>> {
+        vec![facet("conversation", Some(&self.conversation))]
+    }
+
     fn aged_from(&self) -> Option<Timestamp> {
         self.finished_at
     }
 
     fn queued(&self) -> Option<(String, Timestamp)> {
         self.next_at.map(|at| (String::new(), at))
+    }
+}
+
+impl Operations {
+    /// Removes one schedule of an owner or of a conversation, and says whether there was one.
+    pub(in crate::memory) fn erase_schedule(
+        &mut self,
+        owner: &Owner,
+        id: Option<&ConversationId>,
+    ) -> bool {
+        self.schedules.erase_one(owner, facet("conversation", id))
+    }
+
+    /// Whether a schedule may yet fire into a conversation.
+    pub(in crate::memory) fn is_scheduled(&self, owner: &Owner, id: &ConversationId) -> bool {
+        self.schedules
+            .all(owner, [facet("conversation", Some(id))])
+            .any(|it| it.finished_at.is_none())
     }
 }
 
@@ -78,7 +102,7 @@ impl ScheduleStore for MemoryStore {
             let due: Vec<_> = line.take_while(|(at, ..)| *at <= now).take(limit.get()).collect();
             for (_, owner, schedule) in &due {
                 let (next, events) = schedule.fire(now)?;
-                data.runtime.enqueue_inbound(owner, &events, now);
+                data.runtime.enqueue_firings(owner, schedule, &events, now);
                 data.operations.schedules.put(owner, next);
             }
             Ok(due.len() as u64)

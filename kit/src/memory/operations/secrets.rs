@@ -2,6 +2,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use super::Operations;
 use crate::memory::MemoryStore;
 use crate::memory::cabinet::{Facet, Filed, facet};
 use crate::memory::index::fill;
@@ -53,21 +54,30 @@ impl Filed for Kept {
     }
 }
 
+impl Operations {
+    pub(super) fn put_secret(
+        &mut self,
+        owner: &Owner,
+        secret: SealedSecret,
+        now: Timestamp,
+    ) -> bool {
+        let current = self.secrets.get(owner, &secret.name);
+        let Some(next) = secret.succeed(current, now) else { return false };
+        if let Some(earlier) =
+            self.secret_versions.get(owner, &(secret.name.clone(), secret.version - 1)).cloned()
+        {
+            self.secret_versions.put(owner, Kept { replaced_at: Some(now), ..earlier });
+        }
+        self.secrets.put(owner, next);
+        self.secret_versions.put(owner, Kept { secret, replaced_at: None });
+        true
+    }
+}
+
 #[async_trait]
 impl SecretStore for MemoryStore {
     async fn put_secret(&self, owner: &Owner, secret: SealedSecret) -> Result<bool> {
-        self.operations(|data, now| {
-            let current = data.secrets.get(owner, &secret.name);
-            let Some(next) = secret.succeed(current, now) else { return Ok(false) };
-            if let Some(earlier) =
-                data.secret_versions.get(owner, &(secret.name.clone(), secret.version - 1)).cloned()
-            {
-                data.secret_versions.put(owner, Kept { replaced_at: Some(now), ..earlier });
-            }
-            data.secrets.put(owner, next);
-            data.secret_versions.put(owner, Kept { secret, replaced_at: None });
-            Ok(true)
-        })
+        self.operations(|data, now| Ok(data.put_secret(owner, secret, now)))
     }
 
     async fn sealed_secret(

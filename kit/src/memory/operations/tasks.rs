@@ -100,6 +100,12 @@ impl TaskStore for MemoryStore {
         })
     }
 
+    async fn requeue_task(&self, owner: &Owner, id: TaskId) -> Result<Written<Task>> {
+        self.operations(|data, now| {
+            data.tasks.decide(owner, &id, |current| Task::requeue(current, now))
+        })
+    }
+
     async fn task(&self, owner: &Owner, id: TaskId) -> Result<Option<Task>> {
         self.operations(|data, _| Ok(data.tasks.get(owner, &id).cloned()))
     }

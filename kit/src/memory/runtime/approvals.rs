@@ -35,6 +35,7 @@ impl ApprovalStore for MemoryStore {
         request: NewApproval,
     ) -> Result<Written<Approval>> {
         self.runtime(|data, now| {
+            request.check_outside_turn()?;
             let stored = data.approvals.with_key(owner, &request.key);
             let answer = answer(&request, stored, owner, None, now)?;
             data.approvals.keep_new([&answer]);
@@ -114,7 +115,7 @@ impl ApprovalStore for MemoryStore {
 
 impl Runtime {
     /// Stores an approval's outcome together with the event that resumes its run.
-    fn conclude(&mut self, outcome: &Approval) {
+    pub(super) fn conclude(&mut self, outcome: &Approval) {
         self.approvals.put(outcome);
         if let Some(event) = outcome.resume_item() {
             self.inbound.push(event);
@@ -149,8 +150,13 @@ impl Approvals {
         answers.into_iter().filter(|answer| answer.is_new()).for_each(|new| self.put(new.get()));
     }
 
-    pub(super) fn has_pending(&self, owner: &Owner, conversation: &ConversationId) -> bool {
-        self.by_state.walk(owner, Some(conversation), ApprovalState::Pending, None).next().is_some()
+    /// An owner's approvals, or only those of one conversation.
+    pub(super) fn of(
+        &self,
+        owner: &Owner,
+        conversation: Option<&ConversationId>,
+    ) -> impl Iterator<Item = &Approval> {
+        self.by_conversation.walk(owner, conversation, (), None).filter_map(|id| self.rows.get(&id))
     }
 
     /// Removes one approval that `erasure` covers, if there is any.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::Runtime;
 use crate::memory::index::fill;
 use crate::memory::{Data, MemoryStore};
-use crate::runtime::{Erasure, HistoryStore, Message, NewMessage, Order, Role};
+use crate::runtime::{Erasure, HistoryStore, Message, NewMessage, Order, Trim};
 use crate::{Batch, ConversationId, Key, Owner, Page, PageBuilder, PageRequest, Result, Written};
 
 #[derive(Default)]
@@ -65,15 +65,18 @@ impl HistoryStore for MemoryStore {
         keep: u32,
     ) -> Result<u64> {
         self.runtime(|data, _| {
-            let mut removed = 0;
-            while let Some(thread) = data.history.thread(owner, conversation)
-                && let Some((_, oldest)) = thread.messages.first_key_value()
-                && (thread.messages.len() > keep as usize || oldest.role == Role::Tool)
+            let Some(Thread { messages, .. }) = data.history.thread(owner, conversation) else {
+                return Ok(0);
+            };
+            let (mut trim, mut newest_first) = (Trim::new(keep), messages.values().rev());
+            while !trim.is_settled()
+                && let Some(message) = newest_first.next()
             {
-                data.history.remove_oldest(owner, conversation);
-                removed += 1;
+                trim.pass(message);
             }
-            Ok(removed)
+            let surplus = messages.len().saturating_sub(trim.kept());
+            Ok((0..surplus).filter_map(|_| data.history.remove_oldest(owner, conversation)).count()
+                as u64)
         })
     }
 }
@@ -97,7 +100,7 @@ impl Runtime {
         while self.history.remove_oldest(owner, id).is_some() {}
     }
 
-    /// Whether a conversation has no open work, and no message from `since` on.
+    /// Whether a conversation has no message from `since` on.
     pub(in crate::memory) fn is_idle(
         &self,
         owner: &Owner,
@@ -106,9 +109,6 @@ impl Runtime {
     ) -> bool {
         let newest = self.history.thread(owner, id).and_then(|it| it.messages.last_key_value());
         newest.is_none_or(|(_, message)| message.created_at < since)
-            && !self.inbound.has_open(owner, id)
-            && !self.outbound.has_open(owner, id)
-            && !self.approvals.has_pending(owner, id)
     }
 }
 
@@ -135,6 +135,22 @@ impl History {
             Written::New(message)
         };
         messages.iter().map(append).collect()
+    }
+
+    /// Refuses a turn's message whose key is another's, in the conversation or in the turn.
+    pub(super) fn check(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        messages: &[NewMessage],
+    ) -> Result<()> {
+        let (thread, mut firsts) = (self.thread(owner, conversation), BTreeMap::new());
+        messages.iter().try_for_each(|new| {
+            let stored =
+                || thread.and_then(|it| it.messages.get(it.by_key.get(&new.key)?)).cloned();
+            let first = || stored().unwrap_or_else(|| new.to_message(Timestamp::UNIX_EPOCH));
+            new.check_repeat(firsts.entry(&new.key).or_insert_with(first))
+        })
     }
 
     /// Removes one message that `erasure` covers, if there is any.

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 
 use crate::memory::index::{ByConversation, Change, Index, Scoped};
 use crate::runtime::{
-    Erasure, Item, ItemId, ItemState, Lease, NewItem, QueueName, QueuePurge, QueueStats,
+    Direction, Erasure, Item, ItemId, ItemState, Lease, LeaseToken, NewItem, QueueName, QueuePurge,
+    QueueStats,
 };
-use crate::{ConversationId, Key, Owner, Purge, Scope, Written};
+use crate::{ConversationId, Key, Owner, Purge, Result, Scope, Written};
 
 #[derive(Default)]
 pub(super) struct Items {
@@ -22,7 +23,8 @@ pub(super) struct Items {
     by_conversation: ByConversation<(), ItemId>,
     /// Open items by their place. The first of a lane is its head.
     lanes: Index<Lane, (u64, ItemId)>,
-    open: Index<(Owner, ConversationId), ItemId>,
+    /// The open and the dead ones.
+    unfinished: ByConversation<(), ItemId>,
     heads: Index<QueueName, (Due, ItemId)>,
     lease_ends: BTreeSet<(Timestamp, ItemId)>,
     /// By what a purge would do to them, and when they finished.
@@ -36,8 +38,12 @@ pub(super) struct Row {
     /// When a claim may take it, if it is a head. For a held item that is the end of the lease.
     pub(super) due: Option<Due>,
     pub(super) hold: Hold,
-    /// Its latest attempt vanished without an answer.
+    /// An attempt may have had effects.
     pub(super) effects_unknown: bool,
+    /// Its latest attempt never answered.
+    pub(super) vanished: bool,
+    /// The first lease to look behind it, and the items that it saw there.
+    pub(super) seen: Option<(LeaseToken, Vec<ItemId>)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,8 +108,21 @@ impl Items {
         self.row(id).filter(|_| due.at <= self.now)
     }
 
-    pub(super) fn has_open(&self, owner: &Owner, conversation: &ConversationId) -> bool {
-        self.open.first((owner.clone(), conversation.clone())).is_some()
+    /// An owner's open and dead items, or only those of one conversation.
+    pub(super) fn unfinished(
+        &self,
+        owner: &Owner,
+        conversation: Option<&ConversationId>,
+    ) -> impl Iterator<Item = &Row> {
+        self.unfinished.walk(owner, conversation, (), None).filter_map(|id| self.row(id))
+    }
+
+    pub(super) fn ids_in(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+    ) -> impl Iterator<Item = ItemId> {
+        self.by_conversation.walk(owner, Some(conversation), (), None)
     }
 
     pub(super) fn first_of(&self, erasure: &Erasure) -> Option<&Item> {
@@ -116,7 +135,12 @@ impl Items {
         let rows = |state| self.in_state(scope, queue, state, None);
         let is_due = |row: &&Row| row.due.is_some_and(|due| due.at <= self.now);
         let open = rows(ItemState::Pending).chain(rows(ItemState::Leased));
-        let oldest = open.map(|row| row.item.created_at).min();
+        let due_since = |row: &Row| match (row.due, row.item.state) {
+            (None, _) => Some(row.item.created_at),
+            (Some(_), ItemState::Leased) => (row.item.attempts == 1).then_some(row.item.created_at),
+            (Some(due), _) => (due.at <= self.now).then_some(due.at),
+        };
+        let oldest = open.filter_map(due_since).min();
         QueueStats {
             ready: rows(ItemState::Pending).filter(is_due).count() as u64,
             pending: rows(ItemState::Pending).count() as u64,
@@ -124,6 +148,27 @@ impl Items {
             dead: rows(ItemState::Dead).count() as u64,
             oldest_age: oldest.map(|at| self.now.duration_since(at).try_into().unwrap_or_default()),
         }
+    }
+
+    /// Refuses what may not be enqueued, and shows `check` each repeat with what it repeats.
+    pub(super) fn check(
+        &self,
+        (direction, owner): (Direction, &Owner),
+        items: &[NewItem],
+        check: impl Fn(&NewItem, &Item) -> Result<()>,
+    ) -> Result<()> {
+        let mut firsts = BTreeMap::new();
+        items.iter().try_for_each(|new| new.check(direction))?;
+        items.iter().try_for_each(|new| {
+            let first = firsts.entry((&new.queue, &new.key)).or_insert_with(|| {
+                let stored = self.by_key.first((owner.clone(), new.queue.clone(), new.key.clone()));
+                stored
+                    .and_then(|id| self.get(owner, id))
+                    .cloned()
+                    .unwrap_or_else(|| new.to_item(owner, self.now))
+            });
+            check(new, first)
+        })
     }
 
     pub(super) fn enqueue(&mut self, owner: &Owner, items: &[NewItem]) -> Vec<Written<ItemId>> {
@@ -141,7 +186,15 @@ impl Items {
     /// Puts a pending item at the back of its lane.
     pub(super) fn push(&mut self, item: Item) -> ItemId {
         let (id, lane, place) = (item.id, lane_of(&item), self.tick());
-        self.put(Row { item, place, due: None, hold: Hold::None, effects_unknown: false });
+        self.put(Row {
+            item,
+            place,
+            due: None,
+            hold: Hold::None,
+            effects_unknown: false,
+            vanished: false,
+            seen: None,
+        });
         self.promote(lane);
         id
     }
@@ -151,7 +204,7 @@ impl Items {
         self.update(id, |row| {
             row.place = place;
             row.item.state = ItemState::Pending;
-            row.item.attempts = 0;
+            (row.item.attempts, row.vanished) = (0, false);
             row.item.finished_at = None;
         });
     }
@@ -171,7 +224,9 @@ impl Items {
         let ids = self.purgeable.reached_by(purge, what as u8);
         for &id in &ids {
             match what {
-                QueuePurge::Payloads => self.update(id, |row| row.item.payload = None),
+                QueuePurge::Payloads => {
+                    self.update(id, |row| (row.item.payload, row.item.last_error) = (None, None))
+                }
                 QueuePurge::Finished | QueuePurge::Dead => self.remove(id),
             }
         }
@@ -233,7 +288,9 @@ impl Items {
         }
         if state.is_open() {
             self.lanes.apply(change, lane_of(item), (row.place, *id));
-            self.open.apply(change, (owner.clone(), conversation.clone()), *id);
+        }
+        if state.is_open() || *state == ItemState::Dead {
+            self.unfinished.apply(change, (owner, conversation), (), *id);
         }
         if let Some(due) = row.due {
             self.heads.apply(change, queue.clone(), (due, *id));

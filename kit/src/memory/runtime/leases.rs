@@ -34,7 +34,8 @@ impl Items {
                 let (owner, conversation) =
                     (head.item.owner.clone(), head.item.conversation.clone());
                 dead.push(DeadItem::new(id, owner, conversation, FailureText::vanished()));
-                self.record_failure(id, FailureText::vanished(), true);
+                self.record_failure(id, FailureText::vanished());
+                self.update(id, |row| row.effects_unknown = true);
                 self.finish(id, ItemState::Dead, Hold::None);
             } else {
                 bytes += head.item.byte_size();
@@ -66,18 +67,23 @@ impl Items {
                 && self.row(id).is_some_and(|row| row.hold == Hold::Completed(lease.clone()));
             return if repeated { Settled::AlreadyDone } else { Settled::LeaseLost };
         };
+        let is_spent = row.is_out_of_attempts();
+        self.update(id, |row| {
+            row.effects_unknown = settlement.effects().are_unknown(row.effects_unknown);
+            row.vanished &= row.effects_unknown;
+        });
         match settlement.action() {
             Settle::Complete(receipt) => {
                 self.update(id, |row| row.item.receipt = receipt.clone());
                 self.finish(id, ItemState::Done, Hold::Completed(lease.clone()));
                 Settled::Done
             }
-            Settle::Retry(error, delay) if !row.is_out_of_attempts() => {
-                self.record_failure(id, error.clone(), false);
+            Settle::Retry(error, delay) if !is_spent => {
+                self.record_failure(id, error.clone());
                 self.offer_again(id, time_after(now, *delay))
             }
             Settle::Retry(error, _) | Settle::GiveUp(error) => {
-                self.record_failure(id, error.clone(), false);
+                self.record_failure(id, error.clone());
                 self.finish(id, ItemState::Dead, Hold::None);
                 Settled::Dead
             }
@@ -88,14 +94,25 @@ impl Items {
         }
     }
 
-    pub(super) fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
-        self.held(lease).ok_or(Error::LeaseLost)?;
+    pub(super) fn waiting_behind(
+        &mut self,
+        lease: &Lease,
+        limit: Limit,
+        has_steps: bool,
+    ) -> Result<Vec<Item>> {
+        let seen = self.held(lease).ok_or(Error::LeaseLost)?.seen.clone();
+        let replayed = seen.as_ref().filter(|(first, _)| *first != lease.token);
         let mut bytes = 0;
         let fits = |item: &&Item| {
             bytes += item.byte_size();
-            bytes <= BATCH_BYTES
+            bytes <= BATCH_BYTES && replayed.is_none_or(|(_, ids)| ids.contains(&item.id))
         };
-        Ok(self.behind(lease).take(limit.get()).take_while(fits).cloned().collect())
+        let found = Vec::from_iter(self.behind(lease).take(limit.get()).take_while(fits).cloned());
+        if seen.is_none() || (replayed.is_none() && !has_steps) {
+            let ids = found.iter().map(|item| item.id).collect();
+            self.update(lease.item, |row| row.seen = Some((lease.token, ids)));
+        }
+        Ok(found)
     }
 
     /// The row that `lease` holds, unless the lease has ended.
@@ -106,20 +123,21 @@ impl Items {
     fn grant(&mut self, lease: Lease, until: Timestamp) -> Option<Claim> {
         let due = self.due_at(until);
         self.update(lease.item, |row| {
-            row.effects_unknown |= matches!(row.hold, Hold::Current(_));
+            row.vanished |= matches!(row.hold, Hold::Current(_));
+            row.effects_unknown |= row.vanished;
             row.item.attempts += 1;
             row.hold = Hold::Current(lease.clone());
             row.due = due;
         });
         let row = self.row(lease.item)?;
         let item = Item { state: ItemState::Leased, ..row.item.clone() };
-        Some(Claim::new(lease, item, until, row.effects_unknown))
+        Some(Claim::new(lease, item, until, row.effects_unknown).vanished(row.vanished))
     }
 
-    fn record_failure(&mut self, id: ItemId, error: FailureText, effects_unknown: bool) {
+    fn record_failure(&mut self, id: ItemId, error: FailureText) {
         self.update(id, |row| {
             row.item.last_error = Some(error);
-            row.effects_unknown = effects_unknown;
+            row.vanished = false;
         });
     }
 

@@ -5,6 +5,7 @@ mod deliveries;
 mod history;
 mod items;
 mod leases;
+mod liveness;
 mod queues;
 mod tool_steps;
 mod turns;
@@ -12,6 +13,7 @@ mod turns;
 use jiff::Timestamp;
 
 use super::MemoryStore;
+use crate::operations::Schedule;
 use crate::runtime::{Direction, NewItem};
 use crate::{Owner, Result};
 
@@ -26,9 +28,23 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    /// Enqueues events in another store's atomic step.
-    pub(super) fn enqueue_inbound(&mut self, owner: &Owner, events: &[NewItem], now: Timestamp) {
-        self.at(now).inbound.enqueue(owner, events);
+    /// Enqueues the `events` of `schedule`, unless one that stands in for them is still waiting.
+    pub(super) fn enqueue_firings(
+        &mut self,
+        owner: &Owner,
+        schedule: &Schedule,
+        events: &[NewItem],
+        now: Timestamp,
+    ) {
+        let stands_in = |row: &items::Row| {
+            row.item.state.is_open()
+                && row.item.queue == schedule.queue
+                && row.lease_end().is_none()
+                && row.item.key.as_ref().is_some_and(|key| schedule.is_served_by(key))
+        };
+        if !self.at(now).inbound.unfinished(owner, Some(&schedule.conversation)).any(stands_in) {
+            self.inbound.enqueue(owner, events);
+        }
     }
 
     /// Brings the queues to `now`.

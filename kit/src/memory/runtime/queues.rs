@@ -9,6 +9,7 @@ use crate::memory::index::fill;
 use crate::runtime::{
     ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, ItemState,
     Lease, NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement,
+    ToolStep,
 };
 use crate::{
     Batch, Error, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, Scope, Written,
@@ -22,7 +23,13 @@ impl QueueStore for MemoryStore {
         owner: &Owner,
         items: Batch<NewItem>,
     ) -> Result<Vec<Written<ItemId>>> {
-        self.runtime(|data, _| Ok(data.items_mut(direction).enqueue(owner, &items)))
+        self.runtime(|data, _| {
+            let repeats = |new: &NewItem, first: &Item| {
+                new.repeat_of(first.id, &first.conversation).map(drop)
+            };
+            data.items(direction).check((direction, owner), &items, repeats)?;
+            Ok(data.items_mut(direction).enqueue(owner, &items))
+        })
     }
 
     async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
@@ -44,7 +51,12 @@ impl QueueStore for MemoryStore {
     }
 
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
-        self.runtime(|data, _| data.items(lease.direction).waiting_behind(lease, limit))
+        self.runtime(|data, _| {
+            let item = &data.items(lease.direction).held(lease).ok_or(Error::LeaseLost)?.item;
+            let is_since = |step: &ToolStep| step.created_at >= item.created_at;
+            let has_steps = data.steps.of_run(&lease.owner, &item.run(), None).any(is_since);
+            data.items_mut(lease.direction).waiting_behind(lease, limit, has_steps)
+        })
     }
 
     async fn item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>> {

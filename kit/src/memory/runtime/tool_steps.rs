@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::Runtime;
-use crate::memory::MemoryStore;
 use crate::memory::index::{ByConversation, Change, Index, fill};
+use crate::memory::{Data, MemoryStore};
 use crate::runtime::{Begun, Erasure, Saved, StepId, StepName, ToolCall, ToolStep, ToolStepStore};
-use crate::{Json, Owner, Page, PageBuilder, PageRequest, Purge, Result, RunId};
+use crate::{ConversationId, Json, Owner, Page, PageBuilder, PageRequest, Purge, Result, RunId};
 
 #[derive(Default)]
 pub(super) struct Steps {
@@ -70,29 +70,29 @@ impl ToolStepStore for MemoryStore {
     }
 
     async fn purge_tool_steps(&self, purge: Purge) -> Result<u64> {
-        self.runtime(|data, _| {
+        self.step(|all, _| {
+            let data = &all.runtime;
             let runs: Vec<Vec<StepId>> = (data.steps.by_run.keys())
                 .filter(|(owner, _)| purge.scope.covers(owner))
-                .filter(|(owner, run)| data.is_run_over(owner, run, purge.before))
+                .filter(|(owner, run)| all.is_run_over(owner, run, purge.before))
                 .take(purge.limit.get())
                 .map(|run| data.steps.by_run.walk(run.clone(), None).collect())
                 .collect();
             for &id in runs.iter().flatten() {
-                data.steps.remove(id);
+                all.runtime.steps.remove(id);
             }
             Ok(runs.len() as u64)
         })
     }
 }
 
-impl Runtime {
+impl Data {
     /// Whether every step of a run is older than `before`, and nothing can still replay it.
     fn is_run_over(&self, owner: &Owner, run: &RunId, before: Timestamp) -> bool {
-        self.steps.of_run(owner, run, None).all(|step| {
-            step.updated_at < before
-                && !self.inbound.has_open(owner, &step.call.conversation)
-                && !self.approvals.has_pending(owner, &step.call.conversation)
-        })
+        self.runtime
+            .steps
+            .of_run(owner, run, None)
+            .all(|step| step.updated_at < before && !self.is_live(owner, &step.call.conversation))
     }
 }
 
@@ -108,7 +108,16 @@ impl Steps {
         self.rows.get(&self.by_name.first((owner.clone(), run.clone(), name.clone()))?).cloned()
     }
 
-    fn of_run(
+    pub(super) fn runs_in(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+    ) -> impl Iterator<Item = RunId> {
+        let ids = self.by_conversation.walk(owner, Some(conversation), (), None);
+        ids.filter_map(|id| Some(self.rows.get(&id)?.call.run.clone()))
+    }
+
+    pub(super) fn of_run(
         &self,
         owner: &Owner,
         run: &RunId,

@@ -4,8 +4,12 @@ use jiff::Timestamp;
 use super::Runtime;
 use super::items::Hold;
 use crate::memory::MemoryStore;
-use crate::runtime::{Committed, Erasure, ItemState, Lease, RuntimeStore, Turn, TurnOutcome};
-use crate::{Error, Result};
+use crate::operations::ScheduleStore as _;
+use crate::runtime::{
+    ApprovalStore as _, Committed, Direction, Erasure, ItemState, Lease, NewItem, RuntimeStore,
+    Turn, TurnOutcome,
+};
+use crate::{Error, Limit, Result, Scope};
 
 #[async_trait]
 impl RuntimeStore for MemoryStore {
@@ -20,10 +24,16 @@ impl RuntimeStore for MemoryStore {
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
-        self.runtime(|data, _| {
+        self.step(|data, now| {
+            data.runtime.at(now);
             let erased = std::iter::from_fn(|| data.erase_one(erasure));
             Ok(erased.take(erasure.limit.get()).count() as u64)
         })
+    }
+
+    async fn run_upkeep(&self) -> Result<u64> {
+        let expired = self.expire_approvals(&Scope::All, Limit::default()).await?;
+        Ok(expired + self.fire_due(&Scope::All, Limit::default()).await?)
     }
 }
 
@@ -33,13 +43,21 @@ impl Runtime {
         if self.inbound.row(lease.item).is_some_and(|row| row.hold == committed) {
             return Ok(TurnOutcome::AlreadyCommitted);
         }
-        self.inbound.held(lease).ok_or(Error::LeaseLost)?;
+        let item = &self.inbound.held(lease).ok_or(Error::LeaseLost)?.item;
+        let turn = &turn.clone().in_run(&item.run());
         let next = self.inbound.behind(lease).take(turn.absorbed().len());
         if !next.map(|item| &item.id).eq(turn.absorbed()) {
             return Err(Error::conflict("the absorbed items are not the next behind the lease"));
         }
         let Lease { owner, queue, conversation, .. } = lease;
         let approvals = self.approvals.answers(owner, turn.approvals(), queue, now)?;
+        self.history.check(owner, conversation, turn.messages())?;
+        self.outbound.check(
+            (Direction::Outbound, owner),
+            turn.outbound(),
+            NewItem::check_repeat,
+        )?;
+        self.inbound.check((Direction::Inbound, owner), turn.handoffs(), NewItem::check_repeat)?;
 
         // Nothing below can fail.
         self.approvals.keep_new(&approvals);
@@ -57,7 +75,7 @@ impl Runtime {
 
     /// Removes one row that `erasure` covers, if there is any. Inbound items go first, because
     /// while one is leased a turn can write more.
-    fn erase_one(&mut self, erasure: &Erasure) -> Option<()> {
+    pub(in crate::memory) fn erase_one(&mut self, erasure: &Erasure) -> Option<()> {
         if let Some(item) = self.inbound.first_of(erasure) {
             self.inbound.remove(item.id);
             return Some(());

@@ -62,7 +62,7 @@ impl Filed for Link {
     }
 }
 
-fn from(node: NodeId, towards: Towards) -> Option<Facet> {
+pub(super) fn from(node: NodeId, towards: Towards) -> Option<Facet> {
     let end = match towards {
         Towards::Targets => "source",
         Towards::Sources => "target",

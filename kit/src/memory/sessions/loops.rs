@@ -61,7 +61,7 @@ fn facets(LoopQuery { session, agent, status }: LoopQuery) -> Vec<Option<Facet>>
 #[async_trait]
 impl LoopStore for MemoryStore {
     async fn start_loop(&self, owner: &Owner, new: NewLoop) -> Result<Loop> {
-        self.tables(|data, now| Ok(data.loops.put(owner, new.to_loop(now))))
+        self.tables(|data, now| Ok(data.loops.put_once(owner, new.to_loop(now))))
     }
 
     async fn agent_loop(&self, owner: &Owner, id: LoopId) -> Result<Option<Loop>> {

@@ -53,7 +53,7 @@ impl SessionStore for MemoryStore {
     }
 
     async fn delete_session(&self, owner: &Owner, id: &ConversationId) -> Result<bool> {
-        self.step(|data, _| Ok(data.delete_session(owner, id)))
+        self.step(|data, now| Ok(data.delete_session(owner, id, now)))
     }
 
     async fn clean_up_sessions(&self, cleanup: Cleanup) -> Result<u64> {
@@ -63,30 +63,34 @@ impl SessionStore for MemoryStore {
                 .take_while(|(updated_at, ..)| *updated_at < cut_off)
                 .filter(|(_, _, session)| session.tags.has_all(&cleanup.tags))
                 .filter(|(_, owner, session)| data.runtime.is_idle(owner, &session.id, cut_off))
+                .filter(|(_, owner, session)| !data.is_live(owner, &session.id))
+                .filter(|(_, owner, session)| !data.operations.is_scheduled(owner, &session.id))
                 .take(cleanup.limit.get())
                 .map(|(_, owner, session)| (owner, session.key()))
                 .collect();
-            Ok(idle.iter().filter(|(owner, id)| data.delete_session(owner, id)).count() as u64)
+            Ok(idle.iter().filter(|(owner, id)| data.delete_session(owner, id, now)).count() as u64)
         })
     }
 
     async fn erase_sessions(&self, owner: &Owner, limit: Limit) -> Result<u64> {
-        self.step(|data, _| {
+        self.step(|data, now| {
             let all = data.sessions.records.walk(owner, [], Order::OldestFirst, None);
             let doomed: Vec<_> = all.take(limit.get()).map(Session::key).collect();
-            Ok(doomed.iter().filter(|id| data.delete_session(owner, id)).count() as u64)
+            Ok(doomed.iter().filter(|id| data.delete_session(owner, id, now)).count() as u64)
         })
     }
 }
 
 impl Data {
-    fn delete_session(&mut self, owner: &Owner, id: &ConversationId) -> bool {
-        let Sessions { records, checkpoints, crumbs, .. } = &mut self.sessions;
-        if records.remove(owner, id).is_none() {
+    fn delete_session(&mut self, owner: &Owner, id: &ConversationId, now: Timestamp) -> bool {
+        if self.sessions.records.remove(owner, id).is_none() {
             return false;
         }
-        checkpoints.remove_with(owner, facet("session", Some(id)), usize::MAX);
-        crumbs.remove_with(owner, facet("session", Some(id)), usize::MAX);
+        let runs = self.runs_in(owner, id);
+        while self.sessions.erase_crumb((owner, id), &runs) {}
+        while self.operations.erase_schedule(owner, Some(id)) {}
+        self.sessions.checkpoints.remove_with(owner, facet("session", Some(id)), usize::MAX);
+        self.runtime.end_work(owner, id, now);
         self.runtime.clear_messages(owner, id);
         true
     }

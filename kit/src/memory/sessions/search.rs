@@ -13,6 +13,7 @@ use crate::runtime::Order;
 use crate::sessions::{Embedder, Embedding, Hit, Hits, Search, Searchable};
 use crate::{
     Allowance, ByteSize, Error, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, Scope,
+    Unreadable,
 };
 
 /// An embedding, and the space that it can be compared in.
@@ -38,7 +39,7 @@ impl<R: ByteSize> ByteSize for Seen<R> {
 impl<R: Filed> Corpus<R> {
     pub(super) fn put(&mut self, owner: &Owner, record: R, vector: Option<Vector>) -> R {
         self.vectors.extend(vector.map(|vector| ((owner.clone(), record.key()), vector)));
-        self.records.put(owner, record)
+        self.records.put_once(owner, record)
     }
 
     pub(super) fn remove(&mut self, owner: &Owner, key: &R::Key) -> bool {
@@ -77,7 +78,7 @@ impl MemoryStore {
         Ok(embeddings.pop().map(|embedding| (embedder.space(), embedding)))
     }
 
-    pub(super) async fn search<R: Filed + Searchable + ByteSize>(
+    pub(super) async fn search<R: Filed<Key: ToString> + Searchable + ByteSize>(
         &self,
         pick: Pick<R>,
         owner: &Owner,
@@ -100,7 +101,16 @@ impl MemoryStore {
             let similarity = |hit: &Hit<R>| hit.similarity.unwrap_or(0.0);
             hits.sort_by(|a, b| similarity(b).total_cmp(&similarity(a)));
             let mut allowance = Allowance::new(search.limit);
-            Ok(hits.into_iter().take_while(|hit| allowance.admit(hit)).collect())
+            let hits = hits.into_iter().take_while(|hit| allowance.admit(hit)).collect();
+            let lacks_vector = |record: &&R| {
+                query
+                    .as_ref()
+                    .is_some_and(|(space, _)| corpus.vector(owner, record, space).is_none())
+            };
+            let missing =
+                corpus.records.walk(owner, [], Order::NewestFirst, None).filter(lacks_vector);
+            let missing = missing.map(|record| Unreadable::unembedded(record.key().to_string()));
+            Ok(Hits { hits, unreadable: missing.take(search.limit.get()).collect() })
         })
     }
 

@@ -38,7 +38,7 @@ fn facets(TaskRunQuery { task, agent, session, status }: TaskRunQuery) -> Vec<Op
 #[async_trait]
 impl TaskRunStore for MemoryStore {
     async fn start_task_run(&self, owner: &Owner, new: NewTaskRun) -> Result<TaskRun> {
-        self.tables(|data, now| Ok(data.task_runs.put(owner, new.to_task_run(now))))
+        self.tables(|data, now| Ok(data.task_runs.put_once(owner, new.to_task_run(now))))
     }
 
     async fn finish_task_run(

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use async_trait::async_trait;
 
-use super::{Conn, Fault, Row, Symptom};
+use super::{Conn, Fault, Row};
+use crate::ErrorKind;
 use crate::sql::statement::Sql;
 use crate::sql::value::Reader;
 
@@ -41,7 +42,7 @@ impl Stamped<'_> {
 
     /// Operations that fail together move the generation on by one between them.
     fn notice(&self, fault: &Fault) {
-        if fault.symptom() == Symptom::StaleStatement {
+        if fault.kind() == ErrorKind::StaleStatement {
             self.generation.0.fetch_max(self.seen.saturating_add(1), Ordering::Relaxed);
         }
     }

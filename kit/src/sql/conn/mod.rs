@@ -11,7 +11,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 
-pub use fault::{Fault, Symptom, malformed_url};
+pub use fault::{Fault, malformed_url};
 pub(crate) use generation::Generation;
 pub(crate) use scalars::{Scalars, scalars};
 

@@ -7,9 +7,10 @@ mod sqlite;
 use async_trait::async_trait;
 use storewright_roles::{Kind, Rows, Shape};
 
+use crate::ErrorKind;
 use crate::Result;
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings};
-use crate::sql::conn::{Bracket, Conn, Fault, Symptom};
+use crate::sql::conn::{Bracket, Conn, Fault};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Database, TableName};
 
@@ -31,8 +32,8 @@ impl Fault {
         message: &str,
         source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
     ) -> Self {
-        let symptom = database.dialect().symptom(sqlstate.unwrap_or_default(), message);
-        Self::new(symptom, source).with_sqlstate(sqlstate)
+        let kind = database.dialect().kind(sqlstate.unwrap_or_default(), message);
+        Self::new(kind, source).with_sqlstate(sqlstate)
     }
 }
 
@@ -188,7 +189,7 @@ pub(crate) trait Dialect: Send + Sync {
         None
     }
 
-    fn symptom(&self, sqlstate: &str, message: &str) -> Symptom;
+    fn kind(&self, sqlstate: &str, message: &str) -> ErrorKind;
 
     /// How a built-in table keeps a column of `kind`.
     fn builtin_shape(&self, kind: Kind) -> Shape {

@@ -2,6 +2,7 @@
 
 mod growth;
 mod options;
+mod sweep;
 
 use std::sync::atomic::AtomicBool;
 
@@ -9,6 +10,7 @@ use storewright_roles::{self as roles, Role};
 
 use self::growth::Growth;
 pub use self::options::Options;
+pub(crate) use self::sweep::{Sweep, SweepPlace};
 use crate::runtime::Direction;
 use crate::sql::catalog::Catalog;
 use crate::sql::dialect::Dialect;
@@ -102,6 +104,13 @@ impl Layout {
     /// The table of `role`, if its store is enabled.
     pub(crate) fn holding(&self, role: &Role) -> Option<&Table> {
         self.tables().find(|table| table.role.name == role.name)
+    }
+
+    /// The table that `role` would have, if its store is not enabled.
+    pub(crate) fn disabled(&self, role: &Role) -> Option<&Table> {
+        let found =
+            self.tables.iter().find(|(table, enabled)| table.role.name == role.name && !enabled);
+        found.map(|(table, _)| table)
     }
 
     /// The table that has an entry for each message which the store wrote. With no model of the

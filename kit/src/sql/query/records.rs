@@ -4,6 +4,7 @@ use storewright_roles::Role;
 use uuid::Uuid;
 
 use super::{Cx, NewRow, Select};
+use crate::contract::id_for_owner;
 use crate::sql::dialect::Lock;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Cells, Col, Record, TableDef, Typed};
@@ -25,6 +26,18 @@ impl Cx<'_> {
         let stored = [stored.limit(1).lock(Lock::Wait)];
         let mut found = self.insert_once(&[row], &[()], &stored, |_| Ok(())).await?;
         found.remove(&()).ok_or_else(|| Error::backend("an inserted row was not found"))
+    }
+
+    /// Inserts the row of `owner` that has `id` unless it is there, and returns it as stored.
+    pub(crate) async fn insert_by_id<'t, R: TableDef>(
+        &mut self,
+        table: Typed<'t, R>,
+        (owner, id): (&Owner, Uuid),
+        cells: Cells<R>,
+    ) -> Result<Record<'t, R>> {
+        let id = id_for_owner(id, owner);
+        self.insert_or_lock(table.row(owner, &cells.set(Col::ID, &id))?, table.one(owner, &id))
+            .await
     }
 
     /// Removes rows whose time in `column` has come, and is before the purge's cut-off.

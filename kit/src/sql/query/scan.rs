@@ -91,7 +91,7 @@ impl<'t, R: TableDef> Typed<'t, R> {
     /// Those rows of `filter` whose `created_at` is in `period`.
     pub(crate) fn during(self, filter: Sql, period: Period) -> Sql {
         let before = |time| self.col(Col::CREATED_AT).is_before("<", time);
-        let from = period.from.map(|from| sql!("NOT ({early})", early = before(from)));
+        let from = period.from.map(|from| self.col(Col::CREATED_AT).is_since(from));
         from.into_iter().chain(period.until.map(before)).fold(filter, Sql::and)
     }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
 use super::{Cx, Select};
+use crate::ErrorKind;
 use crate::sql::catalog::ForeignKey;
-use crate::sql::conn::Symptom;
 use crate::sql::dialect::OnConflict;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Cells, Col, Encoded, Record, Table, TableDef, Typed};
@@ -166,8 +166,8 @@ impl Cx<'_> {
         referrers: &[ForeignKey],
         delete: &Sql,
     ) -> Result<u64> {
-        self.conn.execute(delete).await.map_err(|fault| match fault.symptom() {
-            Symptom::ForeignKey => blocked(table, referrers.iter().filter(|key| key.blocks)),
+        self.conn.execute(delete).await.map_err(|fault| match fault.kind() {
+            ErrorKind::ForeignKey => blocked(table, referrers.iter().filter(|key| key.blocks)),
             _ => fault.into(),
         })
     }

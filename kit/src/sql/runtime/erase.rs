@@ -1,10 +1,10 @@
-//! Erasure. A batch works on the first table that still has rows, and the inbound lanes come
-//! first: once they are gone, no turn can commit to the tables after them.
+//! Erasure. A batch works on the first table that still has rows. Schedules and the inbound lanes come
+//! early: once they are gone, nothing fires into the tables after them, and no turn can commit there.
 
 use storewright_roles::{APPROVALS, DELIVERIES, HEADS, TOOL_STEPS};
 
 use super::queues::{Lanes, Tables};
-use super::{deliveries, history};
+use super::{Cascade, Present, deliveries, history};
 use crate::Result;
 use crate::runtime::{Direction, Erasure, Receipt};
 use crate::sql::dialect::Lock;
@@ -12,25 +12,46 @@ use crate::sql::query::{Cx, Select};
 use crate::sql::statement::Sql;
 use crate::sql::table::{Col, Record, Table, tables};
 
-pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
-    for direction in [Direction::Inbound, Direction::Outbound] {
-        let removed = erase_lanes(cx, direction, erasure).await?;
-        if removed > 0 {
+/// Returns from the function with a count of removed rows, unless that is 0.
+macro_rules! unless_done {
+    ($removing:expr) => {
+        if let removed @ 1.. = $removing.await? {
             return Ok(removed);
         }
+    };
+}
+
+pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
+    let (present, conversation) = (Present::read(cx).await?, erasure.conversation.as_ref());
+    let optional = Cascade { present: &present, owner: &erasure.owner, limit: erasure.limit };
+    unless_done!(optional.schedules(cx, conversation));
+    if let Some(id) = conversation {
+        // Only the rows that go next tie these to the conversation.
+        unless_done!(optional.blackboards(cx, id));
+        unless_done!(optional.crumbs(cx, id));
     }
+    unless_done!(erase_lanes(cx, Direction::Inbound, erasure));
+    unless_done!(erase_lanes(cx, Direction::Outbound, erasure));
     // A conversation's reports went with its items.
-    let reports = erasure.conversation.is_none().then_some(&DELIVERIES);
+    let reports = conversation.is_none().then_some(&DELIVERIES);
     let (layout, roles) =
         (cx.layout, [&APPROVALS, cx.layout.ledger().untyped().role, &HEADS, &TOOL_STEPS]);
     for table in roles.into_iter().chain(reports).filter_map(|role| layout.holding(role)) {
-        let removed = cx.delete_some(table, covered(table, erasure), erasure.limit.get()).await?;
-        if removed > 0 {
-            return Ok(removed);
+        unless_done!(cx.delete_some(table, covered(table, erasure), erasure.limit.get()));
+    }
+    match conversation {
+        None => unless_done!(optional.everything(cx)),
+        Some(id) => {
+            unless_done!(optional.by_session(cx, tables::Checkpoints, id));
+            unless_done!(optional.by_session(cx, tables::TaskRuns, id));
+            unless_done!(optional.loops(cx, id));
+            unless_done!(optional.nodes(cx, id));
         }
     }
-    // The app's rows come last, so that all else is gone even if something keeps them.
-    history::erase_rows(cx, erasure).await
+    // The app's rows come late, so that all else is gone even if something keeps them. They may take
+    // their owner from their session.
+    unless_done!(history::erase_rows(cx, erasure));
+    optional.sessions(cx, conversation).await
 }
 
 async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -> Result<u64> {

@@ -1,16 +1,23 @@
 //! The runtime store's protocol.
 //!
-//! A transaction takes its locks in one order, each group sorted: inbound lanes, conversation
+//! A transaction takes its locks in one order, each group sorted: schedules, inbound lanes, conversation
 //! heads, sessions, approvals, outbound lanes.
 
 mod approvals;
+mod cascade;
 mod deliveries;
 mod erase;
 mod history;
+mod liveness;
+mod present;
 mod queues;
 mod tool_steps;
 mod turns;
 mod upgrade;
+mod upkeep;
 
+pub(super) use cascade::{Cascade, crumb_log_id};
 pub(super) use history::Thread;
-pub(super) use queues::enqueue;
+pub(super) use liveness::{Liveness, attempt_at, conversation_of};
+pub(super) use present::Present;
+pub(super) use queues::enqueue_firings;

@@ -5,10 +5,9 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use storewright_roles::Shape;
 
+use super::Liveness;
 use crate::limits::BATCH_ITEMS;
-use crate::runtime::{
-    ApprovalState, Begun, Direction, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore,
-};
+use crate::runtime::{Begun, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore};
 use crate::sql::conn::scalars;
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Position, Select};
@@ -139,7 +138,7 @@ async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
     let old = table.col(Col::UPDATED_AT).is_before("<", purge.before);
     let candidates = Select::new(table, table.in_scope(&purge.scope).and(&old), BATCH_ITEMS)
         .only(&[Col::ID, Col::OWNER, Col::RUN, Col::UPDATED_AT]);
-    let (mut position, mut purged) = (None, 0);
+    let (live, mut position, mut purged) = (Liveness::read(cx).await?, None, 0);
     loop {
         let next =
             candidates.clone().past(cx.dialect, BY_AGE, Order::OldestFirst, position.as_ref())?;
@@ -148,7 +147,9 @@ async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
         for row in &rows {
             let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>(Col::RUN)) else { continue };
             let steps = one_run(table, &owner, &run);
-            if seen.insert((owner.clone(), run)) && !is_needed(cx, &owner, &steps, &old).await? {
+            if seen.insert((owner.clone(), run))
+                && !is_needed(cx, live, &owner, &steps, &old).await?
+            {
                 // A step saved since the check is newer than the cut-off, and stays.
                 purged += u64::from(cx.delete(table, steps.and(&old)).await? > 0);
             }
@@ -164,10 +165,14 @@ async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
 }
 
 /// Whether a run has a recent step, or a conversation that still has work to do.
-async fn is_needed(cx: &mut Cx<'_>, owner: &Owner, steps: &Sql, old: &Sql) -> Result<bool> {
+async fn is_needed(
+    cx: &mut Cx<'_>,
+    live: Liveness<'_>,
+    owner: &Owner,
+    steps: &Sql,
+    old: &Sql,
+) -> Result<bool> {
     let table = cx.layout.table(tables::ToolSteps);
-    let (lanes, approvals) =
-        (cx.layout.queues(Direction::Inbound).1, cx.layout.table(tables::Approvals));
     if cx.exists(&table, sql!("{steps} AND NOT ({old})", steps, old)).await? {
         return Ok(true);
     }
@@ -186,13 +191,7 @@ async fn is_needed(cx: &mut Cx<'_>, owner: &Owner, steps: &Sql, old: &Sql) -> Re
     );
     for mut row in scalars(cx.conn, &query, &[reader]).await? {
         let Ok(conversation) = column.unfit(row.next()?) else { continue };
-        let open = lanes
-            .in_conversation(owner, &conversation)
-            .and(sql!("{lanes.available_at} IS NOT NULL", lanes));
-        let pending = approvals
-            .in_conversation(owner, &conversation)
-            .and(approvals.is(Col::STATE, &ApprovalState::Pending));
-        if cx.exists(&lanes, open).await? || cx.exists(&approvals, pending).await? {
+        if live.conversation(cx, owner, &conversation).await? {
             return Ok(true);
         }
     }

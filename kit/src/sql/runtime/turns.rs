@@ -1,18 +1,20 @@
 //! A turn: one transaction under the lock of the lease's lane.
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::history::Thread;
 use super::queues::{self, Completion, Ending, Lane, Lanes, Tables, lanes_for};
-use super::{approvals, erase};
+use super::{approvals, erase, upkeep};
 use crate::runtime::{
     Committed, Direction, Erasure, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
 };
 use crate::sql::query::Cx;
 use crate::sql::store::{SqlStore, operation, writing};
 use crate::sql::table::Col;
-use crate::{Error, Result};
+use crate::{Error, Owner, Result, Written};
 
 #[async_trait]
 impl RuntimeStore for SqlStore<'_> {
@@ -23,6 +25,10 @@ impl RuntimeStore for SqlStore<'_> {
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
         writing!(self, "erase_batch", |cx, erasure| erase::erase(cx, erasure))
+    }
+
+    async fn run_upkeep(&self) -> Result<u64> {
+        upkeep::run(self).await
     }
 }
 
@@ -50,16 +56,51 @@ async fn commit(cx: &mut Cx<'_>, lease: &Lease, turn: &Turn) -> Result<TurnOutco
 
     let now = cx.now().await?;
     let ending = Ending::Done { by: Some(by), receipt: None };
-    tables.finish(cx, tables.at(&lane.id, lane.head_seq), ending, lane.attempts, now).await?;
+    tables.finish(cx, tables.leased_at(lease, lane.head_seq), ending, lane.attempts, now).await?;
     let last = absorb(cx, tables, lane, turn.absorbed(), now).await?;
     lane.advance(last, now);
     let handoffs = lanes.enqueue(cx, owner, turn.handoffs(), now).await?;
     lanes.save(cx).await?;
 
     let messages = Thread::of(cx, owner, &lease.conversation).append(cx, turn.messages()).await?;
+    let mut turn = Cow::Borrowed(turn);
+    if turn.approvals().iter().any(|request| request.run.is_none()) {
+        let item = queues::item(cx, Direction::Inbound, owner, lease.item).await?;
+        let run = item.map_or_else(|| lease.item.into(), |item| item.run());
+        turn = Cow::Owned(turn.into_owned().in_run(&run));
+    }
     let approvals = approvals::ask(cx, owner, turn.approvals(), Some(&lease.queue)).await?;
     let outbound = queues::enqueue(cx, Direction::Outbound, owner, turn.outbound()).await?;
-    Ok(TurnOutcome::Committed(Committed { messages, approvals, outbound, handoffs }))
+    let committed = Committed { messages, approvals, outbound, handoffs };
+    check_repeats(cx, owner, &turn, &committed).await?;
+    Ok(TurnOutcome::Committed(committed))
+}
+
+/// Refuses a turn if one of its parts met something else under its key.
+async fn check_repeats(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    turn: &Turn,
+    written: &Committed,
+) -> Result<()> {
+    for (new, written) in turn.messages().iter().zip(&written.messages) {
+        if let Written::Existing(stored) = written {
+            new.check_repeat(stored)?;
+        }
+    }
+    for (direction, items, written) in [
+        (Direction::Inbound, turn.handoffs(), &written.handoffs),
+        (Direction::Outbound, turn.outbound(), &written.outbound),
+    ] {
+        for (new, written) in items.iter().zip(written) {
+            if let Written::Existing(id) = written
+                && let Some(stored) = queues::item(cx, direction, owner, *id).await?
+            {
+                new.check_repeat(&stored)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Completes the items behind the head, and returns the place of the last one completed.

@@ -16,7 +16,7 @@ mod types;
 mod vectors;
 
 pub(crate) use check::{check, verify};
-pub(crate) use migrate::{migrate, migrate_tables, migrations, steps_after};
+pub(crate) use migrate::{migrate, migrate_tables, migrations, recorded, steps_after};
 pub use migration::Migration;
 pub(crate) use plan::{plan, plan_for};
 pub use report::{Problem, SchemaReport, Severity};

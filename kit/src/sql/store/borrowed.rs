@@ -8,7 +8,8 @@ use std::sync::{Arc, PoisonError, Weak};
 
 use tokio::sync::Mutex;
 
-use crate::sql::conn::{Bracket, Conn, Fault, Mode, Operation, Output, Symptom};
+use crate::ErrorKind;
+use crate::sql::conn::{Bracket, Conn, Fault, Mode, Operation, Output};
 use crate::sql::value::Database;
 use crate::{Detail, Error, Result};
 
@@ -24,7 +25,7 @@ impl Bracket {
         for alarm in self.alarms {
             let Err(fault) = conn.script(alarm).await else {
                 let cause = format!("`{alarm}` should have failed");
-                return Err(Fault::new(Symptom::NoTransaction, cause));
+                return Err(Fault::new(ErrorKind::NoTransaction, cause));
             };
             if self.all_clear.is_some_and(|code| fault.sqlstate() != Some(code)) {
                 return Err(fault);
@@ -80,7 +81,7 @@ impl<'c> Borrowed<'c> {
         }
         match operation.run(conn).await {
             // With no savepoint, PostgreSQL has ended the transaction.
-            Err(error) if Fault::behind(&error).is_some() => Err(error),
+            Err(error) if error.kind().is_some() => Err(error),
             outcome => Ok(outcome),
         }
     }

@@ -8,8 +8,9 @@ use tokio::sync::OwnedRwLockReadGuard;
 use tracing::{Instrument as _, Span};
 
 use super::{Core, Link, SqlStore};
+use crate::ErrorKind;
 use crate::sql::catalog::Catalog;
-use crate::sql::conn::{Conn, Fault, Mode, Operation, Output, Symptom};
+use crate::sql::conn::{Conn, Mode, Operation, Output};
 use crate::sql::layout::Layout;
 use crate::sql::query::Cx;
 use crate::sql::schema::{self};
@@ -167,7 +168,7 @@ impl Call<'_, '_> {
             Link::Within(app) => app.run(mode, &*operation).instrument(self.span.clone()).await,
         };
         if outcome.as_ref().is_err_and(|error| {
-            matches!(Fault::behind(error), Some(Symptom::Schema | Symptom::Restricted))
+            matches!(error.kind(), Some(ErrorKind::Schema | ErrorKind::Restricted))
         }) {
             core.forget_layout();
         }

@@ -20,7 +20,7 @@ pub(crate) use self::call::{Call, operation, reading, writing};
 pub use self::features::{AsSql, Optional, Within};
 use self::pooled::Pooled;
 use crate::sql::conn::Mode;
-use crate::sql::layout::{Blueprint, Layout};
+use crate::sql::layout::{Blueprint, Layout, Sweep};
 use crate::sql::schema;
 use crate::sql::schema::{Migration, SchemaReport};
 use crate::sql::value::Database;
@@ -45,6 +45,7 @@ enum Link<'c> {
 
 pub(crate) struct Core {
     pub(crate) blueprint: Arc<Blueprint>,
+    pub(crate) sweep: Sweep,
     pool: Arc<Pooled>,
     verified: std::sync::RwLock<Option<Arc<Layout>>>,
     verifying: Mutex<()>,
@@ -116,6 +117,7 @@ impl Core {
     fn on(blueprint: Arc<Blueprint>, pool: Arc<Pooled>) -> SqlStore<'static> {
         let core = Self {
             blueprint,
+            sweep: Sweep::default(),
             pool,
             verified: std::sync::RwLock::default(),
             verifying: Mutex::default(),

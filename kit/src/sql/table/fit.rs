@@ -105,6 +105,9 @@ impl Column {
         if self.shape != Shape::Json {
             return self.fit_text(json.as_text().to_owned());
         }
+        if !json.has_exact_value() {
+            return Err(Misfit::new("would round a number"));
+        }
         self.check_characters(json.as_text())?;
         self.check_width(json.as_text())?;
         Ok(Value::Json(json))

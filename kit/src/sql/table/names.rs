@@ -93,6 +93,7 @@ pub(crate) mod tables {
         Checkpoints = CHECKPOINTS,
         Connections = CONNECTIONS,
         Crumbs = CRUMBS,
+        CrumbLogs = CRUMB_LOGS,
         CrumbRuns = CRUMB_RUNS,
         Deliveries = DELIVERIES,
         Documents = DOCUMENTS,

@@ -44,7 +44,7 @@ impl<R: TableDef> Cells<R> {
 
     /// Keeps a structure in a JSON column.
     pub(crate) fn pack(self, column: Col<R>, value: &impl Serialize) -> Self {
-        self.set(column, &serde_json::to_value(value).ok().map(Json::unchecked))
+        self.set(column, &Json::of_parts(value).ok())
     }
 
     /// These, and those of `others` whose columns have no value here.

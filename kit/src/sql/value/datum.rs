@@ -33,6 +33,7 @@ impl Textual for Digest {}
 impl Textual for FailureText {}
 impl Textual for ItemId {}
 impl Textual for Key {}
+impl Textual for crate::runtime::LeaseMark {}
 impl Textual for LeaseToken {}
 impl Textual for MessageId {}
 impl Textual for Owner {}

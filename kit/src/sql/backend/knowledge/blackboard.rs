@@ -1,5 +1,7 @@
 //! The blackboard. A row's id is its incarnation, so an expired row that is put again gets a new one.
 
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 
 use crate::Feature::Blackboard;
@@ -7,11 +9,14 @@ use crate::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
 use crate::runtime::Order;
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
+use crate::sql::runtime::Liveness;
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::sql::value::Textual;
-use crate::{Key, Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision, Unreadable};
+use crate::{
+    Key, Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision, RunId, Unreadable,
+};
 
 impl Textual for ExecutionId {}
 
@@ -77,8 +82,9 @@ impl BlackboardStore for Optional<'_> {
     ) -> Result<bool> {
         let store = self.with(Blackboard)?;
         writing!(store, "delete_entry", |cx, owner, execution, key| async {
-            let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
-            let entry = at(table, (owner, execution), key).and(table.ahead(Col::EXPIRES_AT, now));
+            let table = cx.layout.table(tables::Blackboard);
+            let entry =
+                unexpired(cx, (owner, execution), at(table, (owner, execution), key)).await?;
             Ok(cx.delete(table, entry).await? > 0)
         })
     }
@@ -91,9 +97,7 @@ impl BlackboardStore for Optional<'_> {
     }
 
     async fn purge_entries(&self, purge: Purge) -> Result<u64> {
-        writing!(self.with(Blackboard)?, "purge_entries", |cx, purge| {
-            cx.purge_ended(tables::Blackboard, Col::EXPIRES_AT, purge)
-        })
+        writing!(self.with(Blackboard)?, "purge_entries", |cx, purge| purge_expired(cx, purge))
     }
 
     async fn erase_blackboard(&self, owner: &Owner, limit: Limit) -> Result<u64> {
@@ -131,7 +135,9 @@ async fn put(
         Some(row) if row.revision(Col::ID)? == fresh.revision => {
             return Ok(Revised::Applied(fresh));
         }
-        Some(row) if now < row.get(Col::EXPIRES_AT)? => Some(row.revision(Col::ID)?),
+        Some(row) if now < row.get(Col::EXPIRES_AT)? || is_spared(cx, board).await? => {
+            Some(row.revision(Col::ID)?)
+        }
         _ => None,
     };
     if matches!(expect, Expect::Exactly(expected) if expected != current) {
@@ -143,18 +149,58 @@ async fn put(
 }
 
 async fn get(cx: &mut Cx<'_>, board: Board<'_>, key: &Key) -> Result<Option<Entry>> {
-    let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
-    let row = Select::new(table, at(table, board, key).and(table.ahead(Col::EXPIRES_AT, now)), 1)
-        .first(cx)
-        .await?;
+    let table = cx.layout.table(tables::Blackboard);
+    let row =
+        Select::new(table, unexpired(cx, board, at(table, board, key)).await?, 1).first(cx).await?;
     Ok(row.as_ref().map(read).transpose()?)
 }
 
 async fn list(cx: &mut Cx<'_>, board: Board<'_>, page: &PageRequest) -> Result<Page<Entry>> {
-    let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
-    Select::new(table, on(table, board).and(table.ahead(Col::EXPIRES_AT, now)), 1)
+    let table = cx.layout.table(tables::Blackboard);
+    Select::new(table, unexpired(cx, board, on(table, board)).await?, 1)
         .page(cx, &("entries", board.0, board.1), (&[Col::ID], Order::OldestFirst), page, read)
         .await
+}
+
+/// Those of the entries that match `filter` which have not expired, or are spared.
+async fn unexpired(cx: &mut Cx<'_>, board: Board<'_>, filter: Sql) -> Result<Sql> {
+    let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
+    let expired = filter.clone().and(table.col(Col::EXPIRES_AT).is_before("<=", now));
+    match cx.exists(&table, expired).await? && is_spared(cx, board).await? {
+        true => Ok(filter),
+        false => Ok(filter.and(table.ahead(Col::EXPIRES_AT, now))),
+    }
+}
+
+async fn is_spared(cx: &mut Cx<'_>, (owner, execution): Board<'_>) -> Result<bool> {
+    Liveness::read(cx).await?.run(cx, owner, &RunId::new(execution)?).await
+}
+
+async fn purge_expired(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
+    let (table, live) = (cx.layout.table(tables::Blackboard), Liveness::read(cx).await?);
+    let expired = table.col(Col::EXPIRES_AT).is_before("<=", cx.now().await?);
+    let expired = table.reached_by(purge, Col::EXPIRES_AT).and(expired);
+    let rows = Select::new(table, expired.clone(), 1).only(&[
+        Col::ID,
+        Col::OWNER,
+        Col::EXECUTION,
+        Col::EXPIRES_AT,
+    ]);
+    let mut scan = rows.scan((&[Col::EXPIRES_AT, Col::ID], Order::OldestFirst), None);
+    let (mut spared, mut doomed) = (HashMap::new(), Vec::<String>::new());
+    while doomed.len() < purge.limit.get()
+        && let Some(rows) = scan.next(cx).await?
+    {
+        for row in &rows {
+            let run = row.owner().ok().zip(row.get::<RunId>(Col::EXECUTION).ok());
+            if let Some((owner, id)) = run.as_ref().filter(|_| !spared.contains_key(&run)) {
+                spared.insert(run.clone(), live.run(cx, owner, id).await?);
+            }
+            doomed.extend(row.get(Col::ID).ok().filter(|_| spared.get(&run) != Some(&true)));
+        }
+    }
+    doomed.truncate(purge.limit.get());
+    cx.delete(table, table.col(Col::ID).is_in(&doomed).and(expired)).await
 }
 
 fn on(table: Typed<'_, tables::Blackboard>, (owner, execution): Board<'_>) -> Sql {

@@ -2,7 +2,8 @@
 
 use async_trait::async_trait;
 
-use crate::Feature::Connections;
+use crate::Feature::{Connections, Secrets};
+use crate::operations::SealedSecret;
 use crate::operations::{
     Account, AccountId, Authorization, AuthorizationState, Connection, ConnectionState,
     ConnectionStore, NewAuthorization, NewConnection, Refresh, RefreshEnd, RefreshLease,
@@ -13,6 +14,7 @@ use crate::sql::query::{Cx, Place, Stored, by_id, of};
 use crate::sql::store::{Optional, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::sql::value::Textual;
+use crate::{Error, Timestamp};
 use crate::{Limit, Owner, Page, PageRequest, Purge, Result, Unreadable, Written};
 
 impl Textual for AccountId {}
@@ -145,6 +147,30 @@ impl ConnectionStore for Optional<'_> {
             let place = at(&lease.owner, &lease.account);
             Ok(cx.decide(place, |current, now| lease.apply(current, end, now)).await?.into_inner())
         })
+    }
+
+    async fn finish_refresh_with(
+        &self,
+        lease: &RefreshLease,
+        token: SealedSecret,
+        expires_at: Option<Timestamp>,
+    ) -> Result<Connection> {
+        self.with(Secrets)?;
+        writing!(
+            self.with(Connections)?,
+            "finish_refresh_with",
+            |cx, lease, token, expires_at| async {
+                let (place, end) =
+                    (at(&lease.owner, &lease.account), RefreshEnd::Refreshed(*expires_at));
+                let ended =
+                    cx.decide(place, |current, now| lease.apply(current, &end, now)).await?;
+                ended.get().check_secret(token)?;
+                if ended.is_new() && !super::secrets::put(cx, &lease.owner, token).await? {
+                    return Err(Error::LeaseLost);
+                }
+                Ok(ended.into_inner())
+            }
+        )
     }
 
     async fn purge_authorizations(&self, purge: Purge) -> Result<u64> {

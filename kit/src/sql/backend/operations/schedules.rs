@@ -2,13 +2,14 @@
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::Feature::Schedules;
-use crate::operations::{NewSchedule, Schedule, ScheduleState, ScheduleStore};
-use crate::runtime::{Direction, Order};
+use crate::operations::{NewSchedule, Schedule, ScheduleState, ScheduleStore, Timing};
+use crate::runtime::Order;
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select, Stored, by_id, of};
-use crate::sql::runtime::enqueue;
+use crate::sql::runtime::enqueue_firings;
 use crate::sql::store::{Optional, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::sql::value::Textual;
@@ -19,13 +20,24 @@ use crate::{
 
 impl Textual for ScheduleState {}
 
+#[derive(Serialize, Deserialize)]
+struct StoredTiming {
+    #[serde(flatten)]
+    timing: Timing,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    paused_before: Option<Timestamp>,
+}
+
 impl Stored for Schedule {
     type Table = tables::Schedules;
 
     fn cells(&self) -> Cells<Self::Table> {
         Cells::new()
             .set(Col::KEY, &self.key)
-            .pack(Col::TIMING, &self.timing)
+            .pack(
+                Col::TIMING,
+                &StoredTiming { timing: self.timing.clone(), paused_before: self.paused_before },
+            )
             .set(Col::QUEUE, &self.queue)
             .set(Col::CONVERSATION, &self.conversation)
             .set(Col::PAYLOAD, &self.payload)
@@ -38,9 +50,11 @@ impl Stored for Schedule {
     }
 
     fn read(row: &Record<'_, Self::Table>) -> Result<Self, Unreadable> {
+        let StoredTiming { timing, paused_before } = row.unpack(Col::TIMING)?;
         Ok(Self {
             key: row.get(Col::KEY)?,
-            timing: row.unpack(Col::TIMING)?,
+            timing,
+            paused_before,
             queue: row.get(Col::QUEUE)?,
             conversation: row.get(Col::CONVERSATION)?,
             payload: row.get(Col::PAYLOAD)?,
@@ -151,7 +165,7 @@ async fn fire(cx: &mut Cx<'_>, id: &String) -> Result<bool> {
     let read = row.owner().and_then(|owner| Ok((owner, Schedule::read(&row)?)));
     let (owner, schedule) = read.map_err(|row| Error::invalid("schedule", row.reason))?;
     let (next, events) = schedule.fire(now)?;
-    enqueue(cx, Direction::Inbound, &owner, &events).await?;
+    enqueue_firings(cx, &owner, &schedule, &events).await?;
     cx.replace(of(&owner).with(Col::ID, id), &schedule, &next).await?;
     Ok(true)
 }

@@ -138,7 +138,7 @@ impl SecretStore for Optional<'_> {
     }
 }
 
-async fn put(cx: &mut Cx<'_>, owner: &Owner, secret: &SealedSecret) -> Result<bool> {
+pub(super) async fn put(cx: &mut Cx<'_>, owner: &Owner, secret: &SealedSecret) -> Result<bool> {
     let (table, place) = (cx.table::<SealedSecret>(), of(owner).with(Col::NAME, &secret.name));
     let Some(next) =
         cx.decide(place.clone(), |current, now| Ok(secret.succeed(current, now))).await?

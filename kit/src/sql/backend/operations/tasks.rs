@@ -62,6 +62,7 @@ impl Stored for Task {
             effects_unknown: row.get(Col::EFFECTS_UNKNOWN)?,
             worker: row.get(Col::WORKER)?,
             token: row.get(Col::TOKEN)?,
+            granted: Default::default(),
             progress: row.get(Col::PROGRESS)?,
             result: row.get(Col::RESULT)?,
             error: row.get(Col::ERROR)?,
@@ -99,6 +100,12 @@ impl TaskStore for Optional<'_> {
     async fn cancel_task(&self, owner: &Owner, id: TaskId) -> Result<Written<Task>> {
         writing!(self.with(Tasks)?, "cancel_task", |cx, owner, id| {
             cx.decide(of(owner).with(Col::ID, id), Task::cancel)
+        })
+    }
+
+    async fn requeue_task(&self, owner: &Owner, id: TaskId) -> Result<Written<Task>> {
+        writing!(self.with(Tasks)?, "requeue_task", |cx, owner, id| {
+            cx.decide(of(owner).with(Col::ID, id), Task::requeue)
         })
     }
 
@@ -153,8 +160,9 @@ async fn claim(cx: &mut Cx<'_>, request: &TaskRequest) -> Result<TaskClaims> {
                 Ok((_, task)) if !allowance.admit(&task) => return Ok(claims),
                 Ok((owner, task)) => {
                     let place = of(&owner).with(Col::ID, &id);
-                    let task = cx.replace(place, &task, &request.apply(&task, now)).await?;
-                    claims.push(owner, task);
+                    let next = request.apply(&task, now);
+                    let kept = cx.replace(place, &task, &next).await?;
+                    claims.push(owner, Task { granted: next.granted, ..kept });
                 }
                 Err(Unreadable { reason, .. }) => {
                     let error = FailureText::new(reason);

@@ -1,8 +1,10 @@
 //! Checkpoints. A row's id is its incarnation.
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
 use crate::Feature::Checkpoints;
+use crate::contract::present;
 use crate::runtime::{NewMessage, Order};
 use crate::sessions::{Checkpoint, CheckpointStore, NewCheckpoint, Taken};
 use crate::sql::dialect::Lock;
@@ -12,7 +14,7 @@ use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, operation, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::{
-    Actor, Batch, ConversationId, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
+    Actor, Batch, ConversationId, Json, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
     Revision, RunId, Unreadable,
 };
 
@@ -162,10 +164,41 @@ fn cells(checkpoint: &Checkpoint) -> Cells<tables::Checkpoints> {
         .set(Col::PROMPT, &request.prompt)
         .set(Col::SKILL, &request.skill)
         .set(Col::PARENT, &request.parent)
-        .set(Col::DELEGATIONS, &request.delegations)
+        .set(Col::DELEGATIONS, &Extras::pack(request))
+}
+
+/// What `delegations` holds for a checkpoint that has `data`, so that no table needs another column.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Extras {
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    delegations: Option<Json>,
+    /// Empty where the delegations only look like this structure.
+    #[serde(rename = "storewright:data")]
+    data: Vec<Json>,
+}
+
+impl Extras {
+    fn pack(request: &NewCheckpoint) -> Option<Json> {
+        let delegations = request.delegations.clone();
+        if request.data.is_none() && delegations.as_ref().and_then(Self::of).is_none() {
+            return delegations;
+        }
+        Json::of_parts(&Self { delegations, data: Vec::from_iter(request.data.clone()) }).ok()
+    }
+
+    fn of(stored: &Json) -> Option<Self> {
+        // Serde would also take a struct's fields as an array.
+        stored.as_text().starts_with('{').then(|| stored.decode().ok())?
+    }
 }
 
 fn read(row: &Record<'_, tables::Checkpoints>) -> Result<Checkpoint, Unreadable> {
+    let delegations: Option<Json> = row.get(Col::DELEGATIONS)?;
+    let mut extras = delegations
+        .as_ref()
+        .and_then(Extras::of)
+        .unwrap_or(Extras { delegations, data: Vec::new() });
     Ok(Checkpoint {
         request: NewCheckpoint {
             agent: row.get(Col::AGENT)?,
@@ -177,7 +210,8 @@ fn read(row: &Record<'_, tables::Checkpoints>) -> Result<Checkpoint, Unreadable>
             prompt: row.get(Col::PROMPT)?,
             skill: row.get(Col::SKILL)?,
             parent: row.get(Col::PARENT)?,
-            delegations: row.get(Col::DELEGATIONS)?,
+            data: extras.data.pop(),
+            delegations: extras.delegations,
         },
         revision: row.revision(Col::ID)?,
         taken_by: row.get(Col::TAKEN_BY)?,

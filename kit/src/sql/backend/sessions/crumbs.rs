@@ -9,14 +9,15 @@ use uuid::Uuid;
 use super::{packed, unpacked};
 use crate::Feature::Crumbs;
 use crate::runtime::Order;
-use crate::sessions::{Crumb, CrumbBatch, CrumbStore, NewCrumb};
+use crate::sessions::{Crumb, CrumbBatch, CrumbLog, CrumbStore, NewCrumb};
 use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, Select};
+use crate::sql::runtime::{Liveness, attempt_at, conversation_of, crumb_log_id};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{Optional, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::{
-    ConversationId, Digest, Limit, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable,
+    ConversationId, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, RunId, Unreadable,
 };
 
 /// The stored entries that one statement fetches to compare with a batch.
@@ -37,20 +38,16 @@ impl CrumbStore for Optional<'_> {
         after: u64,
         page: PageRequest,
     ) -> Result<Page<Crumb>> {
-        reading!(self.with(Crumbs)?, "crumbs", |cx, owner, run, after, page| async {
-            let (query, order) =
-                (("crumbs", owner, run, *after), (&[Col::SEQ][..], Order::OldestFirst));
-            let rest =
-                |row: &Record<'_, tables::Crumbs>| read(row).map(|crumb| crumb.rest_after(*after));
-            Log::of(cx, owner, run).after(*after).page(cx, &query, order, page, rest).await
+        reading!(self.with(Crumbs)?, "crumbs", |cx, owner, run, after, page| {
+            Log::of(cx, owner, run).page(cx, *after, page)
         })
     }
 
     async fn last_crumb(&self, owner: &Owner, run: &RunId) -> Result<u64> {
         reading!(self.with(Crumbs)?, "last_crumb", |cx, owner, run| async {
-            let all = Log::of(cx, owner, run).after(0).only(&[Col::ID, Col::SEQ]);
-            let last = all.order_by(&[Col::SEQ], "DESC").first(cx).await?;
-            Ok(last.map_or(Ok(0), |row| row.get::<u64>(Col::SEQ))?)
+            let log = Log::of(cx, owner, run);
+            let stored = log.last_stored(cx).await?;
+            Ok(log.state(cx).await?.1.last(stored))
         })
     }
 
@@ -60,7 +57,11 @@ impl CrumbStore for Optional<'_> {
 
     async fn erase_crumbs(&self, owner: &Owner, limit: Limit) -> Result<u64> {
         writing!(self.with(Crumbs)?, "erase_crumbs", |cx, owner, limit| {
-            cx.erase_owner(&[tables::Crumbs::ROLE, tables::CrumbRuns::ROLE], owner, *limit)
+            cx.erase_owner(
+                &[tables::Crumbs::ROLE, tables::CrumbLogs::ROLE, tables::CrumbRuns::ROLE],
+                owner,
+                *limit,
+            )
         })
     }
 }
@@ -70,6 +71,7 @@ impl CrumbStore for Optional<'_> {
 struct Log<'a> {
     crumbs: Typed<'a, tables::Crumbs>,
     runs: Typed<'a, tables::CrumbRuns>,
+    logs: Typed<'a, tables::CrumbLogs>,
     owner: &'a Owner,
     run: &'a RunId,
 }
@@ -79,6 +81,7 @@ impl<'a> Log<'a> {
         Self {
             crumbs: cx.layout.table(tables::Crumbs),
             runs: cx.layout.table(tables::CrumbRuns),
+            logs: cx.layout.table(tables::CrumbLogs),
             owner,
             run,
         }
@@ -88,8 +91,23 @@ impl<'a> Log<'a> {
         if batch.is_empty() {
             return Ok(0);
         }
-        self.lock(cx, batch.iter().find_map(|crumb| crumb.session.clone())).await?;
-        let fresh = self.unstored(cx, batch).await?;
+        let named = batch.iter().find_map(|crumb| crumb.session.clone());
+        self.lock(cx, named.clone()).await?;
+        let (fresh, before) = (self.unstored(cx, batch).await?, self.state(cx).await?);
+        let (mut session, mut state) = before.clone();
+        if session.is_none() {
+            session = conversation_of(cx, self.owner, self.run).await?.or(named);
+        }
+        let attempt = match &session {
+            Some(session) => attempt_at(cx, (self.owner, session), self.run).await?,
+            None => None,
+        };
+        if let Some(start) = state.admit((batch, &fresh), self.last_stored(cx).await?, attempt)? {
+            cx.delete(self.crumbs, self.above(start)).await?;
+        }
+        if (&session, &state) != (&before.0, &before.1) {
+            self.save(cx, &session, &state).await?;
+        }
         let row = |crumb: &Crumb| {
             let cells = Cells::new()
                 .set(Col::ID, &Uuid::now_v7())
@@ -136,17 +154,61 @@ impl<'a> Log<'a> {
         Ok(fresh)
     }
 
+    /// The state is read last, so that a purge between the two reads is noticed.
+    async fn page(self, cx: &mut Cx<'_>, after: u64, request: &PageRequest) -> Result<Page<Crumb>> {
+        let (query, order) =
+            (("crumbs", self.owner, self.run, after), (&[Col::SEQ][..], Order::OldestFirst));
+        let rest =
+            |row: &Record<'_, tables::Crumbs>| read(row).map(|crumb| crumb.rest_after(after));
+        let mut page = self.after(after).page(cx, &query, order, request, rest).await?;
+        let seen =
+            PageBuilder::<Crumb, (u64,)>::new(&query, request)?.after().map_or(after, |(at,)| *at);
+        page.unreadable.extend(self.state(cx).await?.1.check_reader(seen)?);
+        Ok(page)
+    }
+
+    async fn last_stored(self, cx: &mut Cx<'_>) -> Result<u64> {
+        let last = self.after(0).only(&[Col::ID, Col::SEQ]).order_by(&[Col::SEQ], "DESC");
+        Ok(last.first(cx).await?.map_or(Ok(0), |row| row.get(Col::SEQ))?)
+    }
+
+    /// The run's conversation, if that is known, and what its crumbs have been through.
+    async fn state(self, cx: &mut Cx<'_>) -> Result<(Option<ConversationId>, CrumbLog)> {
+        match Select::new(self.logs, self.logs.is(Col::ID, &self.id()), 1).first(cx).await? {
+            Some(row) => Ok((row.get(Col::SESSION)?, row.unpack(Col::STATE)?)),
+            None => Ok(Default::default()),
+        }
+    }
+
+    async fn save(
+        self,
+        cx: &mut Cx<'_>,
+        session: &Option<ConversationId>,
+        state: &CrumbLog,
+    ) -> Result<()> {
+        let cells = Cells::new()
+            .set(Col::ID, &self.id())
+            .set(Col::RUN, self.run)
+            .set(Col::SESSION, session);
+        let row = self.logs.row(self.owner, &cells.pack(Col::STATE, state))?;
+        cx.insert(self.logs, &[row], OnConflict::Replace).await
+    }
+
     fn all(self) -> Sql {
         self.crumbs.owned_by(self.owner).and(self.crumbs.is(Col::RUN, self.run))
     }
 
     fn after(self, sequence: u64) -> Select<'a, tables::Crumbs> {
+        Select::new(self.crumbs, self.above(sequence), 1)
+    }
+
+    fn above(self, sequence: u64) -> Sql {
         let (table, sequence) = (self.crumbs, i64::try_from(sequence).unwrap_or(i64::MAX));
-        Select::new(table, self.all().and(sql!("{table.seq} > {sequence}", table, sequence)), 1)
+        self.all().and(sql!("{table.seq} > {sequence}", table, sequence))
     }
 
     fn id(self) -> String {
-        format!("{:032x}", Digest::of_parts(&[&self.owner.to_string(), self.run.as_str()]).short())
+        crumb_log_id(self.owner, self.run.as_str())
     }
 
     async fn lock(self, cx: &mut Cx<'_>, session: Option<ConversationId>) -> Result<()> {
@@ -155,24 +217,30 @@ impl<'a> Log<'a> {
     }
 }
 
-/// Walks the old crumbs from the oldest, and removes each run that has no newer one.
+/// Walks the old crumbs from the oldest, and removes each run that is over and has no newer one.
 async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
     let table = cx.layout.table(tables::Crumbs);
-    let recent = sql!("NOT ({old})", old = table.col(Col::CREATED_AT).is_before("<", purge.before));
+    let recent = table.col(Col::CREATED_AT).is_since(purge.before);
     let old = Select::new(table, table.reached_by(purge, Col::CREATED_AT), 1);
     let old = old.only(&[Col::ID, Col::OWNER, Col::RUN, Col::CREATED_AT]);
     let mut scan = old.scan((&[Col::CREATED_AT, Col::ID], Order::OldestFirst), None);
-    let (mut seen, mut purged) = (HashSet::new(), 0);
+    let (live, mut seen, mut purged) = (Liveness::read(cx).await?, HashSet::new(), 0);
     while let Some(rows) = scan.next(cx).await? {
         for row in &rows {
             let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>(Col::RUN)) else { continue };
             let log = Log::of(cx, &owner, &run);
             // The first look takes no lock, so that a run in progress is not held up.
-            if !seen.insert(log.id()) || cx.exists(&table, log.all().and(&recent)).await? {
+            if !seen.insert(log.id())
+                || cx.exists(&table, log.all().and(&recent)).await?
+                || live.run(cx, &owner, &run).await?
+            {
                 continue;
             }
             log.lock(cx, None).await?;
             if !cx.exists(&table, log.all().and(&recent)).await? {
+                let (session, mut state) = log.state(cx).await?;
+                state.purge(log.last_stored(cx).await?);
+                log.save(cx, &session, &state).await?;
                 purged += u64::from(cx.delete(table, log.all()).await? > 0);
                 cx.delete(log.runs, log.runs.is(Col::ID, &log.id())).await?;
             }

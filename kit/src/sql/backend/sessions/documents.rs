@@ -8,7 +8,6 @@ use crate::runtime::Order;
 use crate::sessions::{
     Document, DocumentId, DocumentStore, Hits, NewDocument, Search, Searchable as _,
 };
-use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
@@ -88,12 +87,11 @@ async fn ingest(
     let table = cx.layout.table(tables::Documents);
     let document = new.to_document(table.col(Col::CREATED_AT).truncate(cx.now().await?));
     let cells = Cells::new()
-        .set(Col::ID, &document.id)
         .set(Col::TITLE, &document.title)
         .set(Col::CONTENT, &document.content)
         .set(Col::SOURCE, &document.source)
         .set(Col::CREATED_AT, &document.created_at);
-    cx.insert(table, &[table.row(owner, &cells)?], OnConflict::Fail).await?;
+    let document = Document::read(&cx.insert_by_id(table, (owner, new.uuid()), cells).await?)?;
     let vector = vector.map(|vector| (owner, document.id.as_str(), vector));
     search::keep::<Document>(cx, vector.as_slice()).await?;
     Ok(document)

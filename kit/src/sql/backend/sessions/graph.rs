@@ -11,7 +11,7 @@ use crate::runtime::Order;
 use crate::sessions::{
     Edge, GraphStore, Hits, Neighbour, NewNode, Node, NodeId, Search, Searchable as _, Towards,
 };
-use crate::sql::dialect::{Lock, OnConflict};
+use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Position, Select};
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
@@ -114,12 +114,11 @@ async fn add(
     let table = cx.layout.table(tables::Nodes);
     let node = new.to_node(table.col(Col::CREATED_AT).truncate(cx.now().await?));
     let cells = Cells::new()
-        .set(Col::ID, &node.id)
         .set(Col::LABEL, &node.label)
         .set(Col::DATA, &node.data)
         .set(Col::SESSION, &node.session)
         .set(Col::CREATED_AT, &node.created_at);
-    cx.insert(table, &[table.row(owner, &cells)?], OnConflict::Fail).await?;
+    let node = Node::read(&cx.insert_by_id(table, (owner, node.id.into()), cells).await?)?;
     let id = node.id.to_string();
     let vector = vector.map(|vector| (owner, id.as_str(), vector));
     search::keep::<Node>(cx, vector.as_slice()).await?;

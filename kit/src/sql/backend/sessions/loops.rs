@@ -97,7 +97,6 @@ async fn start(cx: &mut Cx<'_>, owner: &Owner, new: &NewLoop) -> Result<Loop> {
     let table = cx.layout.table(tables::Loops);
     let started = new.to_loop(table.col(Col::CREATED_AT).truncate(cx.now().await?));
     let cells = end_cells(&started)
-        .set(Col::ID, &started.id)
         .set(Col::AGENT, &started.agent)
         .set(Col::SESSION, &started.session)
         .set(Col::RUN, &started.run)
@@ -106,8 +105,7 @@ async fn start(cx: &mut Cx<'_>, owner: &Owner, new: &NewLoop) -> Result<Loop> {
         .set(Col::MAX_ITERATIONS, &started.max_iterations)
         .set(Col::ITERATIONS, &started.iterations)
         .set(Col::CREATED_AT, &started.created_at);
-    cx.insert(table, &[table.row(owner, &cells)?], OnConflict::Fail).await?;
-    Ok(started)
+    Ok(read_loop(&cx.insert_by_id(table, (owner, started.id.into()), cells).await?)?)
 }
 
 async fn record(

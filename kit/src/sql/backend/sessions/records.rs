@@ -5,15 +5,14 @@ use jiff::Timestamp;
 
 use super::{packed, unpacked};
 use crate::Feature::Sessions;
-use crate::runtime::{ApprovalState, Direction, Order};
+use crate::runtime::Order;
 use crate::sessions::{Cleanup, NewSession, Session, SessionStore, Tags};
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Select};
-use crate::sql::runtime::Thread;
-use crate::sql::statement::{Sql, sql};
+use crate::sql::runtime::{Cascade, Liveness, Present, Thread};
+use crate::sql::statement::sql;
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Col, Record, Table, TableDef, tables};
-use crate::sql::value::Reader;
+use crate::sql::table::{Cells, Col, Record, Typed, tables};
 use crate::{ConversationId, Error, Limit, Owner, Page, PageRequest, Result, Unreadable, Written};
 
 const BY_CREATION: &[Col<tables::Sessions>] = &[Col::CREATED_AT, Col::ID];
@@ -101,7 +100,10 @@ async fn delete(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<b
     if this.clone().first(cx).await?.is_none() {
         return Ok(false);
     }
-    Ok(lock(cx, owner, id, this).await?.is_some() && remove(cx, owner, id).await?)
+    let present = Present::read(cx).await?;
+    let cascade = Cascade { present: &present, owner, limit: Limit::MAX };
+    cascade.end_work(cx, id).await?;
+    Ok(lock(cx, owner, id, this).await?.is_some() && remove(cx, cascade, id).await?)
 }
 
 /// Locks a conversation, and then the session that `this` finds. If that has gone meanwhile, no
@@ -131,7 +133,8 @@ async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
         Some(_) => &[Col::UPDATED_AT, Col::ID, Col::OWNER],
         None => &[Col::UPDATED_AT, Col::ID],
     };
-    let candidates = Select::new(table, old.clone(), 1);
+    let (candidates, present) = (Select::new(table, old.clone(), 1), Present::read(cx).await?);
+    let uses = (Liveness::read(cx).await?, present.table(cx, tables::Schedules).await?);
     let (mut scan, mut deleted) = (candidates.scan((keys, Order::OldestFirst), None), 0);
     while let Some(rows) = scan.next(cx).await? {
         for row in &rows {
@@ -139,15 +142,16 @@ async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
                 continue;
             };
             // The first look takes no lock, so that a session in use is not held up.
-            if !tags.has_all(&cleanup.tags) || is_in_use(cx, &owner, &id, cut_off).await? {
+            if !tags.has_all(&cleanup.tags) || is_in_use(cx, uses, (&owner, &id), cut_off).await? {
                 continue;
             }
             let this = table.owned_by(&owner).and(table.is(Col::ID, &id)).and(&old);
             let locked = lock(cx, &owner, &id, Select::new(table, this, 1)).await?;
             if locked.is_some_and(|row| read(&row).is_ok_and(|it| it.tags.has_all(&cleanup.tags)))
-                && !is_in_use(cx, &owner, &id, cut_off).await?
+                && !is_in_use(cx, uses, (&owner, &id), cut_off).await?
             {
-                deleted += u64::from(remove(cx, &owner, &id).await?);
+                let cascade = Cascade { present: &present, owner: &owner, limit: Limit::MAX };
+                deleted += u64::from(remove(cx, cascade, &id).await?);
             }
             if deleted == cleanup.limit.get() as u64 {
                 return Ok(deleted);
@@ -157,27 +161,22 @@ async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
     Ok(deleted)
 }
 
-/// Whether a conversation has open work, or a message from `cut_off` on.
+/// Whether a conversation has work to come, or a message from `cut_off` on.
 async fn is_in_use(
     cx: &mut Cx<'_>,
-    owner: &Owner,
-    id: &ConversationId,
+    (live, schedules): (Liveness<'_>, Option<Typed<'_, tables::Schedules>>),
+    (owner, id): (&Owner, &ConversationId),
     cut_off: Timestamp,
 ) -> Result<bool> {
-    let lock = cx.lock_if_stale();
-    let any = |table: &Table, open: Sql| {
-        let rows = table.in_conversation(owner, id).and(open);
-        sql!("EXISTS (SELECT 1 FROM {table} WHERE {rows}{lock})", table, rows, lock)
-    };
-    let lanes = [Direction::Inbound, Direction::Outbound].map(|it| cx.layout.queues(it).1);
-    let lanes = lanes.map(|lanes| any(&lanes, sql!("{lanes.available_at} IS NOT NULL", lanes)));
-    let approvals = cx.layout.table(tables::Approvals);
-    let pending = any(&approvals, approvals.is(Col::STATE, &ApprovalState::Pending));
-    // One statement, since a turn or a decision moves work from one table to another.
-    let open = Sql::join(" OR ", lanes.into_iter().chain([pending]));
-    let open = cx.dialect.to_int(sql!("CASE WHEN {open} THEN 1 ELSE 0 END", open));
-    let is_open: bool = cx.row(&sql!("SELECT {open}", open), &[Reader::Int]).await?.next()?;
-    Ok(is_open || Thread::of(cx, owner, id).has_message_since(cx, cut_off).await?)
+    if let Some(table) = schedules {
+        let unfinished =
+            table.in_conversation(owner, id).and(sql!("{table.finished_at} IS NULL", table));
+        if cx.exists(&table, unfinished).await? {
+            return Ok(true);
+        }
+    }
+    Ok(live.conversation(cx, owner, id).await?
+        || Thread::of(cx, owner, id).has_message_since(cx, cut_off).await?)
 }
 
 async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
@@ -213,26 +212,13 @@ async fn remove_stray(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<boo
 }
 
 /// The session's row goes last, since its messages may take their owner from it.
-async fn remove(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<bool> {
-    let layout = cx.layout;
-    remove_from(cx, tables::Checkpoints, owner, id).await?;
-    remove_from(cx, tables::CrumbRuns, owner, id).await?;
-    remove_from(cx, tables::Crumbs, owner, id).await?;
-    Thread::of(cx, owner, id).remove(cx).await?;
-    let table = layout.table(tables::Sessions);
-    Ok(cx.delete(table, table.owned_by(owner).and(table.is(Col::ID, id))).await? > 0)
-}
-
-async fn remove_from<R: TableDef>(
-    cx: &mut Cx<'_>,
-    role: R,
-    owner: &Owner,
-    id: &ConversationId,
-) -> Result<()> {
-    if let Some(table) = cx.layout.enabled(role) {
-        cx.delete(table, table.owned_by(owner).and(table.is(Col::SESSION, id))).await?;
-    }
-    Ok(())
+async fn remove(cx: &mut Cx<'_>, cascade: Cascade<'_>, id: &ConversationId) -> Result<bool> {
+    while cascade.crumbs(cx, id).await? > 0 {}
+    while cascade.by_session(cx, tables::Checkpoints, id).await? > 0 {}
+    while cascade.schedules(cx, Some(id)).await? > 0 {}
+    Thread::of(cx, cascade.owner, id).remove(cx).await?;
+    let table = cx.layout.table(tables::Sessions);
+    Ok(cx.delete(table, table.owned_by(cascade.owner).and(table.is(Col::ID, id))).await? > 0)
 }
 
 fn read(row: &Record<'_, tables::Sessions>) -> Result<Session, Unreadable> {

@@ -10,8 +10,10 @@ use crate::sessions::{Embedding, Hit, Hits, Search, Searchable};
 use crate::sql::conn::Mode;
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Nearest, Select};
+use crate::sql::statement::sql;
 use crate::sql::store::{SqlStore, operation, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef};
+use crate::sql::value::Reader;
 use crate::{
     Allowance, ByteSize, Digest, Error, Owner, Page, PageRequest, Result, Scope, Unreadable,
 };
@@ -100,8 +102,11 @@ impl SqlStore<'_> {
         let query = (embedder.space(), Embedding::of_query(embedder, search.text()).await?);
         let above = blueprint.options.index_above.filter(|_| blueprint.dialect().has_pgvector());
         let mode = if above.is_some() { Mode::Transaction } else { Mode::Autocommit };
-        operation!(self.call("search").await?, mode, |cx, owner, search, query, above| {
-            nearest::<R>(cx, owner, search, query, *above)
+        operation!(self.call("search").await?, mode, |cx, owner, search, query, above| async {
+            let mut hits = nearest::<R>(cx, owner, search, query, *above).await?;
+            let room = search.limit.get().saturating_sub(hits.unreadable.len());
+            hits.unreadable.extend(unembedded::<R>(cx, owner, &query.0, room).await?);
+            Ok(hits)
         })
     }
 
@@ -170,6 +175,45 @@ async fn nearest<R: Corpus>(
         }
         wanted.count = wanted.count.saturating_mul(8);
     }
+}
+
+/// Up to `most` of an owner's records that have no vector in `space`, newest first.
+async fn unembedded<R: Corpus>(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    space: &String,
+    most: usize,
+) -> Result<Vec<Unreadable>> {
+    let (records, vectors) = (cx.layout.of::<R::Records>(), cx.layout.of::<R::Vectors>());
+    let embedded = vectors.owned_by(owner).and(vectors.is(Col::SPACE, space));
+    let counts = sql!(
+        "SELECT (SELECT COUNT(*) FROM {records} WHERE {owned}), (SELECT COUNT(*) FROM {vectors} WHERE {embedded})",
+        records,
+        owned = records.owned_by(owner),
+        vectors,
+        embedded,
+    );
+    let mut counts = cx.row(&counts, &[Reader::Int, Reader::Int]).await?;
+    let mut found = Vec::new();
+    if counts.next::<u64>()? == counts.next::<u64>()? {
+        return Ok(found);
+    }
+    let all = Select::new(records, records.owned_by(owner), 1).only(R::BY_CREATION);
+    let mut scan = all.scan((R::BY_CREATION, Order::NewestFirst), None);
+    while found.len() < most
+        && let Some(rows) = scan.next(cx).await?
+    {
+        let ids = Vec::from_iter(rows.iter().filter_map(|row| row.get::<String>(Col::ID).ok()));
+        let wanted = Vec::from_iter(ids.iter().map(|id| vector_id(owner, id)));
+        let filter = vectors.col(Col::ID).is_in(&wanted).and(vectors.is(Col::SPACE, space));
+        let have =
+            Select::new(vectors, filter, ids.len()).only(&[Col::ID, Col::RECORD]).all(cx).await?;
+        let have: HashSet<String> =
+            have.iter().filter_map(|row| row.get(Col::RECORD).ok()).collect();
+        found.extend(ids.into_iter().filter(|id| !have.contains(id)).map(Unreadable::unembedded));
+    }
+    found.truncate(most);
+    Ok(found)
 }
 
 /// Those of a page of records that have no vector of their present text in `space`.

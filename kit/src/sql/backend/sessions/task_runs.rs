@@ -9,7 +9,7 @@ use crate::runtime::Order;
 use crate::sessions::{
     NewTaskRun, TaskRun, TaskRunEnd, TaskRunId, TaskRunQuery, TaskRunStore, TokenUsage,
 };
-use crate::sql::dialect::{Lock, OnConflict};
+use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
 use crate::sql::store::{Optional, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, tables};
@@ -74,7 +74,6 @@ async fn start(cx: &mut Cx<'_>, owner: &Owner, new: &NewTaskRun) -> Result<TaskR
     let table = cx.layout.table(tables::TaskRuns);
     let started = new.to_task_run(table.col(Col::CREATED_AT).truncate(cx.now().await?));
     let cells = end_cells(&started)
-        .set(Col::ID, &started.id)
         .set(Col::TASK, &new.task)
         .set(Col::PROVIDER, &new.provider)
         .set(Col::MODEL, &new.model)
@@ -83,8 +82,7 @@ async fn start(cx: &mut Cx<'_>, owner: &Owner, new: &NewTaskRun) -> Result<TaskR
         .set(Col::SESSION, &new.session)
         .set(Col::RUN, &new.run)
         .set(Col::CREATED_AT, &started.created_at);
-    cx.insert(table, &[table.row(owner, &cells)?], OnConflict::Fail).await?;
-    Ok(started)
+    Ok(read(&cx.insert_by_id(table, (owner, started.id.into()), cells).await?)?)
 }
 
 async fn finish(
@@ -132,6 +130,7 @@ fn read(row: &Record<'_, tables::TaskRuns>) -> Result<TaskRun, Unreadable> {
             agent: row.get(Col::AGENT)?,
             session: row.get(Col::SESSION)?,
             run: row.get(Col::RUN)?,
+            nonce: Default::default(),
         },
         status: row.get(Col::STATUS)?,
         output: row.get(Col::OUTPUT)?,

@@ -6,38 +6,39 @@ use async_trait::async_trait;
 use storewright_roles::{Kind, Rows, Shape};
 
 use super::{Dialect, OnConflict, assignments};
+use crate::ErrorKind;
 use crate::Result;
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings, Width};
-use crate::sql::conn::{Bracket, Conn, Symptom};
+use crate::sql::conn::{Bracket, Conn};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::TableName;
 
 pub(super) struct MySql;
 
 /// These share a catch-all SQLSTATE, and Diesel passes on no error number.
-const SYMPTOMS: &[(&str, Symptom)] = &[
-    ("Lock wait timeout", Symptom::TimedOut),
-    ("Record has changed since last read", Symptom::Contention),
-    ("Table definition has changed", Symptom::Contention),
-    ("read-only", Symptom::ReadOnly),
-    ("read_only", Symptom::ReadOnly),
-    ("is full", Symptom::Full),
-    ("No space left", Symptom::Full),
-    ("SAVEPOINT storewright", Symptom::NoTransaction),
-    ("Unknown database", Symptom::NoSchema),
-    ("doesn't have a default value", Symptom::Unfilled),
-    ("cannot be null", Symptom::Unfilled),
-    ("Duplicate entry", Symptom::Duplicate),
-    ("foreign key constraint fails", Symptom::ForeignKey),
-    ("Incorrect string value", Symptom::BadValue),
-    ("Data truncated", Symptom::BadValue),
-    ("Check constraint", Symptom::BadValue),
-    ("denied", Symptom::Denied),
-    ("Lost connection", Symptom::Disconnected),
-    ("has gone away", Symptom::Disconnected),
-    ("Can't connect", Symptom::Disconnected),
-    ("was killed", Symptom::Disconnected),
-    ("disconnected by the server", Symptom::Disconnected),
+const WORDINGS: &[(&str, ErrorKind)] = &[
+    ("Lock wait timeout", ErrorKind::TimedOut),
+    ("Record has changed since last read", ErrorKind::Contention),
+    ("Table definition has changed", ErrorKind::Contention),
+    ("read-only", ErrorKind::ReadOnly),
+    ("read_only", ErrorKind::ReadOnly),
+    ("is full", ErrorKind::Full),
+    ("No space left", ErrorKind::Full),
+    ("SAVEPOINT storewright", ErrorKind::NoTransaction),
+    ("Unknown database", ErrorKind::NoSchema),
+    ("doesn't have a default value", ErrorKind::Unfilled),
+    ("cannot be null", ErrorKind::Unfilled),
+    ("Duplicate entry", ErrorKind::Duplicate),
+    ("foreign key constraint fails", ErrorKind::ForeignKey),
+    ("Incorrect string value", ErrorKind::BadValue),
+    ("Data truncated", ErrorKind::BadValue),
+    ("Check constraint", ErrorKind::BadValue),
+    ("denied", ErrorKind::Denied),
+    ("Lost connection", ErrorKind::Disconnected),
+    ("has gone away", ErrorKind::Disconnected),
+    ("Can't connect", ErrorKind::Disconnected),
+    ("was killed", ErrorKind::Disconnected),
+    ("disconnected by the server", ErrorKind::Disconnected),
 ];
 
 /// The most bytes in the keys of one index.
@@ -131,26 +132,26 @@ impl Dialect for MySql {
         true
     }
 
-    fn symptom(&self, sqlstate: &str, message: &str) -> Symptom {
+    fn kind(&self, sqlstate: &str, message: &str) -> ErrorKind {
         // A message can quote a value, so the SQLSTATE goes first and bounds what the text may say.
-        let by_text = |fits: fn(Symptom) -> bool| {
-            let mut known = SYMPTOMS.iter().filter(|(_, symptom)| fits(*symptom));
-            known.find(|(wording, _)| message.contains(wording)).map(|(_, symptom)| *symptom)
+        let by_text = |fits: fn(ErrorKind) -> bool| {
+            let mut known = WORDINGS.iter().filter(|(_, kind)| fits(*kind));
+            known.find(|(wording, _)| message.contains(wording)).map(|(_, kind)| *kind)
         };
         match sqlstate {
-            "40001" if !message.starts_with("Lock wait") => Symptom::Contention,
-            "25006" => Symptom::ReadOnly,
-            "42S02" | "42S22" => Symptom::Schema,
-            "70100" if !message.contains("was killed") => Symptom::TimedOut,
-            "23000" => by_text(|symptom| {
-                matches!(symptom, Symptom::Unfilled | Symptom::Duplicate | Symptom::ForeignKey)
+            "40001" if !message.starts_with("Lock wait") => ErrorKind::Contention,
+            "25006" => ErrorKind::ReadOnly,
+            "42S02" | "42S22" => ErrorKind::Schema,
+            "70100" if !message.contains("was killed") => ErrorKind::TimedOut,
+            "23000" => by_text(|kind| {
+                matches!(kind, ErrorKind::Unfilled | ErrorKind::Duplicate | ErrorKind::ForeignKey)
             })
-            .unwrap_or(Symptom::BadValue),
+            .unwrap_or(ErrorKind::BadValue),
             _ if sqlstate.starts_with("22") || message.starts_with("Incorrect ") => {
-                Symptom::BadValue
+                ErrorKind::BadValue
             }
-            _ if sqlstate.starts_with("08") => Symptom::Disconnected,
-            _ => by_text(|_| true).unwrap_or(Symptom::Other),
+            _ if sqlstate.starts_with("08") => ErrorKind::Disconnected,
+            _ => by_text(|_| true).unwrap_or(ErrorKind::Other),
         }
     }
 

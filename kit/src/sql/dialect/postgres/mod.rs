@@ -4,9 +4,10 @@ use async_trait::async_trait;
 use storewright_roles::{Kind, Shape};
 
 use super::{Dialect, Lock, index_body, plain_shape};
+use crate::ErrorKind;
 use crate::Result;
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings};
-use crate::sql::conn::{Bracket, Conn, Symptom};
+use crate::sql::conn::{Bracket, Conn};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Bind, TableName};
 
@@ -81,27 +82,27 @@ impl Dialect for Postgres {
         }
     }
 
-    fn symptom(&self, sqlstate: &str, message: &str) -> Symptom {
+    fn kind(&self, sqlstate: &str, message: &str) -> ErrorKind {
         match sqlstate {
-            "40001" | "40P01" => Symptom::Contention,
+            "40001" | "40P01" => ErrorKind::Contention,
             // The code alone stands for anything unsupported.
-            "0A000" if message.starts_with("cached plan") => Symptom::StaleStatement,
-            "55P03" | "57014" => Symptom::TimedOut,
-            "25006" => Symptom::ReadOnly,
-            "25P01" | "25P02" | "42P03" => Symptom::NoTransaction,
-            "53100" => Symptom::Full,
-            "42P01" | "42703" | "42704" | "42804" | "42883" => Symptom::Schema,
-            "3D000" | "3F000" => Symptom::NoSchema,
-            "XX001" | "XX002" => Symptom::Corrupt,
-            "42501" => Symptom::Denied,
-            "23502" => Symptom::Unfilled,
-            "23503" => Symptom::ForeignKey,
-            "23505" => Symptom::Duplicate,
+            "0A000" if message.starts_with("cached plan") => ErrorKind::StaleStatement,
+            "55P03" | "57014" => ErrorKind::TimedOut,
+            "25006" => ErrorKind::ReadOnly,
+            "25P01" | "25P02" | "42P03" => ErrorKind::NoTransaction,
+            "53100" => ErrorKind::Full,
+            "42P01" | "42703" | "42704" | "42804" | "42883" => ErrorKind::Schema,
+            "3D000" | "3F000" => ErrorKind::NoSchema,
+            "XX001" | "XX002" => ErrorKind::Corrupt,
+            "42501" => ErrorKind::Denied,
+            "23502" => ErrorKind::Unfilled,
+            "23503" => ErrorKind::ForeignKey,
+            "23505" => ErrorKind::Duplicate,
             _ => match sqlstate.get(..2) {
-                Some("08" | "53" | "57") => Symptom::Disconnected,
-                Some("22" | "23") => Symptom::BadValue,
-                Some("28") => Symptom::Denied,
-                _ => Symptom::Other,
+                Some("08" | "53" | "57") => ErrorKind::Disconnected,
+                Some("22" | "23") => ErrorKind::BadValue,
+                Some("28") => ErrorKind::Denied,
+                _ => ErrorKind::Other,
             },
         }
     }

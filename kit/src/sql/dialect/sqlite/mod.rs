@@ -4,34 +4,35 @@ use async_trait::async_trait;
 use storewright_roles::{Kind, Shape};
 
 use super::{Dialect, Lock, index_body};
+use crate::ErrorKind;
 use crate::Result;
 use crate::sql::catalog::{IndexSpec, LiveTable, Surroundings};
-use crate::sql::conn::{Bracket, Conn, Symptom};
+use crate::sql::conn::{Bracket, Conn};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::TableName;
 
 pub(super) struct Sqlite;
 
 /// Diesel passes on no result code, so SQLite's own wording decides.
-const SYMPTOMS: &[(&str, Symptom)] = &[
-    ("database is locked", Symptom::Contention),
-    ("database table is locked", Symptom::Contention),
-    ("database schema is locked", Symptom::Contention),
-    ("attempt to write a readonly database", Symptom::ReadOnly),
-    ("database or disk is full", Symptom::Full),
-    ("unable to open", Symptom::Disconnected),
-    ("disk I/O error", Symptom::Disconnected),
-    ("no such savepoint", Symptom::NoTransaction),
-    ("no such table", Symptom::Schema),
-    ("no such column", Symptom::Schema),
-    ("unknown database", Symptom::NoSchema),
-    ("file is not a database", Symptom::Corrupt),
-    ("image is malformed", Symptom::Corrupt),
-    ("has no column named", Symptom::Schema),
-    ("NOT NULL constraint", Symptom::Unfilled),
-    ("UNIQUE constraint", Symptom::Duplicate),
-    ("FOREIGN KEY constraint", Symptom::ForeignKey),
-    ("CHECK constraint", Symptom::BadValue),
+const WORDINGS: &[(&str, ErrorKind)] = &[
+    ("database is locked", ErrorKind::Contention),
+    ("database table is locked", ErrorKind::Contention),
+    ("database schema is locked", ErrorKind::Contention),
+    ("attempt to write a readonly database", ErrorKind::ReadOnly),
+    ("database or disk is full", ErrorKind::Full),
+    ("unable to open", ErrorKind::Disconnected),
+    ("disk I/O error", ErrorKind::Disconnected),
+    ("no such savepoint", ErrorKind::NoTransaction),
+    ("no such table", ErrorKind::Schema),
+    ("no such column", ErrorKind::Schema),
+    ("unknown database", ErrorKind::NoSchema),
+    ("file is not a database", ErrorKind::Corrupt),
+    ("image is malformed", ErrorKind::Corrupt),
+    ("has no column named", ErrorKind::Schema),
+    ("NOT NULL constraint", ErrorKind::Unfilled),
+    ("UNIQUE constraint", ErrorKind::Duplicate),
+    ("FOREIGN KEY constraint", ErrorKind::ForeignKey),
+    ("CHECK constraint", ErrorKind::BadValue),
 ];
 
 #[async_trait]
@@ -91,9 +92,9 @@ impl Dialect for Sqlite {
         }
     }
 
-    fn symptom(&self, _sqlstate: &str, message: &str) -> Symptom {
-        let known = SYMPTOMS.iter().find(|(wording, _)| message.contains(wording));
-        known.map_or(Symptom::Other, |(_, symptom)| *symptom)
+    fn kind(&self, _sqlstate: &str, message: &str) -> ErrorKind {
+        let known = WORDINGS.iter().find(|(wording, _)| message.contains(wording));
+        known.map_or(ErrorKind::Other, |(_, kind)| *kind)
     }
 
     fn column_type(&self, _kind: Kind, shape: Shape) -> String {

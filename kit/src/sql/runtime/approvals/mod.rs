@@ -16,7 +16,8 @@ use crate::sql::query::{Cx, Select};
 use crate::sql::store::{SqlStore, reading, writing};
 use crate::sql::table::{Cells, Col, Record, tables};
 use crate::{
-    Error, Json, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable, Written,
+    ConversationId, Error, Json, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable,
+    Written,
 };
 
 #[async_trait]
@@ -26,6 +27,7 @@ impl ApprovalStore for SqlStore<'_> {
         owner: &Owner,
         request: NewApproval,
     ) -> Result<Written<Approval>> {
+        request.check_outside_turn()?;
         let requests = [request];
         let written = writing!(self, "request_approval", |cx, owner, requests| ask(
             cx, owner, requests, None
@@ -160,6 +162,22 @@ async fn cancel(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Writte
     let mut approval = approval.finish(ApprovalState::Cancelled, cx.now().await?);
     finish(cx, &mut Lanes::none(cx, Direction::Inbound), &mut approval).await?;
     Ok(Written::New(approval))
+}
+
+/// Cancels a conversation's pending approvals.
+pub(super) async fn cancel_conversation(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    conversation: &ConversationId,
+) -> Result<()> {
+    let table = cx.layout.table(tables::Approvals);
+    let pending = table
+        .in_conversation(owner, conversation)
+        .and(table.is(Col::STATE, &ApprovalState::Pending));
+    let changes = Cells::new()
+        .set(Col::STATE, &ApprovalState::Cancelled)
+        .set(Col::FINISHED_AT, &cx.now().await?);
+    cx.update(table, &changes, pending).await.map(drop)
 }
 
 async fn purge_finished(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {

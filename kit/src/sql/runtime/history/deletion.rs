@@ -3,9 +3,9 @@
 use super::Thread;
 use super::app_rows::CHUNK;
 use super::gate::Identity;
+use crate::ErrorKind;
 use crate::runtime::Erasure;
 use crate::sql::catalog::{ForeignKey, LiveTable};
-use crate::sql::conn::Symptom;
 use crate::sql::query::{Cx, Select, blocked};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::tables::Messages;
@@ -172,7 +172,7 @@ pub(super) async fn delete_rows(
             );
             match cx.conn.query(&any, &[Reader::Int]).await {
                 Ok(rows) if rows.is_empty() => {}
-                Err(fault) if fault.symptom() != Symptom::Denied => return Err(fault.into()),
+                Err(fault) if fault.kind() != ErrorKind::Denied => return Err(fault.into()),
                 _ => return Err(blocked(&table.name, [key].into_iter())),
             }
         }

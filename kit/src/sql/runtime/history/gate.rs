@@ -2,7 +2,8 @@
 
 use super::app_rows::AppRows;
 use super::placement::{Floor, Placement};
-use crate::sql::conn::{Fault, Symptom};
+use crate::ErrorKind;
+use crate::sql::conn::Fault;
 use crate::sql::dialect::Lock;
 use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
@@ -89,7 +90,7 @@ impl AppRows<'_> {
             .row(&query, &[Reader::Int, Reader::Int, Reader::Int, Reader::Int, Reader::Text])
             .await?;
         if row.next()? {
-            return Err(Fault::new(Symptom::Restricted, table.name.name.clone()).into());
+            return Err(Fault::new(ErrorKind::Restricted, table.name.name.clone()).into());
         }
         if !row.next()? {
             return Ok(None);

@@ -24,6 +24,7 @@ mod placement;
 mod projection;
 mod reader;
 mod repeats;
+mod sweep;
 mod trim;
 
 use std::collections::{HashMap, HashSet};
@@ -39,14 +40,17 @@ pub(super) use self::import::import;
 use self::projection::Projector;
 use self::repeats::as_placed;
 use crate::limits::BATCH_ITEMS;
-use crate::runtime::{HistoryStore, Message, NewMessage, Order, Role};
+use crate::runtime::{HistoryStore, Message, NewMessage, Order, Trim};
 use crate::sql::conn::Mode;
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Position, Select};
 use crate::sql::store::{Call, SqlStore, operation};
 use crate::sql::table::tables::{Heads, Ledger, Messages, Sessions};
 use crate::sql::table::{Access, Cells, Col, Typed};
-use crate::{Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Written};
+use crate::{
+    Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Unreadable,
+    Written,
+};
 
 const ORDER: &[Col<Ledger>] = &[Col::CREATED_AT, Col::SEQ, Col::ID];
 
@@ -346,23 +350,16 @@ impl<'a> Thread<'a> {
 
     async fn trim_ledger(self, cx: &mut Cx<'_>, keep: u32) -> Result<u64> {
         self.select_head().first(cx).await?;
-        let all = Select::new(self.ledger, self.entries(), 1).only(&[
-            Col::CREATED_AT,
-            Col::SEQ,
-            Col::ID,
-            Col::ROLE,
-        ]);
-        let newest_to_go = all.clone().order_by(ORDER, "DESC").offset(keep as usize);
-        let mut last =
-            newest_to_go.first(cx).await?.map(|row| Position::of(&row, ORDER)).transpose()?;
-        loop {
-            let next = all.clone().past(cx.dialect, ORDER, Order::OldestFirst, last.as_ref())?;
-            match next.first(cx).await?.filter(|row| row.get(Col::ROLE) == Ok(Role::Tool)) {
-                Some(tool) => last = Some(Position::of(&tool, ORDER)?),
-                None => break,
-            }
+        let (all, mut trim) = (Select::new(self.ledger, self.entries(), 1), Trim::new(keep));
+        let mut scan = all.clone().scan((ORDER, Order::NewestFirst), None);
+        while !trim.is_settled()
+            && let Some(rows) = scan.next(cx).await?
+        {
+            rows.iter().for_each(|row| pass(&mut trim, &read_message(row)));
         }
-        let Some(last) = last else { return Ok(0) };
+        let newest_to_go = all.only(ORDER).order_by(ORDER, "DESC").offset(trim.kept());
+        let Some(last) = newest_to_go.first(cx).await? else { return Ok(0) };
+        let last = Position::of(&last, ORDER)?;
         cx.delete(
             self.ledger,
             self.entries().and(last.compare(cx.dialect, self.ledger, ORDER, "<=")?),
@@ -395,10 +392,12 @@ impl<'a> Thread<'a> {
     }
 }
 
-/// How many of the messages with `roles`, newest first, a trim to `keep` leaves.
-fn kept_by_trim<'r>(roles: impl Iterator<Item = Option<&'r Role>>, keep: u32) -> usize {
-    let kept = Vec::from_iter(roles.take(keep as usize));
-    kept.iter().rposition(|role| *role != Some(&Role::Tool)).map_or(0, |oldest| oldest + 1)
+fn pass(trim: &mut Trim, message: &Result<Message, Unreadable>) {
+    match message {
+        _ if trim.is_settled() => {}
+        Ok(message) => trim.pass(message),
+        Err(_) => trim.pass_unreadable(),
+    }
 }
 
 /// Deletes a conversation's entries, and those of the app's rows that match `rows`.

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde_json::Value as JsonValue;
 
 use super::app_rows::AppRows;
+use crate::ErrorKind;
 use crate::runtime::{Message, MessageId, Role};
-use crate::sql::conn::{Fault, Symptom, scalars};
+use crate::sql::conn::{Fault, scalars};
 use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, Column, Encoded, Fill, Party, readable_forms, words};
@@ -108,10 +109,10 @@ impl AppRows<'_> {
                     .await
             }
         };
-        let rows = rows.map_err(|fault| match fault.symptom() {
+        let rows = rows.map_err(|fault| match fault.kind() {
             // The app has taken the position meanwhile, and another try takes the next.
-            Symptom::Duplicate if self.table.has_unique_positions() => {
-                Fault::new(Symptom::Contention, fault)
+            ErrorKind::Duplicate if self.table.has_unique_positions() => {
+                Fault::new(ErrorKind::Contention, fault)
             }
             _ => fault,
         })?;

@@ -12,8 +12,10 @@ use super::gate::Gate;
 use super::load::{Loaded, Said, is_blank};
 use super::new_row::{Holds, NewRow};
 use super::placement::{Half, Placement, Projected};
+use crate::ErrorKind;
+use crate::Json;
 use crate::runtime::{Message, Order, Role};
-use crate::sql::conn::{Fault, Symptom};
+use crate::sql::conn::Fault;
 use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, words};
@@ -122,8 +124,13 @@ impl<'a> Projector<'a> {
                 if let Some(message) =
                     messages.get(at).filter(|_| row.slot.shown || (marked && row.slot.is_read))
                 {
-                    let projected =
+                    let mut projected =
                         Projected { marked, inserted, ..projected(&row.slot, said, message) };
+                    // Such a model would rather have its keys reordered than copied or refused.
+                    if table.chat.refuses_overflow {
+                        projected.keeps_content &= said.content.as_ref() != Ok(&message.content);
+                        projected.keeps_metadata &= said.metadata.as_ref() != Ok(&message.metadata);
+                    }
                     written.insert(at, (projected, Written::of(&row.slot, said)));
                 }
             }
@@ -266,7 +273,7 @@ impl<'a> Projector<'a> {
                 let (name, value) = child.assign(id.to_value())?;
                 if rows.set(cx, (&name, value), rows.among([&parent]).and(unmoved)).await? == 0 {
                     return Err(Fault::new(
-                        Symptom::Contention,
+                        ErrorKind::Contention,
                         "the app has added a row meanwhile",
                     )
                     .into());
@@ -326,9 +333,10 @@ pub(super) fn projected(slot: &Slot, said: &Said, message: &Message) -> Projecte
         mark: slot.mark(said.half),
         digest: said.digest.clone(),
         role: said.role.as_ref().map_or("", Role::as_str).to_owned(),
-        keeps_content: said.content.as_ref() != Ok(&message.content),
-        keeps_metadata: message.metadata.is_some()
-            && said.metadata.as_ref() != Ok(&message.metadata),
+        keeps_content: said.content.as_ref().map(Json::as_text) != Ok(message.content.as_text()),
+        keeps_metadata: message.metadata.as_ref().is_some_and(
+            |given| !matches!(&said.metadata, Ok(Some(held)) if held.as_text() == given.as_text()),
+        ),
         marked: false,
         inserted: true,
     }

@@ -15,7 +15,7 @@ use super::gate::Gate;
 use super::load::message_id;
 use super::placement::{Floor, Half, Placement};
 use super::reader::{Item, Origin, Progress, Reader};
-use crate::runtime::{Message, MessageId, Order, Role};
+use crate::runtime::{Message, MessageId, Order, Role, Trim};
 use crate::sql::dialect::OnConflict;
 use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
@@ -27,15 +27,15 @@ impl AppRows<'_> {
     pub async fn trim(self, cx: &mut Cx<'_>, gate: &Gate, keep: u32) -> Result<u64> {
         let current = Current::open(cx, self, gate.floor.as_ref()).await?;
         let mut floor = current.floor.clone();
-        let mut all = Vec::new();
+        let (mut all, mut trim) = (Vec::new(), Trim::new(keep));
         let collect = |_: &Progress, Item { message, origin }| {
-            all.push((message.ok().map(|message| message.role), origin));
+            super::pass(&mut trim, &message);
+            all.push(origin);
             ControlFlow::Continue(())
         };
         let start = (Progress::default(), Order::NewestFirst);
         Reader::new(current, i64::MAX).walk(cx, start, CHUNK, collect).await?;
-        let kept = super::kept_by_trim(all.iter().map(|(role, _)| role.as_ref()), keep);
-        let (kept, doomed) = all.split_at(kept.min(all.len()));
+        let (kept, doomed) = all.split_at(trim.kept().min(all.len()));
         if doomed.is_empty() {
             return Ok(0);
         }
@@ -44,7 +44,7 @@ impl AppRows<'_> {
         let (mut spared, mut rows, mut entries) = (HashSet::new(), Vec::new(), Vec::new());
         let (thread, ledger) = (self.thread, self.thread.ledger);
         let mut last_rowless = if kept.is_empty() { i64::MAX } else { 0 };
-        for (_, origin) in doomed.iter().rev() {
+        for origin in doomed.iter().rev() {
             match origin {
                 Origin::Row { slot, half, entry } => {
                     if !self.table.chat.trims_app_rows
@@ -59,7 +59,7 @@ impl AppRows<'_> {
                 Origin::Ledger { seq, .. } => last_rowless = last_rowless.max(*seq),
             }
         }
-        for (_, origin) in kept.iter().rev() {
+        for origin in kept.iter().rev() {
             match origin {
                 Origin::Row { slot, .. } => {
                     spared.insert(&slot.id);

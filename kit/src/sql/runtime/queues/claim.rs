@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::Tables;
 use super::items::{self, Ending};
 use super::lanes::{Lane, LaneId, Lanes, lane_of};
+use super::notes::Notes;
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
 use crate::runtime::{
     Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease, LeaseToken,
@@ -166,18 +167,19 @@ impl Round<'_> {
         if seq != lane.head_seq {
             lane.advance(seq.saturating_sub(1), self.now);
         }
-        let marked = head.get::<String>(Col::SETTLED_BY).is_ok_and(|mark| mark == items::VANISHED);
-        lane.vanished |= lane.holder.is_some() || (marked && lane.attempts == 0);
+        lane.vanished |= lane.holder.is_some();
+        let mut notes = Notes::read(head);
+        notes.effects_unknown |= lane.vanished;
         let error = match items::read(head) {
             Ok(item) if lane.attempts < item.max_attempts.get() => {
-                self.lease(tables.direction, lane, item);
+                self.lease(tables.direction, lane, item, notes.effects_unknown);
                 return Ok(());
             }
             Ok(_) => FailureText::vanished(),
             Err(row) => FailureText::new(format!("the item cannot be read: {}", row.reason)),
         };
-        let (place, ending) =
-            (tables.at(&lane.id, seq), Ending::Dead { error: &error, vanished: lane.vanished });
+        let place = tables.at(&lane.id, seq).and(tables.in_state(ItemState::Pending));
+        let ending = Ending::Dead { error: &error, notes };
         tables.finish(cx, place, ending, lane.attempts, self.now).await?;
         lane.advance(seq, self.now);
         let (owner, conversation) = (lane.owner.clone(), lane.conversation.clone());
@@ -187,7 +189,7 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn lease(&mut self, direction: Direction, lane: &mut Lane, item: Item) {
+    fn lease(&mut self, direction: Direction, lane: &mut Lane, item: Item, effects_unknown: bool) {
         let (token, expires_at) =
             (LeaseToken::generate(), time_after(self.now, self.request.lease));
         lane.holder = Some((item.id, token));
@@ -198,7 +200,8 @@ impl Round<'_> {
         let Lane { owner, queue, conversation, .. } = lane.clone();
         let lease = Lease { direction, owner, queue, conversation, item: item.id, token };
         let item = Item { attempts: lane.attempts, ..items::under(&lease, item) };
-        self.claims.claimed.push(Claim::new(lease, item, expires_at, lane.vanished));
+        let claim = Claim::new(lease, item, expires_at, effects_unknown);
+        self.claims.claimed.push(claim.vanished(lane.vanished));
         self.taken.insert(lane.id.clone());
     }
 }

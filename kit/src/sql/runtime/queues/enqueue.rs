@@ -3,7 +3,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::lanes::{Lane, Lanes, lane_id};
-use crate::runtime::{Direction, Item, ItemId, NewItem, QueueName};
+use crate::operations::Schedule;
+use crate::runtime::{Direction, Item, ItemId, NewItem, Order, QueueName};
 use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, NewRow, Select};
 use crate::sql::table::{Col, Record, tables};
@@ -23,6 +24,32 @@ pub(in crate::sql) async fn enqueue(
     let written = lanes.enqueue(cx, owner, items, now).await?;
     lanes.save(cx).await?;
     Ok(written)
+}
+
+/// Enqueues the `events` of `schedule`, unless one that stands in for them is still waiting.
+pub(in crate::sql) async fn enqueue_firings(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    schedule: &Schedule,
+    events: &[NewItem],
+) -> Result<()> {
+    if events.is_empty() {
+        return Ok(());
+    }
+    let mut lanes = Lanes::open(cx, Direction::Inbound, lanes_for(owner, events)).await?;
+    let id = lane_id(owner, &schedule.queue, &schedule.conversation);
+    let lane = lanes.get(&id).ok_or_else(missing)?;
+    let first = lane.head_seq.saturating_add(lane.holder.is_some().into());
+    let waiting = lanes.tables.open_from(&id, first, 1).only(&[Col::ID, Col::SEQ, Col::KEY]);
+    let mut waiting = waiting.scan((&[Col::SEQ], Order::NewestFirst), None);
+    while let Some(rows) = waiting.next(cx).await? {
+        if rows.iter().any(|row| row.get(Col::KEY).is_ok_and(|key| schedule.is_served_by(&key))) {
+            return Ok(());
+        }
+    }
+    let now = cx.now().await?;
+    lanes.enqueue(cx, owner, events, now).await?;
+    lanes.save(cx).await
 }
 
 pub(in crate::sql::runtime) fn lanes_for(owner: &Owner, items: &[NewItem]) -> Vec<Lane> {
@@ -54,7 +81,12 @@ impl Lanes<'_> {
                 let keys = firsts.keys().filter(|(of, _)| of == queue).map(|(_, key)| key);
                 let filter = table.owned_by(owner).and(table.is(Col::QUEUE, queue));
                 let filter = filter.and(table.col(Col::KEY).is_in(keys));
-                Select::new(table, filter, items.len()).only(&[Col::ID, Col::QUEUE, Col::KEY])
+                Select::new(table, filter, items.len()).only(&[
+                    Col::ID,
+                    Col::QUEUE,
+                    Col::CONVERSATION,
+                    Col::KEY,
+                ])
             })
             .collect();
         let keys: Vec<_> = firsts.keys().cloned().collect();
@@ -64,10 +96,12 @@ impl Lanes<'_> {
             |row: &Record<'_, tables::Items>| Ok((row.get(Col::QUEUE)?, row.get(Col::KEY)?));
         let stored = cx.insert_once(&rows, &keys, &stored, key_in).await?;
 
-        let winner =
-            |item| stored.get(&key_of(item)).ok_or_else(missing)?.get(Col::ID).map_err(Error::from);
         let written = items.iter().zip(ids).map(|(item, id)| {
-            winner(item).map(|winner: ItemId| Written::new(winner == id, winner))
+            let winner = stored.get(&key_of(item)).ok_or_else(missing)?;
+            match winner.get(Col::ID)? {
+                first if first == id => Ok(Written::New(id)),
+                first => item.repeat_of(first, &winner.get(Col::CONVERSATION)?),
+            }
         });
         let written = written.collect::<Result<Vec<_>>>()?;
         let won: BTreeSet<_> =

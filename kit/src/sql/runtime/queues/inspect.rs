@@ -5,19 +5,16 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::lanes::lane_of;
 use super::{Tables, items};
-use crate::runtime::{
-    Direction, Item, ItemId, ItemQuery, ItemState, Lease, Order, QueueName, QueueStats,
-};
+use crate::runtime::{Direction, Item, ItemId, ItemQuery, ItemState, Order, QueueName, QueueStats};
 use crate::sql::query::{Cx, Select};
 use crate::sql::runtime::deliveries;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, Record, tables};
 use crate::sql::value::{Reader, Value};
-use crate::{Error, Limit, Owner, Page, PageRequest, Result, Scope, Unreadable};
+use crate::{Owner, Page, PageRequest, Result, Scope, Unreadable};
 
-pub(super) async fn item(
+pub(in crate::sql::runtime) async fn item(
     cx: &mut Cx<'_>,
     direction: Direction,
     owner: &Owner,
@@ -77,22 +74,6 @@ async fn list(
     tables.with_lanes(cx, filter).page(cx, query, by_id, request, read_with_lane).await
 }
 
-pub(super) async fn waiting_behind(
-    cx: &mut Cx<'_>,
-    lease: &Lease,
-    limit: Limit,
-) -> Result<Vec<Item>> {
-    let tables = Tables::of(cx, lease.direction);
-    let lanes = tables.lanes;
-    let id = lane_of(lease);
-    let held = lanes.is(Col::ID, &id).and(lanes.is(Col::ITEM, &lease.item));
-    let held = Select::new(lanes, held.and(lanes.is(Col::TOKEN, &lease.token)), 1);
-    let head: i64 = held.first(cx).await?.ok_or(Error::LeaseLost)?.get(Col::HEAD_SEQ)?;
-    let behind = tables.open_from(&id, head.saturating_add(1), limit.get());
-    let (rows, _) = behind.up_to(cx, limit.get()).await?;
-    Ok(rows.iter().map_while(|row| items::read(row).ok()).collect())
-}
-
 /// One statement, so that the counts are of one moment.
 pub(super) async fn stats(
     cx: &mut Cx<'_>,
@@ -114,13 +95,24 @@ pub(super) async fn stats(
         open = tables.in_state(ItemState::Pending),
     );
     let created_at = items.col(Col::CREATED_AT);
-    let (oldest, time) = created_at.select(sql!("MIN({created_at})", created_at));
+    // A head that waits for a retry, or is being retried, has not been due since it was created.
+    let since_created = sql!(
+        "MIN(CASE WHEN {items.seq} > {lanes.head_seq} \
+                    OR ({lanes.available_at} > {now} AND {lanes.token} IS NOT NULL AND {lanes.attempts} = 1) \
+                  THEN {created_at} END)",
+        items,
+        lanes,
+        now,
+        created_at,
+    );
+    let (oldest, time) = created_at.select(since_created);
     let query = sql!(
         "SELECT (SELECT COUNT(*) FROM {lanes} WHERE {busy} AND {lanes.available_at} <= {now}), \
                 (SELECT COUNT(*) FROM {lanes} \
                  WHERE {busy} AND {lanes.available_at} > {now} AND {lanes.token} IS NOT NULL), \
                 (SELECT COUNT(*) FROM {items} WHERE {dead}), \
-                {now}, COUNT(*), {oldest} \
+                {now}, COUNT(*), {oldest}, \
+                MIN(CASE WHEN {lanes.available_at} <= {now} THEN {lanes.available_at} END) \
          FROM {open}",
         lanes,
         items,
@@ -130,16 +122,18 @@ pub(super) async fn stats(
         oldest,
         open,
     );
-    let readers = [Reader::Int, Reader::Int, Reader::Int, Reader::Int, Reader::Int, time];
+    let readers =
+        [Reader::Int, Reader::Int, Reader::Int, Reader::Int, Reader::Int, time, Reader::Int];
     let mut row = cx.row(&query, &readers).await?;
     let (ready, leased, dead) = (row.next()?, row.next()?, row.next()?);
     let (now, open): (Timestamp, u64) = (row.next()?, row.next()?);
-    let oldest_age = match created_at.unfit(row.next()?) {
-        Ok(Value::Time(oldest)) => {
-            Some(Duration::try_from(now.duration_since(oldest)).unwrap_or_default())
-        }
+    let created = match created_at.unfit(row.next()?) {
+        Ok(Value::Time(oldest)) => Some(oldest),
         _ => None,
     };
+    let oldest = created.into_iter().chain(row.next::<Option<Timestamp>>()?).min();
+    let oldest_age =
+        oldest.map(|since| Duration::try_from(now.duration_since(since)).unwrap_or_default());
     Ok(QueueStats { ready, pending: open.saturating_sub(leased), leased, dead, oldest_age })
 }
 

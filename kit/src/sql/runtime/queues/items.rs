@@ -3,20 +3,18 @@
 use jiff::Timestamp;
 
 use super::Tables;
+use super::lanes::lane_of;
+use super::notes::Notes;
 use crate::runtime::{Item, ItemState, Lease, LeaseToken, Receipt};
 use crate::sql::query::{Cx, NewRow, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Cells, Col, Record, tables};
 use crate::{FailureText, Result, Unreadable};
 
-/// In `settled_by`: the item died with its effects unknown, which a claim must still say after a
-/// requeue.
-pub(super) const VANISHED: &str = "vanished";
-
 /// How an item finishes.
 pub(in crate::sql::runtime) enum Ending<'a> {
     Done { by: Option<Completion>, receipt: Option<&'a Receipt> },
-    Dead { error: &'a FailureText, vanished: bool },
+    Dead { error: &'a FailureText, notes: Notes },
     Cancelled,
 }
 
@@ -109,6 +107,17 @@ impl<'t> Tables<'t> {
         self.items.is(Col::LANE, &lane.to_owned()).and(self.items.is(Col::SEQ, &seq))
     }
 
+    /// The item that `lease` holds. Its id is named too, in case a restore has left two in one place.
+    pub fn leased_at(&self, lease: &Lease, seq: i64) -> Sql {
+        self.at(&lane_of(lease), seq).and(self.items.is(Col::ID, &lease.item))
+    }
+
+    /// The notes on the item that matches `filter`.
+    pub async fn notes(&self, cx: &mut Cx<'_>, filter: Sql) -> Result<Notes> {
+        let item = Select::new(self.items, filter, 1).only(&[Col::ID, Col::SETTLED_BY]);
+        Ok(item.first(cx).await?.as_ref().map(Notes::read).unwrap_or_default())
+    }
+
     /// The open items of `lane` from the place `from` on, in order.
     pub fn open_from(&self, lane: &str, from: i64, limit: usize) -> Select<'t, tables::Items> {
         let filter = sql!(
@@ -139,9 +148,9 @@ impl<'t> Tables<'t> {
                         .set(Col::PROVIDER_MESSAGE_ID, &receipt.message_id)
                 })
             }
-            Ending::Dead { error, vanished } => state_cells(ItemState::Dead)
-                .set(Col::LAST_ERROR, error)
-                .set(Col::SETTLED_BY, &vanished.then(|| VANISHED.to_owned())),
+            Ending::Dead { error, notes } => {
+                state_cells(ItemState::Dead).set(Col::LAST_ERROR, error).or(&notes.cells())
+            }
             Ending::Cancelled => state_cells(ItemState::Cancelled),
         };
         let changes = changes.set(Col::ATTEMPTS, &attempts).set(Col::FINISHED_AT, &now);

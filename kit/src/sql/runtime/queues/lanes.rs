@@ -33,6 +33,7 @@ pub(in crate::sql::runtime) struct Lane {
     pub worker: Option<WorkerName>,
     pub attempts: u16,
     pub max_attempts: NonZeroU16,
+    /// The head's latest attempt never answered.
     pub vanished: bool,
 }
 
@@ -128,7 +129,7 @@ impl Lane {
         })
     }
 
-    fn cells(&self) -> Cells<tables::Lanes> {
+    pub(super) fn cells(&self) -> Cells<tables::Lanes> {
         Cells::new()
             .set(Col::ID, &self.id)
             .set(Col::QUEUE, &self.queue)

@@ -1,10 +1,13 @@
 //! The inbound queues and the outbox, on lanes.
 
+mod behind;
 mod claim;
 mod enqueue;
 mod inspect;
 mod items;
 mod lanes;
+mod notes;
+mod rebuild;
 mod route;
 mod settle;
 mod single;
@@ -14,10 +17,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub(in crate::sql) use enqueue::enqueue;
-pub(super) use enqueue::lanes_for;
+pub(in crate::sql) use enqueue::enqueue_firings;
+pub(super) use enqueue::{enqueue, lanes_for};
+pub(super) use inspect::item;
 pub(super) use items::{Completion, Ending};
 pub(super) use lanes::{Lane, Lanes};
+pub(super) use upkeep::cancel_conversation;
 
 use super::deliveries;
 use crate::runtime::{
@@ -60,6 +65,7 @@ impl QueueStore for SqlStore<'_> {
         owner: &Owner,
         items: Batch<NewItem>,
     ) -> Result<Vec<Written<ItemId>>> {
+        items.iter().try_for_each(|item| item.check(direction))?;
         route::enqueue(&self.call("enqueue").await?, direction, owner, items).await
     }
 
@@ -76,9 +82,7 @@ impl QueueStore for SqlStore<'_> {
     }
 
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
-        reading!(self, "waiting_behind", |cx, lease, limit| inspect::waiting_behind(
-            cx, lease, *limit
-        ))
+        writing!(self, "waiting_behind", |cx, lease, limit| behind::waiting(cx, lease, *limit))
     }
 
     async fn item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>> {

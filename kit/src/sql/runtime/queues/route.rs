@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::claim::Leased;
 use super::{claim, settle, single};
+use crate::ErrorKind;
 use crate::runtime::{
     ClaimRequest, Claims, Direction, ItemId, Lease, NewItem, Renewal, Settled, Settlement,
 };
-use crate::sql::conn::{Fault, Symptom};
 use crate::sql::dialect::Lock;
 use crate::sql::store::{Call, operation};
 use crate::{Batch, ByteSize, Error, Owner, Result, Written};
@@ -23,7 +23,7 @@ pub(super) async fn enqueue(
             cx, *direction, owner, items
         )) {
             Ok(Some(written)) => return Ok(written),
-            Err(error) if Fault::behind(&error) != Some(Symptom::Duplicate) => return Err(error),
+            Err(error) if error.kind() != Some(ErrorKind::Duplicate) => return Err(error),
             Ok(None) | Err(_) => {}
         }
     }

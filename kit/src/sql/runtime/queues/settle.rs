@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use super::Tables;
 use super::items::{Completion, Ending};
 use super::lanes::{Lane, Lanes, lane_of};
-use crate::runtime::{Direction, Lease, Renewal, Settle, Settled, Settlement};
+use super::notes::Notes;
+use crate::runtime::{Direction, Effects, Lease, Renewal, Settle, Settled, Settlement};
 use crate::sql::dialect::Lock;
 use crate::sql::query::Cx;
-use crate::sql::table::{Cells, Col};
+use crate::sql::table::Col;
 use crate::{Result, time_after};
 
 /// The locked lanes of some leases, in both directions.
@@ -76,21 +77,31 @@ async fn end_lease(
     settlement: &Settlement,
     now: Timestamp,
 ) -> Result<Settled> {
-    let head = tables.at(&lane.id, lane.head_seq);
+    let head = tables.leased_at(settlement.lease(), lane.head_seq);
+    let mut notes = Notes::default();
+    if !matches!(settlement.action(), Settle::Complete(_)) {
+        notes = tables.notes(cx, head.clone()).await?;
+        notes.effects_unknown =
+            settlement.effects().are_unknown(notes.effects_unknown || lane.vanished);
+    }
     let (ending, outcome) = match settlement.action() {
         Settle::Release(delay) => {
+            if settlement.effects() != Effects::AsClaimed {
+                cx.update(tables.items, &notes.cells(), head).await?;
+            }
+            lane.vanished &= notes.effects_unknown;
             lane.attempts = lane.attempts.saturating_sub(1);
             lane.offer_again(time_after(now, *delay));
             return Ok(Settled::Pending);
         }
         Settle::Retry(error, delay) if lane.attempts < lane.max_attempts.get() => {
-            cx.update(tables.items, &Cells::new().set(Col::LAST_ERROR, error), head).await?;
+            cx.update(tables.items, &notes.cells().set(Col::LAST_ERROR, error), head).await?;
             lane.vanished = false;
             lane.offer_again(time_after(now, *delay));
             return Ok(Settled::Pending);
         }
         Settle::Retry(error, _) | Settle::GiveUp(error) => {
-            (Ending::Dead { error, vanished: false }, Settled::Dead)
+            (Ending::Dead { error, notes }, Settled::Dead)
         }
         Settle::Complete(receipt) => {
             let by = Some(Completion::Settled(settlement.lease().token));

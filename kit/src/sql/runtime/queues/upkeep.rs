@@ -6,11 +6,12 @@ use super::Tables;
 use super::items::{Ending, state_cells, stored};
 use super::lanes::{Lane, LaneId, Lanes};
 use crate::runtime::{Direction, ItemId, ItemState, QueuePurge};
+use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Cells, Col};
 use crate::sql::value::Value;
-use crate::{Error, Json, Owner, Purge, Result};
+use crate::{ConversationId, Error, Json, Owner, Purge, Result};
 
 /// An item, read again once its lane is locked.
 struct Located<'t> {
@@ -56,7 +57,7 @@ pub(super) async fn cancel(
     if let Some(lane) = lanes.edit(&lane).filter(|_| is_open) {
         let now = cx.now().await?;
         let attempts = if seq == lane.head_seq { lane.attempts } else { 0 };
-        tables.finish(cx, tables.at(&lane.id, seq), Ending::Cancelled, attempts, now).await?;
+        tables.finish(cx, tables.items.is(Col::ID, &id), Ending::Cancelled, attempts, now).await?;
         let open = tables.open_from(&lane.id, lane.head_seq, 1).only(&[Col::SEQ]);
         let first =
             open.clone().first(cx).await?.map(|row| row.get::<i64>(Col::SEQ)).transpose()?;
@@ -68,6 +69,30 @@ pub(super) async fn cancel(
     }
     lanes.save(cx).await?;
     Ok(is_open)
+}
+
+/// Cancels a conversation's open and dead inbound items, in every queue.
+pub(in crate::sql::runtime) async fn cancel_conversation(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    conversation: &ConversationId,
+) -> Result<()> {
+    let mut lanes = Lanes::none(cx, Direction::Inbound);
+    let Tables { items, lanes: table, .. } = lanes.tables;
+    let all = Select::new(table, table.in_conversation(owner, conversation), usize::MAX);
+    let ids = lanes
+        .take(cx, all.using(Some("owner")).order_by(&[Col::ID], "ASC").lock(Lock::Wait))
+        .await?;
+    for id in &ids {
+        let now = cx.now().await?;
+        let changes = state_cells(ItemState::Cancelled).set(Col::FINISHED_AT, &now);
+        let unfinished = sql!("{items.state} IN ('open', 'dead')", items);
+        cx.update(items, &changes, items.is(Col::LANE, id).and(unfinished)).await?;
+        if let Some(lane) = lanes.edit(id) {
+            lane.advance(lane.tail_seq, now);
+        }
+    }
+    lanes.save(cx).await
 }
 
 pub(super) async fn requeue(
@@ -140,6 +165,7 @@ async fn drop_payloads(cx: &mut Cx<'_>, tables: Tables<'_>, chosen: Sql) -> Resu
     let changes = Cells::new()
         .set(Col::PAYLOAD, &Json::unchecked(serde_json::Value::Null))
         .set(Col::OVERFLOW, &Value::Null)
+        .set(Col::LAST_ERROR, &Value::Null)
         .set(Col::COMPACTED, &true);
     cx.update(tables.items, &changes, chosen).await
 }

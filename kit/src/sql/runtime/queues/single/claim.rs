@@ -7,7 +7,7 @@ use crate::runtime::{Claim, ClaimRequest, Direction, Item, ItemState, Lease};
 use crate::sql::conn::Scalars;
 use crate::sql::query::Cx;
 use crate::sql::runtime::queues::claim::Leased;
-use crate::sql::runtime::queues::{Tables, items};
+use crate::sql::runtime::queues::{Tables, items, notes};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Col;
 use crate::sql::value::Reader;
@@ -45,8 +45,8 @@ pub(in crate::sql::runtime::queues) async fn claim(
              SELECT {columns}, CAST(due.version AS text) AS \"(version)\", due.available_at, \
                     CAST({items.seq} AS bigint) AS \"(seq)\", \
                     CAST({items.max_attempts} AS bigint) AS \"(cap)\", \
-                    CAST(CASE WHEN {items.settled_by} = '{vanished}' AND due.attempts = 0 \
-                              THEN 1 ELSE 0 END AS bigint) AS \"(vanished)\", \
+                    CAST(CASE WHEN {items.settled_by} LIKE '{noted}%' \
+                              THEN 1 ELSE 0 END AS bigint) AS \"(noted)\", \
                     CAST(CASE WHEN due.attempts < {items.max_attempts} AND {size} <= {inline} \
                                AND {items.id} IS NOT NULL \
                                AND ({items.seq} = due.head_seq OR due.attempts = 0) \
@@ -61,7 +61,7 @@ pub(in crate::sql::runtime::queues) async fn claim(
            UPDATE {lanes} l SET \
              head_seq = head.\"(seq)\", item = head.\"(id)\", token = CAST(gen_random_uuid() AS text), \
              worker = {worker}, attempts = l.attempts + 1, max_attempts = head.\"(cap)\", \
-             vanished = GREATEST(l.vanished, head.\"(vanished)\", CAST(l.token IS NOT NULL AS int)), \
+             vanished = GREATEST(l.vanished, CAST(l.token IS NOT NULL AS int)), \
              available_at = {until} \
            FROM head \
            WHERE l.ctid = CAST(head.\"(version)\" AS tid) AND head.\"(usual)\" = 1 \
@@ -75,7 +75,7 @@ pub(in crate::sql::runtime::queues) async fn claim(
         limit,
         most = Sql::raw(BATCH_ITEMS.to_string()),
         columns = projection.list,
-        vanished = items::VANISHED,
+        noted = notes::EFFECTS_UNKNOWN,
         size,
         inline = BATCH_BYTES / limit,
         in_lane = tables.in_lane(cx.dialect, Sql::raw("due.id")),
@@ -92,10 +92,12 @@ pub(in crate::sql::runtime::queues) async fn claim(
             return Ok(usual.then(Vec::new));
         };
         let since: i64 = rest.next()?;
-        let mut rest = rest.skip(4);
+        let mut rest = rest.skip(2);
+        let is_noted: bool = rest.next()?;
+        let mut rest = rest.skip(1);
         let (id, token, owner, conversation) =
             (rest.next(), rest.next()?, rest.next()?, rest.next()?);
-        let (attempts, effects_unknown, expires_at): (_, _, Timestamp) =
+        let (attempts, vanished, expires_at): (_, _, Timestamp) =
             (rest.next()?, rest.next()?, rest.next()?);
         // An item whose very id is corrupt is left to a later claim, which finds it out of attempts.
         let Ok(item) = id else { continue };
@@ -106,7 +108,8 @@ pub(in crate::sql::runtime::queues) async fn claim(
             match items::read(&projection.decode(row)) {
                 Ok(item) => {
                     let item = Item { attempts, ..items::under(&lease, item) };
-                    Leased::Claim(Box::new(Claim::new(lease, item, expires_at, effects_unknown)))
+                    let claim = Claim::new(lease, item, expires_at, vanished || is_noted);
+                    Leased::Claim(Box::new(claim.vanished(vanished)))
                 }
                 Err(_) => Leased::Unreadable(lease),
             },

@@ -23,9 +23,13 @@ pub(in crate::sql::runtime::queues) async fn enqueue(
     owner: &Owner,
     items: &[NewItem],
 ) -> Result<Option<Vec<Written<ItemId>>>> {
-    let (mut by_key, mut firsts, mut places) = (HashMap::new(), Vec::new(), Vec::new());
+    let (mut by_key, mut firsts, mut places) =
+        (HashMap::new(), Vec::<(&NewItem, _)>::new(), Vec::new());
     for item in items {
         let place = *by_key.entry((&item.queue, &item.key)).or_insert(firsts.len());
+        if let Some((first, id)) = firsts.get(place) {
+            item.repeat_of(*id, &first.conversation)?;
+        }
         places.push((place, place == firsts.len()));
         if place == firsts.len() {
             firsts.push((item, ItemId::generate()));
@@ -35,8 +39,13 @@ pub(in crate::sql::runtime::queues) async fn enqueue(
         return Ok(None);
     };
     let mut written: Vec<_> = firsts.iter().map(|(_, id)| Written::New(*id)).collect();
-    for mut duplicate in scalars(cx.conn, &statement, &[Reader::Int, Reader::Text]).await? {
+    for mut duplicate in
+        scalars(cx.conn, &statement, &[Reader::Int, Reader::Text, Reader::Int]).await?
+    {
         let (place, id): (u16, _) = (duplicate.next()?, duplicate.next()?);
+        if duplicate.next()? {
+            return Ok(None);
+        }
         if let Some(written) = written.get_mut(usize::from(place)) {
             *written = Written::Existing(id);
         }
@@ -48,7 +57,7 @@ pub(in crate::sql::runtime::queues) async fn enqueue(
 }
 
 /// Locks the lanes in order and gives each its new items' places, and only then inserts those.
-/// It returns the duplicates.
+/// It returns the duplicates, and writes nothing if one of them is of another conversation.
 fn statement(
     cx: &Cx<'_>,
     tables: Tables<'_>,
@@ -98,15 +107,17 @@ fn statement(
 
     Some(sql!(
         "WITH wanted AS MATERIALIZED ( \
-           SELECT w.*, (SELECT CAST({items.id} AS text) FROM {items} \
-                        WHERE {owned} AND {items.queue} = {queue} AND {items.key} = {key}) AS existing \
+           SELECT w.*, e.existing, e.elsewhere \
            FROM unnest({arrays}) WITH ORDINALITY \
                 w (id, queue, conversation, key, payload, max_attempts, lane, place) \
+           LEFT JOIN LATERAL ( \
+             SELECT CAST({items.id} AS text) AS existing, NOT ({in_lane}) AS elsewhere FROM {items} \
+             WHERE {owned} AND {items.queue} = {queue} AND {items.key} = {key} LIMIT 1) e ON true \
            LIMIT (SELECT {count})), \
          fresh AS MATERIALIZED ( \
            SELECT *, row_number() OVER (PARTITION BY lane ORDER BY place) AS nth, \
                      count(*) OVER (PARTITION BY lane) AS total \
-           FROM wanted WHERE existing IS NULL), \
+           FROM wanted WHERE existing IS NULL AND NOT EXISTS (SELECT 1 FROM wanted WHERE elsewhere)), \
          opened AS ( \
            INSERT INTO {lanes} AS l (id, owner, queue, conversation, head_seq, tail_seq, next_seq, \
                                      available_at, attempts, max_attempts, vanished) \
@@ -122,9 +133,11 @@ fn statement(
          inserted AS ( \
            INSERT INTO {items} ({columns}) SELECT {values} FROM fresh \
            ORDER BY queue COLLATE \"C\", key COLLATE \"C\") \
-         SELECT place - 1, existing FROM wanted WHERE existing IS NOT NULL",
+         SELECT place - 1, existing, CAST(CAST(elsewhere IS TRUE AS int) AS bigint) \
+         FROM wanted WHERE existing IS NOT NULL",
         items,
         lanes,
+        in_lane = tables.in_lane(cx.dialect, Sql::raw("w.lane")),
         owned = items.owned_by(owner),
         queue = items.col(Col::QUEUE).exact_cast("w.queue")?,
         key = items.col(Col::KEY).exact_cast("w.key")?,

@@ -99,7 +99,8 @@ fn completion(cx: &Cx<'_>, settlements: &[Settlement], lock: Lock) -> Option<Sql
              item = NULL, token = NULL, worker = NULL, attempts = 0, vanished = 0 \
            FROM held WHERE l.id = held.lane), \
          done AS ( \
-           UPDATE {items} SET {changes} FROM held WHERE {in_lane} AND {items.seq} = held.head_seq) \
+           UPDATE {items} SET {changes} FROM held \
+           WHERE {in_lane} AND {items.seq} = held.head_seq AND CAST({items.id} AS text) = held.item) \
          SELECT place - 1 FROM held",
         held,
         lanes = tables.lanes,

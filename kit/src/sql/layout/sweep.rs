@@ -1,0 +1,62 @@
+//! How far this process has come in its sweep of the ledger, and how much time that may take.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Mutex, MutexGuard};
+
+/// The sweep takes at most one part in this many of the time.
+const SHARE: u32 = 50;
+/// The most time that it can save up, which is enough for all of a small ledger.
+const BURST: Duration = Duration::from_millis(500);
+
+pub(crate) struct Sweep(Mutex<Progress>);
+
+struct Progress {
+    place: SweepPlace,
+    saved: Duration,
+    since: Instant,
+}
+
+/// A conversation's head, and the last entry that was swept if more follow.
+#[derive(Clone)]
+pub(crate) struct SweepPlace {
+    pub(crate) head: String,
+    pub(crate) seq: Option<i64>,
+}
+
+pub(crate) struct SweepTurn<'a>(MutexGuard<'a, Progress>);
+
+/// It starts anywhere, so that processes which are often restarted still cover everything.
+impl Default for Sweep {
+    fn default() -> Self {
+        let place = SweepPlace { head: format!("{:032x}", fastrand::u128(..)), seq: None };
+        Self(Mutex::new(Progress { place, saved: BURST, since: Instant::now() }))
+    }
+}
+
+impl Sweep {
+    /// `None` while another worker of this process has its turn.
+    pub(crate) fn take_turn(&self) -> Option<SweepTurn<'_>> {
+        let mut progress = self.0.try_lock().ok()?;
+        progress.saved = BURST.min(progress.saved + progress.since.elapsed() / SHARE);
+        progress.since = Instant::now();
+        Some(SweepTurn(progress))
+    }
+}
+
+impl SweepTurn<'_> {
+    pub(crate) fn has_time(&self) -> bool {
+        self.0.since.elapsed() < self.0.saved
+    }
+
+    pub(crate) fn place(&mut self) -> &mut SweepPlace {
+        &mut self.0.place
+    }
+}
+
+impl Drop for SweepTurn<'_> {
+    fn drop(&mut self) {
+        self.0.saved = self.0.saved.saturating_sub(self.0.since.elapsed());
+        self.0.since = Instant::now();
+    }
+}
