@@ -124,7 +124,7 @@ pub(crate) fn bind_native<'b, DB: Backend>(
     pass: AstPass<'_, 'b, DB>,
 ) -> QueryResult<()> {
     let bound = match bind {
-        Bind::Native(native) => native.downcast_ref::<Bound<DB>>(),
+        Bind::Native(native) | Bind::Uncast(native) => native.downcast_ref::<Bound<DB>>(),
         _ => None,
     };
     let foreign =

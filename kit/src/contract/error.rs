@@ -94,7 +94,7 @@ impl Error {
         self.detail()?.kind
     }
 
-    /// The database's own code for it: a SQLSTATE, or MySQL's or SQLite's number.
+    /// The database's own code for it: a SQLSTATE, or on MySQL and MariaDB the error's number.
     pub fn code(&self) -> Option<&str> {
         self.detail()?.code.as_deref()
     }

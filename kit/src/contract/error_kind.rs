@@ -12,12 +12,18 @@ pub enum ErrorKind {
     Handshake,
     /// No connection became free in time.
     PoolExhausted,
+    /// The server is at one of its limits, such as that on connections.
+    Overloaded,
     /// A statement or a lock ran past a time limit.
     TimedOut,
     /// The database takes no writes.
     ReadOnly,
     /// The disk or the database is full.
     Full,
+    /// The disk failed to read or write.
+    Disk,
+    /// A setting of the server or of a pooler does not suit the store. The text names it.
+    Setting,
     /// The transaction had failed or ended before this statement.
     NoTransaction,
     /// The database's files are damaged.

@@ -1,6 +1,9 @@
+use std::collections::HashMap;
 use std::time::Duration;
 
 use tokio::time::Instant;
+
+use crate::runtime::ItemId;
 
 /// Delays that double from a first to a longest. Each is cut at random by up to half, so that
 /// workers that failed together do not return together.
@@ -29,6 +32,24 @@ impl Backoff {
 
 /// Between calls to a store that is failing.
 pub(super) const OUTAGE: Backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(2));
+
+/// How often storage has failed under each item. That spends no attempt, so the store keeps no
+/// count by which the delays could grow.
+#[derive(Default)]
+pub(super) struct Setbacks(HashMap<ItemId, u32>);
+
+impl Setbacks {
+    const REMEMBERED: usize = 10_000;
+
+    /// Counts one, and returns how many came before it.
+    pub fn count(&mut self, item: ItemId) -> u32 {
+        if self.0.len() >= Self::REMEMBERED {
+            self.0.clear();
+        }
+        let count = self.0.entry(item).or_default();
+        std::mem::replace(count, count.saturating_add(1))
+    }
+}
 
 /// The instant `delay` after `start`, cut to ten years so that no setting can overflow the clock.
 pub(super) fn after(start: Instant, delay: Duration) -> Instant {

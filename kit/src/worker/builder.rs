@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, FutureExt};
 use tracing::Instrument;
 
+use super::attempt::Attempt;
 use super::duties::{Duties, Duty};
 use super::engine::{Engine, Until};
 use super::results::Output;
@@ -14,7 +15,7 @@ use super::{Backoff, Failure, Handle, Job, Summary};
 use crate::runtime::{
     Claim, DeadItem, Direction, QueueName, Receipt, RuntimeStore, Turn, WorkerName,
 };
-use crate::{Limit, Result};
+use crate::{Limit, Result, RunId};
 
 /// Serves one queue. Any number of workers, in any number of processes, may share it.
 ///
@@ -25,10 +26,14 @@ use crate::{Limit, Result};
 /// - While the store is unavailable results are kept, and sent again with the same lease.
 /// - An item whose last attempt vanished runs with no other beside it, so that one which kills
 ///   the process spends only its own attempts.
+/// - Beside a queue it expires approvals and fires schedules, unless it is told
+///   [not to](Self::without_upkeep).
 #[must_use = "a worker does nothing until it is run"]
 pub struct Worker {
     pub(super) source: Arc<dyn Source>,
     pub(super) duties: Vec<Duty>,
+    /// The store's own upkeep, unless it is turned off.
+    pub(super) upkeep: Option<Duty>,
     pub(super) handler: Callback<Claim, Result<Output, Failure>>,
     pub(super) on_dead: Option<Callback<DeadItem, ()>>,
     pub(super) settings: Settings,
@@ -49,7 +54,7 @@ impl Worker {
         H: Fn(Job<S>) -> F + Send + Sync + 'static,
         F: Future<Output = Result<Turn, Failure>> + Send + 'static,
     {
-        Self::new(store, Settings::new(Direction::Inbound, queue), handler, Output::of_turn)
+        Self::new(store, Settings::new(Direction::Inbound, queue), handler, |turn, run| Output::of_turn(turn.in_run(run)))
     }
 
     /// A worker that has `send` deliver each outbound item, and stores the receipt, if any.
@@ -62,7 +67,7 @@ impl Worker {
         H: Fn(Job<S>) -> F + Send + Sync + 'static,
         F: Future<Output = Result<Option<Receipt>, Failure>> + Send + 'static,
     {
-        Self::new(store, Settings::new(Direction::Outbound, queue), send, Output::Done)
+        Self::new(store, Settings::new(Direction::Outbound, queue), send, |receipt, _| Output::Done(receipt))
     }
 
     /// Names the worker for operators. The default is `pid-` and the process id.
@@ -161,7 +166,7 @@ impl Worker {
         self.work(Until::Idle).await
     }
 
-    fn new<S, H, F, T>(store: S, settings: Settings, handler: H, output: fn(T) -> Output) -> Self
+    fn new<S, H, F, T>(store: S, settings: Settings, handler: H, output: fn(T, &RunId) -> Output) -> Self
     where
         S: RuntimeStore + 'static,
         H: Fn(Job<S>) -> F + Send + Sync + 'static,
@@ -170,18 +175,21 @@ impl Worker {
     {
         let (store, handler) = (Arc::new(store), Arc::new(handler));
         let source = Arc::new(Queues(store.clone(), settings.direction));
-        Self::on(
+        let upkeep = Some(super::duties::upkeep(store.clone()));
+        let worker = Self::on(
             source,
             settings,
             Box::new(move |claim| {
                 let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
                 async move {
                     let job = Job::new(store, claim)?;
-                    handler(job).await.map(output)
+                    let (item, run) = (job.item().id, job.run().clone());
+                    Ok(output(Attempt::of_item(item, handler(job)).await?, &run))
                 }
                 .boxed()
             }),
-        )
+        );
+        Self { upkeep, ..worker }
     }
 
     pub(super) fn on(
@@ -189,14 +197,15 @@ impl Worker {
         settings: Settings,
         handler: Callback<Claim, Result<Output, Failure>>,
     ) -> Self {
-        Self { source, duties: Vec::new(), handler, on_dead: None, settings, handle: Handle::new() }
+        Self { source, duties: Vec::new(), upkeep: None, handler, on_dead: None, settings, handle: Handle::new() }
     }
 
     async fn work(mut self, until: Until) -> Result<Summary> {
         self.settings.check()?;
         let (name, Settings { direction, queue, .. }) = (self.settings.name()?, &self.settings);
         let span = tracing::info_span!("worker", %name, ?direction, %queue);
-        let duties = Duties::new(std::mem::take(&mut self.duties), &self.settings, self.handle());
+        let duties = Vec::from_iter(self.duties.drain(..).chain(self.upkeep.take()));
+        let duties = Duties::new(duties, &self.settings, self.handle());
         let work = async {
             if until != Until::Shutdown {
                 duties.catch_up().await?;

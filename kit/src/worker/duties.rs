@@ -12,7 +12,7 @@ use super::calls::within;
 use super::settings::Settings;
 use super::{Backoff, Handle, Worker};
 use crate::operations::ScheduleStore;
-use crate::runtime::ApprovalStore;
+use crate::runtime::{ApprovalStore, RuntimeStore};
 use crate::{Error, Limit, Result, Scope};
 
 /// One bounded step, which returns how much it did.
@@ -25,8 +25,27 @@ pub(super) struct Duties {
     handle: Handle,
 }
 
+/// Nobody asked for it, so its failure never stops a worker whose queue still works.
+pub(super) fn upkeep(store: Arc<dyn RuntimeStore>) -> Duty {
+    Box::new(move |()| {
+        let store = Arc::clone(&store);
+        let step = async move {
+            let done = store.run_upkeep().await;
+            Ok(done.inspect_err(|error| warn!(%error, "could not do the upkeep")).unwrap_or(0))
+        };
+        step.boxed()
+    })
+}
+
 impl Worker {
-    /// Also fires every owner's schedules that are due. Any number of workers may.
+    /// Leaves [`run_upkeep`](RuntimeStore::run_upkeep) to other workers, or to the app. Without
+    /// it no approval expires and no schedule fires.
+    pub fn without_upkeep(mut self) -> Self {
+        self.upkeep = None;
+        self
+    }
+
+    /// Also fires the schedules that are due in `store`, where that is not the worker's own.
     pub fn fire_schedules(self, store: impl ScheduleStore + 'static) -> Self {
         self.with_duty(
             store,
@@ -34,7 +53,7 @@ impl Worker {
         )
     }
 
-    /// Also expires every owner's overdue approvals, which resumes their runs.
+    /// Also expires the overdue approvals in `store`, where that is not the worker's own.
     pub fn expire_approvals(self, store: impl ApprovalStore + 'static) -> Self {
         self.with_duty(store, |store| async move {
             store.expire_approvals(&Scope::All, Limit::default()).await

@@ -7,7 +7,7 @@ use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, info_span, warn};
 
-use super::backoff::after;
+use super::backoff::{Setbacks, after};
 use super::calls::{Answer, Calls};
 use super::held::{Holdings, Stage};
 use super::intake::{Ask, Intake};
@@ -34,6 +34,7 @@ pub(super) struct Engine {
     pub hooks: JoinSet<()>,
     pub summary: Summary,
     pub phase: Phase,
+    pub setbacks: Setbacks,
     until: Until,
     waiting: VecDeque<Claim>,
     /// An item whose last attempt vanished. It starts once nothing else is held.
@@ -64,6 +65,7 @@ impl Engine {
             hooks: JoinSet::new(),
             summary: Summary::default(),
             phase: Phase::Working,
+            setbacks: Setbacks::default(),
             until,
             waiting: VecDeque::new(),
             suspect: None,
@@ -258,9 +260,9 @@ impl Engine {
         for claim in claims.claimed {
             self.held.insert(&claim, sent);
             // A second suspect goes back, or it would lose an attempt if the first one crashes.
-            if self.phase != Phase::Working || (claim.effects_unknown && self.suspect.is_some()) {
+            if self.phase != Phase::Working || (claim.vanished && self.suspect.is_some()) {
                 self.release(claim.lease.token);
-            } else if claim.effects_unknown {
+            } else if claim.vanished {
                 self.suspect = Some(claim);
             } else {
                 self.waiting.push_back(claim);

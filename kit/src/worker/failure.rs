@@ -3,17 +3,21 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::time::Duration;
 
-use crate::runtime::{Lease, Settlement};
-use crate::{Error, FailureText};
+use crate::runtime::{Effects, Lease, Settlement};
+use crate::{Error, ErrorKind, FailureText};
 
 /// Why a handler's attempt failed, and what is to become of its item.
 ///
 /// `?` turns any error into one that retries. The text becomes the item's
 /// [`last_error`](crate::runtime::Item::last_error). It may quote a payload, so it is not logged.
+///
+/// A store's error about a full, failing or read-only disk is no fault of the item's, and spends
+/// no attempt.
 #[derive(Clone, Debug)]
 pub struct Failure {
     text: FailureText,
     next: Next,
+    effects: Effects,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -21,12 +25,13 @@ enum Next {
     Retry,
     RetryAfter(Duration),
     GiveUp,
+    AwaitStorage,
 }
 
 impl Failure {
     /// Tries again after the worker's [`retry`](super::Worker::retry) delay, while attempts last.
     pub fn retry(reason: impl fmt::Display) -> Self {
-        Self { text: reason.to_string().into(), next: Next::Retry }
+        Self { text: reason.to_string().into(), next: Next::Retry, effects: Effects::AsClaimed }
     }
 
     /// Tries again after exactly `delay`, such as a provider's `Retry-After`, while attempts last.
@@ -39,18 +44,37 @@ impl Failure {
         Self { next: Next::GiveUp, ..Self::retry(reason) }
     }
 
+    /// Tells later attempts that this one may have had effects, as after a send that timed out.
+    /// See [`Job::effects_unknown`](super::Job::effects_unknown).
+    #[must_use]
+    pub fn effects_unknown(self) -> Self {
+        Self { effects: Effects::Unknown, ..self }
+    }
+
+    /// Tells later attempts that none so far has had any effect. Say so only after making sure.
+    #[must_use]
+    pub fn no_effects(self) -> Self {
+        Self { effects: Effects::None, ..self }
+    }
+
+    pub(super) fn awaits_storage(&self) -> bool {
+        matches!(self.next, Next::AwaitStorage)
+    }
+
     pub(super) fn panicked(panic: &(dyn Any + Send)) -> Self {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
-        Self::retry(format_args!("the handler panicked: {}", message.unwrap_or("no message")))
+        Self::retry(format_args!("the handler panicked: {}", message.unwrap_or("no message"))).effects_unknown()
     }
 
     pub(super) fn settle(self, lease: Lease, usual_delay: Duration) -> Settlement {
-        match self.next {
+        let settlement = match self.next {
             Next::Retry => Settlement::retry(lease, self.text, usual_delay),
             Next::RetryAfter(delay) => Settlement::retry(lease, self.text, delay),
             Next::GiveUp => Settlement::give_up(lease, self.text),
-        }
+            Next::AwaitStorage => Settlement::release(lease, usual_delay),
+        };
+        settlement.with_effects(self.effects)
     }
 }
 
@@ -62,7 +86,14 @@ impl<E: Into<Box<dyn StdError + Send + Sync>>> From<E> for Failure {
         let chain = std::iter::successors(Some(&*error as &(dyn StdError + 'static)), |&error| {
             error.source().filter(|_| !error.is::<Error>())
         });
-        Self::retry(chain.take(16).map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        let chain = Vec::from_iter(chain.take(16));
+        let text = Vec::from_iter(chain.iter().map(ToString::to_string)).join(": ");
+        match chain.last().and_then(|cause| cause.downcast_ref::<Error>()?.kind()) {
+            Some(ErrorKind::Full | ErrorKind::Disk | ErrorKind::ReadOnly) => {
+                Self { next: Next::AwaitStorage, ..Self::retry(text) }
+            }
+            _ => Self::retry(text),
+        }
     }
 }
 

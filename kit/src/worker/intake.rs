@@ -63,7 +63,7 @@ impl Intake {
         self.failures = 0;
         // A claim stops after so many dead items, whatever lies behind them.
         let short = claims.claimed.len() < ask.limit.get() && claims.dead.is_empty();
-        self.pace = match claims.claimed.iter().any(|claim| claim.effects_unknown) {
+        self.pace = match claims.claimed.iter().any(|claim| claim.vanished) {
             true => Pace::Wary,
             false if short => Pace::Probing,
             false => Pace::Flowing,

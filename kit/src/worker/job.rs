@@ -1,7 +1,8 @@
+use std::collections::HashSet;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use crate::runtime::{Claim, Item, Lease};
+use crate::runtime::{Claim, Item, Lease, StepName};
 use crate::{ConversationId, Error, Json, Key, Owner, Result, RunId};
 
 /// One attempt at one item, as a handler gets it. `S` is the worker's store.
@@ -10,6 +11,8 @@ pub struct Job<S> {
     claim: Claim,
     payload: Json,
     run: RunId,
+    /// The steps that are running or have succeeded in this attempt.
+    pub(super) steps: Mutex<HashSet<StepName>>,
 }
 
 impl<S> Job<S> {
@@ -17,11 +20,8 @@ impl<S> Job<S> {
     pub fn new(store: impl Into<Arc<S>>, claim: Claim) -> Result<Self> {
         let payload = claim.item.payload.clone();
         let payload = payload.ok_or_else(|| Error::invalid("claim", "its item has no payload"))?;
-        let run = match claim.item.resume().and_then(|resume| resume.run) {
-            Some(run) => run,
-            None => RunId::new(claim.item.id.to_string())?,
-        };
-        Ok(Self { store: store.into(), claim, payload, run })
+        let run = claim.item.run();
+        Ok(Self { store: store.into(), claim, payload, run, steps: Mutex::default() })
     }
 
     /// The store that the worker was given.
@@ -67,7 +67,9 @@ impl<S> Job<S> {
         &self.claim.lease
     }
 
-    /// Whether the attempt before this one vanished without an answer, and may have had effects.
+    /// Whether an earlier attempt may have had effects: it vanished, panicked, could not store its
+    /// result, or [said so](super::Failure::effects_unknown). That lasts through retries and requeues,
+    /// until an attempt fails with [`no_effects`](super::Failure::no_effects).
     pub fn effects_unknown(&self) -> bool {
         self.claim.effects_unknown
     }

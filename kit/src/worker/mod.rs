@@ -22,6 +22,7 @@
 //! # }
 //! ```
 
+pub(crate) mod attempt;
 mod backoff;
 mod builder;
 mod calls;

@@ -23,7 +23,7 @@ pub struct Summary {
     pub retried: u64,
     /// Items made dead.
     pub dead: u64,
-    /// Claims given back unstarted.
+    /// Claims given back unstarted, or because the database's disk took no writes.
     pub released: u64,
     /// Leases that ended, or were left to run out, with no result known to be stored.
     pub lost: u64,
@@ -75,8 +75,15 @@ impl Engine {
             Ok(Output::Done(None)) => Settlement::complete(lease),
             Ok(Output::Done(Some(receipt))) => match Settlement::sent(lease, receipt) {
                 Ok(settlement) => settlement,
-                Err(error) => return self.finish(token, Err(error.into())),
+                Err(error) => {
+ return self.finish(token, Err(Failure::from(error).effects_unknown()));
+}
             },
+            Err(failure) if failure.awaits_storage() => {
+                warn!(item = %lease.item, "an item waits, since the database's disk takes no writes");
+                let earlier = self.setbacks.count(lease.item);
+                failure.settle(lease, self.worker.settings.retry.delay(earlier))
+            }
             Err(failure) => {
                 warn!(item = %lease.item, attempt, "an attempt failed");
                 let earlier = attempt.saturating_sub(1).into();
@@ -169,7 +176,7 @@ impl Engine {
                     self.calls.commit(lease, product, failures.saturating_add(1));
                 } else {
                     // If the commit did take effect the lease has ended, and this changes nothing.
-                    self.finish(lease.token, Err(error.into()));
+                    self.finish(lease.token, Err(Failure::from(error).effects_unknown()));
                 }
             }
         }
@@ -182,7 +189,7 @@ impl Engine {
             // Another attempt would send the message again, and be refused again.
             (Settle::Complete(Some(_)), Error::Invalid(_) | Error::Conflict(_)) => {
                 let reason = format_args!("it was sent, but its receipt was refused: {error}");
-                self.finish(lease.token, Err(Failure::give_up(reason)));
+                self.finish(lease.token, Err(Failure::give_up(reason).effects_unknown()));
             }
             _ => self.lose(lease.token),
         }

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use futures_util::FutureExt as _;
 use uuid::Uuid;
 
+use super::attempt::Attempt;
 use super::results::Output;
 use super::settings::Settings;
 use super::source::{Product, Source};
@@ -17,7 +18,7 @@ use crate::operations::{
     TaskUpdate,
 };
 use crate::runtime::{
-    Claim, ClaimRequest, Claims, DeadItem, Direction, Item, Lease, QueueName, Renewal, Settle,
+    Claim, ClaimRequest, Claims, DeadItem, Direction, Effects, Item, Lease, QueueName, Renewal, Settle,
     Settled, Settlement,
 };
 use crate::{Batch, ConversationId, Error, Json, Owner, Result};
@@ -57,7 +58,8 @@ impl Worker {
                     attempt: item.attempts,
                     effects_unknown,
                 };
-                Ok(Output::Product(Box::new(Product::Result(handler(job).await?))))
+                let result = Attempt::of_item(item.id, handler(job)).await?;
+                Ok(Output::Product(Box::new(Product::Result(result))))
             }
             .boxed()
         };
@@ -91,7 +93,9 @@ impl<S: TaskStore> TaskJob<S> {
         self.attempt
     }
 
-    /// Whether the attempt before this one vanished without an answer, and may have had effects.
+    /// Whether an earlier attempt may have had effects: it vanished, panicked, could not store its
+    /// result, or [said so](Failure::effects_unknown). That lasts through retries and requeues,
+    /// until an attempt fails with [`no_effects`](Failure::no_effects).
     pub fn effects_unknown(&self) -> bool {
         self.effects_unknown
     }
@@ -118,6 +122,7 @@ impl Source for Tasks {
         let request = TaskRequest::new(TaskKind::new(&queue)?, worker).limit(limit).lease(lease);
         let (found, mut claims) = (self.0.claim_tasks(request).await?, Claims::default());
         for TaskClaim { lease, task } in found.claimed {
+            let vanished = task.has_vanished();
             let item = Item::new(
                 Uuid::from(task.id).into(),
                 lease.owner,
@@ -128,12 +133,8 @@ impl Source for Tasks {
             let item = Item { payload: Some(task.payload), attempts: task.attempts, ..item };
             let (lease, end) =
                 (Lease::new(Direction::Inbound, &item, lease.token), task.available_at);
-            claims.claimed.push(Claim::new(
-                lease,
-                item,
-                end.unwrap_or_default(),
-                task.effects_unknown,
-            ));
+            let claim = Claim::new(lease, item, end.unwrap_or_default(), task.effects_unknown);
+            claims.claimed.push(claim.vanished(vanished));
         }
         for FailedTask { owner, id, error } in found.failed {
             claims.dead.push(DeadItem::new(Uuid::from(id).into(), owner, alone(id)?, error));
@@ -163,7 +164,14 @@ impl Source for Tasks {
                 Settle::GiveUp(error) => TaskUpdate::GiveUp(error),
                 Settle::Release(delay) => TaskUpdate::Release(delay),
             };
-            answers.push(match self.0.update_task(&of_task(settlement.lease()), update).await {
+            let (lease, effects) = (of_task(settlement.lease()), settlement.effects());
+            let updated = async {
+                if effects != Effects::AsClaimed {
+                    self.0.update_task(&lease, TaskUpdate::Effects(effects)).await?;
+                }
+                self.0.update_task(&lease, update).await
+            };
+            answers.push(match updated.await {
                 Err(Error::LeaseLost) => Settled::LeaseLost,
                 task => match task?.state {
                     TaskState::Completed => Settled::Done,

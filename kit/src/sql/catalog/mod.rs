@@ -1,11 +1,13 @@
 //! What the database says of its tables.
 
+mod server;
 mod surroundings;
 
 use std::fmt;
 
 use storewright_roles::Rows;
 
+pub(crate) use self::server::Server;
 pub use self::surroundings::{ForeignKey, Policy, Surroundings};
 use crate::Result;
 use crate::sql::conn::{Conn, Scalars, scalars};
@@ -15,6 +17,7 @@ use crate::sql::value::{Reader, TableName};
 /// The tables of a store that exist.
 #[derive(Default)]
 pub(crate) struct Catalog {
+    pub(crate) server: Server,
     pub(crate) tables: Vec<(TableName, LiveTable)>,
     /// A table and its key that say who owns each conversation, where the model names none.
     pub(crate) found_parent: Option<(TableName, String)>,

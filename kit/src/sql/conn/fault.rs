@@ -1,24 +1,35 @@
 use std::error::Error as StdError;
 use std::fmt;
 
+use crate::sql::value::Database;
 use crate::{Detail, Error, ErrorKind};
 
 /// A driver's error, sorted by what the store can do about it.
 #[derive(Debug)]
 pub struct Fault {
-    kind: ErrorKind,
-    code: Option<String>,
-    source: Box<dyn StdError + Send + Sync>,
+    pub(crate) kind: ErrorKind,
+    pub(crate) sqlstate: Option<String>,
+    pub(crate) number: Option<u32>,
+    /// What to say in place of the kind's usual text.
+    pub(crate) advice: Option<&'static str>,
+    pub(crate) source: Box<dyn StdError + Send + Sync>,
+}
+
+/// What a database said of an error, as far as its driver passes that on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Report<'a> {
+    /// Its SQLSTATE.
+    pub sqlstate: Option<&'a str>,
+    /// Its number, on MySQL and MariaDB.
+    pub number: Option<u32>,
+    /// Its text, which is in the server's language and can quote a row.
+    pub message: &'a str,
 }
 
 impl Fault {
     /// A fault whose kind the adapter knows.
     pub fn new(kind: ErrorKind, source: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
-        Self { kind, code: None, source: source.into() }
-    }
-
-    pub(crate) fn with_sqlstate(self, sqlstate: Option<&str>) -> Self {
-        Self { code: sqlstate.map(str::to_owned), ..self }
+        Self { kind, sqlstate: None, number: None, advice: None, source: source.into() }
     }
 
     pub(crate) fn kind(&self) -> ErrorKind {
@@ -26,21 +37,28 @@ impl Fault {
     }
 
     pub(crate) fn sqlstate(&self) -> Option<&str> {
-        self.code.as_deref()
+        self.sqlstate.as_deref()
     }
 
     /// Whether the cure for `error` is to run its transaction again.
     pub(crate) fn passes(error: &Error) -> bool {
         matches!(error.kind(), Some(ErrorKind::Contention | ErrorKind::StaleStatement))
     }
+
+    /// Whether a new connection may succeed where this one failed with `error`: after a failover,
+    /// or once MySQL has freed the statements that this one prepared.
+    pub fn spoils_connection(database: Database, error: &Error) -> bool {
+        database != Database::Sqlite
+            && (error.kind() == Some(ErrorKind::ReadOnly) || error.code() == Some("1461"))
+    }
 }
 
 /// Shows none of the driver's text, which can quote a row.
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.kind {
+        let usual = match self.kind {
             ErrorKind::Contention => "the database is busy with a competing transaction",
-            ErrorKind::StaleStatement => "a column has changed its type since the store last used it",
+            ErrorKind::StaleStatement => "the database does not support a statement, or a column has changed its type under it",
             ErrorKind::Disconnected => "the database cannot be reached",
             ErrorKind::Handshake => {
                 "the handshake with the database failed: check the URL's TLS settings, the \
@@ -49,9 +67,12 @@ impl fmt::Display for Fault {
             ErrorKind::PoolExhausted => {
                 "no connection came in time: the pool is exhausted or the server is down"
             }
-            ErrorKind::TimedOut => "a statement ran past the database's time limit",
+            ErrorKind::Overloaded => "the database is at one of its limits, such as that on connections",
+            ErrorKind::TimedOut => "a statement, a lock or a transaction ran past the database's time limit",
             ErrorKind::ReadOnly => "the database is read-only",
-            ErrorKind::Full => "the database is full",
+            ErrorKind::Full => "the database or its disk is full",
+            ErrorKind::Disk => "the database's disk failed to read or write; it may be full, or a file may be at its size limit",
+            ErrorKind::Setting => "a setting of the server does not suit the store",
             ErrorKind::NoTransaction => {
                 "the connection is in no transaction, or an earlier call in it failed or was dropped"
             }
@@ -69,8 +90,13 @@ impl fmt::Display for Fault {
             ErrorKind::BadUrl => return malformed_url().fmt(f),
             ErrorKind::Denied => "the database refused the user's credentials or rights; a role that did not create the built-in tables needs `Options::grant_to`",
             ErrorKind::Other => "the database refused a statement",
-        })?;
-        self.code.as_ref().map_or(Ok(()), |code| write!(f, " (SQLSTATE {code})"))
+        };
+        f.write_str(self.advice.unwrap_or(usual))?;
+        match (&self.sqlstate, self.number) {
+            (Some(code), Some(number)) => write!(f, " (error {number}, SQLSTATE {code})"),
+            (Some(code), None) => write!(f, " (SQLSTATE {code})"),
+            (None, _) => Ok(()),
+        }
     }
 }
 
@@ -90,7 +116,10 @@ impl From<Fault> for Error {
             | ErrorKind::PoolExhausted
             | ErrorKind::TimedOut
             | ErrorKind::ReadOnly
+            | ErrorKind::Overloaded
+            | ErrorKind::Disk
             | ErrorKind::Full => Self::Unavailable,
+            ErrorKind::Setting => Self::NotConfigured,
             ErrorKind::NoTransaction => Self::TransactionAborted,
             ErrorKind::NoSchema
             | ErrorKind::Schema
@@ -101,7 +130,8 @@ impl From<Fault> for Error {
             ErrorKind::BadValue | ErrorKind::BadUrl => Self::Invalid,
             ErrorKind::Corrupt | ErrorKind::Denied | ErrorKind::Other => Self::Backend,
         };
-        let detail = Detail::new(fault.to_string()).of_kind(fault.kind, fault.code.as_deref());
+        let code = fault.number.map(|number| number.to_string()).or(fault.sqlstate.clone());
+        let detail = Detail::new(fault.to_string()).of_kind(fault.kind, code.as_deref());
         variant(detail.caused_by(fault))
     }
 }

@@ -11,9 +11,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 
-pub use fault::{Fault, malformed_url};
+pub use fault::{Fault, Report, malformed_url};
 pub(crate) use generation::Generation;
-pub(crate) use scalars::{Scalars, scalars};
+pub(crate) use scalars::{Scalars, first, scalars};
 
 use crate::Result;
 use crate::sql::statement::Sql;
@@ -32,6 +32,10 @@ pub trait Driver: Send + Sync + 'static {
 
     /// Runs `operation` once on one connection. The future is never dropped halfway.
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output>;
+
+    /// Closes the connections that are not in use, if the pool can. It is called after an error that
+    /// [spoils a connection](Fault::spoils_connection), since the others are likely no better.
+    async fn discard_idle(&self) {}
 
     /// Closes the pool. Called once, and only on a pool that the store opened.
     async fn close(&self);

@@ -14,6 +14,11 @@ pub(crate) async fn scalars(
     Ok(conn.query(sql, readers).await?.into_iter().map(Scalars::from).collect())
 }
 
+/// The first row of a query that always has one.
+pub(crate) async fn first(conn: &mut dyn Conn, sql: &Sql, readers: &[Reader]) -> Result<Scalars> {
+    Ok(conn.query(sql, readers).await?.into_iter().next().unwrap_or_default().into())
+}
+
 impl Scalars {
     pub(crate) fn skip(mut self, cells: usize) -> Self {
         self.0.by_ref().take(cells).for_each(drop);

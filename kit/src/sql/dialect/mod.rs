@@ -9,8 +9,8 @@ use storewright_roles::{Kind, Rows, Shape};
 
 use crate::ErrorKind;
 use crate::Result;
-use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings};
-use crate::sql::conn::{Bracket, Conn, Fault};
+use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Server, Surroundings};
+use crate::sql::conn::{Bracket, Conn, Fault, Report};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Database, TableName};
 
@@ -28,12 +28,18 @@ impl Fault {
     /// A fault that a database reported, sorted by its dialect.
     pub fn reported(
         database: Database,
-        sqlstate: Option<&str>,
-        message: &str,
+        report: Report<'_>,
         source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
     ) -> Self {
-        let kind = database.dialect().kind(sqlstate.unwrap_or_default(), message);
-        Self::new(kind, source).with_sqlstate(sqlstate)
+        Self::new(ErrorKind::Other, source).sorted(database.dialect(), report)
+    }
+
+    pub(crate) fn sorted(mut self, dialect: &dyn Dialect, report: Report<'_>) -> Self {
+        self.advice = dialect.setting_at_fault(report);
+        self.kind = if self.advice.is_some() { ErrorKind::Setting } else { dialect.kind(report) };
+        self.sqlstate = report.sqlstate.map(str::to_owned);
+        self.number = dialect.number(report);
+        self
     }
 }
 
@@ -189,7 +195,23 @@ pub(crate) trait Dialect: Send + Sync {
         None
     }
 
-    fn kind(&self, sqlstate: &str, message: &str) -> ErrorKind;
+    fn kind(&self, report: Report<'_>) -> ErrorKind;
+
+    /// What to change, if an error comes from a setting.
+    fn setting_at_fault(&self, _report: Report<'_>) -> Option<&'static str> {
+        None
+    }
+
+    /// The number of the error that `report` tells of.
+    fn number(&self, report: Report<'_>) -> Option<u32> {
+        report.number
+    }
+
+    /// A script that fails with the [`number`](Self::number) of the connection's last error, where
+    /// a driver leaves that out and the SQLSTATE is not enough.
+    fn ask_for_number(&self, _sqlstate: &str) -> Option<&'static str> {
+        None
+    }
 
     /// How a built-in table keeps a column of `kind`.
     fn builtin_shape(&self, kind: Kind) -> Shape {
@@ -334,6 +356,28 @@ pub(crate) trait Dialect: Send + Sync {
     /// Whether foreign keys are checked after each row, and not after the statement.
     fn checks_keys_by_row(&self) -> bool {
         false
+    }
+
+    /// The type that a value for `column` must be cast to, where an ORM would not find it.
+    fn distant_type<'c>(&self, _column: &'c LiveColumn) -> Option<&'c str> {
+        None
+    }
+
+    /// What matters of the server's version and settings.
+    async fn server(&self, conn: &mut dyn Conn) -> Result<Server>;
+
+    /// A built-in table, which counts only where it would be created.
+    async fn describe_builtin(
+        &self,
+        conn: &mut dyn Conn,
+        table: &TableName,
+    ) -> Result<Option<LiveTable>> {
+        self.describe(conn, table).await
+    }
+
+    /// The schema that the name of `table` leads to, if a new table would go to another.
+    async fn further_schema(&self, _conn: &mut dyn Conn, _table: &TableName) -> Result<Option<String>> {
+        Ok(None)
     }
 
     /// The foreign keys, triggers and policies of a table that exists.

@@ -14,7 +14,7 @@ pub(crate) use self::sweep::{Sweep, SweepPlace};
 use crate::runtime::Direction;
 use crate::sql::catalog::Catalog;
 use crate::sql::dialect::Dialect;
-use crate::sql::table::tables::{Items, Lanes, Ledger, Messages};
+use crate::sql::table::tables::{Items, Lanes, Ledger, Messages, Versions};
 use crate::sql::table::{Col, Mapping, Table, TableDef, Typed};
 use crate::sql::value::Database;
 use crate::{Error, Result};
@@ -33,6 +33,7 @@ pub(crate) struct Layout {
     pub(crate) growth: Growth,
     /// Whether what version 1 kept in the app's rows is known to be in the ledger.
     pub(crate) is_imported: AtomicBool,
+    packet_bytes: Option<usize>,
 }
 
 impl Blueprint {
@@ -51,6 +52,9 @@ impl Blueprint {
                 let reason = format!("`{name}` cannot hold both {} and {}", roles.0, roles.1);
                 return Err(Error::invalid("mapping", reason));
             }
+        }
+        if database == Database::Sqlite {
+            layout.check_one_file()?;
         }
         Ok(blueprint)
     }
@@ -81,6 +85,7 @@ impl Blueprint {
         let tables = roles::ALL.iter().map(|role| Ok((table(role)?, enabled(role))));
         Ok(Layout {
             is_imported: AtomicBool::new(false),
+            packet_bytes: catalog.server.packet_bytes,
             growth: Growth::new(self.dialect()),
             tables: tables.collect::<Result<_>>()?,
         })
@@ -88,6 +93,21 @@ impl Blueprint {
 }
 
 impl Layout {
+    /// Refuses a row of `bytes` that the server could take in pieces, but never send back.
+    pub(crate) fn admit_row(&self, bytes: usize) -> Result<()> {
+        /// Covers the row's small columns, and the protocol's own bytes.
+        const MARGIN: usize = 16 << 10;
+        match self.packet_bytes.filter(|packet| bytes + MARGIN > *packet) {
+            None => Ok(()),
+            Some(packet) => Err(Error::invalid(
+                "record",
+                format_args!(
+                    "its {bytes} bytes do not fit the server's `max_allowed_packet` of {packet}; raise that"
+                ),
+            )),
+        }
+    }
+
     pub(crate) fn table<R: TableDef>(&self, _: R) -> Typed<'_, R> {
         self.of()
     }
@@ -134,6 +154,25 @@ impl Layout {
             }
         };
         (Typed::new(&self.tables[items].0), Typed::new(&self.tables[lanes].0))
+    }
+
+    /// Under WAL, attached files commit one by one, so a power loss could keep half a turn.
+    fn check_one_file(&self) -> Result<()> {
+        let file = |table: &Table| table.name.schema.as_deref().unwrap_or("main").to_lowercase();
+        let home = self.of::<Versions>();
+        match self.tables().find(|table| file(table) != file(&home)) {
+            None => Ok(()),
+            Some(table) => Err(Error::invalid(
+                "schema",
+                format_args!(
+                    "`{}` is in the file `{}` and the built-in tables are in `{}`, but SQLite does \
+                     not commit two files together; keep them in one",
+                    table.name.name,
+                    file(table),
+                    file(&home),
+                ),
+            )),
+        }
     }
 
     /// Those that are enabled, in the order that they are created.

@@ -8,7 +8,7 @@ use crate::{Clock, Error, Feature, Result};
 /// Index names repeat their table's, and PostgreSQL cuts a name at 63 bytes.
 const PREFIX_BYTES: usize = 32;
 /// The most that an index of pgvector takes.
-const INDEXED_DIMENSIONS: usize = 2_000;
+const INDEXED_DIMENSIONS: usize = 4_000;
 
 /// Where a SQL store keeps its built-in tables, how it reaches them, and how it tells the time.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ impl Options {
     }
 
     /// Keeps built-in tables in `schema`, which must exist. On MySQL that is a database, and on
-    /// SQLite an attached file.
+    /// SQLite an attached file, which must then hold the mapped tables too.
     #[must_use]
     pub fn schema(mut self, schema: impl Into<String>) -> Self {
         self.schema = Some(schema.into());
@@ -91,7 +91,7 @@ impl Options {
 
     /// On PostgreSQL, makes `migrate` build an HNSW index of the embedder's vectors, and searches an
     /// owner who has more than `vectors` by it. Such a search is approximate. It needs pgvector 0.8
-    /// and at most 2,000 dimensions.
+    /// and at most 4,000 dimensions.
     #[must_use]
     pub fn vector_index_above(mut self, vectors: usize) -> Self {
         self.index_above = Some(vectors);

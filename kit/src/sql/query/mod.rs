@@ -17,7 +17,7 @@ pub(crate) use stored::{Place, Sorting, Stored, by_id, of};
 pub(crate) use vectors::Nearest;
 pub(crate) use write::{NewRow, blocked};
 
-use crate::sql::conn::{Conn, Row, Scalars, scalars};
+use crate::sql::conn::{Conn, Scalars, first};
 use crate::sql::dialect::{Dialect, Lock};
 use crate::sql::layout::Layout;
 use crate::sql::statement::{Sql, sql};
@@ -93,7 +93,6 @@ impl Cx<'_> {
 
     /// The first row of a query that always has one.
     pub(crate) async fn row(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Scalars> {
-        let first = scalars(self.conn, sql, readers).await?.into_iter().next();
-        Ok(first.unwrap_or_else(|| Scalars::from(Row::new())))
+        first(self.conn, sql, readers).await
     }
 }

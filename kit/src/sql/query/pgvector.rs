@@ -14,6 +14,11 @@ use crate::{Detail, Error, Result};
 pub(crate) const SCHEMA: &str =
     "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'";
 
+/// The type that an index keeps. Past 2,000 dimensions, only half precision fits in a page.
+pub(crate) fn indexed_type(dimensions: usize) -> &'static str {
+    if dimensions > 2_000 { "halfvec" } else { "vector" }
+}
+
 /// The components as the text of an array.
 pub(crate) fn array(vector: &[f32]) -> String {
     format!("{{{}}}", Vec::from_iter(vector.iter().map(|x| format!("{x:e}"))).join(","))
@@ -36,12 +41,13 @@ pub(crate) async fn nearest<R: TableDef>(
         cx.row(&Sql::raw(go_on), &[Reader::Text, Reader::Text]).await?;
     }
     let (schema, query) = (found.next::<String>()?, wanted.query.as_slice());
+    let vector = if indexed { indexed_type(query.len()) } else { "vector" };
     // The subquery parses the text once, not for each row.
     let distance = sql!(
         "CAST({table.embedding} AS {vector}) OPERATOR({schema}.<=>) \
          (SELECT CAST(CAST({query} AS real[]) AS {vector}))",
         table = wanted.table,
-        vector = Sql::raw(format!("{schema}.vector({})", query.len())),
+        vector = Sql::raw(format!("{schema}.{vector}({})", query.len())),
         schema = Sql::raw(schema.as_str()),
         query = Sql::text_value(&array(query)),
     );

@@ -52,6 +52,7 @@ impl Cx<'_> {
         mut rows: &[NewRow],
         on_conflict: OnConflict,
     ) -> Result<()> {
+        rows.iter().try_for_each(|row| self.layout.admit_row(row.bytes))?;
         while let Some(first) = rows.first() {
             let together = |chunk: &[NewRow]| {
                 chunk.iter().all(|row| row.columns == first.columns)
@@ -113,6 +114,7 @@ impl Cx<'_> {
         changes: &Cells<R>,
         filter: Sql,
     ) -> Result<u64> {
+        self.layout.admit_row(changes.bytes())?;
         let set = table.encode_changes(changes)?.into_iter();
         let set = set.map(|(name, value)| sql!("{name} = {value}", name = Sql::raw(name), value));
         let update = sql!(

@@ -45,6 +45,6 @@ impl Present {
             return Ok(None);
         };
         // A store that was turned off may have had its tables dropped by hand.
-        Ok(cx.dialect.describe(cx.conn, &table.name).await?.map(|_| table))
+        Ok(cx.dialect.describe_builtin(cx.conn, &table.name).await?.map(|_| table))
     }
 }

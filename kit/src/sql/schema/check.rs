@@ -2,8 +2,10 @@
 
 use super::migrate::{self, Recorded};
 use super::migration::script;
-use super::{Problem, SchemaReport, Severity};
+use super::vectors::{Needed, missing_pgvector};
+use super::{Problem, SchemaReport, Severity, losses};
 use crate::Result;
+use crate::runtime::Direction;
 use crate::sql::catalog::{Catalog, Storage};
 use crate::sql::dialect::Dialect;
 use crate::sql::layout::{Blueprint, Layout, Options};
@@ -11,6 +13,7 @@ use crate::sql::query::Cx;
 use crate::sql::table::{Table, tables};
 
 const RUN_MIGRATE: &str = "run `migrate()`, or apply `migrations()` with the app's migrator";
+const REBUILD: &str = "run `migrate()`, which rebuilds it";
 
 /// The layout that calls can run on, or the problems that forbid it.
 pub(crate) async fn verify(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Layout> {
@@ -28,7 +31,19 @@ pub(crate) async fn verify(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Lay
 /// Also asks what only statements on the tables can tell.
 pub(crate) async fn check(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<SchemaReport> {
     let (layout, mut report) = compare(cx, blueprint).await?;
+    if report.problems.iter().any(|it| it.table.is_empty() && it.severity == Severity::Fatal) {
+        return Ok(report);
+    }
     let cx = &mut cx.on(&layout);
+    report.problems.extend(missing_pgvector(cx, &blueprint.options, Needed::Created).await?);
+    for direction in [Direction::Inbound, Direction::Outbound] {
+        let (items, lanes) = layout.queues(direction);
+        let is_fatal = report.problems.iter().any(|it| it.severity == Severity::Fatal);
+        if !is_fatal && !items.mapped && losses::is_stranded(cx, direction).await? {
+            let text = format!("is empty, so no open item can be claimed; {REBUILD}");
+            Findings::of(&lanes, blueprint, &mut report).add(Severity::Error, text, []);
+        }
+    }
     for table in layout.tables() {
         let is_usable = !report.problems.iter().any(|it| {
             it.severity == Severity::Fatal
@@ -50,17 +65,28 @@ pub(crate) async fn check(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Sche
 async fn compare(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<(Layout, SchemaReport)> {
     let catalog = Catalog::read(cx).await?;
     let layout = blueprint.layout(&catalog)?;
+    let (server, mut report) = (&catalog.server, SchemaReport::default());
+    let fatal = match &server.too_old {
+        Some(text) => Some(Problem::of_server(Severity::Fatal, text)),
+        None if catalog.table(&layout.table(tables::Versions).name).is_some() => None,
+        None => losses::shadowed(cx).await?,
+    };
+    if let Some(problem) = fatal {
+        return Ok((layout, SchemaReport { problems: vec![problem] }));
+    }
+    for (severity, texts) in [(Severity::Error, &server.errors), (Severity::Warning, &server.warnings)] {
+        report.problems.extend(texts.iter().map(|text| Problem::of_server(severity, text)));
+    }
     let recorded = match catalog.table(&layout.table(tables::Versions).name) {
         Some(_) => migrate::recorded(cx).await?,
         None => Default::default(),
     };
-    let mut report = SchemaReport::default();
     for table in layout.tables() {
         let mut found = Findings::of(table, blueprint, &mut report);
         let Some(live) = catalog.table(&table.name) else {
             match table.chat.query {
                 Some(_) => found.version(recorded.get(&migrate::version_key(table))),
-                None => found.missing_table(),
+                None => found.missing_table(recorded.contains_key(&migrate::version_key(table))),
             }
             continue;
         };
@@ -112,11 +138,15 @@ impl<'a> Findings<'a> {
         });
     }
 
-    fn missing_table(&mut self) {
+    fn missing_table(&mut self, is_recorded: bool) {
         match self.table.mapped {
             true => {
                 self.add(Severity::Fatal, "does not exist".to_owned(), self.table.create(u16::MAX))
             }
+            false if is_recorded && losses::is_derived(self.table) => {
+                self.add(Severity::Fatal, format!("is missing; {REBUILD}"), []);
+            }
+            false if is_recorded => self.problems.push(losses::lost(self.table, self.options)),
             false => {
                 let up = migrate::steps_after(0, self.table, self.options).flat_map(|step| step.up);
                 self.add(Severity::Fatal, format!("does not exist; {RUN_MIGRATE}"), up);

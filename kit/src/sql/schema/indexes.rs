@@ -33,6 +33,11 @@ impl Findings<'_> {
                         Severity::Fatal,
                         format!("needs a unique index on ({columns}), which a law rests on"),
                     ),
+                    // Statements name a built-in table's indexes, and fail without them.
+                    false if !self.table.mapped && !self.dialect.index_hint(None).is_empty() => (
+                        Severity::Error,
+                        format!("has no visible index on ({columns}), which its statements name"),
+                    ),
                     false => (
                         Severity::Warning,
                         format!("has no index on ({columns}), so calls slow as it grows"),

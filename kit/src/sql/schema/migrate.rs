@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use storewright_roles::VERSIONS;
 
-use super::Migration;
-use super::vectors::vector_migrations;
+use super::vectors::{Needed, missing_pgvector, vector_migrations};
+use super::{Migration, Problem, SchemaReport, Severity, losses};
 use crate::Result;
 use crate::sql::catalog::Catalog;
 use crate::sql::dialect::OnConflict;
@@ -30,6 +30,28 @@ pub(crate) fn migrations(blueprint: &Blueprint) -> Result<Vec<Migration>> {
     Ok(steps.chain(vector_migrations(blueprint.dialect(), &layout, options)).collect())
 }
 
+/// Waits for other migrations, and refuses one that cannot work or would hide data.
+pub(crate) async fn begin_migration(cx: &mut Cx<'_>, options: &Options) -> Result<()> {
+    let refuse = |problems| SchemaReport { problems }.into_result().map(drop);
+    if let Some(text) = cx.dialect.server(cx.conn).await?.too_old {
+        return refuse(vec![Problem::of_server(Severity::Fatal, text)]);
+    }
+    if let Some(lock) = cx.dialect.migration_lock() {
+        cx.conn.script(lock).await?;
+    }
+    let mut problems = Vec::from_iter(losses::shadowed(cx).await?);
+    let (layout, recorded) = (cx.layout, recorded_if_any(cx).await?);
+    for table in layout.tables().filter(|table| !table.mapped && !losses::is_derived(table)) {
+        if recorded.contains_key(&version_key(table))
+            && cx.dialect.describe_builtin(cx.conn, &table.name).await?.is_none()
+        {
+            problems.push(losses::lost(table, options));
+        }
+    }
+    problems.extend(missing_pgvector(cx, options, Needed::Available).await?);
+    refuse(problems)
+}
+
 pub(crate) async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()> {
     let layout = cx.layout;
     migrate_tables(cx, layout.tables().collect(), &blueprint.options).await?;
@@ -48,12 +70,10 @@ pub(crate) async fn migrate_tables(
     if let Some(lock) = cx.dialect.migration_lock() {
         cx.conn.script(lock).await?;
     }
-    let versions = cx.layout.table(tables::Versions);
-    let exists = cx.dialect.describe(cx.conn, &versions.name).await?.is_some();
-    let recorded = if exists { recorded(cx).await? } else { HashMap::new() };
+    let recorded = recorded_if_any(cx).await?;
     for table in tables {
         let mut version = recorded.get(&version_key(table)).map_or(0, |it| it.version);
-        if !table.mapped && cx.dialect.describe(cx.conn, &table.name).await?.is_none() {
+        if !table.mapped && cx.dialect.describe_builtin(cx.conn, &table.name).await?.is_none() {
             version = 0;
         }
         for statement in
@@ -67,6 +87,15 @@ pub(crate) async fn migrate_tables(
         }
     }
     Ok(())
+}
+
+/// Like [`recorded`], where the table of versions may not exist yet.
+pub(super) async fn recorded_if_any(cx: &mut Cx<'_>) -> Result<HashMap<String, Recorded>> {
+    let versions = cx.layout.table(tables::Versions);
+    match cx.dialect.describe_builtin(cx.conn, &versions.name).await? {
+        Some(_) => recorded(cx).await,
+        None => Ok(HashMap::new()),
+    }
 }
 
 pub(crate) async fn recorded(cx: &mut Cx<'_>) -> Result<HashMap<String, Recorded>> {

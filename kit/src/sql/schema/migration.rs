@@ -20,7 +20,8 @@ impl Migration {
 
     /// [`down`](Self::down) as the text of a `down.sql`.
     pub fn down_sql(&self) -> String {
-        script(&self.down)
+        // Diesel refuses to revert an empty file.
+        if self.down.is_empty() { "SELECT 1;\n".to_owned() } else { script(&self.down) }
     }
 }
 

@@ -6,6 +6,7 @@ mod contents;
 mod ddl;
 mod indexes;
 mod likeness;
+mod losses;
 mod migrate;
 mod migration;
 mod plan;
@@ -16,7 +17,8 @@ mod types;
 mod vectors;
 
 pub(crate) use check::{check, verify};
-pub(crate) use migrate::{migrate, migrate_tables, migrations, recorded, steps_after};
+pub(crate) use losses::recreate_lanes;
+pub(crate) use migrate::{begin_migration, migrate, migrate_tables, migrations, recorded, steps_after};
 pub use migration::Migration;
 pub(crate) use plan::{plan, plan_for};
 pub use report::{Problem, SchemaReport, Severity};

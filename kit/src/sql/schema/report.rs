@@ -16,7 +16,7 @@ pub struct SchemaReport {
 pub struct Problem {
     /// How much it matters.
     pub severity: Severity,
-    /// The table's name.
+    /// The table's name. It is empty for a problem of the server.
     pub table: String,
     /// What is wrong.
     pub description: String,
@@ -28,12 +28,18 @@ pub struct Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Severity {
-    /// The laws hold, but the store is slower or takes less than it could.
+    /// The laws hold, but the store is slower, takes less or is at more risk than it could be.
     Warning,
     /// Some calls will fail.
     Error,
     /// The store refuses every call.
     Fatal,
+}
+
+impl Problem {
+    pub(super) fn of_server(severity: Severity, description: impl Into<String>) -> Self {
+        Self { severity, table: String::new(), description: description.into(), fix: None }
+    }
 }
 
 impl SchemaReport {
@@ -65,7 +71,10 @@ impl fmt::Display for SchemaReport {
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let severity = if self.severity == Severity::Warning { "warning" } else { "error" };
-        write!(f, "{severity}: `{}` {}", self.table, self.description)?;
+        match self.table.as_str() {
+            "" => write!(f, "{severity}: {}", self.description)?,
+            table => write!(f, "{severity}: `{table}` {}", self.description)?,
+        }
         self.fix.iter().flat_map(|fix| fix.lines()).try_for_each(|line| write!(f, "\n    {line}"))
     }
 }

@@ -18,13 +18,16 @@ pub(crate) async fn describe_whole(cx: &mut Cx<'_>, name: &TableName) -> Result<
 impl Catalog {
     /// Describes the tables of `cx`'s layout, and their parents.
     pub(crate) async fn read(cx: &mut Cx<'_>) -> Result<Self> {
-        let (layout, mut catalog) = (cx.layout, Self::default());
+        let (layout, mut catalog) = (cx.layout, Self::from(cx.dialect.server(cx.conn).await?));
+        if catalog.server.too_old.is_some() {
+            return Ok(catalog);
+        }
         for table in layout.tables() {
             let own = Some(&table.name).filter(|_| table.chat.query.is_none());
             for name in own.into_iter().chain(table.parent.as_ref().map(|parent| &parent.table)) {
                 let live = match table.mapped {
                     true => describe_whole(cx, name).await?,
-                    false => cx.dialect.describe(cx.conn, name).await?,
+                    false => cx.dialect.describe_builtin(cx.conn, name).await?,
                 };
                 catalog.tables.extend(live.map(|live| (name.clone(), live)));
             }

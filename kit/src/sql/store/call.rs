@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::OwnedRwLockReadGuard;
 use tracing::{Instrument as _, Span};
 
+use super::numbered::Numbered;
 use super::{Core, Link, SqlStore};
 use crate::ErrorKind;
 use crate::sql::catalog::Catalog;
@@ -180,6 +181,7 @@ impl<A: Send + Sync, T: Any + Send> Operation for Bound<A, T> {
     fn run<'a>(&'a self, conn: &'a mut dyn Conn) -> BoxFuture<'a, Result<Output>> {
         Box::pin(async move {
             let blueprint = &self.core.blueprint;
+            let conn = &mut Numbered { conn, dialect: blueprint.dialect() };
             let cx = Cx {
                 conn: &mut self.core.pool.generation.stamp(conn),
                 layout: &self.layout,

@@ -5,6 +5,7 @@ mod call;
 mod connecting;
 pub mod derived;
 mod features;
+mod numbered;
 mod pooled;
 pub mod survey;
 

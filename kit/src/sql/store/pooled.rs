@@ -9,10 +9,12 @@ use tokio::sync::Mutex;
 use tracing::Instrument as _;
 
 use crate::sql::conn::{Driver, Fault, Generation, Mode, Operation, Output};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// How long a call keeps retrying deadlocks and busy errors.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// A statement that is still refused after it was prepared anew this often is not supported.
+const STALE_RETRIES: u32 = 2;
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Pooled {
@@ -86,8 +88,21 @@ impl Pooled {
         give_up: Instant,
     ) -> Result<Output> {
         let mut ceiling = Duration::from_millis(2);
+        let (mut stale, mut discarded) = (0, false);
         loop {
             match self.driver.run(mode, operation.clone()).await {
+                Err(error) if error.kind() == Some(ErrorKind::StaleStatement) => {
+                    stale += 1;
+                    if stale > STALE_RETRIES {
+                        let fault = Fault::new(ErrorKind::Other, error.clone());
+                        let sqlstate = error.code().map(str::to_owned);
+                        return Err(Fault { sqlstate, ..fault }.into());
+                    }
+                }
+                Err(error) if !discarded && Fault::spoils_connection(self.driver.database(), &error) => {
+                    discarded = true;
+                    self.driver.discard_idle().await;
+                }
                 Err(error) if Fault::passes(&error) && Instant::now() < give_up => {
                     tracing::debug!(%error, "retrying");
                 }

@@ -32,6 +32,16 @@ pub(crate) struct Column {
     dialect: &'static dyn Dialect,
 }
 
+/// An app's field as a value for the column `live`.
+pub(super) fn bound_for(dialect: &dyn Dialect, live: Option<&LiveColumn>, bind: Bind) -> Sql {
+    match (bind, live.and_then(|live| dialect.distant_type(live))) {
+        (Bind::Native(field), Some(name)) => {
+            sql!("CAST({field} AS {name})", field = Sql::bind(Bind::Uncast(field)), name = Sql::raw(name))
+        }
+        (bind, _) => Sql::bind(bind),
+    }
+}
+
 impl Column {
     pub(super) fn builtin(
         dialect: &'static dyn Dialect,
@@ -161,7 +171,7 @@ impl Column {
 
     pub(crate) fn bind_fitted(&self, value: Value) -> Result<Sql, Misfit> {
         if let Some(app) = &self.app {
-            return (app.encode)(value).map(Sql::bind);
+            return (app.encode)(value).map(|bind| bound_for(self.dialect, self.live.as_ref(), bind));
         }
         Ok(Sql::bind(match (value, self.shape) {
             (Value::Uuid(uuid), _) => {

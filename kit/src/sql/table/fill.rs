@@ -54,8 +54,10 @@ impl Fill<'_> {
     }
 
     /// What a person would read of a message: its content if that is a string, or its text parts.
+    /// A NUL, which many columns refuse, becomes U+FFFD.
     pub fn words(&self) -> String {
-        self.json("content").and_then(|it| words(it.value())).unwrap_or_default().into_owned()
+        let words = self.json("content").and_then(|it| words(it.value()));
+        words.unwrap_or_default().replace('\0', "\u{fffd}")
     }
 
     /// A message's metadata.

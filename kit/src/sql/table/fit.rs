@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::Value as JsonValue;
 use storewright_roles::{Kind, Shape};
 
-use super::{Column, Format};
+use super::{Column, Format, Wire};
 use crate::Json;
 use crate::sql::catalog::{Class, JsonStorage, Repertoire};
 use crate::sql::value::{Misfit, TimeText, Value};
@@ -96,6 +96,10 @@ impl Column {
             return self.fit_text(text.to_owned());
         }
         match self.bounds().map(|live| &live.class) {
+            // SeaORM sends every JSON value as `jsonb`, whatever the column's type.
+            Some(Class::Json(JsonStorage::Text)) if self.wire() != Wire::Json => {
+                JsonStorage::Decimals.holds(json.value(), 0)?;
+            }
             Some(Class::Json(storage)) => storage.holds(json.value(), 0)?,
             Some(Class::Numeric) if json.value().is_number() => {
                 return Err(Misfit::new("would turn a bare JSON number into a SQL one"));

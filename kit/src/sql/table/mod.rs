@@ -249,10 +249,10 @@ impl Table {
             .visible
             .iter()
             .map(|(column, value)| Ok((column.quoted.clone(), column.constant(value)?)));
-        let filled = self
-            .fills
-            .iter()
-            .map(|(name, fill)| Ok((self.dialect.quote(name), Sql::bind(fill(record)?))));
+        let filled = self.fills.iter().map(|(name, fill)| {
+            let live = self.live.as_ref().and_then(|live| live.column(name));
+            Ok((self.dialect.quote(name), column::bound_for(self.dialect, live, fill(record)?)))
+        });
         shown.chain(filled).collect()
     }
 

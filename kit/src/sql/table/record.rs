@@ -79,6 +79,7 @@ impl Values {
     pub(crate) fn bytes(&self) -> usize {
         let size = |(_, value): (_, &Value)| match value {
             Value::Text(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
             Value::Json(json) => json.as_text().len(),
             _ => 8,
         };

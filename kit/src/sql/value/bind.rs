@@ -18,6 +18,8 @@ pub enum Bind {
     Texts(Arc<Vec<String>>),
     /// What the adapter's own codec made of an app's field.
     Native(Arc<dyn Any + Send + Sync>),
+    /// The same, without any cast that the ORM would add.
+    Uncast(Arc<dyn Any + Send + Sync>),
 }
 
 /// How to decode a result column.

@@ -2,9 +2,9 @@
 
 use crate::Result;
 use crate::sql::catalog::{
-    Class, JsonStorage, LiveColumn, LiveTable, Repertoire, Surroundings, Width,
+    Class, JsonStorage, LiveColumn, LiveTable, Repertoire, Server, Surroundings, Width,
 };
-use crate::sql::conn::{Conn, Scalars, scalars};
+use crate::sql::conn::{Conn, Scalars, first, scalars};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Bind, Reader, TableName};
 
@@ -19,6 +19,23 @@ const CLAUSES: &str = "CONCAT(\
         ELSE CONCAT('(', COLUMN_DEFAULT, ')') END), ''), \
     RTRIM(CONCAT(' ', TRIM(REPLACE(COALESCE(EXTRA, ''), 'DEFAULT_GENERATED', '')))), \
     IF(COLUMN_COMMENT = '', '', CONCAT(' COMMENT ', QUOTE(COLUMN_COMMENT))))";
+
+pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
+    let query = "SELECT CAST(VERSION() AS CHAR), CAST(@@max_allowed_packet AS SIGNED), \
+                 CAST(@@log_bin AND @@sql_log_bin AND @@binlog_format = 'STATEMENT' AS SIGNED)";
+    let mut row = first(conn, &Sql::raw(query), &[Reader::Text, Reader::Int, Reader::Int]).await?;
+    let version: String = row.next()?;
+    let mut server = match version.contains("MariaDB") {
+        true => Server::new("MariaDB", &version, [10, 6, 0]),
+        false => Server::new("MySQL", &version, [8, 0, 0]),
+    };
+    server.packet_bytes = usize::try_from(row.next::<i64>()?).ok();
+    if row.next()? {
+        let text = "the server refuses the store's writes under `binlog_format = STATEMENT`; set it to `ROW`";
+        server.errors.push(text.to_owned());
+    }
+    Ok(server)
+}
 
 pub(super) async fn describe(conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
     use Reader::{Int, Text};
@@ -48,9 +65,10 @@ pub(super) async fn describe(conn: &mut dyn Conn, table: &TableName) -> Result<O
     );
     let readers = [Text, Text, Text, Text, Int, Int, Int, Int, Int, Text, Text];
     let columns = scalars(conn, &columns, &readers).await?;
+    // MySQL can make an index invisible, and MariaDB ignored. Each runs only its own comment.
     let indexes = sql!(
-        "SELECT CAST(INDEX_NAME AS CHAR), \
-                CAST(NON_UNIQUE = 0 AND SUB_PART IS NULL AS SIGNED), CAST(1 AS SIGNED), \
+        "SELECT CAST(INDEX_NAME AS CHAR), CAST(NON_UNIQUE = 0 AND SUB_PART IS NULL AS SIGNED), \
+                CAST(1 /*!80000 AND IS_VISIBLE = 'YES' */ /*M!100600 AND IGNORED = 'NO' */ AS SIGNED), \
                 CAST(1 AS SIGNED), CAST(COLUMN_NAME AS CHAR) \
          FROM information_schema.STATISTICS WHERE {this} ORDER BY INDEX_NAME, SEQ_IN_INDEX",
         this,

@@ -1,6 +1,7 @@
 //! MySQL and MariaDB.
 
 mod catalog;
+mod errors;
 
 use async_trait::async_trait;
 use storewright_roles::{Kind, Rows, Shape};
@@ -8,38 +9,12 @@ use storewright_roles::{Kind, Rows, Shape};
 use super::{Dialect, OnConflict, assignments};
 use crate::ErrorKind;
 use crate::Result;
-use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings, Width};
-use crate::sql::conn::{Bracket, Conn};
+use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Server, Surroundings, Width};
+use crate::sql::conn::{Bracket, Conn, Report};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::TableName;
 
 pub(super) struct MySql;
-
-/// These share a catch-all SQLSTATE, and Diesel passes on no error number.
-const WORDINGS: &[(&str, ErrorKind)] = &[
-    ("Lock wait timeout", ErrorKind::TimedOut),
-    ("Record has changed since last read", ErrorKind::Contention),
-    ("Table definition has changed", ErrorKind::Contention),
-    ("read-only", ErrorKind::ReadOnly),
-    ("read_only", ErrorKind::ReadOnly),
-    ("is full", ErrorKind::Full),
-    ("No space left", ErrorKind::Full),
-    ("SAVEPOINT storewright", ErrorKind::NoTransaction),
-    ("Unknown database", ErrorKind::NoSchema),
-    ("doesn't have a default value", ErrorKind::Unfilled),
-    ("cannot be null", ErrorKind::Unfilled),
-    ("Duplicate entry", ErrorKind::Duplicate),
-    ("foreign key constraint fails", ErrorKind::ForeignKey),
-    ("Incorrect string value", ErrorKind::BadValue),
-    ("Data truncated", ErrorKind::BadValue),
-    ("Check constraint", ErrorKind::BadValue),
-    ("denied", ErrorKind::Denied),
-    ("Lost connection", ErrorKind::Disconnected),
-    ("has gone away", ErrorKind::Disconnected),
-    ("Can't connect", ErrorKind::Disconnected),
-    ("was killed", ErrorKind::Disconnected),
-    ("disconnected by the server", ErrorKind::Disconnected),
-];
 
 /// The most bytes in the keys of one index.
 const INDEX_BYTES: usize = 3_072;
@@ -132,27 +107,20 @@ impl Dialect for MySql {
         true
     }
 
-    fn kind(&self, sqlstate: &str, message: &str) -> ErrorKind {
-        // A message can quote a value, so the SQLSTATE goes first and bounds what the text may say.
-        let by_text = |fits: fn(ErrorKind) -> bool| {
-            let mut known = WORDINGS.iter().filter(|(_, kind)| fits(*kind));
-            known.find(|(wording, _)| message.contains(wording)).map(|(_, kind)| *kind)
-        };
-        match sqlstate {
-            "40001" if !message.starts_with("Lock wait") => ErrorKind::Contention,
-            "25006" => ErrorKind::ReadOnly,
-            "42S02" | "42S22" => ErrorKind::Schema,
-            "70100" if !message.contains("was killed") => ErrorKind::TimedOut,
-            "23000" => by_text(|kind| {
-                matches!(kind, ErrorKind::Unfilled | ErrorKind::Duplicate | ErrorKind::ForeignKey)
-            })
-            .unwrap_or(ErrorKind::BadValue),
-            _ if sqlstate.starts_with("22") || message.starts_with("Incorrect ") => {
-                ErrorKind::BadValue
-            }
-            _ if sqlstate.starts_with("08") => ErrorKind::Disconnected,
-            _ => by_text(|_| true).unwrap_or(ErrorKind::Other),
-        }
+    fn kind(&self, report: Report<'_>) -> ErrorKind {
+        errors::kind(report)
+    }
+
+    fn setting_at_fault(&self, report: Report<'_>) -> Option<&'static str> {
+        errors::setting_at_fault(report)
+    }
+
+    fn number(&self, report: Report<'_>) -> Option<u32> {
+        errors::number(report)
+    }
+
+    fn ask_for_number(&self, sqlstate: &str) -> Option<&'static str> {
+        (!sqlstate.starts_with("08")).then_some(errors::ASK_FOR_NUMBER)
     }
 
     // Every text collation here merges some keys, if only by trailing spaces.
@@ -269,6 +237,10 @@ impl Dialect for MySql {
 
     fn checks_keys_by_row(&self) -> bool {
         true
+    }
+
+    async fn server(&self, conn: &mut dyn Conn) -> Result<Server> {
+        catalog::server(conn).await
     }
 
     async fn surroundings(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Surroundings> {

@@ -3,16 +3,40 @@
 use super::Postgres;
 use crate::Result;
 use crate::sql::catalog::{
-    Class, JsonStorage, LiveColumn, LiveTable, Policy, Repertoire, Surroundings, Width,
+    Class, JsonStorage, LiveColumn, LiveTable, Policy, Repertoire, Server, Surroundings, Width,
 };
-use crate::sql::conn::{Conn, Scalars, scalars};
+use crate::sql::conn::{Conn, Scalars, first, scalars};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Reader, TableName};
 
-pub(super) async fn describe(conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
+pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
+    let query = "SELECT current_setting('server_version'), current_setting('server_encoding')";
+    let mut row = first(conn, &Sql::raw(query), &[Reader::Text, Reader::Text]).await?;
+    let mut server = Server::new("PostgreSQL", &row.next::<String>()?, [13, 0, 0]);
+    let encoding: String = row.next()?;
+    // `SQL_ASCII` converts nothing.
+    if !matches!(&*encoding, "UTF8" | "SQL_ASCII") {
+        server.errors.push(format!(
+            "the database's encoding is {encoding}, which refuses most characters; use a database \
+             that was created with `ENCODING 'UTF8'`"
+        ));
+    }
+    Ok(server)
+}
+
+pub(super) async fn further_schema(conn: &mut dyn Conn, table: &TableName) -> Result<Option<String>> {
+    let query = sql!(
+        "SELECT n.nspname::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
+         WHERE c.oid = to_regclass({name}) AND n.nspname <> current_schema()",
+        name = Sql::text_value(&Postgres.table(table)),
+    );
+    scalars(conn, &query, &[Reader::Text]).await?.pop().map(|mut row| row.next()).transpose()
+}
+
+/// `name` is an expression for the table's quoted name.
+pub(super) async fn describe(conn: &mut dyn Conn, name: Sql) -> Result<Option<LiveTable>> {
     use Reader::{Int, Text};
-    let name = Sql::text_value(&Postgres.table(table));
     // A domain is described as its base type.
     let columns = sql!(
         "SELECT CASE WHEN r.relkind = 'p' THEN 'partitioned' END, \

@@ -1,4 +1,5 @@
 mod catalog;
+mod errors;
 
 use async_trait::async_trait;
 use storewright_roles::{Kind, Shape};
@@ -6,8 +7,8 @@ use storewright_roles::{Kind, Shape};
 use super::{Dialect, Lock, index_body, plain_shape};
 use crate::ErrorKind;
 use crate::Result;
-use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Surroundings};
-use crate::sql::conn::{Bracket, Conn};
+use crate::sql::catalog::{Class, IndexSpec, LiveColumn, LiveTable, Server, Surroundings};
+use crate::sql::conn::{Bracket, Conn, Report};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Bind, TableName};
 
@@ -82,29 +83,12 @@ impl Dialect for Postgres {
         }
     }
 
-    fn kind(&self, sqlstate: &str, message: &str) -> ErrorKind {
-        match sqlstate {
-            "40001" | "40P01" => ErrorKind::Contention,
-            // The code alone stands for anything unsupported.
-            "0A000" if message.starts_with("cached plan") => ErrorKind::StaleStatement,
-            "55P03" | "57014" => ErrorKind::TimedOut,
-            "25006" => ErrorKind::ReadOnly,
-            "25P01" | "25P02" | "42P03" => ErrorKind::NoTransaction,
-            "53100" => ErrorKind::Full,
-            "42P01" | "42703" | "42704" | "42804" | "42883" => ErrorKind::Schema,
-            "3D000" | "3F000" => ErrorKind::NoSchema,
-            "XX001" | "XX002" => ErrorKind::Corrupt,
-            "42501" => ErrorKind::Denied,
-            "23502" => ErrorKind::Unfilled,
-            "23503" => ErrorKind::ForeignKey,
-            "23505" => ErrorKind::Duplicate,
-            _ => match sqlstate.get(..2) {
-                Some("08" | "53" | "57") => ErrorKind::Disconnected,
-                Some("22" | "23") => ErrorKind::BadValue,
-                Some("28") => ErrorKind::Denied,
-                _ => ErrorKind::Other,
-            },
-        }
+    fn kind(&self, report: Report<'_>) -> ErrorKind {
+        errors::kind(report)
+    }
+
+    fn setting_at_fault(&self, report: Report<'_>) -> Option<&'static str> {
+        errors::setting_at_fault(report)
     }
 
     fn builtin_shape(&self, kind: Kind) -> Shape {
@@ -259,7 +243,37 @@ impl Dialect for Postgres {
     }
 
     async fn describe(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
-        catalog::describe(conn, table).await
+        catalog::describe(conn, Sql::text_value(&self.table(table))).await
+    }
+
+    // The catalog names a type with its schema only if that is off the search path.
+    fn distant_type<'c>(&self, column: &'c LiveColumn) -> Option<&'c str> {
+        let is_distant = matches!(column.class, Class::Enum(_)) && column.declared.contains('.');
+        is_distant.then_some(&column.declared)
+    }
+
+    async fn server(&self, conn: &mut dyn Conn) -> Result<Server> {
+        catalog::server(conn).await
+    }
+
+    async fn describe_builtin(
+        &self,
+        conn: &mut dyn Conn,
+        table: &TableName,
+    ) -> Result<Option<LiveTable>> {
+        let name = Sql::text_value(&self.table(table));
+        let name = match table.schema {
+            Some(_) => name,
+            None => sql!("quote_ident(current_schema()) || '.' || {name}", name),
+        };
+        catalog::describe(conn, name).await
+    }
+
+    async fn further_schema(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<String>> {
+        match table.schema {
+            Some(_) => Ok(None),
+            None => catalog::further_schema(conn, table).await,
+        }
     }
 }
 

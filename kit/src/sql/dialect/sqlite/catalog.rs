@@ -1,10 +1,28 @@
 //! What SQLite's catalog says of a table.
 
 use crate::Result;
-use crate::sql::catalog::{Class, LiveColumn, LiveTable, Repertoire, Surroundings};
-use crate::sql::conn::{Conn, Scalars, scalars};
+use crate::sql::catalog::{Class, LiveColumn, LiveTable, Repertoire, Server, Surroundings};
+use crate::sql::conn::{Conn, Scalars, first, scalars};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Bind, Reader, TableName};
+
+pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
+    let query = Sql::raw("SELECT sqlite_version(), journal_mode = 'wal' FROM pragma_journal_mode");
+    let mut row = first(conn, &query, &[Reader::Text, Reader::Int]).await?;
+    Ok(judged(&row.next::<String>()?, row.next()?))
+}
+
+/// The race is the "WAL-reset bug" of <https://sqlite.org/wal.html>.
+fn judged(version: &str, has_wal: bool) -> Server {
+    let mut server = Server::new("SQLite", version, [3, 37, 0]);
+    let numbers = Server::version(version);
+    if has_wal && numbers < [3, 51, 3] && !matches!(numbers, [3, 50, 7..] | [3, 44, 6..]) {
+        server.warnings.push(format!(
+            "SQLite {version} has a rare race that can corrupt a file in WAL mode; use 3.51.3 or later"
+        ));
+    }
+    server
+}
 
 pub(super) async fn describe(conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {
     use Reader::{Int, Text};
@@ -106,4 +124,21 @@ fn column(mut row: Scalars) -> Result<LiveColumn> {
         holds_nul: true,
         repertoire: Repertoire::Unicode,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_version_with_the_race_is_reported_and_only_under_wal() {
+        let is_reported = |version, has_wal| !judged(version, has_wal).warnings.is_empty();
+        for racy in ["3.40.1", "3.44.5", "3.46.1", "3.50.6", "3.51.2"] {
+            assert!(is_reported(racy, true) && !is_reported(racy, false), "{racy}");
+        }
+        for fixed in ["3.44.6", "3.50.7", "3.51.3", "3.54.1"] {
+            assert!(!is_reported(fixed, true), "{fixed}");
+        }
+        assert!(judged("3.31.1", false).too_old.unwrap().contains("3.37 or later"));
+    }
 }

@@ -6,14 +6,14 @@ use storewright_roles::{Kind, Shape};
 use super::{Dialect, Lock, index_body};
 use crate::ErrorKind;
 use crate::Result;
-use crate::sql::catalog::{IndexSpec, LiveTable, Surroundings};
-use crate::sql::conn::{Bracket, Conn};
+use crate::sql::catalog::{IndexSpec, LiveTable, Server, Surroundings};
+use crate::sql::conn::{Bracket, Conn, Report};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::TableName;
 
 pub(super) struct Sqlite;
 
-/// Diesel passes on no result code, so SQLite's own wording decides.
+/// Diesel passes on no result code, so SQLite's own wording decides. It is never translated.
 const WORDINGS: &[(&str, ErrorKind)] = &[
     ("database is locked", ErrorKind::Contention),
     ("database table is locked", ErrorKind::Contention),
@@ -21,7 +21,7 @@ const WORDINGS: &[(&str, ErrorKind)] = &[
     ("attempt to write a readonly database", ErrorKind::ReadOnly),
     ("database or disk is full", ErrorKind::Full),
     ("unable to open", ErrorKind::Disconnected),
-    ("disk I/O error", ErrorKind::Disconnected),
+    ("disk I/O error", ErrorKind::Disk),
     ("no such savepoint", ErrorKind::NoTransaction),
     ("no such table", ErrorKind::Schema),
     ("no such column", ErrorKind::Schema),
@@ -92,8 +92,8 @@ impl Dialect for Sqlite {
         }
     }
 
-    fn kind(&self, _sqlstate: &str, message: &str) -> ErrorKind {
-        let known = WORDINGS.iter().find(|(wording, _)| message.contains(wording));
+    fn kind(&self, report: Report<'_>) -> ErrorKind {
+        let known = WORDINGS.iter().find(|(wording, _)| report.message.contains(wording));
         known.map_or(ErrorKind::Other, |(_, kind)| *kind)
     }
 
@@ -137,6 +137,10 @@ impl Dialect for Sqlite {
 
     fn row_place(&self, table: &TableName) -> Option<Sql> {
         Some(Sql::raw(format!("{}._rowid_", self.quote(&table.name))))
+    }
+
+    async fn server(&self, conn: &mut dyn Conn) -> Result<Server> {
+        catalog::server(conn).await
     }
 
     async fn surroundings(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Surroundings> {

@@ -39,6 +39,7 @@ impl AppRows<'_> {
     /// Inserts `new`, and returns its id.
     pub async fn insert(self, cx: &mut Cx<'_>, new: &NewRow<'_>) -> Result<String> {
         let (table, id) = (self.table, self.table.col(Col::ID));
+        cx.layout.admit_row(crate::ByteSize::byte_size(new.message))?;
         let mut row = self.encode(cx, new).await?;
         let given = row.iter().find(|(name, _)| *name == id.quoted).map(|(_, value)| value.clone());
         let last_insert_id = cx.dialect.last_insert_id();

@@ -22,6 +22,7 @@ pub(super) use enqueue::{enqueue, lanes_for};
 pub(super) use inspect::item;
 pub(super) use items::{Completion, Ending};
 pub(super) use lanes::{Lane, Lanes};
+pub(super) use rebuild::rebuild_lanes;
 pub(super) use upkeep::cancel_conversation;
 
 use super::deliveries;

@@ -9,16 +9,17 @@ use crate::Result;
 use crate::runtime::{Direction, ItemState, Order};
 use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, Select};
-use crate::sql::statement::Sql;
+use crate::sql::statement::sql;
 use crate::sql::table::Col;
 
 /// Leases and counts of attempts went with the table, so every head's effects are unknown.
+/// A lane that is there stays as it is, since another process may have rebuilt and used it.
 pub(in crate::sql::runtime) async fn rebuild_lanes(
     cx: &mut Cx<'_>,
     direction: Direction,
 ) -> Result<()> {
-    let (Tables { items, lanes: table, .. }, now) = (Tables::of(cx, direction), cx.now().await?);
-    let all = Select::new(items, Sql::truth(true), 1).only(&[
+    let (items, now) = (Tables::of(cx, direction).items, cx.now().await?);
+    let all = Select::new(items, sql!("{items.lane} IS NOT NULL", items), 1).only(&[
         Col::ID,
         Col::OWNER,
         Col::QUEUE,
@@ -43,11 +44,16 @@ pub(in crate::sql::runtime) async fn rebuild_lanes(
                 (lane.head_seq, lane.tail_seq) = (lane.next_seq, seq);
             }
         }
-        let whole = lanes.values().map(|lane| table.row(&lane.owner, &lane.cells()));
-        cx.insert(table, &whole.collect::<Result<Vec<_>>>()?, OnConflict::Replace).await?;
         // The last lane may go on in the next chunk.
         let last = rows.last().map(|row| row.get::<String>(Col::LANE)).transpose()?;
-        lanes.retain(|id, _| Some(id) == last.as_ref());
+        let last = last.and_then(|id| lanes.remove_entry(&id));
+        insert(cx, direction, std::mem::replace(&mut lanes, BTreeMap::from_iter(last))).await?;
     }
-    Ok(())
+    insert(cx, direction, lanes).await
+}
+
+async fn insert(cx: &mut Cx<'_>, direction: Direction, lanes: BTreeMap<String, Lane>) -> Result<()> {
+    let table = Tables::of(cx, direction).lanes;
+    let rows = lanes.values().map(|lane| table.row(&lane.owner, &lane.cells()));
+    cx.insert(table, &rows.collect::<Result<Vec<_>>>()?, OnConflict::Keep).await
 }

@@ -1,0 +1,54 @@
+//! What matters of a server's version and settings.
+
+use super::Catalog;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Server {
+    /// Says which version is needed, if this one is older.
+    pub(crate) too_old: Option<String>,
+    /// Settings under which some calls fail, each with what to change.
+    pub(crate) errors: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+    /// MySQL's `max_allowed_packet`. A larger row can be written, but never read again.
+    pub(crate) packet_bytes: Option<usize>,
+}
+
+/// The numbers at the start of a version's text.
+pub(crate) type Version = [u32; 3];
+
+impl Server {
+    /// A server of the product `name`, which reports `version` and must have `oldest`.
+    pub(crate) fn new(name: &str, version: &str, oldest: Version) -> Self {
+        let [major, minor, _] = oldest;
+        let too_old = (Self::version(version) < oldest).then(|| {
+            format!("the store needs {name} {major}.{minor} or later, and this is {version}")
+        });
+        Self { too_old, ..Self::default() }
+    }
+
+    pub(crate) fn version(text: &str) -> Version {
+        let mut numbers = text.split(|c: char| !c.is_ascii_digit());
+        [(); 3].map(|()| numbers.next().and_then(|number| number.parse().ok()).unwrap_or(0))
+    }
+}
+
+impl From<Server> for Catalog {
+    fn from(server: Server) -> Self {
+        Self { server, ..Self::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_version_is_named_with_the_one_that_is_needed() {
+        let judged = |version| Server::new("MariaDB", version, [10, 6, 0]).too_old;
+        for enough in ["10.6.0", "10.11.6-MariaDB-0+deb12u1", "11.0", "18beta1"] {
+            assert_eq!(judged(enough), None, "{enough}");
+        }
+        let text = "the store needs MariaDB 10.6 or later, and this is 10.5.27-MariaDB";
+        assert_eq!(judged("10.5.27-MariaDB").as_deref(), Some(text));
+    }
+}

@@ -1,0 +1,71 @@
+//! Sorts PostgreSQL's errors by their SQLSTATE. Only PgBouncer's are known by their text, since it
+//! gives them all one code and never translates them.
+
+use crate::ErrorKind;
+use crate::sql::conn::Report;
+
+const POOLERS_CODE: &str = "08P01";
+
+pub(super) fn kind(report: Report<'_>) -> ErrorKind {
+    let sqlstate = report.sqlstate.unwrap_or_default();
+    let says = |words| report.message.contains(words);
+    match sqlstate {
+        "40001" | "40P01" => ErrorKind::Contention,
+        // This also stands for anything unsupported, which fails again when it is prepared anew.
+        "0A000" => ErrorKind::StaleStatement,
+        "55P03" | "57014" | "25P03" | "25P04" => ErrorKind::TimedOut,
+        "25006" => ErrorKind::ReadOnly,
+        "25P01" | "25P02" | "42P03" => ErrorKind::NoTransaction,
+        "53100" => ErrorKind::Full,
+        "58030" => ErrorKind::Disk,
+        "42P01" | "42703" | "42704" | "42804" | "42883" => ErrorKind::Schema,
+        "3D000" | "3F000" => ErrorKind::NoSchema,
+        "XX001" | "XX002" => ErrorKind::Corrupt,
+        "42501" => ErrorKind::Denied,
+        "23502" => ErrorKind::Unfilled,
+        "23503" => ErrorKind::ForeignKey,
+        "23505" => ErrorKind::Duplicate,
+        POOLERS_CODE if says("authentication failed") || says("no such user") => ErrorKind::Denied,
+        POOLERS_CODE if says("no such database") => ErrorKind::NoSchema,
+        _ => match sqlstate.get(..2) {
+            Some("08" | "57") => ErrorKind::Disconnected,
+            Some("53") => ErrorKind::Overloaded,
+            Some("22" | "23") => ErrorKind::BadValue,
+            Some("28") => ErrorKind::Denied,
+            _ => ErrorKind::Other,
+        },
+    }
+}
+
+pub(super) fn setting_at_fault(report: Report<'_>) -> Option<&'static str> {
+    match report.sqlstate? {
+        "26000" | "42P05" => Some(
+            "a pooler such as PgBouncer has mixed up prepared statements; set \
+             `Options::transaction_pooler()`, or `pgbouncer=true` in the URL",
+        ),
+        POOLERS_CODE if report.message.contains("unsupported startup parameter") => Some(
+            "PgBouncer refuses a parameter of the connection; set `Options::transaction_pooler()`, \
+             take `options` and `schema` out of the URL, or add to its `ignore_startup_parameters`",
+        ),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_code_decides_in_any_language() {
+        for (sqlstate, expected) in [
+            ("55P03", ErrorKind::TimedOut),
+            ("25P03", ErrorKind::TimedOut),
+            ("25P04", ErrorKind::TimedOut),
+            ("0A000", ErrorKind::StaleStatement),
+            ("53300", ErrorKind::Overloaded),
+        ] {
+            let message = "gecachter Plan darf den Ergebnistyp nicht ändern";
+            assert_eq!(kind(Report { sqlstate: Some(sqlstate), number: None, message }), expected);
+        }
+    }
+}
