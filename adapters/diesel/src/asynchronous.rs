@@ -43,7 +43,19 @@ async fn run<C>(conn: &mut C, mode: Mode, operation: Arc<dyn Operation>) -> Resu
 where
     C: AsyncConnection<Backend: Backend, TransactionManager = AnsiTransactionManager>,
 {
-    if mode == Mode::Autocommit {
+    let outcome = run_in_mode(conn, mode, operation).await;
+    if outcome.as_ref().is_err_and(|error| Fault::spoils_connection(C::Backend::DATABASE, error)) {
+        // Every pool drops a connection in this state.
+        AnsiTransactionManager::transaction_manager_status_mut(conn).set_in_error();
+    }
+    outcome
+}
+
+async fn run_in_mode<C>(conn: &mut C, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output>
+where
+    C: AsyncConnection<Backend: Backend, TransactionManager = AnsiTransactionManager>,
+{
+    if mode == Mode::Autocommit && !C::Backend::READS_IN_TRANSACTION {
         return operation.run(&mut AsyncConn(conn)).await;
     }
     match AnsiTransactionManager::begin_transaction_sql(conn, C::Backend::BEGIN).await {
@@ -81,7 +93,7 @@ macro_rules! servers {
 servers!("postgres" AsyncPgConnection, "mysql" AsyncMysqlConnection, "mariadb" AsyncMariadbConnection);
 
 /// The whole operation takes one trip to a blocking thread, not one for each statement.
-#[cfg(feature = "sqlite")]
+#[cfg(feature = "sqlite-system")]
 impl Pooled
     for diesel_async::sync_connection_wrapper::SyncConnectionWrapper<diesel::SqliteConnection>
 {

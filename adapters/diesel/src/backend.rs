@@ -16,6 +16,9 @@ pub trait Backend: diesel::backend::Backend + QueryMetadata<Untyped> + 'static {
     const DATABASE: Database;
     /// Starts a write transaction.
     const BEGIN: &str;
+    /// Whether reads run in a transaction too. A MySQL session with `autocommit = 0` would otherwise
+    /// keep the snapshot of its first read.
+    const READS_IN_TRANSACTION: bool = matches!(Self::DATABASE, Database::MySql | Database::MariaDb);
 
     /// Binds one value.
     fn bind<'b>(bind: &'b Bind, pass: AstPass<'_, 'b, Self>) -> QueryResult<()>;
@@ -60,8 +63,9 @@ macro_rules! backend {
     };
 }
 
+/// With `autocommit = 0`, the pool's own ping has begun a transaction, in which no level can be set.
 #[cfg(any(feature = "mysql", feature = "mariadb"))]
-const MYSQL_BEGIN: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN";
+const MYSQL_BEGIN: &str = "ROLLBACK; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN";
 
 #[cfg(feature = "postgres")]
 backend!(
@@ -71,7 +75,7 @@ backend!(
     Ints as BigInt,
     Texts as Text
 );
-#[cfg(feature = "sqlite")]
+#[cfg(feature = "sqlite-system")]
 backend!(diesel::sqlite::Sqlite, Sqlite, "BEGIN IMMEDIATE");
 #[cfg(feature = "mysql")]
 backend!(diesel::mysql::Mysql, MySql, MYSQL_BEGIN);

@@ -32,7 +32,19 @@ pub(crate) fn run<C>(conn: &mut C, mode: Mode, operation: &dyn Operation) -> Res
 where
     C: LoadConnection<Backend: Backend, TransactionManager = AnsiTransactionManager> + Send,
 {
-    if mode == Mode::Autocommit {
+    let outcome = run_in_mode(conn, mode, operation);
+    if outcome.as_ref().is_err_and(|error| Fault::spoils_connection(C::Backend::DATABASE, error)) {
+        // The pool drops a connection in this state.
+        AnsiTransactionManager::transaction_manager_status_mut(conn).set_in_error();
+    }
+    outcome
+}
+
+fn run_in_mode<C>(conn: &mut C, mode: Mode, operation: &dyn Operation) -> Result<Output>
+where
+    C: LoadConnection<Backend: Backend, TransactionManager = AnsiTransactionManager> + Send,
+{
+    if mode == Mode::Autocommit && !C::Backend::READS_IN_TRANSACTION {
         return pollster::block_on(operation.run(&mut BlockingConn(conn)));
     }
     match AnsiTransactionManager::begin_transaction_sql(conn, C::Backend::BEGIN) {

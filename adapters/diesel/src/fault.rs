@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 
 use diesel::ConnectionError;
 use diesel::result::{DatabaseErrorKind, Error};
-use storewright::__private::{Database, ErrorKind, Fault};
+use storewright::__private::{Database, ErrorKind, Fault, Report};
 
 pub(crate) fn fault(database: Database, error: Error) -> Fault {
     let kind = match &error {
@@ -17,7 +17,8 @@ pub(crate) fn fault(database: Database, error: Error) -> Fault {
             sqlstate => {
                 let (sqlstate, message) =
                     (sqlstate.map(|code| code.to_string()), report.message().to_owned());
-                return Fault::reported(database, sqlstate.as_deref(), &message, error);
+                let report = Report { sqlstate: sqlstate.as_deref(), number: None, message: &message };
+                return Fault::reported(database, report, error);
             }
         },
         Error::RollbackErrorOnCommit { .. } | Error::BrokenTransactionManager => {
@@ -70,7 +71,7 @@ pub(crate) fn unreached(text: &str, source: impl Into<Box<dyn StdError + Send + 
 }
 
 /// Carries `fault` through the pool to [`connection_fault`].
-#[cfg(any(feature = "pgbouncer", feature = "rustls-postgres", feature = "rustls-mysql"))]
+#[cfg(any(feature = "pgbouncer", feature = "rustls-mysql"))]
 #[allow(dead_code, reason = "unused with no database feature")]
 pub(crate) fn as_connection_error(fault: Fault) -> ConnectionError {
     ConnectionError::CouldntSetupConfiguration(Error::QueryBuilderError(Box::new(fault)))

@@ -2,7 +2,7 @@
 //!
 //! Turn on the features for your database (`postgres`, `sqlite`, `mysql` or `mariadb`) and your
 //! pool (`deadpool`, `bb8` or `r2d2`), and `chrono`, `time` or `uuid` if a mapped column has such
-//! a type. `sqlite-bundled` compiles SQLite in. For `connect`, `rustls` adds TLS and `pgbouncer`
+//! a type. `sqlite` compiles SQLite in, and `sqlite-system` links to the system's. For `connect`, `rustls` adds TLS and `pgbouncer`
 //! adds poolers in transaction mode.
 //!
 //! ```
@@ -35,6 +35,8 @@ mod probe;
 mod statement;
 mod transaction;
 
+#[cfg(feature = "deadpool")]
+pub use connect::{Establish, establish};
 pub use migration::write_migrations;
 pub use pool::Pool;
 pub use storewright::sql::{Fill, Options, Projection, Removal};

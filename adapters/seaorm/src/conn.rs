@@ -78,13 +78,17 @@ fn value(bind: &Bind) -> Result<(SeaValue, &str, &str), Fault> {
         Bind::Ints(ints) => ints.to_vec().into(),
         Bind::Texts(texts) => texts.to_vec().into(),
         Bind::Native(native) => {
-            let Bound(value, cast) = (native.downcast_ref()).ok_or_else(|| {
-                Fault::new(ErrorKind::Other, "the value was bound for another ORM")
-            })?;
+            let Bound(value, cast) = bound(&**native)?;
             return Ok((value.clone(), &cast.0, &cast.1));
         }
+        Bind::Uncast(native) => bound(&**native)?.0.clone(),
     };
     Ok((value, "", ""))
+}
+
+fn bound(native: &(dyn Any + Send + Sync)) -> Result<&Bound, Fault> {
+    let foreign = || Fault::new(ErrorKind::Other, "the value was bound for another ORM");
+    native.downcast_ref().ok_or_else(foreign)
 }
 
 fn read(row: &QueryResult, index: usize, reader: &Reader) -> Result<Value, Misfit> {

@@ -93,8 +93,37 @@ impl Driver for SeaDriver {
         outcome
     }
 
+    async fn discard_idle(&self) {
+        match &self.db.inner {
+            #[cfg(feature = "postgres")]
+            DatabaseConnectionType::SqlxPostgresPoolConnection(_) => {
+                close_idle(self.db.get_postgres_connection_pool()).await;
+            }
+            #[cfg(feature = "mysql")]
+            DatabaseConnectionType::SqlxMySqlPoolConnection(_) => {
+                close_idle(self.db.get_mysql_connection_pool()).await;
+            }
+            _ => {}
+        }
+    }
+
     async fn close(&self) {
         // It fails only for a connection that was never open.
         drop(self.db.close_by_ref().await);
+    }
+}
+
+/// SeaORM does not say which connection failed, and sqlx returns that one to its pool in a task of
+/// its own. So this looks a few times, until the pool has no connection left.
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+async fn close_idle<DB: sea_orm::sqlx::Database>(pool: &sea_orm::sqlx::Pool<DB>) {
+    for _ in 0..10 {
+        while let Some(conn) = pool.try_acquire() {
+            drop(conn.close().await);
+        }
+        if pool.size() == 0 {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
     }
 }

@@ -3,8 +3,9 @@
 use std::io;
 
 use sea_orm::sqlx::Error as SqlxError;
+use sea_orm::sqlx::error::DatabaseError;
 use sea_orm::{ConnAcquireErr, DbErr, RuntimeErr};
-use storewright::__private::{Database, ErrorKind, Fault};
+use storewright::__private::{Database, ErrorKind, Fault, Report};
 
 pub(crate) fn fault(database: Database, error: DbErr) -> Fault {
     let kind = match &error {
@@ -15,14 +16,10 @@ pub(crate) fn fault(database: Database, error: DbErr) -> Fault {
         DbErr::Conn(RuntimeErr::SqlxError(cause))
         | DbErr::Exec(RuntimeErr::SqlxError(cause))
         | DbErr::Query(RuntimeErr::SqlxError(cause)) => match &**cause {
-            SqlxError::Database(report) => {
-                let sqlstate = report.code().filter(|_| database != Database::Sqlite);
-                return Fault::reported(
-                    database,
-                    sqlstate.as_deref(),
-                    report.message(),
-                    error.clone(),
-                );
+            SqlxError::Database(said) => {
+                let sqlstate = said.code().filter(|_| database != Database::Sqlite);
+                let report = Report { sqlstate: sqlstate.as_deref(), number: number(&**said), message: said.message() };
+                return Fault::reported(database, report, error.clone());
             }
             SqlxError::PoolTimedOut => ErrorKind::PoolExhausted,
             SqlxError::Tls(_) | SqlxError::Configuration(_) => ErrorKind::Handshake,
@@ -37,4 +34,14 @@ pub(crate) fn fault(database: Database, error: DbErr) -> Fault {
         _ => ErrorKind::Other,
     };
     Fault::new(kind, error)
+}
+
+#[cfg(feature = "mysql")]
+fn number(error: &dyn DatabaseError) -> Option<u32> {
+    Some(error.try_downcast_ref::<sea_orm::sqlx::mysql::MySqlDatabaseError>()?.number().into())
+}
+
+#[cfg(not(feature = "mysql"))]
+fn number(_: &dyn DatabaseError) -> Option<u32> {
+    None
 }

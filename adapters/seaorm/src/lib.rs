@@ -31,8 +31,9 @@ mod hooks;
 mod migration;
 mod source;
 
+pub use connect::establish;
 #[cfg(feature = "migration")]
-pub use migration::migrations;
+pub use migration::{applied_migrations, migrations};
 pub use source::write_migrations;
 pub use storewright::sql::{Fill, Options, Projection, Removal};
 /// Lets a mapped field be this enum or newtype.

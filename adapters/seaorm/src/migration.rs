@@ -1,7 +1,8 @@
 //! The built-in schema for the app's own `Migrator`.
 
-use sea_orm::{ConnectionTrait, DbErr};
-use sea_orm_migration::{MigrationName, MigrationTrait, SchemaManager};
+use sea_orm::sea_query::{Order, Query};
+use sea_orm::{ConnectionTrait, DbErr, FromQueryResult as _};
+use sea_orm_migration::{MigrationName, MigrationTrait, MigratorTrait, SchemaManager, seaql_migrations};
 use storewright::__private::{Database, Derived, derived};
 use storewright::sql::{Migration, Options};
 use storewright::{Error, Result, async_trait};
@@ -11,7 +12,8 @@ use crate::driver::database_of;
 /// What `migrate` does for the store `S`, to add to the list of a `MigratorTrait`.
 ///
 /// A store set up this way works without `migrate`. Pass the store's own `options`. A later
-/// release only adds to the list. Mistakes in the options or the mapping fail the first migration.
+/// release only adds to the list; other options can shorten it, so use [`applied_migrations`] too.
+/// Mistakes in the options or the mapping fail the first migration.
 pub fn migrations<S: Derived>(options: Options) -> Vec<Box<dyn MigrationTrait>> {
     let step = |name| -> Box<dyn MigrationTrait> {
         Box::new(Step { name, options: options.clone(), all: derived::migrations::<S> })
@@ -21,6 +23,30 @@ pub fn migrations<S: Derived>(options: Options) -> Vec<Box<dyn MigrationTrait>> 
         Ok(all) => all.into_iter().map(|migration| step(migration.name)).collect(),
         Err(_) => vec![step("storewright".to_owned())],
     }
+}
+
+/// The migrations that `M` has applied, for its `MigratorTrait::get_migration_models`.
+///
+/// SeaORM runs none of an app's migrations once an applied one is missing from the list. This leaves
+/// out the store's own that [`migrations`] no longer lists, because a feature was turned off or the
+/// embedder changed. They stay recorded, so they count as applied if they come back.
+pub async fn applied_migrations<M: MigratorTrait + ?Sized>(
+    db: &impl ConnectionTrait,
+) -> Result<Vec<seaql_migrations::Model>, DbErr> {
+    use seaql_migrations::Column;
+
+    M::install(db).await?;
+    let mut query = Query::select();
+    query.from(M::migration_table_name()).columns([Column::Version, Column::AppliedAt]);
+    query.order_by(Column::Version, Order::Asc);
+    let rows = db.query_all(&query).await?;
+    let applied = rows.iter().map(|row| seaql_migrations::Model::from_query_result(row, ""));
+    let mut applied = applied.collect::<Result<Vec<_>, _>>()?;
+    let listed = M::migrations();
+    applied.retain(|row| {
+        !row.version.starts_with("storewright_") || listed.iter().any(|step| step.name() == row.version)
+    });
+    Ok(applied)
 }
 
 struct Step {

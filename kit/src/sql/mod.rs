@@ -9,6 +9,8 @@ pub(crate) mod statement;
 
 pub(crate) mod conn;
 
+mod url;
+
 mod catalog;
 
 mod dialect;

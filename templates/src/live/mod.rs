@@ -8,10 +8,8 @@ mod query;
 mod sqlite;
 mod table;
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, anyhow, bail};
-use sea_orm::{ConnectOptions, ConnectionTrait, DatabaseConnection, DbErr, Statement};
+use sea_orm::{ConnectOptions, ConnectionTrait, DatabaseConnection, Statement};
 use storewright::__private::TableName;
 use storewright::sql::Database;
 use storewright::sql::survey::{self, Class, LiveColumn};
@@ -43,20 +41,21 @@ struct Facts {
     enums: Vec<[String; 3]>,
 }
 
+/// A store's `connect` would create a missing file, and put any in WAL mode.
+async fn open_read_only(url: &str) -> Result<DatabaseConnection> {
+    let mut options = ConnectOptions::new(format!("{}?mode=ro", url.split('?').next().unwrap_or(url)));
+    options.max_connections(1).sqlx_logging(false);
+    Ok(sea_orm::Database::connect(options).await?)
+}
+
 impl Live {
     pub async fn connect(url: &str, target: Target) -> Result<Self> {
-        let url = match (target.database, url.split_once(':')) {
-            (Database::MariaDb, Some((_, rest))) => format!("mysql:{rest}"),
-            (Database::Sqlite, _) => format!("{}?mode=ro", url.split('?').next().unwrap_or(url)),
-            _ => url.to_owned(),
+        let db = match target.database {
+            Database::Sqlite => open_read_only(url).await,
+            _ => storewright_seaorm::establish(url).await.map_err(Into::into),
         };
-        let mut options = ConnectOptions::new(&url);
-        options.max_connections(1).acquire_timeout(Duration::from_secs(5)).sqlx_logging(false);
-        let db = sea_orm::Database::connect(options).await.map_err(|error| match error {
-            DbErr::ConnectionAcquire(_) => anyhow!("cannot connect: the server does not answer"),
-            // SeaORM quotes a URL that it cannot parse.
-            error => anyhow!("cannot connect: {}", error.to_string().replace(&url, "…")),
-        })?;
+        // Only the outermost text is shown, since a driver's own can quote the URL.
+        let db = db.map_err(|error| anyhow!("cannot connect: {error}"))?;
         let mut live =
             Self { target, store: SeaOrmStore::new(db.clone())?, db, tables: Vec::new() };
         let listing = match target.database {

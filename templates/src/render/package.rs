@@ -75,12 +75,20 @@ fn source(args: &args::Package, folder: &str) -> Result<String> {
             };
             Ok(format!("path = {}", json!(path.to_str().context("--kit-path is not UTF-8")?)))
         }
-        (_, Some(url)) if without_passwords(url) != *url => {
+        (_, Some(url)) if has_credentials(url) => {
             misuse!(
-                "--kit-git has a password, which Cargo.toml must not; let Git's credential helper give it"
+                "--kit-git has a password or a token, which Cargo.toml must not; let Git's credential helper give it"
             )
         }
         (_, Some(url)) => Ok(format!("git = {}", json!(url))),
         _ => Ok(format!("version = {}", json!(env!("CARGO_PKG_VERSION")))),
     }
+}
+
+/// Over HTTP a user's name is often a token, and so is a parameter. Over SSH the name is `git`.
+fn has_credentials(url: &str) -> bool {
+    let (scheme, rest) = url.trim().split_once("://").unwrap_or_default();
+    let is_http = scheme.to_ascii_lowercase().contains("http");
+    let has_user = rest.split('/').next().is_some_and(|authority| authority.contains('@'));
+    without_passwords(url) != url || (is_http && (has_user || rest.contains('?')))
 }

@@ -1,64 +1,71 @@
+//! PostgreSQL, with or without TLS and a pooler.
+
 use diesel_async::AsyncPgConnection;
 use diesel_async::pooled_connection::ManagerConfig;
-use storewright::__private::Driver;
-use storewright::__private::derived::pool_size;
+use storewright::__private::derived::{ServerUrl, Target, TlsMode};
 use storewright::Result;
 
-use super::pool;
-use super::url::ServerUrl;
+use super::dial::{Establish, server_for};
 
-pub(super) fn open(url: &str, pooler: bool) -> Result<Box<dyn Driver>> {
-    let server = ServerUrl::parse(url)?;
-    let config: ManagerConfig<AsyncPgConnection> = match (&server.tls, pooler) {
-        (None, false) => ManagerConfig::default(),
-        #[cfg(feature = "pgbouncer")]
-        (None, true) => by_hand::config(&server, tokio_postgres::NoTls, pooler)?,
-        #[cfg(not(feature = "pgbouncer"))]
-        (None, true) => return Err(pool::needs_feature("pgbouncer")),
-        #[cfg(feature = "rustls-postgres")]
-        (Some(tls), _) => by_hand::config(&server, connector(tls)?, pooler)?,
-        #[cfg(not(feature = "rustls-postgres"))]
-        (Some(_), _) => return Err(pool::needs_feature("rustls-postgres")),
-    };
-    pool::build(server.rest(), config, pool_size(url))
+/// The tuning parameters that tokio-postgres knows.
+const KNOWN: &[&str] = &[
+    "application_name",
+    "connect_timeout",
+    "hostaddr",
+    "keepalives",
+    "keepalives_idle",
+    "keepalives_interval",
+    "keepalives_retries",
+    "load_balance_hosts",
+    "options",
+    "target_session_attrs",
+    "tcp_user_timeout",
+];
+
+impl Establish for AsyncPgConnection {
+    #[cfg(feature = "rustls-postgres")]
+    fn config(target: &Target) -> Result<ManagerConfig<Self>> {
+        let server = server_for::<Self>(target)?;
+        by_hand::config(server, super::postgres_tls::connector(&server.tls)?)
+    }
+
+    #[cfg(not(feature = "rustls-postgres"))]
+    fn config(target: &Target) -> Result<ManagerConfig<Self>> {
+        let server = server_for::<Self>(target)?;
+        if server.tls.mode > TlsMode::Prefer {
+            return Err(super::dial::needs_feature("rustls-postgres"));
+        }
+        without_tls(server)
+    }
 }
 
-#[cfg(feature = "rustls-postgres")]
-fn connector(tls: &super::url::Tls) -> Result<tokio_postgres_rustls::MakeRustlsConnect> {
-    use rustls::pki_types::CertificateDer;
-    use rustls::pki_types::pem::PemObject as _;
-    use storewright::Error;
+#[cfg(all(feature = "pgbouncer", not(feature = "rustls-postgres")))]
+fn without_tls(server: &ServerUrl) -> Result<ManagerConfig<AsyncPgConnection>> {
+    by_hand::config(server, tokio_postgres::NoTls)
+}
 
-    let mut roots = rustls::RootCertStore::empty();
-    match tls.roots()? {
-        None => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
-        Some(pem) => {
-            roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&pem).flatten());
-        }
+#[cfg(not(feature = "pgbouncer"))]
+fn without_tls(server: &ServerUrl) -> Result<ManagerConfig<AsyncPgConnection>> {
+    if server.pooler {
+        return Err(super::dial::needs_feature("pgbouncer"));
     }
-    if roots.is_empty() {
-        return Err(Error::invalid("database URL", "its CA file holds no PEM certificate"));
-    }
-    #[allow(
-        deprecated,
-        reason = "ring has no post-quantum exchange, but builds with only a C compiler"
-    )]
-    let provider = rustls::crypto::ring::default_provider();
-    let config = rustls::ClientConfig::builder_with_provider(provider.into());
-    let config = config.with_safe_default_protocol_versions().map_err(Error::backend)?;
-    let config = config.with_root_certificates(roots).with_no_client_auth();
-    Ok(tokio_postgres_rustls::MakeRustlsConnect::new(config))
+    let (url, mut config) = (server.for_driver(KNOWN), ManagerConfig::default());
+    config.custom_setup = Box::new(move |_| {
+        let url = url.clone();
+        Box::pin(async move { diesel_async::AsyncConnection::establish(&url).await })
+    });
+    Ok(config)
 }
 
 /// Connections that Diesel's own `establish` cannot make.
-#[cfg(any(feature = "pgbouncer", feature = "rustls-postgres"))]
+#[cfg(feature = "pgbouncer")]
 mod by_hand {
     use diesel::connection::CacheSize;
     use diesel::{ConnectionError, ConnectionResult};
     use diesel_async::pooled_connection::RecyclingMethod;
     use diesel_async::{AsyncConnection, SimpleAsyncConnection};
     use storewright::__private::derived::malformed_url;
-    use storewright::__private::{Database, Fault};
+    use storewright::__private::{Database, ErrorKind, Fault, Report};
     use tokio_postgres::config::SslMode;
     use tokio_postgres::tls::{MakeTlsConnect, TlsConnect, TlsStream};
     use tokio_postgres::{Client, Config, Connection, Socket};
@@ -67,17 +74,20 @@ mod by_hand {
     use crate::fault::{as_connection_error, unreached};
 
     pub(super) fn config<T>(
-        server: &ServerUrl<'_>,
+        server: &ServerUrl,
         tls: T,
-        pooler: bool,
     ) -> Result<ManagerConfig<AsyncPgConnection>>
     where
         T: MakeTlsConnect<Socket, Stream: Send, TlsConnect: Send> + Clone + Send + Sync + 'static,
         <T::TlsConnect as TlsConnect<Socket>>::Future: Send,
     {
-        let mut target: Config = server.rest().parse().map_err(|_| malformed_url())?;
-        target.ssl_mode(if server.tls.is_some() { SslMode::Require } else { SslMode::Disable });
-        let mut config = ManagerConfig::default();
+        let mut target: Config = server.for_driver(KNOWN).parse().map_err(|_| malformed_url())?;
+        target.ssl_mode(match server.tls.mode {
+            TlsMode::Off => SslMode::Disable,
+            TlsMode::Prefer => SslMode::Prefer,
+            TlsMode::Require | TlsMode::Verify => SslMode::Require,
+        });
+        let (pooler, mut config) = (server.pooler, ManagerConfig::default());
         config.custom_setup = Box::new(move |_| {
             let (target, tls) = (target.clone(), tls.clone());
             Box::pin(async move {
@@ -114,8 +124,13 @@ mod by_hand {
     }
 
     fn refused(error: tokio_postgres::Error) -> ConnectionError {
-        as_connection_error(match error.code().cloned() {
-            Some(code) => Fault::reported(Database::Postgres, Some(code.code()), "", error),
+        let cause = std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
+        as_connection_error(match error.as_db_error() {
+            Some(said) => {
+                let (sqlstate, message) = (Some(said.code().code()), said.message());
+                Fault::reported(Database::Postgres, Report { sqlstate, number: None, message }, said.clone())
+            }
+            None if cause == "password missing" => Fault::new(ErrorKind::Denied, error),
             None => unreached(&error.to_string(), error),
         })
     }

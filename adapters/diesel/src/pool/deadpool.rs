@@ -43,6 +43,10 @@ where
         conn.run(mode, operation).await
     }
 
+    async fn discard_idle(&self) {
+        self.0.retain(|_, _| false);
+    }
+
     async fn close(&self) {
         self.0.close();
     }

@@ -140,6 +140,6 @@ impl From<Fault> for Error {
 pub fn malformed_url() -> Error {
     Error::invalid(
         "database URL",
-        "the driver cannot parse it; check its port and parameters, and percent-encode its password",
+        "the store cannot parse it; check its host, port and parameters, and percent-encode its password",
     )
 }

@@ -155,6 +155,7 @@ impl<'a> Cx<'a> {
     ) -> Result<R> {
         let table = self.table::<R>();
         if let Some(changes) = next.cells().changed_from(&current.cells()) {
+            self.layout.admit_row(next.cells().bytes())?;
             self.update(table, &changes, place.filter(table)).await?;
         }
         Ok(R::read(&table.as_kept(&place.cells(next)))?)

@@ -4,25 +4,20 @@ use std::time::Duration;
 
 pub use crate::sql::conn::malformed_url;
 use crate::sql::layout::Options;
+pub use crate::sql::url::{Identity, ServerUrl, Target, Tls, TlsMode};
 use crate::{Error, Result};
 
 /// How long a call waits for a connection.
 pub const POOL_WAIT: Duration = Duration::from_secs(10);
 
-/// The most connections to open. A database in memory belongs to one.
-pub fn pool_size(url: &str) -> u32 {
-    let in_memory = [":memory:", "mode=memory"].iter().any(|sign| url.contains(sign));
-    if url.starts_with("sqlite:") && in_memory { 1 } else { 10 }
-}
-
-/// Whether `options` has [`Options::transaction_pooler`] set.
-pub fn has_transaction_pooler(options: &Options) -> bool {
-    options.transaction_pooler
-}
-
-/// `url` with the only scheme that MySQL's drivers know.
-pub fn as_mysql_url(url: &str) -> String {
-    url.strip_prefix("mariadb:").map_or_else(|| url.to_owned(), |rest| format!("mysql:{rest}"))
+/// Reads `url`. If either it or `options` says that there is a pooler, both then do.
+pub fn target(url: &str, options: &mut Options) -> Result<Target> {
+    let mut target = Target::read(url)?;
+    if let Target::Server(server) = &mut target {
+        server.pooler |= options.transaction_pooler;
+        options.transaction_pooler = server.pooler;
+    }
+    Ok(target)
 }
 
 /// The value of `DATABASE_URL`.

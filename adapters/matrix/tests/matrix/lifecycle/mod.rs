@@ -6,7 +6,6 @@ mod exported;
 mod listings;
 mod schema;
 mod steps;
-#[cfg(feature = "tls")]
 mod tls;
 
 use storewright_matrix::{Scratch, Server};
