@@ -15,6 +15,8 @@
 //! ```
 
 mod blobs;
+mod download;
+mod failures;
 mod names;
 
 use std::sync::Arc;
@@ -25,7 +27,7 @@ pub use object_store;
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use storewright::{Detail, Error, Lifecycle, Result, async_trait};
+use storewright::{Error, Lifecycle, Result, async_trait};
 
 /// Blobs as objects, named by a digest of their owner and by their key. Clones are the same handle.
 #[derive(Clone)]
@@ -34,6 +36,8 @@ pub struct ObjectBlobs {
     backend: Backend,
     prefix: Path,
     closed: Arc<AtomicBool>,
+    /// Whether the bucket has been seen to exist.
+    has_bucket: Arc<AtomicBool>,
 }
 
 #[derive(Clone)]
@@ -52,8 +56,8 @@ impl ObjectBlobs {
             Error::invalid(format_args!("folder {}", folder.display()), cause)
         };
         std::fs::create_dir_all(folder).map_err(|cause| refusal(&cause))?;
-        let files =
-            Arc::new(LocalFileSystem::new_with_prefix(folder).map_err(|cause| refusal(&cause))?);
+        let files = LocalFileSystem::new_with_prefix(folder).map_err(|cause| refusal(&cause))?;
+        let files = Arc::new(files.with_fsync(true));
         Ok(Self::on(files.clone(), Backend::Folder(files)))
     }
 
@@ -64,7 +68,8 @@ impl ObjectBlobs {
         Self::on(bucket.clone(), Backend::Signed(bucket, std::time::Duration::from_hours(1)))
     }
 
-    /// Sets how long a presigned URL lasts. S3 allows up to a week.
+    /// Sets how long a presigned URL lasts: from a second to a week, which is the most that S3, Google
+    /// and Azure allow. With any other, a call that makes a URL is [`Error::Invalid`].
     #[cfg(feature = "presign")]
     #[must_use]
     pub fn url_lifetime(mut self, lifetime: std::time::Duration) -> Self {
@@ -82,7 +87,7 @@ impl ObjectBlobs {
     }
 
     fn on(objects: Arc<dyn ObjectStore>, backend: Backend) -> Self {
-        Self { objects, backend, prefix: Path::default(), closed: Arc::default() }
+        Self { objects, backend, prefix: Path::default(), closed: Arc::default(), has_bucket: Arc::default() }
     }
 
     fn admit(&self) -> Result<()> {
@@ -101,22 +106,5 @@ impl Lifecycle for ObjectBlobs {
 impl std::fmt::Debug for ObjectBlobs {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("ObjectBlobs").field("prefix", &self.prefix).finish_non_exhaustive()
-    }
-}
-
-fn failure(cause: object_store::Error) -> Error {
-    match cause {
-        object_store::Error::Generic { .. } => {
-            Error::Unavailable(Detail::new("the object store failed").caused_by(cause))
-        }
-        _ => Error::backend(cause),
-    }
-}
-
-/// `None` if the object is missing.
-fn found<T>(answer: object_store::Result<T>) -> Result<Option<T>> {
-    match answer {
-        Err(object_store::Error::NotFound { .. }) => Ok(None),
-        answer => answer.map(Some).map_err(failure),
     }
 }

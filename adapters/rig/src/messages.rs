@@ -3,10 +3,10 @@
 
 use rig_core::completion::Message as RigMessage;
 use rig_core::message::{AssistantContent, UserContent};
-use storewright::runtime::{Message, MessageId, NewMessage, Role};
+use storewright::runtime::{Message, NewMessage, Role};
 use storewright::{Json, Key, Result, Unreadable};
 
-pub(crate) fn from_rig(message: &RigMessage) -> Result<NewMessage> {
+pub(crate) fn from_rig(key: Key, message: &RigMessage) -> Result<NewMessage> {
     let (role, words) = match message {
         RigMessage::System { content } => (Role::System, Some(content)),
         RigMessage::User { content } => match &content[..] {
@@ -26,7 +26,7 @@ pub(crate) fn from_rig(message: &RigMessage) -> Result<NewMessage> {
         Some(words) => Json::new(words.as_str())?,
         None => Json::encode(message)?,
     };
-    Ok(NewMessage::new(Key::new(MessageId::generate())?, role, content))
+    Ok(NewMessage::new(key, role, content))
 }
 
 pub(crate) fn to_rig(stored: &Message) -> Result<RigMessage> {

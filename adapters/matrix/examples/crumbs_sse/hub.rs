@@ -12,6 +12,9 @@ use tokio::sync::broadcast;
 /// The kind of a run's last crumb.
 pub const DONE: &str = "done";
 
+/// The kind of the crumb, numbered 0, that tells a follower to drop what it has read.
+pub const RESET: &str = "reset";
+
 /// How soon a follower sees what another replica has logged.
 const POLL: Duration = Duration::from_secs(1);
 
@@ -52,6 +55,21 @@ impl Hub {
         Ok(())
     }
 
+    /// Whether a reader who has `seen` this number has had the run's last crumb. Only a log can tell.
+    pub async fn is_over(&self, owner: &Owner, run: &RunId, seen: u64) -> Result<bool> {
+        let Some(log) = &self.log else { return Ok(false) };
+        let last = log.last_crumb(owner, run).await?;
+        if last == 0 || seen < last {
+            return Ok(false);
+        }
+        let page = match log.crumbs(owner, run, last - 1, PageRequest::default()).await {
+            // Only a run that has ended is purged.
+            Err(Error::Gone(_)) => return Ok(true),
+            page => page?,
+        };
+        Ok(page.records.first().is_none_or(|crumb| crumb.kind.as_str() == DONE))
+    }
+
     /// The crumbs after `seen`, up to the run's last.
     pub fn follow(
         &self,
@@ -77,7 +95,13 @@ impl Follower {
                     (self.seen, self.is_done) = (crumb.sequence, crumb.kind.as_str() == DONE);
                     return Ok(Some(crumb));
                 }
-                None => self.fill().await?,
+                None => match self.fill().await {
+                    Err(Error::Gone(_)) => {
+                        self.seen = 0;
+                        return Ok(Some(NewCrumb::new(0, RESET.parse()?, Json::new(())?)));
+                    }
+                    filled => filled?,
+                },
             }
         }
         Ok(None)

@@ -65,7 +65,12 @@ async fn events(
 ) -> std::result::Result<impl IntoResponse, StatusCode> {
     let owner = caller().or(Err(StatusCode::UNAUTHORIZED))?;
     let seen = headers.get("last-event-id").map_or(Some(0), |id| id.to_str().ok()?.parse().ok());
-    let crumbs = hub.follow(owner, run, seen.ok_or(StatusCode::BAD_REQUEST)?);
+    let seen = seen.ok_or(StatusCode::BAD_REQUEST)?;
+    // A browser reconnects whenever a stream ends, until it is answered with 204.
+    if hub.is_over(&owner, &run, seen).await.or(Err(StatusCode::SERVICE_UNAVAILABLE))? {
+        return Err(StatusCode::NO_CONTENT);
+    }
+    let crumbs = hub.follow(owner, run, seen);
     // As JSON, a delta's line ends and spaces reach the client unchanged.
     let event = |crumb: NewCrumb| {
         Event::default()

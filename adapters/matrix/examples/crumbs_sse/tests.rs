@@ -84,6 +84,7 @@ async fn a_client_that_reconnects_after_every_delta_gets_the_exact_text() -> Res
         seen = Some(id);
     }
     assert_eq!(received, TEXT);
+    assert_eq!(Client::connect(&url, Some("8")).await?.0.status(), 204);
     assert!(Client::connect(&url, Some("last")).await.is_err());
     Ok(())
 }

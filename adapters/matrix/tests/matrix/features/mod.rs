@@ -2,6 +2,7 @@
 //! table.
 
 mod blobs;
+mod buckets;
 mod enabling;
 mod erasure;
 mod heads;

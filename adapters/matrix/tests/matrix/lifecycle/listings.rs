@@ -7,7 +7,7 @@ use diesel_async::pooled_connection::{
     AsyncDieselConnectionManager, ManagerConfig, RecyclingMethod,
 };
 use diesel_async::{AsyncConnection, AsyncPgConnection, SimpleAsyncConnection};
-use sea_orm::TransactionTrait;
+use sea_orm::{ConnectionTrait, TransactionTrait};
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 use storewright::prelude::*;
 use storewright::sql::{Options, SqlStore};
@@ -30,13 +30,22 @@ async fn first_run(url: &str, event: NewItem) -> storewright::Result<()> {
 // ANCHOR_END: connect
 
 // ANCHOR: seaorm
+use sea_orm_migration::seaql_migrations::Model as Applied;
+
+type DbResult<T> = std::result::Result<T, sea_orm::DbErr>;
+
 pub struct Migrator;
 
+#[storewright::async_trait]
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
         let mut all = vec![/* the app's own */];
         all.extend(storewright_seaorm::migrations::<SeaOrmStore>(Options::new()));
         all
+    }
+
+    async fn get_migration_models<C: ConnectionTrait>(db: &C) -> DbResult<Vec<Applied>> {
+        storewright_seaorm::applied_migrations::<Self>(db).await
     }
 }
 // ANCHOR_END: seaorm

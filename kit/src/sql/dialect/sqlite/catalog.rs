@@ -16,7 +16,7 @@ pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
 fn judged(version: &str, has_wal: bool) -> Server {
     let mut server = Server::new("SQLite", version, [3, 37, 0]);
     let numbers = Server::version(version);
-    if has_wal && numbers < [3, 51, 3] && !matches!(numbers, [3, 50, 7..] | [3, 44, 6..]) {
+    if has_wal && numbers < [3, 51, 3] && !matches!(numbers, [3, 50, (7..)] | [3, 44, (6..)]) {
         server.warnings.push(format!(
             "SQLite {version} has a rare race that can corrupt a file in WAL mode; use 3.51.3 or later"
         ));
