@@ -18,7 +18,8 @@ pub trait Backend: diesel::backend::Backend + QueryMetadata<Untyped> + 'static {
     const BEGIN: &str;
     /// Whether reads run in a transaction too. A MySQL session with `autocommit = 0` would otherwise
     /// keep the snapshot of its first read.
-    const READS_IN_TRANSACTION: bool = matches!(Self::DATABASE, Database::MySql | Database::MariaDb);
+    const READS_IN_TRANSACTION: bool =
+        matches!(Self::DATABASE, Database::MySql | Database::MariaDb);
 
     /// Binds one value.
     fn bind<'b>(bind: &'b Bind, pass: AstPass<'_, 'b, Self>) -> QueryResult<()>;

@@ -17,7 +17,8 @@ pub(crate) fn fault(database: Database, error: Error) -> Fault {
             sqlstate => {
                 let (sqlstate, message) =
                     (sqlstate.map(|code| code.to_string()), report.message().to_owned());
-                let report = Report { sqlstate: sqlstate.as_deref(), number: None, message: &message };
+                let report =
+                    Report { sqlstate: sqlstate.as_deref(), number: None, message: &message };
                 return Fault::reported(database, report, error);
             }
         },

@@ -24,7 +24,8 @@ const BUCKET_BYTES: u64 = 10_000 * PART_BYTES as u64;
 /// Azure wants the name to be an identifier.
 const GIVEN_TYPE: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("storewright_type"));
 /// Where blobs of format version 1 have it.
-const GIVEN_TYPE_V1: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("storewright-type"));
+const GIVEN_TYPE_V1: Attribute =
+    Attribute::Metadata(std::borrow::Cow::Borrowed("storewright-type"));
 
 #[async_trait]
 impl BlobStore for ObjectBlobs {

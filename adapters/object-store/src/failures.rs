@@ -21,8 +21,12 @@ pub(crate) fn failure(cause: object_store::Error) -> Error {
     };
     let detail = |text: &'static str| Detail::new(text).caused_by(cause);
     match verdict {
-        Verdict::Passing => Error::Unavailable(detail("the object store failed, is full or cannot be reached")),
-        Verdict::Denied => Error::Backend(detail("the object store refused the credentials or rights")),
+        Verdict::Passing => {
+            Error::Unavailable(detail("the object store failed, is full or cannot be reached"))
+        }
+        Verdict::Denied => {
+            Error::Backend(detail("the object store refused the credentials or rights"))
+        }
         Verdict::Missing => Error::NotFound(detail("the blob does not exist")),
         Verdict::Refused => Error::Backend(detail("the object store refused the request")),
     }
@@ -32,7 +36,8 @@ pub(crate) fn failure(cause: object_store::Error) -> Error {
 pub(crate) fn failure_of_bucket(cause: object_store::Error) -> Error {
     match failure(cause) {
         Error::NotFound(cause) => Error::NotConfigured(
-            Detail::new("the bucket does not exist: create it, or correct its name").caused_by(cause),
+            Detail::new("the bucket does not exist: create it, or correct its name")
+                .caused_by(cause),
         ),
         other => other,
     }
@@ -61,7 +66,9 @@ fn verdict(error: &(dyn StdError + 'static)) -> Option<Verdict> {
     if let Some(error) = error.downcast_ref::<io::Error>() {
         return Some(match error.kind() {
             io::ErrorKind::PermissionDenied => Verdict::Denied,
-            io::ErrorKind::NotADirectory | io::ErrorKind::IsADirectory | io::ErrorKind::InvalidInput => Verdict::Refused,
+            io::ErrorKind::NotADirectory
+            | io::ErrorKind::IsADirectory
+            | io::ErrorKind::InvalidInput => Verdict::Refused,
             _ => Verdict::Passing,
         });
     }

@@ -87,7 +87,13 @@ impl ObjectBlobs {
     }
 
     fn on(objects: Arc<dyn ObjectStore>, backend: Backend) -> Self {
-        Self { objects, backend, prefix: Path::default(), closed: Arc::default(), has_bucket: Arc::default() }
+        Self {
+            objects,
+            backend,
+            prefix: Path::default(),
+            closed: Arc::default(),
+            has_bucket: Arc::default(),
+        }
     }
 
     fn admit(&self) -> Result<()> {

@@ -84,16 +84,24 @@ impl<S: HistoryStore> RigMemory<S> {
     async fn save(&self, (conversation, batch): &Exchange) -> Result<()> {
         let mut pauses = (0..RETRIES).map(|retry| FIRST_PAUSE * (1 << retry));
         loop {
-            let appended = self.store.append_messages(&self.owner, conversation, batch.clone()).await;
+            let appended =
+                self.store.append_messages(&self.owner, conversation, batch.clone()).await;
             match (appended, pauses.next()) {
-                (Err(error), Some(pause)) if error.is_retryable() => tokio::time::sleep(pause).await,
+                (Err(error), Some(pause)) if error.is_retryable() => {
+                    tokio::time::sleep(pause).await
+                }
                 (appended, _) => return appended.map(drop),
             }
         }
     }
 
     /// An exchange that an earlier attempt stored stands, whatever the model has said this time.
-    async fn save_once(&self, replay: &Replay, conversation: ConversationId, turn: &[Message]) -> Result<()> {
+    async fn save_once(
+        &self,
+        replay: &Replay,
+        conversation: ConversationId,
+        turn: &[Message],
+    ) -> Result<()> {
         let exchange = replay.next_exchange();
         let first = Some(replay::key(&exchange, 0)?);
         let ahead = replay.ahead(&self.store, (&self.owner, &conversation)).await?;
@@ -117,12 +125,17 @@ impl<S: HistoryStore> ConversationMemory for RigMemory<S> {
             };
             let mut window = self.window;
             window.limit = Limit::new(window.limit.get() + hidden.len()).unwrap_or(Limit::MAX);
-            window.max_bytes = window.max_bytes.map(|most| most.saturating_add(hidden.iter().map(|it| it.byte_size()).sum()));
+            window.max_bytes = window
+                .max_bytes
+                .map(|most| most.saturating_add(hidden.iter().map(|it| it.byte_size()).sum()));
             let recent = self.store.recent_messages(&self.owner, &conversation, window).await?;
             if let Some(row) = recent.unreadable.into_iter().next() {
                 return Err(row.into());
             }
-            let shown = recent.messages.iter().filter(|message| hidden.iter().all(|it| it.id != message.id));
+            let shown = recent
+                .messages
+                .iter()
+                .filter(|message| hidden.iter().all(|it| it.id != message.id));
             shown.map(messages::to_rig).collect()
         })
     }

@@ -47,9 +47,12 @@ impl Replay {
         let reached = self.attempt.counted(&self.counter);
         let (mut ahead, mut request) = (Vec::new(), PageRequest::first(Limit::new(PAGE)?));
         loop {
-            let page = store.messages(owner, conversation, Order::NewestFirst, request.clone()).await?;
+            let page =
+                store.messages(owner, conversation, Order::NewestFirst, request.clone()).await?;
             let before = ahead.len();
-            ahead.extend(page.records.into_iter().filter(|it| self.exchange_of(it) >= Some(reached)));
+            ahead.extend(
+                page.records.into_iter().filter(|it| self.exchange_of(it) >= Some(reached)),
+            );
             if !page.more || ahead.len() == before {
                 return Ok(ahead);
             }

@@ -7,7 +7,7 @@ use rig_core::memory::InMemoryConversationMemory;
 use serde_json::json;
 use storewright::memory::MemoryStore;
 use storewright::prelude::*;
-use storewright::worker::Backoff;
+use storewright::worker::{Backoff, Failure, Worker};
 use storewright_seaorm::SeaOrmStore;
 
 use super::{ConversationMemory, Message, RigMemory};
@@ -102,8 +102,11 @@ impl HistoryStore for Flaky {
         conversation: &ConversationId,
         messages: Batch<NewMessage>,
     ) -> storewright::Result<Vec<Written<storewright::runtime::Message>>> {
-        let left = self.1.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1));
-        let Ok(left) = left else { return self.0.append_messages(owner, conversation, messages).await };
+        let left =
+            self.1.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1));
+        let Ok(left) = left else {
+            return self.0.append_messages(owner, conversation, messages).await;
+        };
         if left == 1 {
             self.0.append_messages(owner, conversation, messages).await?;
         }
@@ -120,7 +123,12 @@ impl HistoryStore for Flaky {
         self.0.messages(owner, conversation, order, page).await
     }
 
-    async fn trim_messages(&self, owner: &Owner, conversation: &ConversationId, keep: u32) -> storewright::Result<u64> {
+    async fn trim_messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        keep: u32,
+    ) -> storewright::Result<u64> {
         self.0.trim_messages(owner, conversation, keep).await
     }
 }
@@ -150,7 +158,12 @@ async fn attempts_of<F: Future<Output = bool> + Send + 'static>(
     handler: impl Fn(u32) -> F + Send + Sync + 'static,
 ) -> u32 {
     let queue: QueueName = "turns".parse().unwrap();
-    let event = NewItem::new(queue.clone(), "c".parse().unwrap(), "1".parse().unwrap(), Json::new(()).unwrap());
+    let event = NewItem::new(
+        queue.clone(),
+        "c".parse().unwrap(),
+        "1".parse().unwrap(),
+        Json::new(()).unwrap(),
+    );
     store.enqueue_inbound(&owner(), event).await.unwrap();
     let attempts = Arc::new(AtomicU32::new(0));
     let counted = attempts.clone();
@@ -159,7 +172,7 @@ async fn attempts_of<F: Future<Output = bool> + Send + 'static>(
         async move { if succeeds.await { Ok(Turn::new()) } else { Err(Failure::retry("later")) } }
     });
     let at_once = Backoff::new(std::time::Duration::ZERO, std::time::Duration::ZERO);
-    assert_eq!(worker.retry(at_once).run_until_idle().await.unwrap().done, 1);
+    assert_eq!(worker.retry(at_once).drain().await.unwrap().completed, 1);
     attempts.load(Ordering::SeqCst)
 }
 

@@ -60,7 +60,8 @@ fn postgres(server: &ServerUrl) -> Result<sqlx::postgres::PgConnectOptions> {
     use sqlx::postgres::{PgConnectOptions, PgSslMode};
 
     if server.has_several_hosts() {
-        let reason = "it has several hosts, and SeaORM's driver takes one; name a proxy, or the primary";
+        let reason =
+            "it has several hosts, and SeaORM's driver takes one; name a proxy, or the primary";
         return Err(Error::invalid("database URL", reason));
     }
     let known = ["application_name", "hostaddr", "options", "statement-cache-capacity"];
@@ -75,7 +76,9 @@ fn postgres(server: &ServerUrl) -> Result<sqlx::postgres::PgConnectOptions> {
         .ssl_mode(mode)
         .ssl_root_cert_from_pem(server.tls.authorities.clone().unwrap_or_default());
     if let Some(identity) = &server.tls.identity {
-        options = options.ssl_client_cert_from_pem(&identity.certificate).ssl_client_key_from_pem(&identity.key);
+        options = options
+            .ssl_client_cert_from_pem(&identity.certificate)
+            .ssl_client_key_from_pem(&identity.key);
     }
     if server.pooler {
         // PgBouncer refuses a connection that sets `extra_float_digits`.
@@ -102,7 +105,9 @@ fn mysql(server: &ServerUrl) -> Result<sqlx::mysql::MySqlConnectOptions> {
         options = options.ssl_ca_from_pem(authorities.clone());
     }
     if let Some(identity) = &server.tls.identity {
-        options = options.ssl_client_cert_from_pem(&identity.certificate).ssl_client_key_from_pem(&identity.key);
+        options = options
+            .ssl_client_cert_from_pem(&identity.certificate)
+            .ssl_client_key_from_pem(&identity.key);
     }
     Ok(options)
 }

@@ -18,7 +18,11 @@ pub(crate) fn fault(database: Database, error: DbErr) -> Fault {
         | DbErr::Query(RuntimeErr::SqlxError(cause)) => match &**cause {
             SqlxError::Database(said) => {
                 let sqlstate = said.code().filter(|_| database != Database::Sqlite);
-                let report = Report { sqlstate: sqlstate.as_deref(), number: number(&**said), message: said.message() };
+                let report = Report {
+                    sqlstate: sqlstate.as_deref(),
+                    number: number(&**said),
+                    message: said.message(),
+                };
                 return Fault::reported(database, report, error.clone());
             }
             SqlxError::PoolTimedOut => ErrorKind::PoolExhausted,

@@ -2,7 +2,9 @@
 
 use sea_orm::sea_query::{Order, Query};
 use sea_orm::{ConnectionTrait, DbErr, FromQueryResult as _};
-use sea_orm_migration::{MigrationName, MigrationTrait, MigratorTrait, SchemaManager, seaql_migrations};
+use sea_orm_migration::{
+    MigrationName, MigrationTrait, MigratorTrait, SchemaManager, seaql_migrations,
+};
 use storewright::__private::{Database, Derived, derived};
 use storewright::sql::{Migration, Options};
 use storewright::{Error, Result, async_trait};
@@ -44,7 +46,8 @@ pub async fn applied_migrations<M: MigratorTrait + ?Sized>(
     let mut applied = applied.collect::<Result<Vec<_>, _>>()?;
     let listed = M::migrations();
     applied.retain(|row| {
-        !row.version.starts_with("storewright_") || listed.iter().any(|step| step.name() == row.version)
+        !row.version.starts_with("storewright_")
+            || listed.iter().any(|step| step.name() == row.version)
     });
     Ok(applied)
 }

@@ -29,7 +29,8 @@ impl Record for Approval {
 impl ApprovalStore for RedbStore {
     async fn request_approval(&self, owner: &Owner, new: NewApproval) -> Result<Written<Approval>> {
         let owner = owner.clone();
-        self.step(move |tx| request(tx, &owner, &new, None)).await
+        self.step(move |tx| new.check_outside_turn().and_then(|()| request(tx, &owner, &new, None)))
+            .await
     }
 
     async fn approval(&self, owner: &Owner, id: ApprovalId) -> Result<Option<Approval>> {

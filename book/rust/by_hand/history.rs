@@ -82,14 +82,19 @@ impl HistoryStore for RedbStore {
     ) -> Result<u64> {
         let thread = thread(owner, conversation);
         self.step(move |tx| {
-            let (surplus, mut removed) = (tx.count(&thread)?.saturating_sub(keep.into()), 0);
-            while let Some(oldest) = tx.first::<MessageRow>(&thread)?
-                && (removed < surplus || oldest.message.role == Role::Tool)
+            let (mut trim, mut newest_first) =
+                (Trim::new(keep), tx.scan::<MessageRow>(&thread)?.rev());
+            while !trim.is_settled()
+                && let Some(row) = newest_first.next()
             {
-                tx.remove(&oldest)?;
-                removed += 1;
+                trim.pass(&row?.message);
             }
-            Ok(removed)
+            drop(newest_first);
+            let surplus = tx.count(&thread)? - trim.kept() as u64;
+            for _ in 0..surplus {
+                tx.first::<MessageRow>(&thread)?.map_or(Ok(()), |oldest| tx.remove(&oldest))?;
+            }
+            Ok(surplus)
         })
         .await
     }

@@ -30,6 +30,9 @@ impl Record for ItemRow {
         if item.state.is_open() {
             paths.push(path(&[&"lane", &side, owner, conversation, queue, &number(self.place)]));
         }
+        if item.state.is_open() || item.state == ItemState::Dead {
+            paths.push(path(&[&"unfinished", owner, conversation, id]));
+        }
         if let Some(due) = self.entry.due_at() {
             paths.push(path(&[&"due", &side, queue, &instant(due), id]));
         }
@@ -65,15 +68,31 @@ pub fn enqueue(
     items: &[NewItem],
 ) -> Result<Vec<Written<ItemId>>> {
     let enqueue_one = |new: &NewItem| {
+        new.check(direction)?;
         let key = path(&[&"key", &side(direction), owner, &new.queue, &new.key]);
         match tx.first::<ItemRow>(&key)? {
-            Some(first) => Ok(Written::Existing(first.entry.item().id)),
+            Some(first) => new.repeat_of(first.entry.item().id, &first.entry.item().conversation),
             None => {
                 push(tx, QueueEntry::new(direction, new.to_item(owner, tx.now))).map(Written::New)
             }
         }
     };
     items.iter().map(enqueue_one).collect()
+}
+
+/// Enqueues a turn's items. One whose key is stored must say what is stored.
+pub fn enqueue_parts(
+    tx: &mut Tx,
+    direction: Direction,
+    owner: &Owner,
+    items: &[NewItem],
+) -> Result<Vec<Written<ItemId>>> {
+    let answers = enqueue(tx, direction, owner, items)?;
+    for (new, answer) in items.iter().zip(&answers) {
+        find(tx, direction, owner, *answer.get())?
+            .map_or(Ok(()), |row| new.check_repeat(row.entry.item()))?;
+    }
+    Ok(answers)
 }
 
 /// Puts an entry at the back of its lane.

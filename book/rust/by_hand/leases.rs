@@ -46,11 +46,19 @@ pub fn apply<T>(
 }
 // ANCHOR_END: claim
 
-pub fn waiting_behind(tx: &Tx, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
-    let head = items::find(tx, lease.direction, &lease.owner, lease.item)?;
-    let head = head.filter(|row| row.entry.is_held_by(lease)).ok_or(Error::LeaseLost)?;
+pub fn waiting_behind(tx: &mut Tx, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
+    let mut head =
+        items::find(tx, lease.direction, &lease.owner, lease.item)?.ok_or(Error::LeaseLost)?;
     let mut allowance = Allowance::new(limit);
     let behind =
         tx.scan::<ItemRow>(&head.lane())?.skip(1).map(|row| Ok(row?.entry.item_at(tx.now)));
-    behind.take_while(|item| item.as_ref().map_or(true, |item| allowance.admit(item))).collect()
+    let behind = behind.take_while(|item| item.as_ref().map_or(true, |item| allowance.admit(item)));
+    let behind = behind.collect::<Result<_>>()?;
+    let (item, mut has_steps) = (head.entry.item(), false);
+    for step in tx.scan::<ToolStep>(&path(&[&"run", &item.owner, &item.run()]))? {
+        has_steps |= step?.created_at >= item.created_at;
+    }
+    let shown = head.entry.look_behind(lease, behind, has_steps)?;
+    tx.put(&head)?;
+    Ok(shown)
 }

@@ -122,8 +122,8 @@ impl QueueStore for RedbStore {
                 stats.ready += u64::from(entry.is_due(tx.now));
                 stats.pending += u64::from(item.state == ItemState::Pending);
                 stats.leased += u64::from(item.state == ItemState::Leased);
-                let age = tx.now.duration_since(item.created_at).try_into().unwrap_or_default();
-                stats.oldest_age = stats.oldest_age.max(Some(age));
+                let age = |since| tx.now.duration_since(since).try_into().unwrap_or_default();
+                stats.oldest_age = stats.oldest_age.max(entry.waiting_since(tx.now).map(age));
             }
             stats.dead = tx.count(&dead)?;
             Ok(stats)

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use storewright::prelude::*;
 use storewright::{Result, async_trait};
 
-use super::items::{ItemRow, side};
+use super::items::ItemRow;
 use super::kv::{Path, Record, Tx, path};
 use super::{RedbStore, approvals};
 
@@ -120,7 +120,7 @@ fn finished_runs(tx: &Tx, purge: &Purge) -> Result<BTreeSet<(Owner, RunId)>> {
 }
 
 fn may_replay(tx: &Tx, ToolStep { owner, call, .. }: &ToolStep) -> Result<bool> {
-    let open = path(&[&"lane", &side(Direction::Inbound), owner, &call.conversation]);
+    let open = path(&[&"unfinished", owner, &call.conversation]);
     let pending = approvals::in_state(owner, ApprovalState::Pending, Some(&call.conversation));
     Ok(tx.first::<ItemRow>(&open)?.is_some() || tx.first::<Approval>(&pending)?.is_some())
 }

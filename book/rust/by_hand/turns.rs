@@ -11,7 +11,7 @@ use super::{RedbStore, approvals};
 impl RuntimeStore for RedbStore {
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
         let lease = lease.clone();
-        self.step(move |tx| commit(tx, &lease, &turn)).await
+        self.step(move |tx| commit(tx, &lease, turn)).await
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
@@ -28,7 +28,7 @@ impl RuntimeStore for RedbStore {
 }
 
 // ANCHOR: commit
-fn commit(tx: &mut Tx, lease: &Lease, turn: &Turn) -> Result<TurnOutcome> {
+fn commit(tx: &mut Tx, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
     let Lease { direction, owner, queue, conversation, item, .. } = lease;
     let mut head = items::find(tx, *direction, owner, *item)?.ok_or(Error::LeaseLost)?;
     if !head.entry.commit(lease, tx.now)?.is_new() {
@@ -42,15 +42,17 @@ fn commit(tx: &mut Tx, lease: &Lease, turn: &Turn) -> Result<TurnOutcome> {
         items::save(tx, &next)?;
     }
 
-    let mut written = Committed::default();
+    let (turn, mut written) = (turn.in_run(&head.entry.item().run()), Committed::default());
     for message in turn.messages() {
-        written.messages.push(history::append(tx, owner, conversation, message)?);
+        let answer = history::append(tx, owner, conversation, message)?;
+        message.check_repeat(answer.get())?;
+        written.messages.push(answer);
     }
     for request in turn.approvals() {
         written.approvals.push(approvals::request(tx, owner, request, Some(queue))?);
     }
-    written.outbound = items::enqueue(tx, Direction::Outbound, owner, turn.outbound())?;
-    written.handoffs = items::enqueue(tx, Direction::Inbound, owner, turn.handoffs())?;
+    written.outbound = items::enqueue_parts(tx, Direction::Outbound, owner, turn.outbound())?;
+    written.handoffs = items::enqueue_parts(tx, Direction::Inbound, owner, turn.handoffs())?;
     Ok(TurnOutcome::Committed(written))
 }
 // ANCHOR_END: commit

@@ -131,56 +131,71 @@ fn turn() -> BoxedStrategy<Box<TurnSpec>> {
 }
 
 fn item() -> BoxedStrategy<ItemSpec> {
-    (queue(), conversation(), key(24), value(), select(&[10, 3, 2, 1][..]))
-        .prop_map(|(queue, conversation, key, payload, max_attempts)| ItemSpec {
-            queue,
-            conversation,
-            key,
-            payload,
-            max_attempts,
+    (queue(), key(24), stray((conversation(), value())), select(&[10, 3, 2, 1][..]))
+        .prop_map(|(queue, key, stray, max_attempts)| {
+            let (conversation, payload) =
+                stray.unwrap_or((conversation_of(key.0), ValueNo(key.0 % 8)));
+            ItemSpec { queue, conversation, key, payload, max_attempts }
         })
         .boxed()
 }
 
 fn message() -> BoxedStrategy<MessageSpec> {
-    (key(12), (0..6usize).prop_map(RoleNo), value(), sometimes(0.3, value()))
-        .prop_map(|(key, role, content, metadata)| MessageSpec { key, role, content, metadata })
+    (key(12), stray(((0..6usize).prop_map(RoleNo), value())), sometimes(0.3, value()))
+        .prop_map(|(key, stray, metadata)| {
+            let (role, content) = stray.unwrap_or((RoleNo(key.0 % 6), ValueNo(key.0 % 8)));
+            MessageSpec { key, role, content, metadata }
+        })
         .boxed()
 }
 
 fn tool() -> BoxedStrategy<ToolSpec> {
     let (tool, input) = (mostly(0, 0..2usize).prop_map(ToolNo), mostly(ValueNo(0), value()));
-    (conversation(), run(), key(2), tool, input)
-        .prop_map(|(conversation, run, name, tool, input)| ToolSpec {
-            conversation,
-            run,
-            name,
-            tool,
-            input,
+    (stray(conversation()), run(), key(2), tool, input)
+        .prop_map(|(stray, run, name, tool, input)| {
+            let conversation = stray.unwrap_or(ConversationNo(run.0 * name.0));
+            ToolSpec { conversation, run, name, tool, input }
         })
         .boxed()
 }
 
 fn approval() -> BoxedStrategy<ApprovalSpec> {
     let resume_on = prop_oneof![
-        2 => Just(ResumeSpec::TurnQueue),
-        3 => queue().prop_map(ResumeSpec::Queue),
-        1 => Just(ResumeSpec::Nothing),
+        Just(ResumeSpec::TurnQueue),
+        queue().prop_map(ResumeSpec::Queue),
+        Just(ResumeSpec::Nothing),
     ];
-    let (subject, deadline) =
-        (mostly(ValueNo(0), value()), sometimes(0.6, (-1..6i64).prop_map(At)));
-    let (run, decider) = (sometimes(0.5, run()), sometimes(0.3, actor()));
-    (key(12), conversation(), subject, run, deadline, decider, resume_on)
-        .prop_map(|(key, conversation, subject, run, deadline, decider, resume_on)| ApprovalSpec {
-            key,
-            conversation,
-            subject,
-            run,
-            deadline,
-            decider,
-            resume_on,
+    let strays = (stray(conversation()), stray(value()), stray(run()), stray(resume_on));
+    (key(12), (-1..6i64).prop_map(At), strays)
+        .prop_map(|(key, deadline, (conversation, subject, run, resume_on))| {
+            let usual = match key.0 % 6 {
+                3 => ResumeSpec::TurnQueue,
+                4 => ResumeSpec::Nothing,
+                rest => ResumeSpec::Queue(QueueNo(rest / 5)),
+            };
+            ApprovalSpec {
+                key,
+                conversation: conversation.unwrap_or(conversation_of(key.0 / 2)),
+                subject: subject.unwrap_or(ValueNo(key.0 % 8)),
+                run: run.or((key.0 % 4 < 3).then_some(RunNo(key.0 % 2))),
+                deadline: (key.0 % 5 < 3).then_some(deadline),
+                decider: (key.0 > 8).then_some(ActorNo(key.0 % 2)),
+                resume_on: resume_on.unwrap_or(usual),
+            }
         })
         .boxed()
+}
+
+/// A record's other fields mostly follow from its key, so that most repeats are true ones. This is
+/// the odd value that makes one differ.
+fn stray<T: std::fmt::Debug + 'static>(
+    value: impl Strategy<Value = T> + 'static,
+) -> BoxedStrategy<Option<T>> {
+    sometimes(0.08, value).boxed()
+}
+
+fn conversation_of(key: usize) -> ConversationNo {
+    ConversationNo([0, 0, 0, 1, 1, 2][key % 6])
 }
 
 fn purge() -> BoxedStrategy<PurgeSpec> {

@@ -60,7 +60,7 @@ impl<'a> Planner<'a> {
             Call::Record(call) => self.record_call(call, view).await?,
             Call::CommitTurn(lease, turn) => {
                 turn.approvals.iter_mut().for_each(|request| self.deadline(request));
-                let mut live = self.live_leases(view).await;
+                let mut live = self.live_leases(view);
                 live.retain(|number| view.leases[*number].direction == Direction::Inbound);
                 self.aim_lease(lease, view, &live)
             }
@@ -83,11 +83,11 @@ impl<'a> Planner<'a> {
             }
             QueueCall::Renew(all, length) => {
                 self.length(length);
-                let live = self.live_leases(view).await;
+                let live = self.live_leases(view);
                 all.iter_mut().all(|lease| self.aim_lease(lease, view, &live))
             }
             QueueCall::Settle(all) => {
-                let live = self.live_leases(view).await;
+                let live = self.live_leases(view);
                 all.iter_mut().all(|(lease, ending)| {
                     if let Ending::Retry(delay) | Ending::Release(delay) = ending {
                         self.length(delay);
@@ -96,7 +96,7 @@ impl<'a> Planner<'a> {
                 })
             }
             QueueCall::WaitingBehind { lease, .. } => {
-                self.aim_lease(lease, view, &self.live_leases(view).await)
+                self.aim_lease(lease, view, &self.live_leases(view))
             }
             QueueCall::Item(item) | QueueCall::CancelItem(item) => {
                 self.aim(item, items, &self.items(view, |item| item.state.is_open()).await?)
@@ -175,12 +175,8 @@ impl<'a> Planner<'a> {
         Ok(false)
     }
 
-    async fn live_leases(&self, view: &View<'_>) -> Vec<usize> {
-        let mut live = Vec::new();
-        for (number, lease) in view.leases.iter().enumerate() {
-            live.extend(self.oracle.waiting_behind(lease, Limit::ONE).await.ok().map(|_| number));
-        }
-        live
+    fn live_leases(&self, view: &View<'_>) -> Vec<usize> {
+        (0..view.leases.len()).filter(|number| self.oracle.holds(&view.leases[*number])).collect()
     }
 
     async fn items(&self, view: &View<'_>, wanted: fn(&Item) -> bool) -> Result<Vec<usize>> {

@@ -39,6 +39,7 @@ impl<'a> Side<'a> {
         answer.unwrap_or_else(|error| match error {
             Error::NotFound(_) => json!({"Err": "NotFound"}),
             Error::Conflict(_) => json!({"Err": "Conflict"}),
+            Error::Invalid(_) => json!({"Err": "Invalid"}),
             Error::LeaseLost => json!({"Err": "LeaseLost"}),
             error => {
                 let cause = std::error::Error::source(&error).map(ToString::to_string);

@@ -34,7 +34,12 @@ async fn a_seed_repeats_its_failure() {
 async fn sequences_on_shared_data_leave_other_owners_alone() -> Result<()> {
     let (data, owner) = (MemoryStore::new(), Owner::user("bystander")?);
     let request = NewApproval::new("k".parse()?, "c".parse()?, Json::new("refund")?);
-    let overdue = data.request_approval(&owner, request.deadline(Timestamp::UNIX_EPOCH)).await?;
+    let overdue = data
+        .request_approval(
+            &owner,
+            request.resume_on(ResumeOn::Nothing).deadline(Timestamp::UNIX_EPOCH),
+        )
+        .await?;
 
     let shared = data.clone();
     let fixture = move || {

@@ -54,7 +54,9 @@ impl Worker {
         H: Fn(Job<S>) -> F + Send + Sync + 'static,
         F: Future<Output = Result<Turn, Failure>> + Send + 'static,
     {
-        Self::new(store, Settings::new(Direction::Inbound, queue), handler, |turn, run| Output::of_turn(turn.in_run(run)))
+        Self::new(store, Settings::new(Direction::Inbound, queue), handler, |turn, run| {
+            Output::of_turn(turn.in_run(run))
+        })
     }
 
     /// A worker that has `send` deliver each outbound item, and stores the receipt, if any.
@@ -67,7 +69,9 @@ impl Worker {
         H: Fn(Job<S>) -> F + Send + Sync + 'static,
         F: Future<Output = Result<Option<Receipt>, Failure>> + Send + 'static,
     {
-        Self::new(store, Settings::new(Direction::Outbound, queue), send, |receipt, _| Output::Done(receipt))
+        Self::new(store, Settings::new(Direction::Outbound, queue), send, |receipt, _| {
+            Output::Done(receipt)
+        })
     }
 
     /// Names the worker for operators. The default is `pid-` and the process id.
@@ -166,7 +170,12 @@ impl Worker {
         self.work(Until::Idle).await
     }
 
-    fn new<S, H, F, T>(store: S, settings: Settings, handler: H, output: fn(T, &RunId) -> Output) -> Self
+    fn new<S, H, F, T>(
+        store: S,
+        settings: Settings,
+        handler: H,
+        output: fn(T, &RunId) -> Output,
+    ) -> Self
     where
         S: RuntimeStore + 'static,
         H: Fn(Job<S>) -> F + Send + Sync + 'static,
@@ -197,7 +206,15 @@ impl Worker {
         settings: Settings,
         handler: Callback<Claim, Result<Output, Failure>>,
     ) -> Self {
-        Self { source, duties: Vec::new(), upkeep: None, handler, on_dead: None, settings, handle: Handle::new() }
+        Self {
+            source,
+            duties: Vec::new(),
+            upkeep: None,
+            handler,
+            on_dead: None,
+            settings,
+            handle: Handle::new(),
+        }
     }
 
     async fn work(mut self, until: Until) -> Result<Summary> {

@@ -64,7 +64,8 @@ impl Failure {
     pub(super) fn panicked(panic: &(dyn Any + Send)) -> Self {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
-        Self::retry(format_args!("the handler panicked: {}", message.unwrap_or("no message"))).effects_unknown()
+        Self::retry(format_args!("the handler panicked: {}", message.unwrap_or("no message")))
+            .effects_unknown()
     }
 
     pub(super) fn settle(self, lease: Lease, usual_delay: Duration) -> Settlement {

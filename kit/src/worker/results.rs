@@ -76,8 +76,8 @@ impl Engine {
             Ok(Output::Done(Some(receipt))) => match Settlement::sent(lease, receipt) {
                 Ok(settlement) => settlement,
                 Err(error) => {
- return self.finish(token, Err(Failure::from(error).effects_unknown()));
-}
+                    return self.finish(token, Err(Failure::from(error).effects_unknown()));
+                }
             },
             Err(failure) if failure.awaits_storage() => {
                 warn!(item = %lease.item, "an item waits, since the database's disk takes no writes");

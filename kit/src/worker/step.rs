@@ -99,7 +99,8 @@ impl<S: ToolStepStore> Job<S> {
                 }
             }
         };
-        let result = step.result.ok_or("the store reported a saved step with no result")?.decode()?;
+        let result =
+            step.result.ok_or("the store reported a saved step with no result")?.decode()?;
         taken.keep();
         Ok(result)
     }

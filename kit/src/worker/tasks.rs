@@ -18,8 +18,8 @@ use crate::operations::{
     TaskUpdate,
 };
 use crate::runtime::{
-    Claim, ClaimRequest, Claims, DeadItem, Direction, Effects, Item, Lease, QueueName, Renewal, Settle,
-    Settled, Settlement,
+    Claim, ClaimRequest, Claims, DeadItem, Direction, Effects, Item, Lease, QueueName, Renewal,
+    Settle, Settled, Settlement,
 };
 use crate::{Batch, ConversationId, Error, Json, Owner, Result};
 

@@ -16,7 +16,7 @@ fn no_layer_of_sql_names_a_higher_one() {
     let list = fs::read_to_string(root.join("mod.rs")).unwrap();
     let declared = list.lines().filter_map(|line| line.strip_suffix(';')?.split_once("mod "));
     let layers: Vec<_> = declared.map(|(_, name)| name).collect();
-    assert_eq!(layers.len(), 12);
+    assert_eq!(layers.len(), 13);
     for (height, layer) in layers.iter().enumerate() {
         let files = sources(&root.join(layer));
         assert!(!files.is_empty(), "{layer}");

@@ -43,7 +43,8 @@ struct Facts {
 
 /// A store's `connect` would create a missing file, and put any in WAL mode.
 async fn open_read_only(url: &str) -> Result<DatabaseConnection> {
-    let mut options = ConnectOptions::new(format!("{}?mode=ro", url.split('?').next().unwrap_or(url)));
+    let mut options =
+        ConnectOptions::new(format!("{}?mode=ro", url.split('?').next().unwrap_or(url)));
     options.max_connections(1).sqlx_logging(false);
     Ok(sea_orm::Database::connect(options).await?)
 }

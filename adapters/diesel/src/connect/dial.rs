@@ -51,7 +51,10 @@ pub(super) fn server_for<C: Pooled>(target: &Target) -> Result<&ServerUrl> {
 
 pub(super) fn mismatch<C: Pooled>(target: &Target) -> Error {
     let (found, expected) = (target.database(), C::Backend::DATABASE);
-    Error::invalid("database URL", format_args!("it is for {found}, and the connection is for {expected}"))
+    Error::invalid(
+        "database URL",
+        format_args!("it is for {found}, and the connection is for {expected}"),
+    )
 }
 
 pub(super) fn needs_feature(name: &str) -> Error {

@@ -79,15 +79,19 @@ mod secured {
 
     impl Dialer {
         pub(super) fn new(server: &ServerUrl) -> Result<Self> {
-            let options = Opts::from_url(&super::driver_url(server)).map_err(|_| malformed_url())?;
+            let options =
+                Opts::from_url(&super::driver_url(server)).map_err(|_| malformed_url())?;
             // The first two are what Diesel's own `establish` sets.
-            let options = OptsBuilder::from_opts(options).stmt_cache_size(0).client_found_rows(true);
+            let options =
+                OptsBuilder::from_opts(options).stmt_cache_size(0).client_found_rows(true);
             Ok(Self { options: options.ssl_opts(ssl(&server.tls)).into(), mode: server.tls.mode })
         }
 
         pub(super) async fn dial(self) -> ConnectionResult<Conn> {
             let conn = match Conn::new(self.options.clone()).await {
-                Err(Error::Driver(DriverError::NoClientSslFlagFromServer)) if self.mode == TlsMode::Prefer => {
+                Err(Error::Driver(DriverError::NoClientSslFlagFromServer))
+                    if self.mode == TlsMode::Prefer =>
+                {
                     Conn::new(OptsBuilder::from_opts(self.options).ssl_opts(None)).await
                 }
                 conn => conn,
@@ -101,7 +105,10 @@ mod secured {
             return None;
         }
         // The driver takes the process's provider, and panics if the build has two and none is chosen.
-        #[allow(deprecated, reason = "ring has no post-quantum exchange, but builds with only a C compiler")]
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum exchange, but builds with only a C compiler"
+        )]
         drop(rustls::crypto::ring::default_provider().install_default());
         let roots = Vec::from_iter(tls.authorities.clone().map(Into::into));
         let identity = (tls.identity.as_ref())
@@ -116,8 +123,11 @@ mod secured {
 
     fn refused(error: Error) -> Fault {
         let Error::Server(said) = &error else { return unreached(&error.to_string(), error) };
-        let report =
-            Report { sqlstate: Some(&said.state), number: Some(said.code.into()), message: &said.message };
+        let report = Report {
+            sqlstate: Some(&said.state),
+            number: Some(said.code.into()),
+            message: &said.message,
+        };
         Fault::reported(Database::MySql, report, said.clone())
     }
 }

@@ -73,10 +73,7 @@ mod by_hand {
     use super::*;
     use crate::fault::{as_connection_error, unreached};
 
-    pub(super) fn config<T>(
-        server: &ServerUrl,
-        tls: T,
-    ) -> Result<ManagerConfig<AsyncPgConnection>>
+    pub(super) fn config<T>(server: &ServerUrl, tls: T) -> Result<ManagerConfig<AsyncPgConnection>>
     where
         T: MakeTlsConnect<Socket, Stream: Send, TlsConnect: Send> + Clone + Send + Sync + 'static,
         <T::TlsConnect as TlsConnect<Socket>>::Future: Send,
@@ -128,7 +125,11 @@ mod by_hand {
         as_connection_error(match error.as_db_error() {
             Some(said) => {
                 let (sqlstate, message) = (Some(said.code().code()), said.message());
-                Fault::reported(Database::Postgres, Report { sqlstate, number: None, message }, said.clone())
+                Fault::reported(
+                    Database::Postgres,
+                    Report { sqlstate, number: None, message },
+                    said.clone(),
+                )
             }
             None if cause == "password missing" => Fault::new(ErrorKind::Denied, error),
             None => unreached(&error.to_string(), error),

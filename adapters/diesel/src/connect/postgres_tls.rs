@@ -12,7 +12,10 @@ use storewright::{Error, Result};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 pub(super) fn connector(tls: &Tls) -> Result<MakeRustlsConnect> {
-    #[allow(deprecated, reason = "ring has no post-quantum exchange, but builds with only a C compiler")]
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum exchange, but builds with only a C compiler"
+    )]
     let provider = rustls::crypto::ring::default_provider();
     let any = AnyCertificate(provider.signature_verification_algorithms);
     let config = ClientConfig::builder_with_provider(provider.into());
@@ -24,7 +27,12 @@ pub(super) fn connector(tls: &Tls) -> Result<MakeRustlsConnect> {
     let Some(identity) = &tls.identity else {
         return Ok(MakeRustlsConnect::new(config.with_no_client_auth()));
     };
-    let unusable = || Error::invalid("database URL", "its `sslcert` and `sslkey` are not a certificate and its key");
+    let unusable = || {
+        Error::invalid(
+            "database URL",
+            "its `sslcert` and `sslkey` are not a certificate and its key",
+        )
+    };
     let chain = CertificateDer::pem_slice_iter(&identity.certificate).flatten().collect();
     let key = PrivateKeyDer::from_pem_slice(&identity.key).map_err(|_| unusable())?;
     Ok(MakeRustlsConnect::new(config.with_client_auth_cert(chain, key).map_err(|_| unusable())?))
@@ -34,7 +42,9 @@ fn roots(tls: &Tls) -> Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
     match &tls.authorities {
         None => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
-        Some(pem) => drop(roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten())),
+        Some(pem) => {
+            _ = roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten())
+        }
     }
     match roots.is_empty() {
         true => Err(Error::invalid("database URL", "its CA file holds no usable certificate")),

@@ -24,7 +24,9 @@ impl Establish for Connection {
             let file = file.clone();
             Box::pin(async move {
                 let mut conn = Self::establish(&file).await?;
-                conn.batch_execute(DEFAULTS).await.map_err(ConnectionError::CouldntSetupConfiguration)?;
+                conn.batch_execute(DEFAULTS)
+                    .await
+                    .map_err(ConnectionError::CouldntSetupConfiguration)?;
                 Ok(conn)
             })
         });

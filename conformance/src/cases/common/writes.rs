@@ -63,3 +63,35 @@ pub(crate) async fn a_closed_handle_refuses_calls_and_others_go_on(cx: &dyn Benc
     }
     Ok(())
 }
+
+/// Checks a `write` of a `fresh` value whose record has an id of the store's, which it returns.
+pub(crate) async fn repeatable<
+    S: HasRecords + ?Sized,
+    New: Clone,
+    Id: PartialEq + std::fmt::Debug,
+>(
+    cx: &Context<S>,
+    fresh: impl Fn() -> New,
+    write: impl AsyncFn(&S, &Owner, New) -> Result<Id>,
+) -> Outcome {
+    let (store, owner, new) = (cx.handle(0).await?, cx.owner().await?, fresh());
+    let first = write(&store, &owner, new.clone()).await?;
+    cx.pass().await;
+    equal(
+        "a repeat gets the first record",
+        &write(&*cx.handle(1).await?, &owner, new.clone()).await?,
+        &first,
+    )?;
+    let another = write(&store, &owner, fresh()).await?;
+    ensure(
+        "a new value with equal content is another record",
+        another != first,
+        "another id",
+        &another,
+    )?;
+    let other = cx.other_owner().await?;
+    if cx.profile.own_limits().serves(&other) {
+        write(&store, &other, new.clone()).await?;
+    }
+    equal("whatever another owner does with a clone", write(&store, &owner, new).await?, first)
+}

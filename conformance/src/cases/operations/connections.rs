@@ -16,6 +16,7 @@ register! {
     connection_refresh: ConnectionRefresh in self {
         one_of_racing_callers_refreshes
         a_lease_passes_on_and_fences_the_old_one
+        a_connection_does_not_show_its_lease
     }
     connection_revoked: ConnectionRevoked in self {
         a_refresh_in_flight_does_not_revive_it
@@ -241,6 +242,15 @@ async fn a_lease_passes_on_and_fences_the_old_one(cx: &Cx) -> Outcome {
         store.begin_refresh(&owner, ask(&refused)).await?,
         Refresh::Unneeded(Some(refused)),
     )
+}
+
+async fn a_connection_does_not_show_its_lease(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let seen = store.connect_account(&owner, new("a")).await?;
+    let token = lease(&*store, &owner, ask(&seen)).await?.token.to_string();
+    let read = store.connection(&owner, &seen.account).await?;
+    let text = format!("{read:?} {}", Json::encode(&read)?);
+    ensure("a reader cannot act as the holder", !text.contains(&token), "no token", &text)
 }
 
 async fn a_refresh_in_flight_does_not_revive_it(cx: &Cx) -> Outcome {

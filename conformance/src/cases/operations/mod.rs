@@ -7,5 +7,6 @@ pub mod schedules;
 pub mod secrets;
 pub mod snapshots;
 pub mod tasks;
+pub mod tokens;
 pub mod traces;
 pub mod usage;

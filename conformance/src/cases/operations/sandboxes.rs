@@ -15,9 +15,11 @@ register! {
     }
     sandbox_fenced: SandboxFenced in self {
         only_the_current_lease_writes
+        a_busy_sandbox_does_not_show_its_lease
     }
     sandbox_reap: SandboxReap in self {
         only_what_is_idle_is_stopped
+        one_that_could_not_be_stopped_is_reaped_again
         a_reaper_or_a_user_gets_it_and_never_both
     }
     model_agrees: ModelAgrees in self {
@@ -211,6 +213,33 @@ async fn only_what_is_idle_is_stopped(cx: &Cx) -> Outcome {
     )?;
     store.update_sandbox(&next.lease, Stopped).await?;
     lease(&*store, &owner, request("idle")).await.map(drop)
+}
+
+async fn one_that_could_not_be_stopped_is_reaped_again(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    start(&*store, &owner, "s").await?;
+    cx.pass().await;
+    for _ in 0..2 {
+        let claim = single(
+            "it is reaped",
+            store.claim_idle_sandboxes(Reaping::new(&owner, cx.short())).await?,
+        )?;
+        equal("with the id of what still runs", claim.sandbox.external_id, Some(id("vm")))?;
+        store.update_sandbox(&claim.lease, SandboxUpdate::Failed("timed out".into())).await?;
+    }
+    let acquired = store.acquire_sandbox(&owner, request("s")).await?;
+    like!("a user gets it, and no second one", acquired, Acquired::Ready(it) if it.external_id == Some(id("vm")))
+}
+
+async fn a_busy_sandbox_does_not_show_its_lease(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let token = lease(&*store, &owner, request("s")).await?.token.to_string();
+    let (busy, read) = (
+        store.acquire_sandbox(&owner, request("s")).await?,
+        store.sandbox(&owner, &id("s")).await?,
+    );
+    let text = format!("{busy:?} {read:?} {}", Json::encode(&read)?);
+    ensure("a reader cannot act as the holder", !text.contains(&token), "no token", &text)
 }
 
 async fn a_reaper_or_a_user_gets_it_and_never_both(cx: &Cx) -> Outcome {

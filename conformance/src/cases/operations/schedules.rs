@@ -24,6 +24,7 @@ register! {
     }
     schedule_missed: ScheduleMissed in self {
         a_long_outage_follows_each_policy
+        events_pile_up_behind_a_slow_turn_only_on_request
     }
     schedule_zones: ScheduleZones in self {
         a_skipped_or_repeated_time_fires_once_in_both_hemispheres
@@ -101,10 +102,18 @@ async fn create(store: &dyn Fires, owner: &Owner, new: NewSchedule) -> Result<Sc
 async fn fired(store: &dyn Fires, owner: &Owner) -> Result<Vec<Timestamp>> {
     let query = ItemQuery::new(Direction::Inbound, id(QUEUE), ItemState::Pending);
     let items = store.items(owner, query, first(1_000)).await?.records;
-    Ok(items
-        .iter()
-        .filter_map(|item| item.key.as_ref()?.as_str().rsplit('@').next()?.parse().ok())
-        .collect())
+    Ok(items.iter().filter_map(|item| Some(item.firing()?.due)).collect())
+}
+
+/// Fires what is due, takes the events out of the queue as a worker would, and returns their occurrences.
+async fn fire_and_take(store: &dyn Fires, owner: &Owner) -> Result<Vec<Timestamp>> {
+    store.fire_due(&owner.into(), Limit::MAX).await?;
+    let made = fired(store, owner).await?;
+    let query = ItemQuery::new(Direction::Inbound, id(QUEUE), ItemState::Pending);
+    for item in store.items(owner, query, first(1_000)).await?.records {
+        store.cancel_item(Direction::Inbound, owner, item.id).await?;
+    }
+    Ok(made)
 }
 
 async fn another_owner_cannot_edit_pause_or_fire(cx: &Cx) -> Outcome {
@@ -149,8 +158,8 @@ async fn edits_pauses_and_resumes_need_the_revision(cx: &Cx) -> Outcome {
     clock.advance(HOUR * 5);
     equal("a paused schedule is not due", store.fire_due(&scope, Limit::MAX).await?, 0)?;
     let resumed = pause(false, paused.revision).await?.into_result()?;
-    equal("it resumes from the present", resumed.next_at, Some(time_after(cx.now(), HOUR)))?;
-    clock.advance(HOUR);
+    equal("it resumes in its old rhythm", resumed.next_at, Some(time_after(cx.now(), HOUR / 2)))?;
+    clock.advance(HOUR / 2);
     store.fire_due(&scope, Limit::MAX).await?;
     equal("and fires then", fired(&*store, &owner).await?, [cx.now()])?;
     like!("firing changes no revision", pause(true, resumed.revision).await?, Revised::Applied(_))
@@ -227,19 +236,38 @@ async fn a_long_outage_follows_each_policy(cx: &Cx) -> Outcome {
     for (timing, (missed, count)) in
         timings.iter().flat_map(|timing| policies.map(|policy| (timing, policy)))
     {
-        let before = fired(&*store, &owner).await?.len();
         clock.set(start);
         create(&*store, &owner, new("s", timing.clone()).missed(missed)).await?;
         clock.advance(HOUR * 40_000 + HOUR / 2);
         equal("one call is enough", store.fire_due(&Scope::from(&owner), Limit::MAX).await?, 1)?;
+        let mut made = fire_and_take(&*store, &owner).await?;
         clock.advance(HOUR / 2 + Duration::from_secs(59));
-        store.fire_due(&Scope::from(&owner), Limit::MAX).await?;
+        made.extend(fire_and_take(&*store, &owner).await?);
         let expected = (40_001 - count..=40_001).map(|hours| time_after(start, HOUR * hours));
-        let made = fired(&*store, &owner).await?.split_off(before);
         equal(
             "it fires the latest that it missed, and goes on in step",
             made,
             Vec::from_iter(expected),
+        )?;
+        store.delete_schedule(&owner, &id("s")).await?;
+    }
+    Ok(())
+}
+
+async fn events_pile_up_behind_a_slow_turn_only_on_request(cx: &Cx) -> Outcome {
+    let (clock, (store, owner)) = (cx.require_clock()?, scene(cx).await?);
+    for (missed, waiting) in
+        [(Missed::Skip, 1), (Missed::FireOnce, 1), (Missed::CatchUp(nth(9)), 4)]
+    {
+        create(&*store, &owner, hourly("s")?.missed(missed)).await?;
+        for _ in 0..4 {
+            clock.advance(HOUR);
+            store.fire_due(&Scope::from(&owner), Limit::MAX).await?;
+        }
+        equal(
+            "one event waits, unless it asks for all",
+            fire_and_take(&*store, &owner).await?.len(),
+            waiting,
         )?;
         store.delete_schedule(&owner, &id("s")).await?;
     }
@@ -258,10 +286,7 @@ async fn a_skipped_or_repeated_time_fires_once_in_both_hemispheres(cx: &Cx) -> O
         ("30 2 * * *", "Australia/Sydney", ["10-01T16:30", "10-02T16:00", "10-03T15:30"]),
     ];
     for (expression, zone, days) in changes {
-        let (days, before) = (
-            days.map(|day| instant(&format!("2027-{day}:00Z"))),
-            fired(&*store, &owner).await?.len(),
-        );
+        let (days, mut made) = (days.map(|day| instant(&format!("2027-{day}:00Z"))), Vec::new());
         clock.set(days[0] - HOUR);
         create(&*store, &owner, new("s", Timing::cron(expression, zone)?)).await?;
         for look in days
@@ -269,9 +294,9 @@ async fn a_skipped_or_repeated_time_fires_once_in_both_hemispheres(cx: &Cx) -> O
             .flat_map(|day| [*day - HOUR / 2, *day, *day + HOUR / 2, *day + HOUR, *day + HOUR * 2])
         {
             clock.set(look);
-            store.fire_due(&Scope::from(&owner), Limit::MAX).await?;
+            made.extend(fire_and_take(&*store, &owner).await?);
         }
-        equal("it fires once each day", fired(&*store, &owner).await?.split_off(before), days)?;
+        equal("it fires once each day", made, days)?;
         store.delete_schedule(&owner, &id("s")).await?;
     }
     Ok(())

@@ -21,9 +21,14 @@ register! {
     }
     task_attempts: TaskAttempts in self {
         failures_and_silence_spend_attempts_and_a_release_does_not
+        a_failed_task_can_be_requeued
+    }
+    lease_effects: LeaseEffects in self {
+        unknown_effects_last_until_they_are_cleared
     }
     task_fenced: TaskFenced in self {
         only_the_current_lease_writes
+        a_task_does_not_show_its_lease
     }
     task_cancel: TaskCancel in self {
         a_cancelled_task_never_runs_or_completes
@@ -140,6 +145,11 @@ async fn another_owner_cannot_cancel_or_update(cx: &Cx) -> Outcome {
             store.cancel_task(&other, task.id).await,
             Err(Error::NotFound(_))
         )?;
+        like!(
+            "to a requeue too",
+            store.requeue_task(&other, task.id).await,
+            Err(Error::NotFound(_))
+        )?;
         lease.owner = other;
         like!(
             "a lease names its owner",
@@ -223,6 +233,69 @@ async fn failures_and_silence_spend_attempts_and_a_release_does_not(cx: &Cx) -> 
     store.update_task(&desk.claim(long).await?.lease, Retry("no".into(), Duration::ZERO)).await?;
     let failed = store.tasks(owner, Some(TaskState::Failed), first(9)).await?.records;
     equal("so does one whose last attempt failed", failed.len(), 2)
+}
+
+async fn a_failed_task_can_be_requeued(cx: &Cx) -> Outcome {
+    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let (task, hour) = (desk.submit(desk.task("t")).await?.id, Duration::from_hours(1));
+    let lease = desk.claim(hour).await?.lease;
+    like!(
+        "a running task stays as it is",
+        store.requeue_task(owner, task).await?,
+        Written::Existing(_)
+    )?;
+    store.update_task(&lease, GiveUp("no use".into())).await?;
+    like!("a failed one is pending again", store.requeue_task(owner, task).await?, Written::New(it) if it.state == TaskState::Pending)?;
+    let claim = desk.claim(hour).await?;
+    equal("with fresh attempts", claim.task.attempts, 1)?;
+    like!(
+        "and a new lease",
+        store.update_task(&lease, Complete(json(1))).await,
+        Err(Error::LeaseLost)
+    )?;
+    store.update_task(&claim.lease, Complete(json(2))).await?;
+    like!(
+        "a completed one never runs again",
+        store.requeue_task(owner, task).await?,
+        Written::Existing(_)
+    )
+}
+
+async fn unknown_effects_last_until_they_are_cleared(cx: &Cx) -> Outcome {
+    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let task = desk.submit(desk.task("t")).await?.id;
+    let unknown = async |claim: &str, expected: bool| {
+        let TaskClaim { lease, task, .. } = desk.claim(cx.short()).await?;
+        equal(claim, task.effects_unknown, expected).map(|()| lease)
+    };
+    let retry = || Retry("failed".into(), Duration::ZERO);
+    unknown("a first attempt has none before it", false).await?;
+    cx.pass().await;
+    store
+        .update_task(&unknown("one that vanished left them unknown", true).await?, retry())
+        .await?;
+    store
+        .update_task(&unknown("a failure leaves them so", true).await?, GiveUp("no use".into()))
+        .await?;
+    store.requeue_task(owner, task).await?;
+    let lease = unknown("so does a requeue", true).await?;
+    store.update_task(&lease, TaskUpdate::Effects(Effects::None)).await?;
+    store.update_task(&lease, retry()).await?;
+    unknown("an attempt that has made sure clears them", false).await.map(drop)
+}
+
+async fn a_task_does_not_show_its_lease(cx: &Cx) -> Outcome {
+    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    desk.submit(desk.task("t")).await?;
+    let TaskClaim { lease, task, .. } = desk.claim(Duration::from_hours(1)).await?;
+    let read = (store.task(owner, task.id).await?, task);
+    let text = format!("{read:?} {}", Json::encode(&read)?);
+    ensure(
+        "a reader cannot act as the holder",
+        !text.contains(&lease.token.to_string()),
+        "no token",
+        &text,
+    )
 }
 
 async fn only_the_current_lease_writes(cx: &Cx) -> Outcome {

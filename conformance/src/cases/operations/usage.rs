@@ -252,7 +252,12 @@ async fn racing_reservations_never_pass_the_cap(cx: &Cx) -> Outcome {
 async fn a_key_reserves_once_and_the_cap_is_inclusive(cx: &Cx) -> Outcome {
     let (store, owner) = capped(cx, 10).await?;
     let granted = store.reserve_budget(&owner, hold("a", 6)).await?;
-    equal("a repeat gets the first", store.reserve_budget(&owner, hold("a", 7)).await?, granted)?;
+    equal("a repeat gets the first", store.reserve_budget(&owner, hold("a", 5)).await?, granted)?;
+    like!(
+        "one for more is not granted less",
+        store.reserve_budget(&owner, hold("a", 11)).await?,
+        Reserved::Refused(_)
+    )?;
     like!("one too many is refused", store.reserve_budget(&owner, hold("b", 5)).await?, Reserved::Refused(it) if it.available() == 4)?;
     like!(
         "all that is left is granted",
@@ -325,8 +330,8 @@ async fn the_first_end_is_counted_once(cx: &Cx) -> Outcome {
     });
     let mut spent = 0;
     for answers in race.await? {
-        let won = winner(&answers)?;
-        spent += if won.state == ReservationState::Settled { won.amount.get() } else { 0 };
+        let settled = answers.into_iter().filter(|it| it.get().state == ReservationState::Settled);
+        spent += winner(&Vec::from_iter(settled))?.amount.get();
     }
     equal("the budget has what was settled", load(&*store, &owner).await?, Some((spent, 0)))?;
     like!("a settled key is not reserved again", store.reserve_budget(&owner, hold("r0", 2)).await?, Reserved::Settled(it) if it.amount.get() == 3)?;
@@ -340,7 +345,14 @@ async fn the_first_end_is_counted_once(cx: &Cx) -> Outcome {
         store.settle_reservation(&owner, &name, &id("last"), Some(Amount::MAX)).await,
         Err(Error::Invalid(_))
     )?;
-    equal("and changes nothing", load(&*store, &owner).await?, Some((spent, 2)))
+    equal("and changes nothing", load(&*store, &owner).await?, Some((spent, 2)))?;
+    store.settle_reservation(&owner, &name, &id("last"), None).await?;
+    store.settle_reservation(&owner, &name, &id("last"), Some(2.into())).await?;
+    equal(
+        "what was spent counts even after a release",
+        load(&*store, &owner).await?,
+        Some((spent + 2, 0)),
+    )
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

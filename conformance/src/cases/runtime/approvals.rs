@@ -59,12 +59,13 @@ pub(super) async fn a_request_is_stored_as_it_was_given(cx: &Cx) -> Outcome {
 
 pub(super) async fn asking_again_never_reopens_an_approval(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
-    let (all, elsewhere) = (in_every_state(&s).await?, s.sibling().await?.conversation);
+    let all = in_every_state(&s).await?;
     let before = s.snapshot().await?;
     cx.pass().await;
     for (request, approval) in all {
-        let mut altered = request.clone().deadline(s.in_a(LONG)).deciders(id::<Actor>("eve"));
-        altered.conversation = elsewhere.clone();
+        // A deadline that is counted from the present is another each time.
+        let mut altered = request.clone();
+        altered.deadline = request.deadline.map(|_| s.in_a(LONG));
         for request in [request, altered] {
             let answer = s.store.request_approval(&s.owner, request).await?;
             equal("a repeat gets the present state", answer, Written::Existing(approval.clone()))?;

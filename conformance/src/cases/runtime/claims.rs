@@ -333,3 +333,15 @@ pub(super) async fn statistics_count_what_claims_would_find(cx: &Cx) -> Outcome 
     }
     Ok(())
 }
+
+pub(super) async fn age_counts_from_when_an_item_is_due(cx: &Cx) -> Outcome {
+    let (clock, hour) = (cx.require_clock()?, Duration::from_hours(1));
+    for s in Scene::new(cx).await?.both() {
+        s.settle(Settlement::retry(s.lease("k").await?, "later", hour * 10)).await?;
+        clock.advance(hour * 5);
+        equal("an item that is put off is no backlog", s.stats().await?.oldest_age, None)?;
+        clock.advance(hour * 6);
+        equal("until it is due", s.stats().await?.oldest_age, Some(hour))?;
+    }
+    Ok(())
+}

@@ -17,14 +17,10 @@ pub(super) async fn an_item_is_stored_as_it_was_given(cx: &Cx) -> Outcome {
 pub(super) async fn the_first_write_wins(cx: &Cx) -> Outcome {
     for s in Scene::new(cx).await?.both() {
         let stored = s.get(s.enqueue("k").await?).await?;
-        let mut repeat = s.sibling().await?.capped("k", 1);
+        let mut repeat = s.capped("k", 1);
         repeat.payload = json("another");
         let answer = s.on_handle(1).await?.offer([repeat]).await?;
-        equal(
-            "a repeat gets the first id, in any conversation",
-            answer,
-            [Written::Existing(stored.id)],
-        )?;
+        equal("a repeat gets the first id", answer, [Written::Existing(stored.id)])?;
         equal("the first item is the only one", s.items(ItemState::Pending).await?, [stored])?;
         s.claim_next().await?;
     }
@@ -116,9 +112,16 @@ pub(super) async fn one_of_racing_enqueues_is_new(cx: &Cx) -> Outcome {
         // Odd rounds differ in conversation, so a lock on the conversation is not enough.
         let race = s.race(ROUNDS, async |s, round, racer| {
             let item = siblings[racer * (round % 2)].item(&format!("k{round}"));
-            single("one item gets one answer", s.offer([item]).await?)
+            match s.offer([item]).await {
+                Err(Error::Conflict(_)) if round % 2 == 1 => Ok(None),
+                answers => single("one item gets one answer", answers?).map(Some),
+            }
         });
-        let rounds = race.await?;
+        let answered = |answers: Vec<Option<_>>| Vec::from_iter(answers.into_iter().flatten());
+        let rounds = Vec::from_iter(race.await?.into_iter().map(answered));
+        for answers in rounds.iter().skip(1).step_by(2) {
+            equal("every other conversation meets a conflict", answers.len(), 1)?;
+        }
         let winners: Outcome<Vec<_>> =
             rounds.iter().map(|answers| one_wrote(answers).copied()).collect();
         let winners = sorted(winners?);

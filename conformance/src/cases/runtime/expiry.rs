@@ -121,8 +121,8 @@ pub(super) async fn a_claim_says_whether_the_last_attempt_vanished(cx: &Cx) -> O
         s.enqueue_all(["k", "next"].map(|key| s.item(key))).await?;
         let unknown = async |claim: &str, expected: bool| {
             cx.pass().await;
-            let Claim { lease, effects_unknown, .. } = s.claim_for(cx.short()).await?;
-            equal(claim, effects_unknown, expected).map(|()| lease)
+            let Claim { lease, effects_unknown, vanished, .. } = s.claim_for(cx.short()).await?;
+            equal(claim, (effects_unknown, vanished), (expected, expected)).map(|()| lease)
         };
         let lease = unknown("a first attempt has none before it", false).await?;
         s.settle(Settlement::release(lease, Duration::ZERO)).await?;
@@ -131,7 +131,11 @@ pub(super) async fn a_claim_says_whether_the_last_attempt_vanished(cx: &Cx) -> O
         s.settle(Settlement::release(lease, Duration::ZERO)).await?;
         let lease = unknown("a release leaves them unknown", true).await?;
         s.settle(Settlement::retry(lease, "failed", Duration::ZERO)).await?;
-        unknown("a reported failure is an answer", false).await?;
+        let Claim { lease, vanished, .. } = s.claim_for(cx.short()).await?;
+        equal("a reported failure is an answer", vanished, false)?;
+        s.settle(Settlement::retry(lease, "failed", Duration::ZERO).with_effects(Effects::None))
+            .await?;
+        unknown("and it can say that there were no effects", false).await?;
         s.complete(&unknown("the next to vanish is reported again", true).await?).await?;
         unknown("the next item starts afresh", false).await?;
     }

@@ -1,22 +1,10 @@
-use storewright::{ByteSize, time_after};
+use storewright::time_after;
 
 use super::*;
 
-async fn window(s: &Scene<'_>, window: Window) -> Outcome<Vec<String>> {
+pub(super) async fn window(s: &Scene<'_>, window: Window) -> Outcome<Vec<String>> {
     let recent = s.store.recent_messages(&s.owner, &s.conversation, window).await?;
     Ok(keys(&recent.messages).into_iter().map(str::to_owned).collect())
-}
-
-/// Appends a message for each key. Those that start with `tool` are a tool's.
-async fn with_tools(s: &Scene<'_>, keys: &[&str]) -> Outcome {
-    if !s.limits(Part::History).holds_role(&Role::Tool) {
-        return Err(Stop::Skipped("it needs tool messages, which the history cannot hold"));
-    }
-    let message = |key: &&str| match key.starts_with("tool") {
-        true => NewMessage::new(id(key), Role::Tool, json(*key)),
-        false => s.message(key),
-    };
-    Ok(s.append(keys.iter().map(message)).await.map(drop)?)
 }
 
 pub(super) async fn a_repeat_returns_the_first_message(cx: &Cx) -> Outcome {
@@ -173,90 +161,4 @@ pub(super) async fn racing_batches_stay_contiguous_and_a_follower_misses_none(cx
     }
     follow(&s).await?;
     equal("the follower saw each once, in order", keys(&follower.lock().await.1), keys(&history))
-}
-
-pub(super) async fn a_window_is_the_newest_messages_oldest_first(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
-    equal(
-        "an empty conversation has an empty window",
-        window(&s, Window::default()).await?.len(),
-        0,
-    )?;
-    let all = ["d", "b", "a", "c"];
-    s.say(&all).await?;
-    for (most, from) in [(1, 3), (3, 1), (4, 0), (1_000, 0)] {
-        equal(
-            "the window holds the newest",
-            window(&s, Window::newest(limit(most))).await?,
-            &all[from..],
-        )?;
-    }
-    Ok(())
-}
-
-pub(super) async fn a_window_stops_at_its_byte_budget(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
-    let mut messages = ["a", "large é", "c"].map(|key| s.message(key));
-    if !s.limits(Part::History).no_metadata {
-        messages[1].metadata = Some(json("counts too"));
-    }
-    let [small, large, newest] = messages.each_ref().map(ByteSize::byte_size);
-    s.append(messages).await?;
-    for (bytes, expected) in [
-        (newest - 1, &[][..]),
-        (newest + large - 1, &["c"]),
-        (newest + large, &["large é", "c"]),
-        (newest + large + small, &["a", "large é", "c"]),
-    ] {
-        let fitted = window(&s, Window::default().max_bytes(bytes)).await?;
-        equal("it stops before the message that would pass the budget", fitted, expected)?;
-    }
-    Ok(())
-}
-
-pub(super) async fn a_window_never_starts_with_a_tool_message(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
-    let all = ["question", "call", "tool 1", "tool 2", "reply"];
-    with_tools(&s, &all).await?;
-    for (most, from) in [(2, 4), (3, 4), (4, 1)] {
-        equal(
-            "no result comes without its call",
-            window(&s, Window::newest(limit(most))).await?,
-            &all[from..],
-        )?;
-    }
-    let bytes = json("tool 2").byte_size() + json("reply").byte_size();
-    equal(
-        "nor under a byte budget",
-        window(&s, Window::default().max_bytes(bytes)).await?,
-        ["reply"],
-    )?;
-    with_tools(&s, &["tool 3"]).await?;
-    equal(
-        "a lone result makes an empty window",
-        window(&s, Window::newest(Limit::ONE)).await?.len(),
-        0,
-    )
-}
-
-pub(super) async fn a_trim_keeps_the_newest_and_counts_the_rest(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
-    let sibling = s.sibling().await?;
-    equal("an empty conversation has nothing to trim", s.trim(0).await?, 0)?;
-    let all = ["e", "d", "a", "c", "b"];
-    s.say(&all).await?;
-    let others = sibling.say(&all).await?;
-    for (keep, removed, from) in [(u32::MAX, 0, 0), (5, 0, 0), (3, 2, 2), (3, 0, 2), (0, 3, 5)] {
-        equal("a trim counts what it removes", s.trim(keep).await?, removed)?;
-        equal("it keeps the newest", keys(&s.history().await?), &all[from..])?;
-    }
-    equal("another conversation is untouched", sibling.history().await?, others)
-}
-
-pub(super) async fn a_trim_never_leaves_a_tool_message_first(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
-    with_tools(&s, &["question", "call", "tool 1", "tool 2", "reply", "tool 3"]).await?;
-    equal("results go with their call", s.trim(4).await?, 4)?;
-    equal("later ones stay", keys(&s.history().await?), ["reply", "tool 3"])?;
-    equal("a lone result goes too", s.trim(1).await?, 2)
 }

@@ -109,6 +109,12 @@ macro_rules! __runtime_cases {
             one_of_racing_enqueues_is_new
             racing_batches_in_opposite_orders_all_succeed
         }
+        queue_dedup_across_conversations: QueueDedup in repeats {
+            another_conversations_key_is_a_conflict
+        }
+        queue_origin: QueueOrigin in repeats {
+            no_caller_can_use_a_schedules_key
+        }
         queue_exclusive: QueueExclusive in claims {
             a_conversation_has_one_lease_across_handles
             a_claim_keeps_to_its_limit_queue_and_direction
@@ -131,6 +137,7 @@ macro_rules! __runtime_cases {
             a_turn_lets_the_conversation_go_on
             an_enqueue_that_races_the_last_completion_is_claimed
             statistics_count_what_claims_would_find
+            age_counts_from_when_an_item_is_due
         }
         queue_attempts: QueueAttempts in attempts {
             failures_reach_the_cap_and_unblock_the_conversation
@@ -150,6 +157,10 @@ macro_rules! __runtime_cases {
             a_lease_that_ran_out_works_until_it_is_taken
             a_claim_says_whether_the_last_attempt_vanished
             an_endless_lease_or_delay_never_ends
+        }
+        lease_effects: LeaseEffects in repeats {
+            unknown_effects_last_until_a_settlement_clears_them
+            an_item_that_died_by_vanishing_has_unknown_effects
         }
         lease_fenced: LeaseFenced in fencing {
             a_lease_that_was_taken_over_changes_nothing
@@ -191,12 +202,17 @@ macro_rules! __runtime_cases {
             a_follower_misses_nothing_after_a_clear_and_a_step_back
             racing_batches_stay_contiguous_and_a_follower_misses_none
         }
-        history_window: HistoryWindow in history {
+        history_window: HistoryWindow in windows {
             a_window_is_the_newest_messages_oldest_first
             a_window_stops_at_its_byte_budget
-            a_window_never_starts_with_a_tool_message
+            a_cut_window_opens_on_a_users_message
+            a_window_has_the_exchange_in_progress
+            a_window_never_parts_a_result_from_its_call
+            a_result_in_a_users_message_opens_no_window
+        }
+        history_trim: HistoryTrim in windows {
             a_trim_keeps_the_newest_and_counts_the_rest
-            a_trim_never_leaves_a_tool_message_first
+            a_trim_keeps_more_rather_than_cut_an_exchange
         }
         step_first_wins: StepFirstWins in tool_steps {
             a_saved_result_is_never_overwritten_or_abandoned
@@ -211,12 +227,12 @@ macro_rules! __runtime_cases {
         }
         step_mismatch: StepMismatch in tool_steps {
             another_tool_or_input_is_a_mismatch
-            another_conversation_is_no_mismatch
+            another_conversation_is_a_mismatch
             racing_saves_of_other_inputs_are_mismatches
         }
         step_retention: StepRetention in tool_steps {
             a_run_is_purged_whole_or_not_at_all
-            an_open_inbound_item_spares_its_conversations_runs
+            an_unfinished_item_spares_its_conversations_runs
             a_pending_approval_spares_its_conversations_runs
         }
         approval_idempotent: ApprovalIdempotent in approvals {
@@ -228,6 +244,9 @@ macro_rules! __runtime_cases {
             another_subject_is_a_conflict_in_every_state
             subjects_compare_as_values
             one_of_racing_subjects_is_stored
+        }
+        approval_mismatch_in_any_field: ApprovalMismatch in repeats {
+            any_other_request_under_a_key_is_a_conflict
         }
         approval_once: ApprovalOnce in approvals {
             a_decision_is_recorded_with_its_decider
@@ -246,6 +265,10 @@ macro_rules! __runtime_cases {
             racing_decisions_resume_once
             a_dropped_decision_or_expiry_resumes_exactly_once
         }
+        approval_resume_of_runs: ApprovalResume in repeats {
+            a_request_that_nothing_would_hear_of_is_refused
+            a_turns_request_resumes_the_turns_run
+        }
         turn_atomic: TurnAtomic in turns {
             a_turn_writes_every_part_and_completes_its_item
             a_turn_can_hand_off_to_its_own_idle_conversation
@@ -262,6 +285,12 @@ macro_rules! __runtime_cases {
             three_quick_messages_get_one_reply
             only_exactly_the_next_items_can_be_absorbed
             an_item_is_absorbed_or_cancelled_but_never_both
+        }
+        turn_repeats: TurnRepeats in repeats {
+            a_part_that_differs_from_its_keys_is_a_conflict
+        }
+        turn_replay: TurnReplay in repeats {
+            a_replay_is_shown_what_the_first_attempt_saw
         }
         model_agrees: ModelAgrees in model { random_queue_calls random_record_calls random_calls_of_every_kind }
     } };

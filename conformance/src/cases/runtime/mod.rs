@@ -19,12 +19,14 @@ mod listings;
 mod pages;
 mod purges;
 mod recorder;
+mod repeats;
 mod resumes;
 mod scene;
 mod shorthand;
 mod stock;
 mod tool_steps;
 mod turns;
+mod windows;
 mod writes;
 
 // The files of cases take all of these with `use super::*`.

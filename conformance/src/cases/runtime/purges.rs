@@ -89,7 +89,7 @@ pub(super) async fn a_purge_removes_only_what_it_names(cx: &Cx) -> Outcome {
 
         let dropped = s.purge_items(QueuePurge::Payloads, s.purge()).await?;
         equal("done and cancelled items lose their payloads", dropped, 2)?;
-        done.payload = None;
+        (done.payload, done.last_error) = (None, None);
         equal("the rest of the item stays", s.get(done.id).await?, done)?;
         let removed = s.purge_items(QueuePurge::Finished, s.purge()).await?;
         equal("done and cancelled items are removed", removed, 2)?;
@@ -100,7 +100,19 @@ pub(super) async fn a_purge_removes_only_what_it_names(cx: &Cx) -> Outcome {
             1,
         )?;
     }
-    equal("only the decided approval is purged", s.store.purge_approvals(s.purge()).await?, 1)
+    equal("only the decided approval is purged", s.store.purge_approvals(s.purge()).await?, 1)?;
+
+    let s = s.sibling().await?.numbered(1);
+    s.settle(Settlement::retry(s.lease("quoted").await?, "bad payload: quoted", Duration::ZERO))
+        .await?;
+    let lease = s.claim_next().await?.lease;
+    s.complete(&lease).await?;
+    s.purge_items(QueuePurge::Payloads, s.purge()).await?;
+    equal(
+        "an error, which may quote the payload, goes with it",
+        s.get(lease.item).await?.last_error,
+        None,
+    )
 }
 
 pub(super) async fn no_purge_removes_live_work(cx: &Cx) -> Outcome {

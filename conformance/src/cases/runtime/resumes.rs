@@ -32,9 +32,9 @@ pub(super) async fn an_approval_resumes_only_where_it_asked_to(cx: &Cx) -> Outco
     let s = Scene::new(cx).await?;
     let (elsewhere, sibling) = (s.numbered(1), s.sibling().await?);
     let turn = Turn::new()
-        .request_approval(sibling.request("default"))?
+        .request_approval(sibling.request("default").resume_on(ResumeOn::TurnQueue))?
         .request_approval(elsewhere.resuming("named"))?
-        .request_approval(s.request("nowhere").resume_on(ResumeOn::Nothing))?;
+        .request_approval(s.request("nowhere"))?;
     let committed = s.commit(&s.lease("k").await?, turn).await?;
     let mut asked: Vec<_> = committed.approvals.iter().map(|answer| answer.get().id).collect();
     asked.push(s.ask(s.request("outside a turn")).await?.id);

@@ -146,10 +146,12 @@ impl Scene<'_> {
 
 /// History, steps, approvals and turns.
 impl Scene<'_> {
-    /// A message, not a tool's, whose content is its key.
+    /// A message whose content is its key. It is a user's if the history holds those.
     pub(super) fn message(&self, key: &str) -> NewMessage {
-        let mut roles = self.limits(Part::History).roles.iter().flatten();
-        let role = roles.find(|role| **role != Role::Tool).cloned().unwrap_or(Role::User);
+        let roles = self.limits(Part::History).roles.iter().flatten();
+        let other =
+            roles.filter(|role| **role != Role::Tool).min_by_key(|role| **role != Role::User);
+        let role = other.cloned().unwrap_or(Role::User);
         NewMessage::new(id(key), role, json(key))
     }
 
@@ -203,9 +205,9 @@ impl Scene<'_> {
         walk(1_000, async |page| self.store.tool_steps(&self.owner, &self.run, page).await).await
     }
 
-    /// A request whose subject is its key.
+    /// A request whose subject is its key, and whose outcome resumes nothing.
     pub(super) fn request(&self, key: &str) -> NewApproval {
-        NewApproval::new(id(key), self.conversation.clone(), json(key))
+        NewApproval::new(id(key), self.conversation.clone(), json(key)).resume_on(ResumeOn::Nothing)
     }
 
     /// A request whose outcome is enqueued on this scene's queue.
@@ -244,7 +246,8 @@ impl Scene<'_> {
 
     /// A turn with one part of each kind, all under `key`.
     pub(super) fn turn(&self, key: &str) -> Result<Turn> {
-        let turn = Turn::new().append(self.message(key))?.request_approval(self.request(key))?;
+        let request = self.request(key).run(self.run.clone()).resume_on(ResumeOn::TurnQueue);
+        let turn = Turn::new().append(self.message(key))?.request_approval(request)?;
         turn.send(self.item(key))?.hand_off(self.numbered(0).item(key))
     }
 }

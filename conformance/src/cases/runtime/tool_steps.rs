@@ -154,13 +154,19 @@ pub(super) async fn another_tool_or_input_is_a_mismatch(cx: &Cx) -> Outcome {
     Ok(())
 }
 
-pub(super) async fn another_conversation_is_no_mismatch(cx: &Cx) -> Outcome {
+pub(super) async fn another_conversation_is_a_mismatch(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     s.begin("k").await?;
     let mut call = s.call("k");
     call.conversation = s.sibling().await?.conversation;
     let saved = s.store.save_tool_step(&s.owner, &call, json("A")).await?;
-    like!("the call stays as first recorded", saved, Saved::Won(step) if step.call == s.call("k"))
+    like!("the call stays as first recorded", saved, Saved::Mismatch(step) if step.call == s.call("k"))?;
+    s.save("k", "result").await?;
+    like!(
+        "it never gets another conversation's result",
+        s.store.begin_tool_step(&s.owner, &call).await?,
+        Begun::Mismatch(_)
+    )
 }
 
 pub(super) async fn racing_saves_of_other_inputs_are_mismatches(cx: &Cx) -> Outcome {
@@ -197,7 +203,7 @@ pub(super) async fn a_run_is_purged_whole_or_not_at_all(cx: &Cx) -> Outcome {
     like!("a limit never splits a run", left().await?, [0, 0, 2] | [0, 3, 0])
 }
 
-pub(super) async fn an_open_inbound_item_spares_its_conversations_runs(cx: &Cx) -> Outcome {
+pub(super) async fn an_unfinished_item_spares_its_conversations_runs(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     // Only the run's second step is in the busy conversation.
     let mut busy = s.sibling().await?;
@@ -211,12 +217,13 @@ pub(super) async fn an_open_inbound_item_spares_its_conversations_runs(cx: &Cx) 
     equal("all of it", s.steps().await?.len(), 2)?;
 
     s.settle(Settlement::give_up(lease, "no use")).await?;
-    busy.facing(Direction::Outbound).enqueue("k").await?;
+    equal("so does a dead one, which can be requeued", purge(&s).await?, 0)?;
+    s.purge_items(QueuePurge::Dead, s.purge()).await?;
     let stranger = busy.as_owner(cx.other_owner().await?);
     if stranger.served(Part::Inbound) {
         stranger.enqueue("k").await?;
     }
-    equal("dead, outbound and other owners' items do not", purge(&s).await?, 1)
+    equal("another owner's item does not", purge(&s).await?, 1)
 }
 
 pub(super) async fn a_pending_approval_spares_its_conversations_runs(cx: &Cx) -> Outcome {

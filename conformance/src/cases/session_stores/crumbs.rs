@@ -15,11 +15,15 @@ register! {
     }
     crumb_conflict: CrumbConflict in self {
         other_content_fails_the_whole_batch
+        a_new_crumb_below_the_last_is_refused
         racing_attempts_never_splice
     }
     crumb_resume: CrumbResume in self {
         reads_ascend_after_an_exclusive_sequence
         a_reader_resumes_after_every_delta
+    }
+    crumb_gap: CrumbGap in self {
+        a_reader_is_told_of_what_a_purge_took
     }
     model_agrees: ModelAgrees in self {
         random_calls
@@ -119,30 +123,34 @@ async fn a_run_with_a_recent_crumb_stays_whole(cx: &Cx) -> Outcome {
     cx.pass().await;
     store.append_crumbs(&owner, &live, events(&[3])?).await?;
     equal("a purge counts runs", store.purge_crumbs(Purge::new(&owner, cut_off)).await?, 1)?;
-    equal("one that is over goes whole", store.last_crumb(&owner, &over).await?, 0)?;
+    equal(
+        "one that is over goes whole",
+        store.crumbs(&owner, &over, 0, first(9)).await?.records,
+        [],
+    )?;
     equal("one that goes on stays whole", read(&*store, &owner, &live, 0).await?.len(), 3)
 }
 
 async fn a_repeat_changes_nothing_however_it_is_batched(cx: &Cx) -> Outcome {
     let ((store, owner), run) = (scene(cx).await?, id("r"));
     let append = async |batch| store.append_crumbs(&owner, &run, batch).await;
-    equal("all are new", append(deltas(2..=5)?).await?, 4)?;
+    equal("all are new", append(deltas(1..=5)?).await?, 5)?;
     let stored = read(&*store, &owner, &run, 0).await?;
     cx.pass().await;
     for repeat in [deltas(2..=5)?, deltas([3])?, deltas([2, 4])?, deltas([])?] {
         equal("none of a repeat is new", append(repeat).await?, 0)?;
     }
     equal("a repeat changes nothing", read(&*store, &owner, &run, 0).await?, stored)?;
-    equal("an overlap adds the rest", append(deltas(1..=8)?).await?, 4)?;
+    equal("an overlap adds the rest", append(deltas(2..=8)?).await?, 3)?;
     equal("the text is there once", joined(&read(&*store, &owner, &run, 0).await?), TEXT.concat())?;
-    let many = Vec::from_iter((10..300).step_by(2));
+    let many = Vec::from_iter(10..155);
     append(events(&many)?).await?;
     equal("so it does among many", append(events(&Vec::from_iter(10..300))?).await?, 145)
 }
 
 async fn other_content_fails_the_whole_batch(cx: &Cx) -> Outcome {
     let ((store, owner), run) = (scene(cx).await?, id("r"));
-    store.append_crumbs(&owner, &run, deltas(2..=4)?).await?;
+    store.append_crumbs(&owner, &run, deltas(1..=4)?).await?;
     store.append_crumbs(&owner, &run, events(&[5])?).await?;
     let stored = read(&*store, &owner, &run, 0).await?;
     let five = NewCrumb::new(5, id("event"), json(5));
@@ -156,11 +164,41 @@ async fn other_content_fails_the_whole_batch(cx: &Cx) -> Outcome {
     ];
     for other in others {
         let new = |sequence| NewCrumb::new(sequence, id("event"), json(0));
-        let answer =
-            store.append_crumbs(&owner, &run, CrumbBatch::new([new(1), other, new(9)])?).await;
+        let answer = store.append_crumbs(&owner, &run, CrumbBatch::new([other, new(9)])?).await;
         like!("other content is a conflict", answer, Err(Error::Conflict(_)))?;
     }
     equal("nothing of those batches is stored", read(&*store, &owner, &run, 0).await?, stored)
+}
+
+async fn a_new_crumb_below_the_last_is_refused(cx: &Cx) -> Outcome {
+    let ((store, owner), run) = (scene(cx).await?, id("r"));
+    store.append_crumbs(&owner, &run, events(&[1, 3])?).await?;
+    let late = store.append_crumbs(&owner, &run, events(&[2, 4])?).await;
+    like!("a reader could have passed its place", late, Err(Error::Conflict(_)))?;
+    equal("nothing of its batch is stored", store.last_crumb(&owner, &run).await?, 3)
+}
+
+async fn a_reader_is_told_of_what_a_purge_took(cx: &Cx) -> Outcome {
+    let ((store, owner), run) = (scene(cx).await?, id("r"));
+    store.append_crumbs(&owner, &run, deltas(1..=3)?).await?;
+    store.purge_crumbs(Purge::new(&owner, Timestamp::MAX)).await?;
+    equal("the numbers go on", store.last_crumb(&owner, &run).await?, 3)?;
+    let again = store.append_crumbs(&owner, &run, events(&[1])?).await;
+    like!("none is used again", again, Err(Error::Conflict(_)))?;
+    store.append_crumbs(&owner, &run, deltas(4..=8)?).await?;
+    equal(
+        "a reader who had all gets the rest",
+        joined(&read(&*store, &owner, &run, 3).await?),
+        TEXT[3..].concat(),
+    )?;
+    let behind = store.crumbs(&owner, &run, 2, first(9)).await;
+    like!("one who had not is told", behind, Err(Error::Gone(_)))?;
+    let page = store.crumbs(&owner, &run, 0, first(9)).await?;
+    equal(
+        "so is one who starts now",
+        (joined(&page.records), page.unreadable.len()),
+        (TEXT[3..].concat(), 1),
+    )
 }
 
 async fn racing_attempts_never_splice(cx: &Cx) -> Outcome {
@@ -188,7 +226,7 @@ async fn reads_ascend_after_an_exclusive_sequence(cx: &Cx) -> Outcome {
     let ((store, owner), run) = (scene(cx).await?, id("r"));
     equal("an unknown run is at 0", store.last_crumb(&owner, &run).await?, 0)?;
     let full = NewCrumb::new(TOP, id("end"), json(())).session(id("s")).agent(id("a"));
-    for batch in [events(&[10])?, CrumbBatch::new([full.clone()])?, events(&[2, 9])?] {
+    for batch in [events(&[2, 9])?, events(&[10])?, CrumbBatch::new([full.clone()])?] {
         store.append_crumbs(&owner, &run, batch).await?;
     }
     equal("the last is the highest", store.last_crumb(&owner, &run).await?, TOP)?;

@@ -17,6 +17,7 @@ register! {
     search_vectors: SearchVectors in search { a_bad_vector_is_refused }
     search_backfill: SearchBackfill in search { a_backfill_embeds_what_is_missing_once }
     search_literal_fields: SearchLiteral in self { title_and_content_are_searched_apart }
+    write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
     model_agrees: ModelAgrees in self { random_calls }
 }
 
@@ -89,6 +90,16 @@ impl Searched for dyn DocumentStore {
         Ok(hits.map(|hit| Hit::new(hit.record.content, hit.similarity)).collect())
     }
 
+    async fn passed_over(&self, owner: &Owner, search: Search) -> Result<Vec<String>> {
+        Ok(self
+            .search_documents(owner, search)
+            .await?
+            .unreadable
+            .into_iter()
+            .map(|row| row.id)
+            .collect())
+    }
+
     async fn backfill(&self, scope: &Scope, page: PageRequest) -> Result<Page<Json>> {
         Ok(values(self.backfill_documents(scope, page).await?, |id| json(id.as_str())))
     }
@@ -108,6 +119,14 @@ async fn title_and_content_are_searched_apart(cx: &Cx) -> Outcome {
         equal("a match is within the title or the content", hits, expected)?;
     }
     Ok(())
+}
+
+async fn a_repeat_returns_the_first_record(cx: &Cx) -> Outcome {
+    let fresh = || NewDocument::new(text("#"), text("1 0"));
+    common::repeatable(cx, fresh, async |store, owner, new| {
+        Ok(shown(store.ingest_document(owner, new).await?.id))
+    })
+    .await
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

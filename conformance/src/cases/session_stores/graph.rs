@@ -28,6 +28,7 @@ register! {
         edges_go_with_their_node
         no_edge_outlives_a_node_that_it_races
     }
+    write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
     model_agrees: ModelAgrees in self { random_calls }
 }
 
@@ -90,6 +91,16 @@ impl Searched for dyn GraphStore {
     async fn find(&self, owner: &Owner, search: Search) -> Result<Vec<Hit<Text>>> {
         let hits = self.search_nodes(owner, search).await?.hits.into_iter();
         Ok(hits.map(|hit| Hit::new(hit.record.label, hit.similarity)).collect())
+    }
+
+    async fn passed_over(&self, owner: &Owner, search: Search) -> Result<Vec<String>> {
+        Ok(self
+            .search_nodes(owner, search)
+            .await?
+            .unreadable
+            .into_iter()
+            .map(|row| row.id)
+            .collect())
     }
 
     async fn backfill(&self, scope: &Scope, page: PageRequest) -> Result<Page<Json>> {
@@ -254,6 +265,14 @@ async fn no_edge_outlives_a_node_that_it_races(cx: &Cx) -> Outcome {
         equal("it has no edge", edges(&*store, &owner, node, Towards::Both).await?, [])?;
     }
     equal("none leads to it", edges(&*store, &owner, hub, Towards::Both).await?, [])
+}
+
+async fn a_repeat_returns_the_first_record(cx: &Cx) -> Outcome {
+    let fresh = || NewNode::new(text("1 0"), json(1));
+    common::repeatable(cx, fresh, async |store, owner, new| {
+        Ok(shown(store.add_node(owner, new).await?.id))
+    })
+    .await
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

@@ -24,6 +24,7 @@ register! {
     loop_listing: LoopListing in self {
         every_filter_applies
     }
+    write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -228,6 +229,14 @@ async fn every_filter_applies(cx: &Cx) -> Outcome {
         equal("what matches is listed, newest first", listed.records, Vec::from_iter(expected))?;
     }
     Ok(())
+}
+
+async fn a_repeat_returns_the_first_record(cx: &Cx) -> Outcome {
+    let fresh = || new("s", "a", json(1));
+    common::repeatable(cx, fresh, async |store, owner, new| {
+        Ok(shown(store.start_loop(owner, new).await?.id))
+    })
+    .await
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

@@ -8,6 +8,8 @@ pub(super) trait Searched: Subject {
     async fn add(&self, owner: &Owner, text: &str) -> Result<String>;
     async fn remove(&self, owner: &Owner, id: &str) -> Result<bool>;
     async fn find(&self, owner: &Owner, search: Search) -> Result<Vec<Hit<Text>>>;
+    /// The ids that a search says it could not look at.
+    async fn passed_over(&self, owner: &Owner, search: Search) -> Result<Vec<String>>;
     async fn backfill(&self, scope: &Scope, page: PageRequest) -> Result<Page<Json>>;
 }
 
@@ -76,10 +78,22 @@ pub(super) async fn a_match_is_literal_and_ignores_only_case<S: Searched + ?Size
     cx: &Context<S>,
 ) -> Outcome {
     let (store, owner) = scene(cx).await?;
-    let texts =
-        ["Éclair", "eclair", "ПРИВЕТ мир", "ΟΔΟΣ", "Straße", "100% a_b\\c", "100 a-b", "東京都"];
+    let texts = [
+        "Éclair",
+        "eclair",
+        "ПРИВЕТ мир",
+        "ΟΔΟΣ",
+        "Straße",
+        "100% a_b\\c",
+        "100 a-b",
+        "東京都",
+        "Gene\u{300}ve",
+    ];
     add_all(&*store, &owner, &texts).await?;
-    let searches: [(&str, &[usize]); 12] = [
+    let searches: [(&str, &[usize]); 15] = [
+        ("Gen\u{e8}ve", &[8]),
+        ("E\u{301}CL", &[0]),
+        ("Gene", &[]),
         ("CLAIR", &[1, 0]),
         ("éCL", &[0]),
         ("ecl", &[1]),
@@ -172,6 +186,9 @@ pub(super) async fn a_backfill_embeds_what_is_missing_once<S: Searched + ?Sized>
         found(&*store, &owner, "1 0", 9).await?,
         ["1 1"],
     )?;
+    let passed_over =
+        async |store: &S| store.passed_over(&owner, Search::new("1 0")?).await.map(sorted);
+    equal("and says so", passed_over(&store).await?, sorted(old.clone()))?;
     let scope = if cx.profile.exclusive { Scope::All } else { Scope::from(&owner) };
     equal(
         "it embeds what was not",
@@ -179,6 +196,7 @@ pub(super) async fn a_backfill_embeds_what_is_missing_once<S: Searched + ?Sized>
         Vec::from_iter(old.into_iter().map(json)),
     )?;
     equal("once", backfill(&store, scope.clone()).await?, [])?;
+    equal("none is passed over", passed_over(&store).await?.len(), 0)?;
     let all = ["1 0", "1 1", "0 1", "-1 0"];
     equal("a search then reaches all", found(&*store, &owner, "1 0", 9).await?, all)?;
 
@@ -188,6 +206,7 @@ pub(super) async fn a_backfill_embeds_what_is_missing_once<S: Searched + ?Sized>
         found(&*next, &owner, "1 0", 9).await?.len(),
         0,
     )?;
+    equal("and a search says so", passed_over(&next).await?.len(), 4)?;
     equal("a backfill replaces them", backfill(&next, scope).await?.len(), 4)?;
     equal("with its own", found(&*next, &owner, "1 0", 9).await?, all)
 }

@@ -51,6 +51,7 @@ async fn checkpoints_and_crumbs_go_and_the_rest_stays(cx: &Cx) -> Outcome {
     }
     cx.pass().await;
     store.delete_session(&owner, &id("deleted")).await?;
+    store.delete_checkpoint(&owner, &id("idle")).await?;
     store.clean_up_sessions(Cleanup::new(&owner, cx.short())?.tags(idle)).await?;
     for name in ["deleted", "idle"] {
         equal("its checkpoints and crumbs go, and no more", counts(name).await?, [0, 0, 1, 1, 1])?;

@@ -253,8 +253,12 @@ async fn open_work_keeps_a_session(cx: &Cx) -> Outcome {
     let item = |session| NewItem::new(id(cx.unique_name()), id(session), id("k"), json(1));
     let inbound = store.enqueue_inbound(&owner, item("inbound")).await?.into_inner();
     let outbound = store.enqueue_outbound(&owner, item("outbound")).await?.into_inner();
-    let asked =
-        store.request_approval(&owner, NewApproval::new(id("k"), id("asked"), json(1))).await?;
+    let asked = store
+        .request_approval(
+            &owner,
+            NewApproval::new(id("k"), id("asked"), json(1)).resume_on(ResumeOn::Nothing),
+        )
+        .await?;
     cx.pass().await;
     let cleanup = Cleanup::new(&owner, cx.short())?;
     equal("open work keeps each", store.clean_up_sessions(cleanup.clone()).await?, 0)?;

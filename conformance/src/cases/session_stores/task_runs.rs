@@ -15,6 +15,7 @@ register! {
     task_run_listing: TaskRunListing in self {
         every_filter_applies
     }
+    write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -78,12 +79,12 @@ async fn another_owner_cannot_finish(cx: &Cx) -> Outcome {
 
 async fn the_first_end_is_kept_whole(cx: &Cx) -> Outcome {
     let (store, owner) = scene(cx).await?;
-    let request = new("t", json(1)).agent(id("a")).session(id("s")).run(id("r"));
     let ends = [
         TaskRunEnd::completed(json(())).usage(TokenUsage::new(u32::MAX, 0)).duration(Duration::MAX),
         TaskRunEnd::failed("rate limited").duration(Duration::from_nanos(1_500)),
     ];
     for end in ends {
+        let request = new("t", json(1)).agent(id("a")).session(id("s")).run(id("r"));
         let started = store.start_task_run(&owner, request.clone()).await?;
         equal(
             "it starts as it was given",
@@ -151,6 +152,14 @@ async fn every_filter_applies(cx: &Cx) -> Outcome {
         equal("what matches is listed, newest first", listed.records, Vec::from_iter(expected))?;
     }
     Ok(())
+}
+
+async fn a_repeat_returns_the_first_record(cx: &Cx) -> Outcome {
+    let fresh = || new("t", json(1));
+    common::repeatable(cx, fresh, async |store, owner, new| {
+        Ok(shown(store.start_task_run(owner, new).await?.id))
+    })
+    .await
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

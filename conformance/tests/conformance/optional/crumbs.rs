@@ -6,6 +6,16 @@ storewright::__crumbs_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::CrumbGap, "goes on after a gap").crumbs(
+            async |s, owner, run, seen, page| match s.crumbs(owner, run, seen, page.clone()).await {
+                Err(Error::Gone(_)) => s.crumbs(owner, run, 0, page).await,
+                other => other,
+            },
+        ),
+        Flaw::new(Law::CrumbGap, "forgets a purged run").purge_crumbs(async |s, purge| {
+            let Scope::Owner(owner) = &purge.scope else { return s.purge_crumbs(purge).await };
+            s.erase_crumbs(owner, Limit::MAX).await
+        }),
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|batch: &mut CrumbBatch| *batch = changed(batch, without_nul)),
         Flaw::new(Law::WriteAtomic, "writes the crumb and then its value")

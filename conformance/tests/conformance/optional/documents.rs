@@ -6,6 +6,16 @@ storewright::__documents_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::SearchBackfill, "hides what it passes over").search_documents(
+            async |s, owner, search| {
+                let mut found = s.search_documents(owner, search).await?;
+                found.unreadable.clear();
+                Ok(found)
+            },
+        ),
+        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").bend(
+            |new: &mut NewDocument| *new = NewDocument::new(new.title.clone(), new.content.clone()),
+        ),
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|new: &mut NewDocument| new.content = text_without_nul(&new.content)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")

@@ -6,6 +6,15 @@ storewright::__graph_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::SearchBackfill, "hides what it passes over").search_nodes(
+            async |s, owner, search| {
+                let mut found = s.search_nodes(owner, search).await?;
+                found.unreadable.clear();
+                Ok(found)
+            },
+        ),
+        Flaw::new(Law::WriteRepeatable, "makes up an id at each call")
+            .bend(|new: &mut NewNode| *new = NewNode::new(new.label.clone(), new.data.clone())),
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|new: &mut NewNode| new.data = without_nul(&new.data)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")

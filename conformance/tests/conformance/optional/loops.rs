@@ -8,6 +8,15 @@ storewright::__loops_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").bend(|new: &mut NewLoop| {
+            *new = NewLoop::new(
+                new.agent.clone(),
+                new.session.clone(),
+                new.run.clone(),
+                new.pipeline.clone(),
+                new.max_iterations,
+            )
+        }),
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|new: &mut NewLoop| new.pipeline = without_nul(&new.pipeline)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")

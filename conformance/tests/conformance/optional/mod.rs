@@ -2,6 +2,7 @@
 //! broken stores that a case of that law catches.
 
 mod flaw;
+mod joint;
 mod shared;
 
 use std::collections::BTreeSet;
@@ -31,8 +32,8 @@ mod prelude {
 /// Each store has a module with its `METHODS` and its own `flaws()`.
 macro_rules! stores {
     ($($store:ident),* $(,)?) => {
-        suite!(manual_clock, Memory::new(), [$($store,)* blobs, session_cascade]);
-        suite!(shared_on_real_time, async { Shared }, [$($store,)* blobs, session_cascade]);
+        suite!(manual_clock, Memory::new(), [$($store,)* blobs, session_cascade, runs, tokens]);
+        suite!(shared_on_real_time, async { Shared }, [$($store,)* blobs, session_cascade, runs, tokens]);
 
         fn every_store<F: Fixture<Store = Flawed>>(runner: Runner<F>) -> Runner<F> {
             runner$(.$store())*
@@ -104,30 +105,9 @@ stores! {
 
 /// The laws that some optional store has a case of.
 pub fn laws() -> BTreeSet<Law> {
-    let runner = runner(|| Flaw::new(Law::ModelAgrees, "none")).blobs().session_cascade();
+    let runner =
+        runner(|| Flaw::new(Law::ModelAgrees, "none")).blobs().session_cascade().runs().tokens();
     runner.cases().iter().map(|case| case.law).collect()
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_delete_that_leaves_a_checkpoint_is_caught() {
-    let flaw = || {
-        Flaw::new(Law::SessionCascade, "leaves the checkpoint").suspend_run(
-            async |s, owner, mut new, messages, at| {
-                new.session = flaw::id("elsewhere");
-                storewright::sessions::CheckpointStore::suspend_run(s, owner, new, messages, at)
-                    .await
-            },
-        )
-    };
-    assert_eq!(
-        runner(flaw)
-            .session_cascade()
-            .case("session_cascade::session_cascade")
-            .run()
-            .await
-            .failed(),
-        1
-    );
 }
 
 // The control: with no flaw the wrapper keeps every law, so a catch is the flaw's doing.

@@ -8,6 +8,13 @@ storewright::__sandboxes_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::SandboxReap, "takes a failed stop for a stop").bend(
+            |update: &mut SandboxUpdate| {
+                if matches!(update, SandboxUpdate::Failed(_)) {
+                    *update = SandboxUpdate::Stopped;
+                }
+            },
+        ),
         Flaw::new(Law::ValueExact, "loses NUL").bend(|request: &mut SandboxRequest| {
             request.metadata = request.metadata.as_ref().map(without_nul)
         }),

@@ -6,6 +6,11 @@ storewright::__schedules_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::ScheduleMissed, "lets events pile up").bend(|new: &mut NewSchedule| {
+            if new.missed == Missed::FireOnce {
+                new.missed = Missed::CatchUp(1.try_into().unwrap());
+            }
+        }),
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|new: &mut NewSchedule| new.payload = without_nul(&new.payload)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")

@@ -6,6 +6,16 @@ storewright::__task_runs_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").bend(
+            |new: &mut NewTaskRun| {
+                *new = NewTaskRun::new(
+                    new.task.clone(),
+                    new.provider.clone(),
+                    new.model.clone(),
+                    new.input.clone(),
+                )
+            },
+        ),
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|new: &mut NewTaskRun| new.input = without_nul(&new.input)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")

@@ -8,6 +8,17 @@ storewright::__tasks_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::TaskAttempts, "requeues nothing").requeue_task(async |s, owner, id| {
+            s.task(owner, id).await?.map(Written::Existing).ok_or(Error::not_found("task"))
+        }),
+        Flaw::new(Law::LeaseEffects, "a failure clears unknown effects").update_task(
+            async |s, lease, update| {
+                if matches!(update, TaskUpdate::Retry(..)) {
+                    s.update_task(lease, TaskUpdate::Effects(Effects::None)).await?;
+                }
+                s.update_task(lease, update).await
+            },
+        ),
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|new: &mut NewTask| new.payload = without_nul(&new.payload)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
@@ -37,14 +48,12 @@ pub fn flaws() -> Vec<Flaw> {
                 }
             },
         ),
-        Flaw::new(Law::TaskFenced, "goes by the task, and not the token").update_task(
-            async |s, lease, update| {
-                let mut claims = TaskClaims::default();
-                s.task(&lease.owner, lease.task)
-                    .await?
-                    .into_iter()
-                    .for_each(|it| claims.push(lease.owner.clone(), it));
-                s.update_task(claims.claimed.first().map_or(lease, |it| &it.lease), update).await
+        Flaw::new(Law::TaskFenced, "answers a lost lease as if it held").update_task(
+            async |s, lease, update| match s.update_task(lease, update).await {
+                Err(Error::LeaseLost) => {
+                    s.task(&lease.owner, lease.task).await?.ok_or(Error::LeaseLost)
+                }
+                other => other,
             },
         ),
         Flaw::new(Law::TaskCancel, "lets a running task go on").cancel_task(

@@ -6,6 +6,14 @@ storewright::__usage_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
+        Flaw::new(Law::BudgetSettle, "counts nothing after a release").settle_reservation({
+            let ended = std::sync::Mutex::new(Vec::new());
+            async move |s, owner, budget, key, spent| {
+                let is_first = !ended.lock().unwrap().contains(key);
+                ended.lock().unwrap().extend(spent.is_none().then(|| key.clone()));
+                s.settle_reservation(owner, budget, key, spent.filter(|_| is_first)).await
+            }
+        }),
         Flaw::new(Law::ValueExact, "loses NUL")
             .bend(|new: &mut NewUsage| new.metadata = new.metadata.as_ref().map(without_nul)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")

@@ -56,18 +56,20 @@ faults! {
     PurgeBounded: PurgeIgnoresLimit(Purged), PurgeIgnoresCutOff(Purged), PurgeTakesCutOff(Purged),
         PurgeGoesByItemCreation, PurgeGoesByApprovalCreation, PurgeTakesOpenItems,
         PurgeTakesDeadItems, PurgeTakesBothDirections, PurgeTakesPendingApprovals,
-        PayloadPurgeNeverEnds;
+        PayloadPurgeNeverEnds, PayloadPurgeKeepsError;
     LimitsDeclared: RefusesLongKeys, RefusesLargeValues, CutsKeysBeyondDeclaredLimit;
     CloseOnce: CloseDoesNothing, CloseClosesEveryHandle, SecondCloseReopens;
     QueueDedup: EnqueueRaces, LastEnqueueWins, DuplicateGetsNewId, DedupSkipsOwnBatch,
-        DedupOnlyWhileOpen, DedupForgetsCancelled, DedupForgetsDead, DedupPerConversation,
+        DedupOnlyWhileOpen, DedupForgetsCancelled, DedupForgetsDead, DedupPerConversation, DedupIgnoresConversation,
         DedupAcrossQueues, DedupAcrossDirections, PayloadPurgeForgetsKeys, ResumeTakesCallersKey;
+    QueueOrigin: SchedulesKeysAreFree;
     QueueExclusive: ClaimRaces, ClaimTakesWholeConversation, ClaimIgnoresLimit, ClaimIgnoresQueue,
         ClaimIgnoresDirection, EnqueueWakesLeasedConversation;
     QueueOrder: QueueOrdersByTime, QueueOrdersByKey, RetryIsOvertaken, ReleaseGoesToBack,
         ConversationSpansQueues, DelayedHeadBlocksQueue;
     QueueLive: WakeUpRaces, NewestConversationFirst, BusyConversationKeepsItsPlace,
-        CancelStrandsConversation, TurnStrandsConversation, StatsCountEveryPendingAsReady;
+        CancelStrandsConversation, TurnStrandsConversation, StatsCountEveryPendingAsReady,
+        AgeCountsFromEnqueue;
     QueueAttempts: OnlyFailuresSpendAttempts, ReleaseSpendsAttempt, OneAttemptTooMany,
         VanishedItemNeverDies, DeadItemBlocksConversation, DeathLosesError, GiveUpRetries,
         DeathGoesUnreported, RequeueKeepsAttempts, RequeueKeepsPlace, RequeueRevivesDoneItems,
@@ -75,7 +77,9 @@ faults! {
     LeaseExpiry: LeaseNeverRunsOut, LeaseRunsOutEarly, DueOnlyAfterTheInstant, RetryIgnoresDelay,
         ReleaseIgnoresDelay, RenewalIsNotStored, RenewalShortens, RenewalAddsToTheEnd,
         EffectsNeverUnknown, EffectsUnknownAfterAnyAttempt, ReleaseForgetsUnknownEffects,
-        RunOutItemShowsLeased, RunOutLeaseIsRefused;
+        RunOutItemShowsLeased, RunOutLeaseIsRefused, VanishedAfterAFailure;
+    LeaseEffects: RetryForgetsUnknownEffects, DeathForgetsUnknownEffects, EffectsCannotBeSet,
+        EffectsCannotBeCleared, LostLeaseClearsEffects;
     LeaseFenced: FencedByWorkerName, FencedByAttemptNumber, TokenIgnored(Fenced), CancelKeepsLease,
         RetryKeepsLease, SettleRaces, RenewRaces, CancelRaces, SweepRaces;
     LeaseRepeatable: RepeatedCompletionIsLost, RepeatedTurnIsLost, RepeatedTurnWritesAgain,
@@ -87,33 +91,36 @@ faults! {
         MessageKeysSpanConversations, TrimKeepsKeys;
     HistoryOrder: HistoryOrdersByTime, HistoryBreaksTiesByKey, MessageTimeStepsBack,
         PositionsRestartAfterClear, PositionRaces, BatchRaces;
-    HistoryWindow: WindowTakesOldest, WindowIsNewestFirst, WindowStartsWithTool, WindowDropsOneTool,
-        WindowIgnoresBytes, WindowIgnoresMetadata, WindowSkipsLargeMessages, TrimLeavesTool,
-        TrimKeepsOldest;
+    HistoryWindow: WindowTakesOldest, WindowIsNewestFirst, WindowCutsAnywhere, WindowOpensOnAssistant,
+        WindowOpensOnAnyUser, WindowDropsALongExchange, WindowHidesThatItIsOver, WindowIgnoresBytes,
+        WindowIgnoresMetadata, WindowSkipsLargeMessages, ResultsAreKnownOnlyByRole;
+    HistoryTrim: TrimKeepsOldest, TrimCutsAnywhere, TrimKeepsLess, TrimOpensOnAssistant,
+        TrimOpensOnAnyUser;
     StepFirstWins: LastSaveWins, LoserGetsItsOwnResult, EqualResultWinsAgain, AbandonRemovesResult,
         SaveRaces, AbandonRaces;
     StepIntent: BeginRaces, BegunStepIsFreshAgain, BeginHidesResult, AbandonKeepsStep,
         StepNamesSpanRuns;
     StepMismatch: BeginIgnoresTool, BeginIgnoresInput, SaveIgnoresTool, SaveIgnoresInput,
-        FinishedStepNeverMismatches;
+        FinishedStepNeverMismatches, StepIgnoresConversation;
     StepRetention: PurgeSplitsRuns, PurgeLimitSplitsRuns, PurgeGoesByStepCreation,
         PurgeIgnoresPendingItems, PurgeIgnoresLeasedItems, PurgeIgnoresPendingApprovals,
-        PurgeChecksOneConversation;
-    ApprovalIdempotent: RequestRaces, RequestReopens, RequestMovesDeadline,
-        ApprovalKeysPerConversation;
+        PurgeChecksOneConversation, PurgeIgnoresDeadItems;
+    ApprovalIdempotent: RequestRaces, RequestReopens, RequestMovesDeadline;
     ApprovalMismatch: SubjectIsNotCompared, SubjectComparedOnlyWhilePending,
-        SubjectComparedAsFloats;
+        SubjectComparedAsFloats, RequestIgnores(Field), ApprovalKeysPerConversation;
     ApprovalOnce: DecisionRaces, CancelApprovalRaces, ExpiryRaces, LastDecisionWins,
         CancelOverridesDecision, ExpiryOverridesDecision, DecidersIgnored, NoDecidersMeansAnyone,
         DeadlineIgnored, LateDecisionLeavesPending, ExpiryComesEarly, ExpiryIgnoresLimit;
     ApprovalResume: DenialDoesNotResume, ExpiryDoesNotResume, LateDecisionDoesNotResume,
         CancellationResumes, LosingDecisionResumes, TurnQueueIsForgotten, ResumeRaces,
-        DecisionTears, ExpiryTears;
+        DecisionTears, ExpiryTears, RequestNeedsNoQueue, TurnsRunIsForgotten;
     TurnAtomic: TurnCommitsHalfway, ConflictCompletesItem, ConflictKeepsEarlierApprovals,
         StaleTurnStillSends, TurnLeavesItemOpen, TurnDropsHandOffs, TurnTakesOutboundLease,
         TurnRaces, TurnTears, TurnSkipsDedup, TurnDoesNotCompareSubject;
     TurnAbsorb: AbsorbedItemsStayOpen, AbsorbTakesAllWaiting, AbsorbGoesByCount, AbsorbMaySkip,
         WaitingShowsFinishedItems, WaitingShowsOtherConversations;
+    TurnRepeats: TurnDropsOtherMessage, TurnDropsOtherItem;
+    TurnReplay: ReplaySeesAllThatWaits, ReplaySeesTheFirstLook, ReplaySeesTheLastLook;
     ModelAgrees: AgeCountsFinishedItems, TrimCountsWhatItKeeps;
 }
 
@@ -135,6 +142,8 @@ choices! {
     Nullable: Payload, Metadata, Result;
     Listing: Items, DeadItems, Messages, Steps, Approvals;
     Purged: Items, Reports, Steps, Approvals;
+    /// What else a request for a decision says.
+    Field: Conversation, Run, Deciders, Deadline, Queue;
     /// Each call that takes a lease.
     Fenced: Renew, Complete, Retry, GiveUp, Release, WaitingBehind, CommitTurn;
 }

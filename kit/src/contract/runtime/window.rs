@@ -123,7 +123,7 @@ impl Cut {
         };
         let whole = self.openings.before_leading_results();
         let (count, is_partial) = match best(&self.exchanges) {
-            _ if !has_older && whole <= self.fitting => (whole, false),
+            _ if !has_older && self.newest_first.len() == self.fitting => (whole, false),
             Some(count) => (count, false),
             None if !has_older && self.openings.has_passed_user() => (whole, false),
             None => (best(&self.steps).unwrap_or(self.fitting.max(1)), true),

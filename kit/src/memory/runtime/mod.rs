@@ -70,6 +70,13 @@ impl Runtime {
 }
 
 impl MemoryStore {
+    /// Whether `lease` is current. Unlike any call that takes a lease, this changes nothing.
+    #[doc(hidden)]
+    pub fn holds(&self, lease: &crate::runtime::Lease) -> bool {
+        self.runtime(|data, _| Ok(data.items(lease.direction).held(lease).is_some()))
+            .unwrap_or(false)
+    }
+
     fn runtime<T>(&self, call: impl FnOnce(&mut Runtime, Timestamp) -> Result<T>) -> Result<T> {
         self.step(|data, now| call(data.runtime.at(now), now))
     }

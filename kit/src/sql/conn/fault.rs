@@ -58,7 +58,9 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let usual = match self.kind {
             ErrorKind::Contention => "the database is busy with a competing transaction",
-            ErrorKind::StaleStatement => "the database does not support a statement, or a column has changed its type under it",
+            ErrorKind::StaleStatement => {
+                "the database does not support a statement, or a column has changed its type under it"
+            }
             ErrorKind::Disconnected => "the database cannot be reached",
             ErrorKind::Handshake => {
                 "the handshake with the database failed: check the URL's TLS settings, the \
@@ -67,28 +69,40 @@ impl fmt::Display for Fault {
             ErrorKind::PoolExhausted => {
                 "no connection came in time: the pool is exhausted or the server is down"
             }
-            ErrorKind::Overloaded => "the database is at one of its limits, such as that on connections",
-            ErrorKind::TimedOut => "a statement, a lock or a transaction ran past the database's time limit",
+            ErrorKind::Overloaded => {
+                "the database is at one of its limits, such as that on connections"
+            }
+            ErrorKind::TimedOut => {
+                "a statement, a lock or a transaction ran past the database's time limit"
+            }
             ErrorKind::ReadOnly => "the database is read-only",
             ErrorKind::Full => "the database or its disk is full",
-            ErrorKind::Disk => "the database's disk failed to read or write; it may be full, or a file may be at its size limit",
+            ErrorKind::Disk => {
+                "the database's disk failed to read or write; it may be full, or a file may be at its size limit"
+            }
             ErrorKind::Setting => "a setting of the server does not suit the store",
             ErrorKind::NoTransaction => {
                 "the connection is in no transaction, or an earlier call in it failed or was dropped"
             }
             ErrorKind::Corrupt => "the database is damaged, or its file is not a database",
-            ErrorKind::NoSchema => "the database or schema does not exist: create it, or correct its name",
+            ErrorKind::NoSchema => {
+                "the database or schema does not exist: create it, or correct its name"
+            }
             ErrorKind::Schema => {
                 "a table or column of the store is missing or has the wrong type; \
                  `check()` names it, and `migrate()` creates built-in tables"
             }
-            ErrorKind::Restricted => "row-level security now applies to a table of the store; `check()` says what to do",
+            ErrorKind::Restricted => {
+                "row-level security now applies to a table of the store; `check()` says what to do"
+            }
             ErrorKind::Unfilled => "a required column got no value; `check()` names it",
             ErrorKind::Duplicate => "a unique index of the app's table refused the row",
             ErrorKind::ForeignKey => "a foreign key refused the change: a parent row is missing",
             ErrorKind::BadValue => "a column or a constraint of the table refused a value",
             ErrorKind::BadUrl => return malformed_url().fmt(f),
-            ErrorKind::Denied => "the database refused the user's credentials or rights; a role that did not create the built-in tables needs `Options::grant_to`",
+            ErrorKind::Denied => {
+                "the database refused the user's credentials or rights; a role that did not create the built-in tables needs `Options::grant_to`"
+            }
             ErrorKind::Other => "the database refused a statement",
         };
         f.write_str(self.advice.unwrap_or(usual))?;

@@ -376,7 +376,11 @@ pub(crate) trait Dialect: Send + Sync {
     }
 
     /// The schema that the name of `table` leads to, if a new table would go to another.
-    async fn further_schema(&self, _conn: &mut dyn Conn, _table: &TableName) -> Result<Option<String>> {
+    async fn further_schema(
+        &self,
+        _conn: &mut dyn Conn,
+        _table: &TableName,
+    ) -> Result<Option<String>> {
         Ok(None)
     }
 

@@ -74,7 +74,9 @@ async fn compare(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<(Layout, Sche
     if let Some(problem) = fatal {
         return Ok((layout, SchemaReport { problems: vec![problem] }));
     }
-    for (severity, texts) in [(Severity::Error, &server.errors), (Severity::Warning, &server.warnings)] {
+    for (severity, texts) in
+        [(Severity::Error, &server.errors), (Severity::Warning, &server.warnings)]
+    {
         report.problems.extend(texts.iter().map(|text| Problem::of_server(severity, text)));
     }
     let recorded = match catalog.table(&layout.table(tables::Versions).name) {

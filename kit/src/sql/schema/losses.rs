@@ -78,8 +78,9 @@ pub(crate) async fn recreate_lanes(cx: &mut Cx<'_>, options: &Options) -> Result
             false => cx.dialect.describe_builtin(cx.conn, &items.name).await?.is_some(),
         };
         let exists = cx.dialect.describe_builtin(cx.conn, &lanes.name).await?.is_some();
-        let is_whole =
-            exists && is_recorded && (items.mapped || !has_items || !is_stranded(cx, direction).await?);
+        let is_whole = exists
+            && is_recorded
+            && (items.mapped || !has_items || !is_stranded(cx, direction).await?);
         if is_whole || !has_items {
             continue;
         }
@@ -93,6 +94,7 @@ pub(crate) async fn recreate_lanes(cx: &mut Cx<'_>, options: &Options) -> Result
 }
 
 fn forget(table: &Table, options: &Options) -> String {
-    let (versions, id) = (table.dialect.table(&options.table(VERSIONS.name)), table.dialect.quote("id"));
+    let (versions, id) =
+        (table.dialect.table(&options.table(VERSIONS.name)), table.dialect.quote("id"));
     format!("DELETE FROM {versions} WHERE {id} = '{}'", version_key(table))
 }

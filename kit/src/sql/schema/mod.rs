@@ -18,7 +18,9 @@ mod vectors;
 
 pub(crate) use check::{check, verify};
 pub(crate) use losses::recreate_lanes;
-pub(crate) use migrate::{begin_migration, migrate, migrate_tables, migrations, recorded, steps_after};
+pub(crate) use migrate::{
+    begin_migration, migrate, migrate_tables, migrations, recorded, steps_after,
+};
 pub use migration::Migration;
 pub(crate) use plan::{plan, plan_for};
 pub use report::{Problem, SchemaReport, Severity};

@@ -4,12 +4,12 @@ use storewright_roles::{DOCUMENT_VECTORS, NODE_VECTORS};
 
 use super::{Migration, Problem, Severity};
 use crate::Result;
-use crate::sql::query::Cx;
-use crate::sql::statement::Sql;
 use crate::sql::dialect::Dialect;
 use crate::sql::dialect::postgres::literal;
 use crate::sql::layout::{Layout, Options};
+use crate::sql::query::Cx;
 use crate::sql::query::pgvector::{SCHEMA, indexed_type};
+use crate::sql::statement::Sql;
 use crate::sql::table::Table;
 use crate::sql::value::{Reader, TableName};
 

@@ -18,7 +18,8 @@ impl Numbered<'_> {
     async fn sorted<T>(&mut self, outcome: Result<T, Fault>) -> Result<T, Fault> {
         let Err(fault) = outcome else { return outcome };
         let sqlstate = fault.sqlstate.clone().filter(|_| fault.number.is_none());
-        let Some(question) = sqlstate.as_ref().and_then(|it| self.dialect.ask_for_number(it)) else {
+        let Some(question) = sqlstate.as_ref().and_then(|it| self.dialect.ask_for_number(it))
+        else {
             return Err(fault);
         };
         Err(match self.conn.script(question).await.err().and_then(|answer| answer.number) {

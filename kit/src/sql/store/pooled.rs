@@ -99,7 +99,9 @@ impl Pooled {
                         return Err(Fault { sqlstate, ..fault }.into());
                     }
                 }
-                Err(error) if !discarded && Fault::spoils_connection(self.driver.database(), &error) => {
+                Err(error)
+                    if !discarded && Fault::spoils_connection(self.driver.database(), &error) =>
+                {
                     discarded = true;
                     self.driver.discard_idle().await;
                 }

@@ -36,7 +36,11 @@ pub(crate) struct Column {
 pub(super) fn bound_for(dialect: &dyn Dialect, live: Option<&LiveColumn>, bind: Bind) -> Sql {
     match (bind, live.and_then(|live| dialect.distant_type(live))) {
         (Bind::Native(field), Some(name)) => {
-            sql!("CAST({field} AS {name})", field = Sql::bind(Bind::Uncast(field)), name = Sql::raw(name))
+            sql!(
+                "CAST({field} AS {name})",
+                field = Sql::bind(Bind::Uncast(field)),
+                name = Sql::raw(name)
+            )
         }
         (bind, _) => Sql::bind(bind),
     }
@@ -171,7 +175,8 @@ impl Column {
 
     pub(crate) fn bind_fitted(&self, value: Value) -> Result<Sql, Misfit> {
         if let Some(app) = &self.app {
-            return (app.encode)(value).map(|bind| bound_for(self.dialect, self.live.as_ref(), bind));
+            return (app.encode)(value)
+                .map(|bind| bound_for(self.dialect, self.live.as_ref(), bind));
         }
         Ok(Sql::bind(match (value, self.shape) {
             (Value::Uuid(uuid), _) => {

@@ -16,7 +16,10 @@ pub(crate) struct Col<R> {
 }
 
 impl<R: TableDef> Col<R> {
-    #[expect(clippy::expect_used, reason = "only constants call this, so a wrong name stops the build")]
+    #[expect(
+        clippy::expect_used,
+        reason = "only constants call this, so a wrong name stops the build"
+    )]
     const fn named(name: &'static str) -> Self {
         let column = R::ROLE.column_in_any_case(name.as_bytes());
         Self::extra(column.expect("the table has no such column").name)

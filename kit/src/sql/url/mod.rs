@@ -133,7 +133,12 @@ impl ServerUrl {
                 "localhost".to_owned()
             }
         };
-        format!("mysql://{}:{}@{address}/{}", part(&self.user), part(&self.password), part(&self.name))
+        format!(
+            "mysql://{}:{}@{address}/{}",
+            part(&self.user),
+            part(&self.password),
+            part(&self.name)
+        )
     }
 }
 

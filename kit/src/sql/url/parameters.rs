@@ -111,7 +111,8 @@ impl Settings {
             "host" | "socket" | "unixsocket" | "socketpath" => {
                 let port = self.parts.hosts.first().and_then(|host| host.port);
                 let host = |name| Host { port, ..Host::named(name) };
-                self.parts.hosts = value.split(',').filter(|name| !name.is_empty()).map(host).collect();
+                self.parts.hosts =
+                    value.split(',').filter(|name| !name.is_empty()).map(host).collect();
             }
             "port" => {
                 let ports = value.split(',').map(str::parse).collect::<Result<_, _>>();
@@ -158,7 +159,9 @@ impl Settings {
     fn has(&self, name: &str) -> bool {
         match name {
             "host" => !self.parts.hosts.is_empty(),
-            "port" => !self.ports.is_empty() || self.parts.hosts.iter().any(|host| host.port.is_some()),
+            "port" => {
+                !self.ports.is_empty() || self.parts.hosts.iter().any(|host| host.port.is_some())
+            }
             "user" => self.parts.user.is_some(),
             "password" => self.parts.password.is_some(),
             "dbname" => self.parts.name.is_some(),
@@ -171,9 +174,12 @@ impl Settings {
         let hosts = self.hosts()?;
         if let Some(schema) = self.schema.take().filter(|schema| schema != "public") {
             if self.pooler {
-                return Err(refused("its `schema` would not survive the pooler; use `Options::schema`"));
+                return Err(refused(
+                    "its `schema` would not survive the pooler; use `Options::schema`",
+                ));
             }
-            self.options.push(setting("search_path", &format!("\"{}\"", schema.replace('"', "\"\""))));
+            self.options
+                .push(setting("search_path", &format!("\"{}\"", schema.replace('"', "\"\""))));
         }
         if !self.options.is_empty() {
             self.tuning.push(("options", self.options.join(" ")));
@@ -199,7 +205,8 @@ impl Settings {
         if hosts.is_empty() {
             let socket = format!(".s.PGSQL.{}", self.ports.first().unwrap_or(&POSTGRES_PORT));
             let listens = |folder: &&str| is_postgres && Path::new(folder).join(&socket).exists();
-            hosts.push(Host::named(SOCKET_FOLDERS.into_iter().find(listens).unwrap_or("localhost")));
+            hosts
+                .push(Host::named(SOCKET_FOLDERS.into_iter().find(listens).unwrap_or("localhost")));
         }
         if !hosts.iter().all(Host::is_valid) {
             return Err(unusable("host", "a name, an address or the path of a socket"));

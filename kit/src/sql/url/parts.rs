@@ -58,7 +58,8 @@ impl Parts {
 /// The login ends at the last `@` before the path. If what comes first cannot be a host, then its
 /// `/` or `?` belongs to the password, and the path is looked for after the first `@`.
 fn split_login(text: &str) -> (&str, &str) {
-    let authority_end = |from: usize| text[from..].find(['/', '?']).map_or(text.len(), |at| from + at);
+    let authority_end =
+        |from: usize| text[from..].find(['/', '?']).map_or(text.len(), |at| from + at);
     let mut end = authority_end(0);
     if !text[..end].contains('@') && Host::list(&text[..end]).is_none() {
         end = text.find('@').map_or(end, authority_end);

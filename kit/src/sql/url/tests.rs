@@ -76,17 +76,32 @@ fn libpqs_variables_fill_in_what_the_url_leaves_out() {
 #[test]
 fn a_driver_gets_the_same_server_and_login_however_they_were_written() {
     for (url, expected) in [
-        ("postgresql://a:p%40ss@h/d", "postgres:///?host=h&port=5432&user=a&password=p@ss&dbname=d"),
-        ("postgres://a:p/s#s?@h/d\r\n", "postgres:///?host=h&port=5432&user=a&password=p/s#s?&dbname=d"),
+        (
+            "postgresql://a:p%40ss@h/d",
+            "postgres:///?host=h&port=5432&user=a&password=p@ss&dbname=d",
+        ),
+        (
+            "postgres://a:p/s#s?@h/d\r\n",
+            "postgres:///?host=h&port=5432&user=a&password=p/s#s?&dbname=d",
+        ),
         ("postgres://a:p@s+s@h/d", "postgres:///?host=h&port=5432&user=a&password=p@s+s&dbname=d"),
         ("postgres://h/d?user=a@b", "postgres:///?host=h&port=5432&user=a@b&dbname=d"),
         ("postgres://a@/d?host=/run/pg", "postgres:///?host=/run/pg&port=5432&user=a&dbname=d"),
         ("postgres://%2Frun%2Fpg:7/d", "postgres:///?host=/run/pg&port=7&dbname=d"),
         ("postgres://h:1,[::1]/d", "postgres:///?host=h&port=1&host=::1&port=5432&dbname=d"),
         ("postgres://h?schema=public&pool_timeout=9", "postgres:///?host=h&port=5432"),
-        ("postgres://h?schema=My%20App", r#"postgres:///?host=h&port=5432&options=-c search_path="My\ App""#),
-        ("postgres://h?options=endpoint%3Dep-1", "postgres:///?host=h&port=5432&options=endpoint=ep-1"),
-        ("postgres://h?connectTimeout=3&keepalives=1", "postgres:///?host=h&port=5432&connect_timeout=3"),
+        (
+            "postgres://h?schema=My%20App",
+            r#"postgres:///?host=h&port=5432&options=-c search_path="My\ App""#,
+        ),
+        (
+            "postgres://h?options=endpoint%3Dep-1",
+            "postgres:///?host=h&port=5432&options=endpoint=ep-1",
+        ),
+        (
+            "postgres://h?connectTimeout=3&keepalives=1",
+            "postgres:///?host=h&port=5432&connect_timeout=3",
+        ),
         ("mariadb://a:p/s@h:7/d?charset=utf8mb4", "mysql://a:p/s@h:7/d?"),
         ("mysql://a@localhost/d?socket=/run/my.sock", "mysql://a:@localhost/d?socket=/run/my.sock"),
     ] {
@@ -103,7 +118,10 @@ fn a_refusal_names_the_parameter_and_never_a_secret() {
         ("postgres://h/d?sslpassword=hunter2", "`sslpassword` is not supported"),
         ("postgres://h/d?gssencmode=require", "`gssencmode` is not supported"),
         ("postgres://h/d?sslmode=hunter2", "`sslmode` must be a TLS mode"),
-        ("postgres://h/d?sslmode=disable&ssl=true", "`ssl` asks for TLS, and its `sslmode` turns it off"),
+        (
+            "postgres://h/d?sslmode=disable&ssl=true",
+            "`ssl` asks for TLS, and its `sslmode` turns it off",
+        ),
         ("postgres://h/d?sslrootcert=/no/hunter2", "`sslrootcert` cannot be read"),
         ("postgres://h/d?sslrootcert=Cargo.toml", "holds no unencrypted certificate"),
         ("postgres://h/d?sslkey=hunter2", "must come together"),
@@ -122,7 +140,8 @@ fn a_refusal_names_the_parameter_and_never_a_secret() {
 
 #[test]
 fn no_text_makes_it_panic() {
-    let pieces = ["@", ":", "/", "?", "&", "=", "%", "[", "]", ",", "é", "1", "h", "ssl", "host", "port"];
+    let pieces =
+        ["@", ":", "/", "?", "&", "=", "%", "[", "]", ",", "é", "1", "h", "ssl", "host", "port"];
     let mut random = fastrand::Rng::with_seed(1);
     let accepted = (0..5_000).filter(|_| {
         let rest = (0..random.usize(..10)).map(|_| pieces[random.usize(..pieces.len())]);

@@ -86,11 +86,13 @@ impl TlsRequest {
 
     /// Takes from libpq's variables what the URL has left out.
     pub(super) fn fill_from(&mut self, environment: Environment<'_>) -> Result<()> {
-        let named = |variable: &str| environment(variable).map(|value| (value, variable.to_owned()));
+        let named =
+            |variable: &str| environment(variable).map(|value| (value, variable.to_owned()));
         if self.modes.is_empty() {
             if let Some((mode, name)) = named("PGSSLMODE") {
                 self.modes.push((word_mode(&name, &mode)?, name));
-            } else if let Some((_, name)) = named("PGREQUIRESSL").filter(|(value, _)| value == "1") {
+            } else if let Some((_, name)) = named("PGREQUIRESSL").filter(|(value, _)| value == "1")
+            {
                 self.modes.push((TlsMode::Require, name));
             }
         }
@@ -113,7 +115,9 @@ impl TlsRequest {
         if let (Some((TlsMode::Off, off)), Some((TlsMode::Require | TlsMode::Verify, on))) =
             (weakest, strictest)
         {
-            return Err(refused(format_args!("its `{on}` asks for TLS, and its `{off}` turns it off")));
+            return Err(refused(format_args!(
+                "its `{on}` asks for TLS, and its `{off}` turns it off"
+            )));
         }
         let mut mode = strictest.map_or(TlsMode::Prefer, |(mode, _)| *mode);
         if is_local || mode == TlsMode::Off {
@@ -122,7 +126,8 @@ impl TlsRequest {
         let identity = match (self.certificate, self.key) {
             (Some(certificate), Some(key)) => {
                 mode = mode.max(TlsMode::Require);
-                let (certificate, key) = (pem(&certificate, "CERTIFICATE")?, pem(&key, "PRIVATE KEY")?);
+                let (certificate, key) =
+                    (pem(&certificate, "CERTIFICATE")?, pem(&key, "PRIVATE KEY")?);
                 Some(Identity { certificate, key })
             }
             // Prisma names the authority this way.
@@ -158,8 +163,9 @@ fn asked_by(name: &str, value: &str) -> Result<Asked> {
     let when = |holds, mode| if holds { Asked::Mode(mode) } else { Asked::Nothing };
     Ok(match (folded(name).as_str(), folded(value).as_str()) {
         ("ssl", _) if value.starts_with('{') => {
-            let options: NodeOptions = serde_json::from_str(value)
-                .map_err(|_| unusable(name, "a mode, or an object with only `rejectUnauthorized`"))?;
+            let options: NodeOptions = serde_json::from_str(value).map_err(|_| {
+                unusable(name, "a mode, or an object with only `rejectUnauthorized`")
+            })?;
             let verifies = options.reject_unauthorized.unwrap_or(true);
             Asked::Mode(if verifies { TlsMode::Verify } else { TlsMode::Require })
         }
@@ -168,11 +174,18 @@ fn asked_by(name: &str, value: &str) -> Result<Asked> {
         (_, "true") if name == "require_ssl" => Asked::Mode(TlsMode::Verify),
         ("sslmode" | "ssl" | "tls" | "usessl", _) => Asked::Mode(word_mode(name, value)?),
         ("requiressl", _) => when(flag(name, value)?, TlsMode::Require),
-        ("verifyservercertificate" | "verifyca" | "verifyidentity" | "sslverifycert" | "sslverifyidentity", _) => {
-            when(flag(name, value)?, TlsMode::Verify)
-        }
+        (
+            "verifyservercertificate"
+            | "verifyca"
+            | "verifyidentity"
+            | "sslverifycert"
+            | "sslverifyidentity",
+            _,
+        ) => when(flag(name, value)?, TlsMode::Verify),
         ("sslaccept", "strict") => Asked::Mode(TlsMode::Verify),
-        ("sslaccept", "acceptinvalidcerts") | ("sslnegotiation", "direct") => Asked::Mode(TlsMode::Require),
+        ("sslaccept", "acceptinvalidcerts") | ("sslnegotiation", "direct") => {
+            Asked::Mode(TlsMode::Require)
+        }
         ("sslnegotiation", "postgres")
         | ("gssencmode", "disable" | "prefer")
         | ("sslminprotocolversion", "tlsv1" | "tlsv1.1" | "tlsv1.2") => Asked::Nothing,
@@ -184,7 +197,9 @@ fn word_mode(name: &str, word: &str) -> Result<TlsMode> {
     Ok(match folded(word).as_str() {
         "disable" | "disabled" | "false" | "0" | "no" | "off" => TlsMode::Off,
         "allow" | "prefer" | "preferred" => TlsMode::Prefer,
-        "require" | "required" | "true" | "1" | "yes" | "on" | "" | "noverify" | "skipverify" => TlsMode::Require,
+        "require" | "required" | "true" | "1" | "yes" | "on" | "" | "noverify" | "skipverify" => {
+            TlsMode::Require
+        }
         "verifyca" | "verifyfull" | "verifyidentity" => TlsMode::Verify,
         _ => return Err(unusable(name, "a TLS mode, such as `require` or `verify-full`")),
     })
@@ -192,12 +207,15 @@ fn word_mode(name: &str, word: &str) -> Result<TlsMode> {
 
 /// The content of a file that must hold a PEM section of the kind `label`.
 fn pem((path, name): &Named<String>, label: &str) -> Result<Vec<u8>> {
-    let content = std::fs::read(path)
-        .map_err(|error| refused(format_args!("the file of its `{name}` cannot be read: {error}")))?;
+    let content = std::fs::read(path).map_err(|error| {
+        refused(format_args!("the file of its `{name}` cannot be read: {error}"))
+    })?;
     let text = String::from_utf8_lossy(&content);
     if !text.contains(&format!("{label}-----")) || text.contains("ENCRYPTED") {
         let label = label.to_lowercase();
-        return Err(refused(format_args!("the file of its `{name}` holds no unencrypted {label} as PEM")));
+        return Err(refused(format_args!(
+            "the file of its `{name}` holds no unencrypted {label} as PEM"
+        )));
     }
     Ok(content)
 }

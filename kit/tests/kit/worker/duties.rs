@@ -25,7 +25,6 @@ async fn a_running_worker_fires_schedules_and_expires_approvals() -> Result<()> 
         seen.send(job.item().resume().map(|it| it.outcome)).unwrap();
         async { Ok(Turn::new()) }
     });
-    let worker = worker.fire_schedules(store.clone()).expire_approvals(store);
     let (handle, run) = (worker.handle(), tokio::spawn(worker.run()));
     for (wait, expected) in
         [(3_599, None), (1, Some(None)), (1_401, Some(Some(ApprovalState::Expired)))]
@@ -50,7 +49,8 @@ async fn a_drain_first_fires_what_is_due_and_a_hopeless_duty_ends_a_run() -> Res
     );
     store.put_schedule(&owner(), due, None).await?.into_result()?;
     let worker = || Worker::inbound(store.clone(), queue(), async |_| Ok(Turn::new()));
-    assert_eq!(drain(worker().fire_schedules(store.clone())).await.completed, 1);
+    assert_eq!(drain(worker().without_upkeep()).await.completed, 0);
+    assert_eq!(drain(worker()).await.completed, 1);
     let closed = store.handle();
     closed.close().await;
     assert!(matches!(worker().fire_schedules(closed).run().await, Err(Error::Closed)));

@@ -111,3 +111,42 @@ async fn a_refused_receipt_spares_its_batch_and_is_not_sent_again() {
     assert_eq!((summary.completed, summary.retried, store.sizes("settle")[0]), (2, 0, 3));
     assert!(dead[0].error.as_str().ends_with("refused: invalid provider message id: too wide"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn unknown_effects_outlast_a_failed_look_up_until_a_sender_has_made_sure() {
+    let (store, (log, seen)) = (Flaky::new(), Seen::pair());
+    store.add(Direction::Outbound, event(0, 0)).await;
+    drain(Worker::outbound(store.clone(), queue(), move |job| {
+        log.push(job.effects_unknown());
+        async move {
+            match job.item().attempts {
+                1 => panic!("after sending"),
+                2 => Err(Failure::retry("the look-up failed")),
+                3 => Err(Failure::retry("it was not sent, and cannot be now").no_effects()),
+                4 => Err(Failure::retry("the send timed out").effects_unknown()),
+                _ => Ok(None),
+            }
+        }
+    }))
+    .await;
+    assert_eq!(seen.all(), [false, true, true, false, true]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_full_disk_spends_no_attempt() {
+    let store = Flaky::new();
+    store.add(Direction::Inbound, event(0, 0).max_attempts(attempts(1))).await;
+    let full = || {
+        Error::Unavailable(
+            storewright::Detail::new("full").of_kind(storewright::ErrorKind::Full, None),
+        )
+    };
+    let (log, seen) = Seen::pair();
+    let summary = drain(worker(&store, move |_| {
+        log.push(());
+        let is_full = log.all().len() < 4;
+        async move { if is_full { Err(full().into()) } else { Ok(Turn::new()) } }
+    }))
+    .await;
+    assert_eq!((summary.completed, summary.dead, seen.all().len()), (1, 0, 4));
+}

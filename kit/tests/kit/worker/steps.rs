@@ -22,11 +22,30 @@ async fn job(store: &Flaky) -> Job<Flaky> {
     jobs(store, 1).await.remove(0)
 }
 
+/// Two attempts at one item.
+async fn twins() -> [Job<Flaky>; 2] {
+    let store = Flaky::with(1, 1).await;
+    let claim = store.claim_and_vanish(1).await.remove(0);
+    [claim.clone(), claim].map(|claim| Job::new(store.clone(), claim).unwrap())
+}
+
 #[tokio::test]
 async fn a_saved_step_is_replayed_without_its_tool() {
-    let job = job(&Flaky::with(1, 1).await).await;
-    assert_eq!(step(&job, 0, async |_| Ok(25)).await.unwrap(), 25);
-    assert_eq!(step(&job, 0, async |_| Err("it ran again".into())).await.unwrap(), 25);
+    let [first, replay] = twins().await;
+    assert_eq!(step(&first, 0, async |_| Ok(25)).await.unwrap(), 25);
+    assert_eq!(step(&replay, 0, async |_| Err("it ran again".into())).await.unwrap(), 25);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_name_for_two_steps_gives_the_item_up() {
+    let store = Flaky::with(1, 1).await;
+    drain(worker(&store, async |job| {
+        step(&job, 0, async |_| Ok(25)).await?;
+        step(&job, 0, async |_| Ok(50)).await.map(|_| Turn::new())
+    }))
+    .await;
+    let dead = &store.inbound(ItemState::Dead).await[0];
+    assert!(dead.attempts == 1 && last_error(dead).starts_with("step `pay` was called twice"));
 }
 
 #[tokio::test]
@@ -47,8 +66,8 @@ async fn a_failed_tool_is_called_again_with_its_key_and_unknown_effects() {
 
 #[tokio::test]
 async fn a_step_that_is_overtaken_goes_on_with_the_winners_result() {
-    let job = job(&Flaky::with(1, 1).await).await;
-    let overtaken = async |_| step(&job, 0, async |_| Ok(25)).await.map(|_| 50);
+    let [job, other] = twins().await;
+    let overtaken = async |_| step(&other, 0, async |_| Ok(25)).await.map(|_| 50);
     assert_eq!(step(&job, 0, overtaken).await.unwrap(), 25);
 }
 
@@ -79,7 +98,7 @@ async fn an_approvals_outcome_continues_its_run_under_new_keys() {
     let asking = job(&store).await;
     let (key, conversation) = (asking.key("a").unwrap(), asking.conversation().clone());
     let request = NewApproval::new(key.clone(), conversation, Json::new(25).unwrap());
-    let turn = Turn::new().request_approval(request.run(asking.run().clone())).unwrap();
+    let turn = Turn::new().request_approval(request).unwrap();
     let TurnOutcome::Committed(written) = store.commit_turn(asking.lease(), turn).await.unwrap()
     else {
         panic!("the turn is new");

@@ -23,6 +23,7 @@ pub fn message(key: &str) -> NewMessage {
 
 pub fn approval(key: &str, amount: u32) -> NewApproval {
     NewApproval::new(key.parse().unwrap(), "chat".parse().unwrap(), Json::new(amount).unwrap())
+        .resume_on(ResumeOn::Nothing)
 }
 
 pub fn claim() -> ClaimRequest {

@@ -63,9 +63,13 @@ async fn each_status_is_told_apart_on_every_call() {
 async fn a_reader_slower_than_the_timeout_gets_all_of_a_blob_of_format_1() {
     const SIZE: usize = 24 << 20;
     let object = async |method: Method, asked: HeaderMap| {
-        let range = asked.get("range").map(|range| range.to_str().unwrap()["bytes=".len()..].to_owned());
+        let range =
+            asked.get("range").map(|range| range.to_str().unwrap()["bytes=".len()..].to_owned());
         let (from, to) = range.as_ref().and_then(|range| range.split_once('-')).unzip();
-        let (from, to) = (from.map_or(0, |it| it.parse().unwrap()), to.map_or(SIZE - 1, |it| it.parse().unwrap()));
+        let (from, to) = (
+            from.map_or(0, |it| it.parse().unwrap()),
+            to.map_or(SIZE - 1, |it| it.parse().unwrap()),
+        );
         let headers = [
             ("content-length", (to + 1 - from).to_string()),
             ("content-range", format!("bytes {from}-{to}/{SIZE}")),
@@ -91,7 +95,8 @@ async fn a_reader_slower_than_the_timeout_gets_all_of_a_blob_of_format_1() {
 async fn a_url_that_no_bucket_would_honour_is_refused_before_the_upload() {
     let blobs = served_by(Router::new()).await;
     for lifetime in [Duration::ZERO, Duration::from_hours(7 * 24 + 1)] {
-        let put = blobs.clone().url_lifetime(lifetime).put_blob(&owner(), NewBlob::bytes("x")).await;
+        let put =
+            blobs.clone().url_lifetime(lifetime).put_blob(&owner(), NewBlob::bytes("x")).await;
         assert_fails!(put, Invalid, "a second to a week");
     }
 }

@@ -73,6 +73,8 @@ where
         .snapshots()
         .quality()
         .session_cascade()
+        .runs()
+        .tokens()
 }
 
 fn with_all(options: Options) -> Options {

@@ -67,7 +67,12 @@ async fn plant_runtime(stores: &Stores, owner: &Owner, value: Json) -> Result<()
     store
         .append_message(owner, &id("it"), NewMessage::new(id("it"), Role::User, value.clone()))
         .await?;
-    store.request_approval(owner, NewApproval::new(id("it"), id("it"), value.clone())).await?;
+    store
+        .request_approval(
+            owner,
+            NewApproval::new(id("it"), id("it"), value.clone()).resume_on(ResumeOn::Nothing),
+        )
+        .await?;
     store
         .record_delivery(
             owner,

@@ -145,19 +145,3 @@ mod on_a_server {
         scratch.remove().await;
     }
 }
-
-#[cfg(not(feature = "tls"))]
-mod without_tls {
-    use super::*;
-
-    on_stacks!(connecting_servers: a_url_that_requires_it_never_falls_back);
-
-    async fn a_url_that_requires_it_never_falls_back(stack: Stack) {
-        let mode = if stack.is_mysql() { "ssl-mode=REQUIRED" } else { "sslmode=require" };
-        let url = stack.server.url();
-        let joint = if url.contains('?') { '&' } else { '?' };
-        let error =
-            stack.connect(&format!("{url}{joint}{mode}"), Options::new()).await.unwrap_err();
-        assert!(error.to_string().contains("feature"), "{}", causes(&error));
-    }
-}

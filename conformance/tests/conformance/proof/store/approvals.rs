@@ -7,7 +7,7 @@ use super::columns::lose;
 use super::pages::Entry;
 use super::{Call, Flawed, Tables, delete};
 use crate::proof::faults::Fault::*;
-use crate::proof::faults::{Check, KeyColumn, Listing, Loss, Purged, ValueColumn};
+use crate::proof::faults::{Check, Field, KeyColumn, Listing, Loss, Purged, ValueColumn};
 
 #[async_trait]
 impl ApprovalStore for Flawed {
@@ -16,7 +16,11 @@ impl ApprovalStore for Flawed {
         owner: &Owner,
         request: NewApproval,
     ) -> Result<Written<Approval>> {
-        self.call().await?.request(owner, &request, None).await
+        let mut db = self.call().await?;
+        if request.resume_on == ResumeOn::TurnQueue && !self.flaw.is(RequestNeedsNoQueue) {
+            return Err(Error::invalid("approval", "there is no turn"));
+        }
+        db.request(owner, &request, None).await
     }
 
     async fn approval(&self, owner: &Owner, id: ApprovalId) -> Result<Option<Approval>> {
@@ -201,8 +205,19 @@ impl Call<'_> {
             }
             _ => first.subject == request.subject,
         };
-        if !same_subject {
-            return Err(Error::conflict("another subject"));
+        let asked = request.to_approval(owner, turn_queue, first.created_at);
+        let is_turns = request.resume_on == ResumeOn::TurnQueue && first.resume_queue.is_some();
+        let same = [
+            (Field::Conversation, asked.conversation == first.conversation),
+            (Field::Run, asked.run == first.run),
+            (Field::Deciders, asked.deciders == first.deciders),
+            (Field::Deadline, asked.deadline.is_some() == first.deadline.is_some()),
+            (Field::Queue, asked.resume_queue == first.resume_queue || is_turns),
+        ];
+        if !same_subject
+            || same.iter().any(|(field, is_same)| !is_same && !f.is(RequestIgnores(*field)))
+        {
+            return Err(Error::conflict("another request"));
         }
         match f.0 {
             Some(RequestReopens) => (first.state, first.finished_at) = (Pending, None),

@@ -1,9 +1,9 @@
-use storewright::limits::BATCH_BYTES;
 use storewright::prelude::*;
-use storewright::{ByteSize, Result, async_trait};
+use storewright::{Result, async_trait};
 
 use super::columns::Flaw;
 use super::pages::Entry;
+use super::windows::Thread;
 use super::{Call, Flawed, NARROW_KEY, Tables};
 use crate::proof::faults::Fault::*;
 use crate::proof::faults::{Check, KeyColumn, Listing, Nullable, ValueColumn};
@@ -59,10 +59,7 @@ impl HistoryStore for Flawed {
         if f.is(TrimKeepsOldest) {
             thread.reverse();
         }
-        let mut cut = thread.len().saturating_sub(keep as usize);
-        if !f.is(TrimLeavesTool) {
-            cut += thread[cut..].iter().take_while(|row| row.message.role == Role::Tool).count();
-        }
+        let cut = Thread(f, thread.iter().map(|row| &row.message).collect()).surplus(keep as usize);
         let count = if f.is(TrimCountsWhatItKeeps) { thread.len() - cut } else { cut };
         let doomed = Vec::from_iter(thread[..cut].iter().map(|row| row.message.id.clone()));
         let gone =
@@ -79,33 +76,9 @@ impl HistoryStore for Flawed {
         conversation: &ConversationId,
         window: Window,
     ) -> Result<Recent> {
-        let (f, db) = (self.flaw, self.call().await?);
-        let mut thread = db.thread(Check::RecentMessages, &owner.into(), conversation);
-        if f.is(WindowTakesOldest) {
-            thread.truncate(window.limit.get());
-        }
-        let budget = window.max_bytes.filter(|_| !f.is(WindowIgnoresBytes));
-        let (mut left, mut recent) =
-            (budget.unwrap_or(BATCH_BYTES).min(BATCH_BYTES), Recent::default());
-        let taken = &mut recent.messages;
-        for Row { message, .. } in thread.into_iter().rev().take(window.limit.get()) {
-            let uncounted =
-                if f.is(WindowIgnoresMetadata) { message.metadata.byte_size() } else { 0 };
-            match left.checked_sub(message.byte_size() - uncounted) {
-                Some(rest) => left = rest,
-                None if f.is(WindowSkipsLargeMessages) => continue,
-                None => break,
-            }
-            taken.push(message.clone());
-        }
-        while !f.is(WindowStartsWithTool)
-            && taken.pop_if(|oldest| oldest.role == Role::Tool).is_some()
-            && !f.is(WindowDropsOneTool)
-        {}
-        if !f.is(WindowIsNewestFirst) {
-            taken.reverse();
-        }
-        Ok(recent)
+        let db = self.call().await?;
+        let thread = db.thread(Check::RecentMessages, &owner.into(), conversation);
+        Ok(Thread(self.flaw, thread.iter().map(|row| &row.message).collect()).window(window))
     }
 }
 
@@ -156,6 +129,22 @@ impl Call<'_> {
 }
 
 impl Tables {
+    /// Whether each of a turn's messages says what the first with its key does.
+    pub fn agrees_with_history(&self, lease: &Lease, messages: &[NewMessage]) -> bool {
+        let thread =
+            self.thread(Check::AppendMessages, &(&lease.owner).into(), &lease.conversation);
+        messages.iter().all(|new| {
+            let stored = thread
+                .iter()
+                .map(|row| &row.message)
+                .filter(|it| it.key.as_ref() == Some(&new.key));
+            let earlier =
+                messages.iter().filter(|it| it.key == new.key).map(|it| (&it.role, &it.content));
+            stored.map(|it| (&it.role, &it.content)).chain(earlier).next()
+                == Some((&new.role, &new.content))
+        })
+    }
+
     /// The messages of a conversation, oldest first.
     fn thread(&self, check: Check, scope: &Scope, conversation: &ConversationId) -> Vec<&Row> {
         let f = self.flaw;

@@ -29,7 +29,8 @@ impl Call<'_> {
                     break;
                 }
                 self.gap(SweepRaces).await;
-                self.bury(&head, &FailureText::vanished(), true);
+                self.update(head.item.id, |row| row.effects_unknown = true);
+                self.bury(&head, &FailureText::vanished());
                 let Item { id, owner, conversation, .. } = head.item;
                 if !f.is(DeathGoesUnreported) {
                     claims.dead.push(DeadItem::new(
@@ -82,6 +83,9 @@ impl Call<'_> {
             other => panic!("this store lacks {other:?}"),
         };
         let Some(row) = self.held(Check::Settle, fenced, lease) else {
+            if f.is(LostLeaseClearsEffects) && settlement.effects() == Effects::None {
+                self.update(id, |row| row.effects_unknown = false);
+            }
             let Settle::Complete(receipt) = action else { return Settled::LeaseLost };
             let repeats =
                 self.repeats(lease, Completion::Settle) && !f.is(RepeatedCompletionIsLost);
@@ -91,6 +95,18 @@ impl Call<'_> {
             return if repeats { Settled::AlreadyDone } else { Settled::LeaseLost };
         };
         self.gap(SettleRaces).await;
+        self.update(id, |row| {
+            match settlement.effects() {
+                Effects::Unknown if !f.is(EffectsCannotBeSet) => row.effects_unknown = true,
+                Effects::None if !f.is(EffectsCannotBeCleared) => {
+                    (row.effects_unknown, row.vanished) = (false, false)
+                }
+                Effects::AsClaimed if matches!(action, Settle::Retry(..)) => {
+                    row.effects_unknown &= !f.is(RetryForgetsUnknownEffects);
+                }
+                _ => {}
+            };
+        });
         let (error, delay) = match action {
             Settle::Complete(receipt) => {
                 self.finish(id, ItemState::Done);
@@ -119,10 +135,10 @@ impl Call<'_> {
         row.item.attempts += u16::from(f.is(OnlyFailuresSpendAttempts));
         self.update(id, |stored| stored.item.attempts = row.item.attempts);
         let Some(delay) = delay.filter(|_| !self.is_exhausted(&row)) else {
-            self.bury(&row, error, false);
+            self.bury(&row, error);
             return Settled::Dead;
         };
-        self.fail(id, error, false);
+        self.fail(id, error);
         let settled = self.offer_again(&row, delay, f.is(RetryIsOvertaken));
         if f.is(RetryKeepsLease) {
             self.update(id, |stored| stored.lease = row.lease);
@@ -132,7 +148,7 @@ impl Call<'_> {
 }
 
 impl Tables {
-    pub fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
+    pub fn waiting_behind(&mut self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
         let f = self.flaw;
         let head = self.held(Check::WaitingBehind, Fenced::WaitingBehind, lease);
         let head = head.ok_or(Error::LeaseLost)?;
@@ -153,7 +169,24 @@ impl Tables {
             bytes += row.item.byte_size();
             bytes <= f.limit_unless(WaitingIgnoresBytes, BATCH_BYTES)
         });
-        Ok(rows.map(|row| self.show(row)).collect())
+        let mut shown = Vec::from_iter(rows.map(|row| self.show(row)));
+        let has_steps = self.steps.iter().any(|step| {
+            (&step.owner, &step.call.run) == (&lease.owner, &head.item.run())
+                && step.created_at >= head.item.created_at
+        });
+        match &head.seen {
+            _ if f.is(ReplaySeesAllThatWaits) => {}
+            Some((first, seen)) if *first != lease.token => {
+                shown.truncate(shown.iter().take_while(|item| seen.contains(&item.id)).count());
+            }
+            Some(_)
+                if (has_steps && !f.is(ReplaySeesTheLastLook)) || f.is(ReplaySeesTheFirstLook) => {}
+            _ => {
+                let ids = shown.iter().map(|item| item.id).collect();
+                self.update(lease.item, |row| row.seen = Some((lease.token, ids)));
+            }
+        }
+        Ok(shown)
     }
 
     pub fn behind(&self, head: &Row) -> Vec<&Row> {
@@ -225,6 +258,7 @@ impl Tables {
         };
         let token = row.last_token.filter(|_| same_token).unwrap_or_else(LeaseToken::generate);
         let lease = Lease::new(row.direction, &row.item, token);
+        row.vanished |= row.lease.is_some();
         row.effects_unknown = match f.0 {
             Some(EffectsNeverUnknown) => false,
             Some(EffectsUnknownAfterAnyAttempt) => row.item.attempts > 0,
@@ -233,7 +267,8 @@ impl Tables {
         row.item.attempts += u16::from(!f.is(OnlyFailuresSpendAttempts));
         (row.lease, row.due) = (Some(lease.clone()), Some((until, self.tick())));
         (row.worker, row.last_token) = (Some(request.worker.clone()), Some(token));
-        let mut claim = Claim::new(lease, row.item.clone(), until, row.effects_unknown);
+        let mut claim =
+            Claim::new(lease, row.item.clone(), until, row.effects_unknown).vanished(row.vanished);
         claim.item.state = ItemState::Leased;
         self.update(row.item.id, |stored| *stored = row);
         claim
@@ -254,18 +289,22 @@ impl Tables {
         Settled::Pending
     }
 
-    fn fail(&mut self, id: ItemId, error: &FailureText, effects_unknown: bool) {
+    fn fail(&mut self, id: ItemId, error: &FailureText) {
+        let stays = self.flaw.is(VanishedAfterAFailure);
         let lossy = self.flaw.is(FailureTextLosesNul);
         let error = if lossy { error.as_str().replace('\0', "").into() } else { error.clone() };
         let error = if self.flaw.is(FailureTextIsNotEvenNear) { "it failed".into() } else { error };
         self.update(id, |row| {
-            (row.item.last_error, row.effects_unknown) = (Some(error), effects_unknown)
+            (row.item.last_error, row.vanished) = (Some(error), row.vanished && stays)
         });
     }
 
-    fn bury(&mut self, row: &Row, error: &FailureText, effects_unknown: bool) {
+    fn bury(&mut self, row: &Row, error: &FailureText) {
+        if self.flaw.is(DeathForgetsUnknownEffects) {
+            self.update(row.item.id, |row| row.effects_unknown = false);
+        }
         if !self.flaw.is(DeathLosesError) {
-            self.fail(row.item.id, error, effects_unknown);
+            self.fail(row.item.id, error);
         }
         self.finish(row.item.id, ItemState::Dead);
         self.wake(row);

@@ -12,6 +12,7 @@ mod pages;
 mod queues;
 mod tool_steps;
 mod turns;
+mod windows;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;

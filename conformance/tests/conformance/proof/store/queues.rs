@@ -23,6 +23,9 @@ pub struct Row {
     pub last_token: Option<LeaseToken>,
     pub completion: Option<(Lease, Completion)>,
     pub effects_unknown: bool,
+    pub vanished: bool,
+    /// The first lease to look behind it, and what a replay is shown.
+    pub seen: Option<(LeaseToken, Vec<ItemId>)>,
 }
 
 #[async_trait]
@@ -34,7 +37,18 @@ impl QueueStore for Flawed {
         items: Batch<NewItem>,
     ) -> Result<Vec<Written<ItemId>>> {
         self.flaw.admit(&items, |item| &item.key)?;
-        Ok(self.call().await?.enqueue(direction, owner, &items).await)
+        let is_reserved = |item: &NewItem| item.key.as_str().starts_with("schedule/");
+        if direction == Direction::Inbound
+            && items.iter().any(is_reserved)
+            && !self.flaw.is(SchedulesKeysAreFree)
+        {
+            return Err(Error::invalid("key", "it is a schedule's"));
+        }
+        let mut db = self.call().await?;
+        if !db.agrees_with_queue((direction, owner), &items, false) {
+            return Err(Error::conflict("another conversation"));
+        }
+        Ok(db.enqueue(direction, owner, &items).await)
     }
 
     async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
@@ -122,6 +136,7 @@ impl QueueStore for Flawed {
         db.update(id, |row| {
             (row.item.state, row.item.finished_at) = (ItemState::Pending, None);
             row.item.attempts = if f.is(RequeueKeepsAttempts) { row.item.attempts } else { 0 };
+            row.vanished = false;
             row.place = if f.is(RequeueKeepsPlace) { row.place } else { back };
         });
         db.wake(&row);
@@ -148,8 +163,20 @@ impl QueueStore for Flawed {
                 ItemState::Dead => stats.dead += 1,
                 _ => {}
             }
-            if row.item.state.is_open() || f.is(AgeCountsFinishedItems) {
-                let age = db.now.duration_since(row.item.created_at).try_into().unwrap_or_default();
+            let since = match row.due {
+                Some((at, _)) if !f.is(AgeCountsFromEnqueue) && db.is_due(row) => Some(at),
+                Some(_)
+                    if !f.is(AgeCountsFromEnqueue)
+                        && (row.lease.is_none() || row.item.attempts != 1) =>
+                {
+                    None
+                }
+                _ => Some(row.item.created_at),
+            };
+            if let Some(since) =
+                since.filter(|_| row.item.state.is_open() || f.is(AgeCountsFinishedItems))
+            {
+                let age = db.now.duration_since(since).try_into().unwrap_or_default();
                 stats.oldest_age = stats.oldest_age.max(Some(age));
             }
         }
@@ -182,7 +209,12 @@ impl QueueStore for Flawed {
         }
         let rows = db.items.iter_mut().filter(|row| doomed(row));
         let rows = rows.filter(|row| row.item.payload.is_some() || f.is(PayloadPurgeNeverEnds));
-        Ok(rows.take(limit).map(|row| row.item.payload = None).count() as u64)
+        let strip = |row: &mut Row| {
+            row.item.payload = None;
+            row.item.last_error =
+                row.item.last_error.take().filter(|_| f.is(PayloadPurgeKeepsError));
+        };
+        Ok(rows.take(limit).map(strip).count() as u64)
     }
 
     async fn record_deliveries(
@@ -245,6 +277,8 @@ impl Call<'_> {
             last_token: None,
             completion: None,
             effects_unknown: false,
+            vanished: false,
+            seen: None,
         };
         let ahead = self.lane(&row).first().map(|head| head.lease.is_some());
         self.gap(WakeUpRaces).await;
@@ -259,6 +293,29 @@ impl Call<'_> {
 }
 
 impl Tables {
+    /// Whether each item is for the conversation of the first with its key, and in a turn has its payload.
+    pub fn agrees_with_queue(
+        &self,
+        (direction, owner): (Direction, &Owner),
+        items: &[NewItem],
+        in_turn: bool,
+    ) -> bool {
+        let f = self.flaw;
+        items.iter().all(|new| {
+            let stored = self.items.iter().filter(|row| row.has_key_of(f, direction, owner, new));
+            let stored = stored.map(|row| (&row.item.conversation, row.item.payload.as_ref()));
+            let earlier = items.iter().filter(|it| (&it.queue, &it.key) == (&new.queue, &new.key));
+            let first =
+                stored.chain(earlier.map(|it| (&it.conversation, Some(&it.payload)))).next();
+            first.is_none_or(|(conversation, payload)| {
+                (*conversation == new.conversation || f.is(DedupIgnoresConversation))
+                    && (!in_turn
+                        || payload.is_none_or(|it| *it == new.payload)
+                        || f.is(TurnDropsOtherItem))
+            })
+        })
+    }
+
     pub fn row(&self, id: ItemId) -> Option<&Row> {
         self.items.iter().find(|row| row.item.id == id)
     }

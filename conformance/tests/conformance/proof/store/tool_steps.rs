@@ -136,21 +136,21 @@ impl Tables {
     fn differs(&self, step: &ToolStep, call: &ToolCall, no_tool: Fault, no_input: Fault) -> bool {
         let f = self.flaw;
         let differs = (step.call.tool != call.tool && !f.is(no_tool))
-            || (step.call.input != call.input && !f.is(no_input));
+            || (step.call.input != call.input && !f.is(no_input))
+            || (step.call.conversation != call.conversation && !f.is(StepIgnoresConversation));
         differs && !(step.result.is_some() && f.is(FinishedStepNeverMismatches))
     }
 
     fn may_replay(&self, ToolStep { owner, call, .. }: &ToolStep) -> bool {
         let f = self.flaw;
         let has_item = self.items.iter().any(|row| {
-            (row.direction, &row.item.owner) == (Direction::Inbound, owner)
-                && row.item.conversation == call.conversation
-                && row.item.state.is_open()
-                && !f.is(if row.lease.is_some() {
-                    PurgeIgnoresLeasedItems
-                } else {
-                    PurgeIgnoresPendingItems
-                })
+            (&row.item.owner, &row.item.conversation) == (owner, &call.conversation)
+                && match row.item.state {
+                    ItemState::Dead => !f.is(PurgeIgnoresDeadItems),
+                    ItemState::Pending if row.lease.is_some() => !f.is(PurgeIgnoresLeasedItems),
+                    ItemState::Pending => !f.is(PurgeIgnoresPendingItems),
+                    _ => false,
+                }
         });
         let has_approval = self.approvals.iter().any(|it| {
             (&it.owner, &it.conversation, it.state)

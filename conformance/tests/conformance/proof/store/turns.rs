@@ -28,6 +28,14 @@ impl RuntimeStore for Flawed {
             return Err(Error::LeaseLost);
         };
         let absorbed = db.absorbed(&head, turn.absorbed())?;
+        let turn = if f.is(TurnsRunIsForgotten) { turn } else { turn.in_run(&head.item.run()) };
+        let agrees = (db.agrees_with_history(lease, turn.messages())
+            || f.is(TurnDropsOtherMessage))
+            && db.agrees_with_queue((Outbound, &lease.owner), turn.outbound(), true)
+            && db.agrees_with_queue((Inbound, &lease.owner), turn.handoffs(), true);
+        if !agrees {
+            return Err(Error::conflict("a part differs from what is stored"));
+        }
         db.gap(TurnRaces).await;
         db.gap(RepeatedTurnRaces).await;
 

@@ -54,7 +54,9 @@ pub(super) fn kind(report: Report<'_>) -> ErrorKind {
 
 pub(super) fn setting_at_fault(report: Report<'_>) -> Option<&'static str> {
     match report.number? {
-        1665 => Some("the server refuses writes under `binlog_format = STATEMENT`; set it to `ROW`"),
+        1665 => {
+            Some("the server refuses writes under `binlog_format = STATEMENT`; set it to `ROW`")
+        }
         1153 | 1301 => Some("a value is larger than the server's `max_allowed_packet`; raise that"),
         _ => None,
     }
@@ -64,7 +66,9 @@ fn by_number(number: u32) -> Option<ErrorKind> {
     Some(match number {
         1020 | 1213 | 1412 | 1615 | 3101 => ErrorKind::Contention,
         1205 | 1317 | 1969 | 3024 | 3572 => ErrorKind::TimedOut,
-        1037 | 1038 | 1040 | 1041 | 1203 | 1206 | 1226 | 1461 | 1637 | 3032 => ErrorKind::Overloaded,
+        1037 | 1038 | 1040 | 1041 | 1203 | 1206 | 1226 | 1461 | 1637 | 3032 => {
+            ErrorKind::Overloaded
+        }
         1036 | 1290 | 1792 | 1836 | 1874 => ErrorKind::ReadOnly,
         1021 | 1114 => ErrorKind::Full,
         3 | 1024 | 1026 | 1030 => ErrorKind::Disk,

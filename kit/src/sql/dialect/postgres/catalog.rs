@@ -25,7 +25,10 @@ pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
     Ok(server)
 }
 
-pub(super) async fn further_schema(conn: &mut dyn Conn, table: &TableName) -> Result<Option<String>> {
+pub(super) async fn further_schema(
+    conn: &mut dyn Conn,
+    table: &TableName,
+) -> Result<Option<String>> {
     let query = sql!(
         "SELECT n.nspname::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
          WHERE c.oid = to_regclass({name}) AND n.nspname <> current_schema()",

@@ -269,7 +269,11 @@ impl Dialect for Postgres {
         catalog::describe(conn, name).await
     }
 
-    async fn further_schema(&self, conn: &mut dyn Conn, table: &TableName) -> Result<Option<String>> {
+    async fn further_schema(
+        &self,
+        conn: &mut dyn Conn,
+        table: &TableName,
+    ) -> Result<Option<String>> {
         match table.schema {
             Some(_) => Ok(None),
             None => catalog::further_schema(conn, table).await,

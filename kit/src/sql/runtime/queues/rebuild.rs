@@ -52,7 +52,11 @@ pub(in crate::sql::runtime) async fn rebuild_lanes(
     insert(cx, direction, lanes).await
 }
 
-async fn insert(cx: &mut Cx<'_>, direction: Direction, lanes: BTreeMap<String, Lane>) -> Result<()> {
+async fn insert(
+    cx: &mut Cx<'_>,
+    direction: Direction,
+    lanes: BTreeMap<String, Lane>,
+) -> Result<()> {
     let table = Tables::of(cx, direction).lanes;
     let rows = lanes.values().map(|lane| table.row(&lane.owner, &lane.cells()));
     cx.insert(table, &rows.collect::<Result<Vec<_>>>()?, OnConflict::Keep).await

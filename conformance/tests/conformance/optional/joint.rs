@@ -1,0 +1,84 @@
+//! Broken stores for the cases that need several stores together.
+
+use storewright::knowledge::BlackboardStore as _;
+use storewright::operations::*;
+use storewright::sessions::*;
+
+use super::prelude::*;
+use super::{Broken, Runner, runner};
+
+fn with_joint(flaw: impl Fn() -> Flaw + Send + Sync + 'static) -> Runner<Broken> {
+    runner(flaw).session_cascade().runs().tokens()
+}
+
+/// Each with the group of cases that must catch it.
+fn flaws() -> Vec<(&'static str, Flaw)> {
+    let aside = MemoryStore::new();
+    let (written, read) = (aside.clone(), aside);
+    let rename = |run: &mut RunId| *run = id(&format!("own {run}"));
+    vec![
+        (
+            "session_cascade",
+            Flaw::new(Law::SessionCascade, "leaves the checkpoint")
+                .bend(|new: &mut NewCheckpoint| new.session = id("elsewhere")),
+        ),
+        (
+            "runs",
+            Flaw::new(Law::OwnerErase, "keeps schedules where no erasure reaches")
+                .put_schedule(async move |_, owner, new, at| {
+                    written.put_schedule(owner, new, at).await
+                })
+                .schedule(async move |_, owner, key| read.schedule(owner, key).await),
+        ),
+        (
+            "runs",
+            Flaw::new(Law::SessionCascade, "deletes nothing that has work")
+                .delete_session(async |_, _, _| Ok(true)),
+        ),
+        (
+            "runs",
+            Flaw::new(Law::SessionCleanup, "takes a checkpoint for idle")
+                .bend(|new: &mut NewCheckpoint| new.session = id("elsewhere")),
+        ),
+        (
+            "runs",
+            Flaw::new(Law::BlackboardExpiry, "knows of no run")
+                .put_entry(async |s, owner, _, entry| s.put_entry(owner, &id("one"), entry).await)
+                .entry(async |s, owner, _, key| s.entry(owner, &id("one"), key).await),
+        ),
+        ("runs", Flaw::new(Law::CrumbGap, "purges a run that waits").bend(rename)),
+        ("runs", Flaw::new(Law::CrumbRetry, "splices two attempts").bend(rename)),
+        (
+            "tokens",
+            Flaw::new(Law::ConnectionToken, "stores the token, and then ends the refresh")
+                .finish_refresh_with(async |s, lease, token, expires_at| {
+                    s.put_secret(&lease.owner, token).await?;
+                    s.finish_refresh(lease, RefreshEnd::Refreshed(expires_at)).await
+                }),
+        ),
+    ]
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_is_caught_by_a_case_of_its_law() {
+    for (index, (group, flaw)) in flaws().into_iter().enumerate() {
+        let runner = with_joint(move || flaws().swap_remove(index).1);
+        let report = runner.law(flaw.laws[0]).case(format!("{group}::")).run().await;
+        assert!(report.failures().any(|case| case.id.store == group), "{}:\n{report}", flaw.name);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_law_has_one_and_without_any_every_case_passes() {
+    let sound = || with_joint(|| Flaw::new(Law::ModelAgrees, "none"));
+    for group in ["session_cascade", "runs", "tokens"] {
+        for case in sound().cases().iter().filter(|case| case.store == group) {
+            assert!(
+                flaws().iter().any(|(of, flaw)| *of == group && flaw.laws[0] == case.law),
+                "{case}"
+            );
+        }
+        let report = sound().case(format!("{group}::")).run().await;
+        assert!(report.is_success(), "{report}");
+    }
+}
