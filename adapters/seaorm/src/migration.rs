@@ -5,7 +5,7 @@ use sea_orm::{ConnectionTrait, DbErr, FromQueryResult as _};
 use sea_orm_migration::{
     MigrationName, MigrationTrait, MigratorTrait, SchemaManager, seaql_migrations,
 };
-use storewright::__private::{Database, Derived, derived};
+use storewright::__private::{Database, Derived, derived, roles};
 use storewright::sql::{Migration, Options};
 use storewright::{Error, Result, async_trait};
 
@@ -45,10 +45,17 @@ pub async fn applied_migrations<M: MigratorTrait + ?Sized>(
     let applied = rows.iter().map(|row| seaql_migrations::Model::from_query_result(row, ""));
     let mut applied = applied.collect::<Result<Vec<_>, _>>()?;
     let listed = M::migrations();
-    applied.retain(|row| {
-        !row.version.starts_with("storewright_")
-            || listed.iter().any(|step| step.name() == row.version)
-    });
+    let listed = Vec::from_iter(listed.iter().map(|step| step.name()));
+    // Each store's list has one for its table of versions, and that shows its prefix.
+    let prefixes =
+        Vec::from_iter(listed.iter().filter_map(|name| name.strip_suffix("versions_v1")));
+    let is_ours = |name: &str| {
+        prefixes.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(|rest| {
+            let role = rest.rsplit_once('_').map(|(role, _)| role);
+            rest == "pgvector" || roles::ALL.iter().any(|known| Some(known.name) == role)
+        })
+    };
+    applied.retain(|row| listed.contains(&&*row.version) || !is_ours(&row.version));
     Ok(applied)
 }
 

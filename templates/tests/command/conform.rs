@@ -85,6 +85,7 @@ fn no_mistake_shows_a_password() {
         format!("adopt  --orm diesel  --out app  --table messages=m  --database-url {url}"),
         format!("adopt  --orm diesel  --out app  --table messages=m  --database-url x{url}"),
         format!("new app  --orm diesel  --kit-git {url}"),
+        "new app  --orm diesel  --kit-git https://hunter2@example.com/kit.git".to_owned(),
     ] {
         let ran = storewright(folder.path(), &args);
         assert!(ran.code > 1 && !(ran.out + &ran.err).contains("hunter2"), "{args}: {}", ran.err);

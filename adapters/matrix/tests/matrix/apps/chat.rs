@@ -234,14 +234,13 @@ static APP: App = App {
     },
 };
 
-/// SeaORM names an enum's type without its schema, so that must be on the path. Tables of the
-/// same names come before it there.
+/// The app's schema, with its enum, is not on the path. Tables of the same names are.
 pub async fn site() -> Site {
     let schema = concat!(
         include_str!("../../../schemas/chat.postgres.sql"),
         r#"CREATE TABLE public."Message" (); CREATE TABLE public."Chat" ();"#
     );
-    Site::database("public, app", schema).await
+    Site::database("public", schema).await
 }
 
 runtime_suites! {

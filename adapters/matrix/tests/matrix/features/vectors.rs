@@ -19,7 +19,9 @@ fn store(scratch: &Scratch, options: Options) -> Result<SeaOrmStore> {
 async fn postgres_gets_the_extension_only_with_an_embedder() -> Result<()> {
     let site = Site::database("public", "SELECT 1").await;
     for (options, expected) in [(Options::new(), 0), (Options::new().embedder(ByLength), 1)] {
-        store(&site.scratch, options)?.migrate().await?;
+        let store = store(&site.scratch, options)?;
+        assert_eq!(store.check().await?.to_string().contains("pgvector"), expected == 1);
+        store.migrate().await?;
         assert_eq!(
             site.texts("SELECT extname::text FROM pg_extension WHERE extname = 'vector'")
                 .await
@@ -66,6 +68,45 @@ async fn postgres_an_owner_with_10_of_10_000_gets_10_hits_with_the_index_or_with
         let lengths = Vec::from_iter(hits.iter().map(|hit| hit.record.content.as_str().len()));
         assert_eq!(lengths, Vec::from_iter((1..=10).rev()));
     }
+    scratch.remove().await;
+    Ok(())
+}
+
+/// As wide as a large model's vectors, which pgvector indexes only at half precision.
+struct Wide;
+
+#[storewright::async_trait]
+impl storewright::sessions::Embedder for Wide {
+    fn model(&self) -> &str {
+        "wide"
+    }
+
+    fn dimensions(&self) -> usize {
+        3_072
+    }
+
+    async fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        Ok(texts
+            .iter()
+            .map(|text| (0..3_072).map(|at| f32::from(at < text.len())).collect())
+            .collect())
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn postgres_indexes_3_072_dimensions() -> Result<()> {
+    let (scratch, owner) = (Scratch::new(Server::Postgres).await, Owner::user("1")?);
+    scratch.share_pgvector().await;
+    let store = store(&scratch, Options::new().embedder(Wide).vector_index_above(1))?;
+    store.migrate().await?;
+    for content in ["x", "xxxx", "xxxxxxxxx"] {
+        store
+            .ingest_document(&owner, NewDocument::new(Text::new("")?, Text::new(content)?))
+            .await?;
+    }
+    let hits = store.search_documents(&owner, Search::new("xxxxx")?.limit(Limit::ONE)).await?.hits;
+    assert_eq!(hits[0].record.content.as_str(), "xxxx");
     scratch.remove().await;
     Ok(())
 }

@@ -99,3 +99,11 @@ mod character_sets {
         }
     }
 }
+
+#[tokio::test]
+async fn sqlite_refuses_a_turn_that_would_span_two_files() {
+    let site = site(Server::Sqlite, NOTES).await;
+    let options = storewright::sql::Options::new().schema("attached");
+    let refused = refusal(notes::STORES[0](site.scratch.url.clone(), options).await);
+    assert!(refused.contains("does not commit two files together"), "{refused}");
+}

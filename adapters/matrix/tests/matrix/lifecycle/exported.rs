@@ -92,3 +92,34 @@ async fn so_does_plain_sql(stack: Stack) {
     }
     assert_removed(scratch).await;
 }
+
+#[tokio::test]
+async fn sqlite_the_apps_migrator_goes_on_when_a_feature_is_turned_off() {
+    struct Earlier;
+
+    impl MigratorTrait for Earlier {
+        fn migrations() -> Vec<Box<dyn sea_orm_migration::MigrationTrait>> {
+            let options = Options::new().enable(storewright::Feature::Crumbs);
+            storewright_seaorm::migrations::<storewright_seaorm::SeaOrmStore>(options)
+        }
+    }
+
+    let scratch = Scratch::new(Server::Sqlite).await;
+    Earlier::up(&scratch.db, None).await.unwrap();
+    Migrator::up(&scratch.db, None).await.unwrap();
+    assert!(Earlier::get_pending_migrations(&scratch.db).await.unwrap().is_empty());
+    scratch.execute("INSERT INTO seaql_migrations VALUES ('m20260101_of_the_app', 0)").await;
+    assert!(Migrator::up(&scratch.db, None).await.is_err(), "one of the app's own is still missed");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sqlite_diesel_reverts_a_migration_with_nothing_to_undo() {
+    let (scratch, folder) = (Scratch::new(Server::Sqlite).await, tempfile::tempdir().unwrap());
+    let store = storewright_seaorm::SeaOrmStore::new(scratch.db.clone()).unwrap();
+    let mut all = store.migrations().unwrap();
+    all.last_mut().unwrap().down.clear();
+    write_migrations(&folder, &all).unwrap();
+    for up in [true, false] {
+        assert_eq!(diesel_migrator(&scratch, folder.path().into(), up).await, all.len());
+    }
+}

@@ -7,6 +7,7 @@ mod listings;
 mod schema;
 mod steps;
 mod tls;
+mod urls;
 
 use storewright_matrix::{Scratch, Server};
 

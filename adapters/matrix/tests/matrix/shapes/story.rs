@@ -25,6 +25,13 @@ pub(super) async fn tell(chat: Chat) {
     chat.turn("secret").await;
     chat.app_edits("secret Q", "redacted").await;
     assert_eq!(chat.read().await[5..], ["redacted", "secret A"]);
+    // Nor does a copy stay in the database, once a worker has done its upkeep.
+    store.run_upkeep().await.unwrap();
+    let kept = chat
+        .site
+        .texts("SELECT concat('', content) FROM storewright_ledger WHERE content IS NOT NULL")
+        .await;
+    assert!(!kept.is_empty() && !kept.concat().contains("secret"), "{kept:?}");
     for (key, role) in [("secret Q", Role::User), ("secret call", Role::Assistant)] {
         let stored = chat.thread.append(message(key, role, "again")).await.unwrap();
         assert!(!stored.content.as_text().contains("secret"), "{stored:?}");
@@ -59,6 +66,12 @@ pub(super) async fn tell(chat: Chat) {
     }
     chat.turn("first").await;
     assert_eq!(chat.shown().await, ["first Q", "first A"]);
+    assert_eq!(store.clear_messages(owner, &chat.thread.conversation).await.unwrap(), 4);
+    assert_eq!(chat.read().await, [""; 0]);
+
+    // Many columns refuse a NUL, and none of the app's may make the message fail.
+    let said = chat.thread.say(Role::User, "<a\0b>").await;
+    assert_eq!(chat.thread.history().await, [said]);
     store.close().await;
     chat.site.remove().await;
 }

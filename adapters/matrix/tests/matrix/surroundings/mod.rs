@@ -1,6 +1,8 @@
 //! Bad surroundings give a clear error, and the store recovers when they end.
 
 mod hazards;
+mod repairs;
+mod settings;
 
 use std::time::Duration;
 
@@ -34,14 +36,23 @@ async fn an_exhausted_pool(stack: Stack) {
     app.remove().await;
 }
 
+// On a server, a trigger raises the error, so that a new session meets it too.
 async fn a_read_only_database(stack: Stack) {
     let app = stack.app(1).await;
     let [start, end] = match stack.server {
         Server::Sqlite => ["PRAGMA query_only = ON", "PRAGMA query_only = OFF"],
-        Server::Postgres => {
-            ["SET default_transaction_read_only = on", "SET default_transaction_read_only = off"]
-        }
-        _ => ["SET SESSION TRANSACTION READ ONLY", "SET SESSION TRANSACTION READ WRITE"],
+        Server::Postgres => [
+            "CREATE FUNCTION standby() RETURNS trigger LANGUAGE plpgsql \
+               AS 'BEGIN RAISE read_only_sql_transaction; END'; \
+             CREATE TRIGGER standby BEFORE UPDATE ON storewright_outbound_lanes \
+               FOR EACH ROW EXECUTE FUNCTION standby()",
+            "DROP FUNCTION standby CASCADE",
+        ],
+        _ => [
+            "CREATE TRIGGER standby BEFORE UPDATE ON storewright_outbound_lanes FOR EACH ROW \
+             SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1290",
+            "DROP TRIGGER standby",
+        ],
     };
     send(&app.store, "chat", "1").await.unwrap();
     app.pool.execute(start).await;
@@ -97,12 +108,6 @@ async fn a_missing_table(stack: Stack) {
     app.scratch.execute("ALTER TABLE misplaced RENAME TO storewright_outbound").await;
     send(&app.store, "chat", "2").await.unwrap();
     assert_eq!(drain(&app.store).await, ["1", "2"]);
-
-    app.scratch.execute("DROP TABLE storewright_approvals").await;
-    let ask = async || app.store.request_approval(&owner(), approval("refund", 5)).await;
-    assert_fails!(ask().await, SchemaMismatch, "`migrate()`");
-    app.store.migrate().await.unwrap();
-    assert!(ask().await.unwrap().is_new());
     app.remove().await;
 }
 
@@ -149,7 +154,22 @@ async fn a_corrupted_payload_blocks_neither_its_queue_nor_its_page(stack: Stack)
 mod outage {
     use super::*;
 
-    on_stacks!(servers: a_server_that_goes_away_and_comes_back);
+    on_stacks!(servers: a_server_that_goes_away_and_comes_back, a_read_only_session_is_replaced);
+
+    // As after a failover, the old sessions are read-only and a new one is not.
+    async fn a_read_only_session_is_replaced(stack: Stack) {
+        let app = stack.app(1).await;
+        let read_only = match stack.server {
+            Server::Postgres => "SET default_transaction_read_only = on",
+            _ => "SET SESSION TRANSACTION READ ONLY",
+        };
+        for key in ["1", "2", "3"] {
+            app.pool.execute(read_only).await;
+            assert!(send(&app.store, "chat", key).await.unwrap().is_new());
+        }
+        assert_eq!(drain(&app.store).await, ["1", "2", "3"]);
+        app.remove().await;
+    }
 
     async fn a_server_that_goes_away_and_comes_back(stack: Stack) {
         let app = stack.app(1).await;
