@@ -114,13 +114,15 @@ pub(super) async fn a_stale_workers_turn_writes_nothing(cx: &Cx) -> Outcome {
 
 pub(super) async fn a_conflict_undoes_the_whole_turn(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
-    s.ask(s.request("stored")).await?;
+    let asked = |key| s.resuming(key).run(s.run.clone());
+    s.ask(asked("stored")).await?;
     let lease = s.lease("k").await?;
     let waiting = s.get(s.enqueue("waiting").await?).await?;
     let before = s.snapshot().await?;
     // The first conflicts with what is stored, and the second within the turn.
     for key in ["stored", "part"] {
-        let conflicting = NewApproval::new(id(key), s.conversation.clone(), json("another"));
+        let mut conflicting = asked(key);
+        conflicting.subject = json("another");
         let turn = s.turn("part")?.absorb(&waiting)?.request_approval(conflicting)?;
         like!(
             "the turn is a conflict",

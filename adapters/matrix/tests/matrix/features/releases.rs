@@ -80,6 +80,10 @@ fn assert_has(now: &Value, then: &Value, path: &str) {
         (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
             now.iter().zip(then).for_each(|(now, then)| assert_has(now, then, path))
         }
+        // Version 1 showed a lease's token, and a record now holds only a digest of it.
+        (_, Value::String(_)) if path.ends_with("/token") || path.ends_with("/refresh_lease") => {
+            assert!(now.is_string() && now != then, "{path}");
+        }
         _ => assert_eq!(now, then, "{path}"),
     }
 }

@@ -29,7 +29,7 @@ const MYSQL: &[Server] = &[MySql, MariaDb];
 const DAMAGES: &[Damage] = &[
     (ALL, "ALTER TABLE notes DROP COLUMN overflow", Fatal, "has no column `overflow`"),
     (ALL, "DELETE FROM storewright_versions WHERE id = 'messages:mapped'", Fatal, "is not recorded"),
-    (ALL, "DROP TABLE storewright_heads", Fatal, "does not exist; run `migrate()`"),
+    (ALL, "DROP TABLE storewright_heads", Fatal, "is missing; run `migrate()`"),
     (&[Sqlite, Postgres], "DROP INDEX notes_sw_order", Warning, "has no index on"),
     (MYSQL, "DROP INDEX notes_sw_order ON notes", Warning, "has no index on"),
     (&[Postgres], "ALTER TABLE notes ALTER sent TYPE text", Fails, "has `sent` as text"),

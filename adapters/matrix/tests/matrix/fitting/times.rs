@@ -49,7 +49,7 @@ async fn nanoseconds_keep_their_order_in_pages_appends_and_trims(server: Server)
         thread.say(Role::Assistant, "4").await;
         assert_eq!(walk(&thread, Order::OldestFirst, 1).await.0, ["1", "2", "3", "4"]);
         assert_eq!(walk(&thread, Order::NewestFirst, 1).await.0, ["4", "3", "2", "1"]);
-        for (keep, trimmed) in [(3, 2), (0, 2)] {
+        for (keep, trimmed) in [(3, 0), (2, 2), (0, 2)] {
             let count = thread.store.trim_messages(&thread.owner, &thread.conversation, keep);
             assert_eq!(count.await.unwrap(), trimmed);
         }

@@ -76,10 +76,16 @@ async fn trim(chat: &Chat, rng: &mut fastrand::Rng, done: &str) {
     let Thread { store, owner, conversation } = &chat.thread;
     for name in ["after a trim", "after another"] {
         let (before, keep) = (chat.read().await, rng.u32(..6));
+        let mut rule = Trim::new(keep);
+        for message in chat.thread.walk(Order::NewestFirst).await {
+            if !rule.is_settled() {
+                rule.pass(&message);
+            }
+        }
         let trimmed = store.trim_messages(owner, conversation, keep).await.unwrap();
         let mut kept = before[trimmed as usize..].to_vec();
         assert_eq!(chat.read().await, kept, "{done}, keep {keep}");
-        assert!((0..=1).contains(&(before.len().min(keep as usize) - kept.len())), "{done}");
+        assert_eq!(kept.len(), rule.kept(), "{done}, keep {keep}");
         chat.turn(name).await;
         chat.app_says(true, "app").await;
         kept.extend(["Q", "call", "result", "A"].map(|part| format!("{name} {part}")));

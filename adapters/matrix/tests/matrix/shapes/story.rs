@@ -70,7 +70,7 @@ pub(super) async fn tell(chat: Chat) {
     assert_eq!(chat.read().await, [""; 0]);
 
     // Many columns refuse a NUL, and none of the app's may make the message fail.
-    let said = chat.thread.say(Role::User, "<a\0b>").await;
+    let said = chat.thread.append(message("nul", Role::User, "<a\0b>")).await.unwrap();
     assert_eq!(chat.thread.history().await, [said]);
     store.close().await;
     chat.site.remove().await;

@@ -57,10 +57,19 @@ async fn a_write_acts_on_the_latest_state_or_aborts(stack: Stack) {
         // A key that another took since the snapshot is a duplicate.
         let mut transaction = with_snapshot(&app, level).await;
         let first = send(store, "chat", "1").await.unwrap().into_inner();
-        let outcome = send(&transaction.within(), "other", "1").await;
+        let outcome = send(&transaction.within(), "chat", "1").await;
         if let Some(outcome) = end(transaction, outcome, aborts).await {
             assert_eq!(outcome.unwrap(), Written::Existing(first));
         }
+
+        // From another conversation, whose lock is another, it is a conflict.
+        let mut transaction = with_snapshot(&app, level).await;
+        let taken = send(store, "third", "taken").await.unwrap().into_inner();
+        let outcome = send(&transaction.within(), "other", "taken").await;
+        if let Some(outcome) = end(transaction, outcome, aborts).await {
+            assert_fails!(outcome, Conflict, "another conversation");
+        }
+        store.cancel_item(Direction::Outbound, &owner, taken).await.unwrap();
 
         // An item goes behind those enqueued since.
         let mut transaction = with_snapshot(&app, level).await;
@@ -125,14 +134,17 @@ mod open {
 
             let rival = key.clone();
             let racing = on_its_own_thread(async move {
-                let written = send(&second.within(), "c", &rival).await.unwrap();
+                let written = send(&second.within(), "c", &rival).await;
                 second.order(id).await;
                 second.commit().await.unwrap();
                 written
             });
             assert_waiting(&racing).await;
             if commits { first.commit() } else { first.rollback() }.await.unwrap();
-            assert_eq!(racing.await.unwrap().is_new(), !commits);
+            match racing.await.unwrap() {
+                written if commits => drop(assert_fails!(written, Conflict, "another conversation")),
+                written => assert!(written.unwrap().is_new()),
+            }
             assert_eq!(drain(&app.store).await, [key]);
         }
         assert_eq!(app.orders().await, [1, 2]);
