@@ -1,4 +1,4 @@
-//! How far this process has come in its sweep of the ledger, and how much time that may take.
+//! How far this process has come in a sweep of a table, and how much time that may take.
 
 use std::time::{Duration, Instant};
 
@@ -9,10 +9,10 @@ const SHARE: u32 = 50;
 /// The most time that it can save up, which is enough for all of a small ledger.
 const BURST: Duration = Duration::from_millis(500);
 
-pub(crate) struct Sweep(Mutex<Progress>);
+pub(crate) struct Sweep<Place>(Mutex<Progress<Place>>);
 
-struct Progress {
-    place: SweepPlace,
+struct Progress<Place> {
+    place: Place,
     saved: Duration,
     since: Instant,
 }
@@ -24,19 +24,24 @@ pub(crate) struct SweepPlace {
     pub(crate) seq: Option<i64>,
 }
 
-pub(crate) struct SweepTurn<'a>(MutexGuard<'a, Progress>);
+pub(crate) struct SweepTurn<'a, Place>(MutexGuard<'a, Progress<Place>>);
 
 /// It starts anywhere, so that processes which are often restarted still cover everything.
-impl Default for Sweep {
+impl Default for SweepPlace {
     fn default() -> Self {
-        let place = SweepPlace { head: format!("{:032x}", fastrand::u128(..)), seq: None };
-        Self(Mutex::new(Progress { place, saved: BURST, since: Instant::now() }))
+        Self { head: format!("{:032x}", fastrand::u128(..)), seq: None }
     }
 }
 
-impl Sweep {
+impl<Place: Default> Default for Sweep<Place> {
+    fn default() -> Self {
+        Self(Mutex::new(Progress { place: Place::default(), saved: BURST, since: Instant::now() }))
+    }
+}
+
+impl<Place> Sweep<Place> {
     /// `None` while another worker of this process has its turn.
-    pub(crate) fn take_turn(&self) -> Option<SweepTurn<'_>> {
+    pub(crate) fn take_turn(&self) -> Option<SweepTurn<'_, Place>> {
         let mut progress = self.0.try_lock().ok()?;
         progress.saved = BURST.min(progress.saved + progress.since.elapsed() / SHARE);
         progress.since = Instant::now();
@@ -44,17 +49,17 @@ impl Sweep {
     }
 }
 
-impl SweepTurn<'_> {
+impl<Place> SweepTurn<'_, Place> {
     pub(crate) fn has_time(&self) -> bool {
         self.0.since.elapsed() < self.0.saved
     }
 
-    pub(crate) fn place(&mut self) -> &mut SweepPlace {
+    pub(crate) fn place(&mut self) -> &mut Place {
         &mut self.0.place
     }
 }
 
-impl Drop for SweepTurn<'_> {
+impl<Place> Drop for SweepTurn<'_, Place> {
     fn drop(&mut self) {
         self.0.saved = self.0.saved.saturating_sub(self.0.since.elapsed());
         self.0.since = Instant::now();

@@ -14,5 +14,6 @@ pub(super) async fn run(store: &SqlStore<'_>) -> Result<u64> {
         false => Ok(0),
     };
     let swept = store.sweep_ledger().await;
-    Ok(expired? + fired? + swept?)
+    let cleared = store.sweep_overflow().await;
+    Ok(expired? + fired? + swept? + cleared?)
 }

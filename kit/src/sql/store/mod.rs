@@ -20,8 +20,9 @@ use self::borrowed::Borrowed;
 pub(crate) use self::call::{Call, operation, reading, writing};
 pub use self::features::{AsSql, Optional, Within};
 use self::pooled::Pooled;
+use crate::runtime::ItemId;
 use crate::sql::conn::Mode;
-use crate::sql::layout::{Blueprint, Layout, Sweep};
+use crate::sql::layout::{Blueprint, Layout, Sweep, SweepPlace};
 use crate::sql::schema;
 use crate::sql::schema::{Migration, SchemaReport};
 use crate::sql::value::Database;
@@ -46,7 +47,9 @@ enum Link<'c> {
 
 pub(crate) struct Core {
     pub(crate) blueprint: Arc<Blueprint>,
-    pub(crate) sweep: Sweep,
+    pub(crate) sweep: Sweep<SweepPlace>,
+    /// Those of the inbound and the outbound items, each with the last id that it has passed.
+    pub(crate) item_sweeps: [Sweep<Option<ItemId>>; 2],
     pool: Arc<Pooled>,
     verified: std::sync::RwLock<Option<Arc<Layout>>>,
     verifying: Mutex<()>,
@@ -119,6 +122,7 @@ impl Core {
         let core = Self {
             blueprint,
             sweep: Sweep::default(),
+            item_sweeps: Default::default(),
             pool,
             verified: std::sync::RwLock::default(),
             verifying: Mutex::default(),

@@ -116,6 +116,12 @@ impl<'t, R: TableDef> Record<'t, R> {
         value.and_then(T::from_value).map_err(|misfit| self.unreadable(column, misfit))
     }
 
+    /// Whether `overflow` stands in for what the column itself holds, or might if both could be read.
+    pub(crate) fn is_restored(&self, column: Col<R>) -> bool {
+        let mut cells = self.cells.iter().filter(|(name, _)| *name == column.name);
+        cells.next().is_some_and(|(_, cell)| cell.is_err()) || cells.next().is_some()
+    }
+
     /// The integer in a time column of the app's, if it holds one.
     pub(crate) fn ticks(&self, column: Col<R>) -> Option<i128> {
         self.ticks.iter().find(|(known, _)| *known == column.name).map(|(_, ticks)| *ticks)

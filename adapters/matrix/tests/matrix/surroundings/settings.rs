@@ -84,7 +84,9 @@ async fn calls_of_every_size_prepare_a_bounded_number_of_statements(stack: Stack
     };
     let (prepared, closed) = (status("COM_STMT_PREPARE"), status("COM_STMT_CLOSE"));
     app.pool
-        .execute(&format!("CREATE TABLE held AS SELECT CAST({prepared} - {closed} AS SIGNED) AS statements"))
+        .execute(&format!(
+            "CREATE TABLE held AS SELECT CAST({prepared} - {closed} AS SIGNED) AS statements"
+        ))
         .await;
     let held = app.scratch.column::<i64>("SELECT * FROM held").await[0];
     assert!(held < 150, "{held} statements stay prepared");

@@ -142,7 +142,9 @@ mod open {
             assert_waiting(&racing).await;
             if commits { first.commit() } else { first.rollback() }.await.unwrap();
             match racing.await.unwrap() {
-                written if commits => drop(assert_fails!(written, Conflict, "another conversation")),
+                written if commits => {
+                    drop(assert_fails!(written, Conflict, "another conversation"))
+                }
                 written => assert!(written.unwrap().is_new()),
             }
             assert_eq!(drain(&app.store).await, [key]);

@@ -7,6 +7,7 @@ mod inspect;
 mod items;
 mod lanes;
 mod notes;
+mod overflow;
 mod rebuild;
 mod route;
 mod settle;

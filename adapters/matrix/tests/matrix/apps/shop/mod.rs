@@ -53,6 +53,7 @@ crate::site::on_servers! {
     threads_that_differ_in_case_stay_apart
     what_a_column_cannot_hold_is_refused_by_its_name
     old_rows_of_the_outbox_are_never_sent
+    a_redacted_payload_leaves_its_overflow
     the_apps_rows_and_the_stores_interleave
     pages_use_the_planned_index
     a_missing_label_is_added_and_the_default_stays
@@ -124,6 +125,33 @@ async fn what_a_column_cannot_hold_is_refused_by_its_name(server: Server) {
         assert_eq!(site.texts("SELECT thread FROM bot_message").await.len(), 3);
         site.remove().await;
     }
+}
+
+async fn a_redacted_payload_leaves_its_overflow(server: Server) {
+    let site = site(server).await;
+    let (store, shop) = (site.adopt(STORES[0]).await, "installation:7".parse().unwrap());
+    // A JSON column would round this number, so the whole payload goes to `overflow`.
+    let payload: Json = r#"{"card":20000000000000000001}"#.parse().unwrap();
+    let sms = |key: &str| {
+        NewItem::new(
+            "sms".parse().unwrap(),
+            "1".parse().unwrap(),
+            key.parse().unwrap(),
+            payload.clone(),
+        )
+    };
+    let kept = store.enqueue_outbound(&shop, sms("kept")).await.unwrap().into_inner();
+    store.enqueue_outbound(&shop, sms("redacted")).await.unwrap();
+    site.execute("UPDATE sms_outbox SET payload = '{}' WHERE `key` = 'redacted'").await;
+    assert_eq!(store.run_upkeep().await.unwrap(), 1);
+    let spilled =
+        site.texts("SELECT CAST(`key` AS CHAR) FROM sms_outbox WHERE overflow IS NOT NULL").await;
+    assert_eq!(spilled, ["kept"]);
+    assert_eq!(
+        store.item(Direction::Outbound, &shop, kept).await.unwrap().unwrap().payload,
+        Some(payload)
+    );
+    site.remove().await;
 }
 
 async fn old_rows_of_the_outbox_are_never_sent(server: Server) {
