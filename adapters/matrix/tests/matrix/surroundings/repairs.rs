@@ -79,7 +79,7 @@ async fn a_replica_deletes_from_stores_that_it_has_not_enabled(server: Server) {
         wide.append_crumbs(&owner, &run, CrumbBatch::new([crumb]).unwrap()).await.unwrap();
         assert_eq!(crumbs().await, 1);
         match erases {
-            true => drop(narrow.erase(&Erasure::owner(owner.clone())).await.unwrap()),
+            true => narrow.erase(&Erasure::owner(owner.clone())).await.unwrap(),
             false => assert!(narrow.delete_session(&owner, &chat).await.unwrap()),
         }
         assert_eq!(crumbs().await, 0);
