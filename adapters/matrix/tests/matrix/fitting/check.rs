@@ -115,6 +115,10 @@ pub(super) async fn mend(site: &Site, open: Open) -> String {
             site.execute(statement).await;
         }
     }
+    // No statement can rebuild a table from the others.
+    if store.check().await.unwrap().to_string().contains("run `migrate()`, which rebuilds it") {
+        store.migrate().await.unwrap();
+    }
     let report = store.check().await.unwrap().to_string();
     store.close().await;
     report
