@@ -25,7 +25,9 @@ impl Live {
                 [checks(0), statements, checks(1)].concat()
             }
         };
-        Ok(statements.iter().map(|statement| format!("{statement};\n")).collect())
+        // MySQL keeps the semicolon that a trigger was created with, and refuses a second one.
+        let ended = |sql: &String| format!("{};\n", sql.trim_end().trim_end_matches(';'));
+        Ok(statements.iter().map(ended).collect())
     }
 
     /// The statements of `tables`, and of every object that the query or another of them names.

@@ -49,7 +49,7 @@ pub const ODD_SQLITE: App = App {
     answers: r#"--visible messages.is_deleted=0  --no-internal messages  --fill messages.table=0.50
                 --fill messages.it's "2"=1.5  --fill messages.match={"a\u0001":[5000000000]}
                 --fill messages.public id=@uuid  --fill messages.updatedAt=@now
-                --fill messages.by=@owner  --fill messages.ulid=@uuid"#,
+                --fill messages.by=@owner  --fill messages.ulid=@uuid  --ignore messages.key"#,
 };
 
 pub const ODD_POSTGRES: App = App {
