@@ -58,7 +58,7 @@ pub mod __private {
     pub use storewright_roles as roles;
 
     pub use crate::contract::{Forward, Lend, Offers};
-    pub use crate::sql::conn::{Conn, Driver, Fault, Mode, Operation, Output, Report, Row};
+    pub use crate::sql::conn::{Bounds, Conn, Driver, Fault, Mode, Operation, Output, Report, Row};
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
     pub use crate::sql::statement::{Part, Sql};
     pub use crate::sql::store::{AsSql, Optional};

@@ -58,15 +58,21 @@ where
     if mode == Mode::Autocommit && !C::Backend::READS_IN_TRANSACTION {
         return operation.run(&mut AsyncConn(conn)).await;
     }
-    match AnsiTransactionManager::begin_transaction_sql(conn, C::Backend::BEGIN).await {
+    let mut bounds = mode.bounds(C::Backend::DATABASE);
+    match AnsiTransactionManager::begin_transaction_sql(conn, &C::Backend::begin(bounds)).await {
         // A pool whose connections are each in a test transaction.
         Err(diesel::result::Error::AlreadyInTransaction) => {
+            bounds = None;
             AnsiTransactionManager::begin_transaction(conn).await
         }
         begun => begun,
     }
     .map_err(sorted::<C>)?;
-    let outcome = operation.run(&mut AsyncConn(conn)).await;
+    let mut outcome = operation.run(&mut AsyncConn(conn)).await;
+    if let Some(ending) = bounds.and_then(|bounds| bounds.ending(outcome.is_ok())) {
+        let ended = conn.batch_execute(&ending).await.map_err(sorted::<C>);
+        outcome = outcome.and_then(|output| Ok(ended.map(|()| output)?));
+    }
     match outcome {
         Ok(_) => AnsiTransactionManager::commit_transaction(conn).await.map_err(sorted::<C>)?,
         // The operation's error is the cause; the pool drops a connection that cannot roll back.

@@ -4,7 +4,7 @@ use diesel::QueryResult;
 use diesel::expression::QueryMetadata;
 use diesel::query_builder::AstPass;
 use diesel::sql_types::Untyped;
-use storewright::__private::{Bind, Database, Misfit, Reader, Value};
+use storewright::__private::{Bind, Bounds, Database, Misfit, Reader, Value};
 
 /// A Diesel backend that the store runs on.
 #[diagnostic::on_unimplemented(
@@ -20,6 +20,14 @@ pub trait Backend: diesel::backend::Backend + QueryMetadata<Untyped> + 'static {
     /// keep the snapshot of its first read.
     const READS_IN_TRANSACTION: bool =
         matches!(Self::DATABASE, Database::MySql | Database::MariaDb);
+
+    /// The script that starts a transaction with `bounds`.
+    fn begin(bounds: Option<Bounds>) -> String {
+        bounds.map_or_else(
+            || Self::BEGIN.to_owned(),
+            |bounds| format!("{}; {}", Self::BEGIN, bounds.set),
+        )
+    }
 
     /// Binds one value.
     fn bind<'b>(bind: &'b Bind, pass: AstPass<'_, 'b, Self>) -> QueryResult<()>;

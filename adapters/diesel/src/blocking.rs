@@ -47,15 +47,21 @@ where
     if mode == Mode::Autocommit && !C::Backend::READS_IN_TRANSACTION {
         return pollster::block_on(operation.run(&mut BlockingConn(conn)));
     }
-    match AnsiTransactionManager::begin_transaction_sql(conn, C::Backend::BEGIN) {
+    let mut bounds = mode.bounds(C::Backend::DATABASE);
+    match AnsiTransactionManager::begin_transaction_sql(conn, &C::Backend::begin(bounds)) {
         // A pool whose connections are each in a test transaction.
         Err(diesel::result::Error::AlreadyInTransaction) => {
+            bounds = None;
             AnsiTransactionManager::begin_transaction(conn)
         }
         begun => begun,
     }
     .map_err(sorted::<C>)?;
-    let outcome = pollster::block_on(operation.run(&mut BlockingConn(conn)));
+    let mut outcome = pollster::block_on(operation.run(&mut BlockingConn(conn)));
+    if let Some(ending) = bounds.and_then(|bounds| bounds.ending(outcome.is_ok())) {
+        let ended = conn.batch_execute(&ending).map_err(sorted::<C>);
+        outcome = outcome.and_then(|output| Ok(ended.map(|()| output)?));
+    }
     match outcome {
         Ok(_) => AnsiTransactionManager::commit_transaction(conn).map_err(sorted::<C>)?,
         // The operation's error is the cause; the pool drops a connection that cannot roll back.

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use sea_orm::{
     ConnectionTrait, DatabaseConnection, DatabaseConnectionType, DatabaseTransaction, DbBackend,
-    DbErr, IsolationLevel, SqliteTransactionMode, TransactionOptions, TransactionTrait,
+    DbErr, SqliteTransactionMode, TransactionOptions, TransactionTrait,
 };
 use storewright::__private::{
-    Database, Derived, Driver, Mode, Operation, Output, PoolOwner, derived,
+    Bounds, Database, Derived, Driver, Mode, Operation, Output, PoolOwner, derived,
 };
 use storewright::sql::{Options, SqlStore};
 use storewright::{Error, Result, async_trait};
@@ -48,27 +48,35 @@ impl SeaDriver {
         Ok(Self { database: database_of(db.get_database_backend())?, db })
     }
 
-    async fn begin(&self) -> Result<DatabaseTransaction, DbErr> {
-        let options = match self.database {
-            Database::Postgres => TransactionOptions {
-                isolation_level: Some(IsolationLevel::ReadCommitted),
-                ..Default::default()
-            },
-            Database::Sqlite => TransactionOptions {
-                sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
-                ..Default::default()
-            },
+    async fn begin(&self, bounds: Option<Bounds>) -> Result<DatabaseTransaction, DbErr> {
+        let level = match self.database {
+            Database::Sqlite => {
+                let sqlite_transaction_mode = Some(SqliteTransactionMode::Immediate);
+                let options = TransactionOptions { sqlite_transaction_mode, ..Default::default() };
+                return self.db.begin_with_options(options).await;
+            }
+            Database::Postgres => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
             // A future that the app dropped can leave a pooled connection in a transaction, where
             // setting the isolation level fails. Beginning first ends that one.
-            _ => {
-                let transaction = self.db.begin().await?;
-                let restart = "ROLLBACK; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN";
-                transaction.execute_unprepared(restart).await?;
-                return Ok(transaction);
-            }
+            _ => "ROLLBACK; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN",
         };
-        self.db.begin_with_options(options).await
+        let transaction = self.db.begin().await?;
+        let script =
+            bounds.map_or_else(|| level.to_owned(), |bounds| format!("{level}; {}", bounds.set));
+        transaction.execute_unprepared(&script).await?;
+        Ok(transaction)
     }
+}
+
+async fn end(
+    transaction: DatabaseTransaction,
+    bounds: Option<Bounds>,
+    commits: bool,
+) -> Result<(), DbErr> {
+    if let Some(ending) = bounds.and_then(|bounds| bounds.ending(commits)) {
+        transaction.execute_unprepared(&ending).await?;
+    }
+    if commits { transaction.commit().await } else { transaction.rollback().await }
 }
 
 #[async_trait]
@@ -83,14 +91,14 @@ impl Driver for SeaDriver {
         if mode == Mode::Autocommit && matches!(database, Database::Postgres | Database::Sqlite) {
             return operation.run(&mut SeaConn { conn: &self.db, database }).await;
         }
-        let transaction = self.begin().await.map_err(|error| fault(database, error))?;
+        let bounds = mode.bounds(database);
+        let transaction = self.begin(bounds).await.map_err(|error| fault(database, error))?;
         let outcome = operation.run(&mut SeaConn { conn: &transaction, database }).await;
-        match outcome {
-            Ok(_) => transaction.commit().await.map_err(|error| fault(database, error))?,
-            // The operation's error is the cause; a connection that cannot roll back is dropped.
-            Err(_) => drop(transaction.rollback().await),
-        }
-        outcome
+        let ended = end(transaction, bounds, outcome.is_ok()).await;
+        // The operation's error is the cause; a connection that cannot roll back is dropped.
+        outcome.and_then(|output| {
+            Ok(ended.map(|()| output).map_err(|error| fault(database, error))?)
+        })
     }
 
     async fn discard_idle(&self) {

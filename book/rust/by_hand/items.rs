@@ -33,6 +33,9 @@ impl Record for ItemRow {
         if item.state.is_open() || item.state == ItemState::Dead {
             paths.push(path(&[&"unfinished", owner, conversation, id]));
         }
+        if self.entry.keeps_conversation_until().is_some() {
+            paths.push(path(&[&"kept", &side, owner, conversation, queue, id]));
+        }
         if let Some(due) = self.entry.due_at() {
             paths.push(path(&[&"due", &side, queue, &instant(due), id]));
         }
@@ -48,8 +51,13 @@ pub fn save(tx: &mut Tx, row: &ItemRow) -> Result<()> {
 }
 
 pub fn promote_head(tx: &mut Tx, of: &ItemRow) -> Result<()> {
+    let (Item { owner, conversation, queue, .. }, mut kept) = (of.entry.item(), None);
+    let side = side(of.entry.direction());
+    for cancelled in tx.scan::<ItemRow>(&path(&[&"kept", &side, owner, conversation, queue]))? {
+        kept = kept.max(cancelled?.entry.keeps_conversation_until());
+    }
     if let Some(mut head) = tx.first::<ItemRow>(&of.lane())?
-        && head.entry.promote(tx.now)
+        && head.entry.promote_after(kept, tx.now)
     {
         tx.put(&head)?;
     }

@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 
 use storewright::prelude::*;
-use storewright::{Result, async_trait};
+use storewright::{Error, Result, async_trait};
 
-use super::items::ItemRow;
+use super::items::{self, ItemRow};
 use super::kv::{Path, Record, Tx, path};
 use super::{RedbStore, approvals};
 
@@ -25,7 +25,7 @@ impl Record for ToolStep {
 impl ToolStepStore for RedbStore {
     async fn begin_tool_step(&self, owner: &Owner, call: &ToolCall) -> Result<Begun> {
         let (owner, call) = (owner.clone(), call.clone());
-        self.step(move |tx| match tx.get(&step(&owner, &call.run, &call.name))? {
+        self.step(move |tx| match stored(tx, &owner, &call)? {
             Some(stored) => Ok(Begun::existing(stored, &call)),
             None => {
                 let fresh = ToolStep::new(owner, call, tx.now);
@@ -38,7 +38,7 @@ impl ToolStepStore for RedbStore {
     async fn save_tool_step(&self, owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved> {
         let (owner, call) = (owner.clone(), call.clone());
         self.step(move |tx| {
-            let stored = tx.get(&step(&owner, &call.run, &call.name))?;
+            let stored = stored(tx, &owner, &call)?;
             let step = stored.unwrap_or_else(|| ToolStep::new(owner, call.clone(), tx.now));
             let saved = step.save(&call, result, tx.now);
             if let Saved::Won(step) = &saved {
@@ -90,6 +90,15 @@ impl ToolStepStore for RedbStore {
         })
         .await
     }
+}
+
+/// The step that `call` names, unless its lease has ended.
+fn stored(tx: &Tx, owner: &Owner, call: &ToolCall) -> Result<Option<ToolStep>> {
+    if let Some(lease) = call.lease() {
+        let item = items::find(tx, lease.direction, &lease.owner, lease.item)?;
+        item.filter(|row| row.entry.is_held_by(lease)).ok_or(Error::LeaseLost)?;
+    }
+    tx.get(&step(owner, &call.run, &call.name))
 }
 
 fn step(owner: &Owner, run: &RunId, name: &StepName) -> Path {

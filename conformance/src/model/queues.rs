@@ -1,5 +1,7 @@
 //! The calls of `QueueStore`.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use storewright::Result;
 use storewright::prelude::*;
@@ -63,7 +65,13 @@ impl Side<'_> {
             }
             QueueCall::CancelItem(item) => {
                 let (direction, owner, id) = self.item(item)?;
-                store.cancel_item(direction, owner, id).await?.into()
+                let cancelled = store.cancel_item(direction, owner, id).await?;
+                // Its handler stops at once. What a purge does to a wait for one is left to the store.
+                let leases = self.view.leases.iter().filter(|lease| cancelled && lease.item == id);
+                let stopped =
+                    leases.map(|lease| Settlement::release(lease.clone(), Duration::ZERO));
+                store.settle(Batch::new(stopped)?).await?;
+                cancelled.into()
             }
             QueueCall::RequeueItem(item) => {
                 let (direction, owner, id) = self.item(item)?;

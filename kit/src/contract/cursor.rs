@@ -23,7 +23,7 @@ pub(super) struct QueryTag(u64);
 impl QueryTag {
     pub(super) fn of(query: &impl Serialize) -> Result<Self> {
         let query = serde_json::to_value(query).map_err(Error::backend)?;
-        Ok(Self(Digest::of(&query).short() as u64))
+        Ok(Self(Digest::of(query).short() as u64))
     }
 }
 

@@ -99,6 +99,18 @@ impl Error {
         self.detail()?.code.as_deref()
     }
 
+    /// Says that another attempt at the same item would fail in the same way.
+    pub(crate) fn into_final(self) -> Self {
+        match self {
+            Self::Invalid(detail) => Self::Invalid(Detail { is_final: true, ..detail }),
+            other => other,
+        }
+    }
+
+    pub(crate) fn is_final(&self) -> bool {
+        self.detail().is_some_and(|detail| detail.is_final)
+    }
+
     fn detail(&self) -> Option<&Detail> {
         match self {
             Self::LeaseLost | Self::Closed => None,
@@ -123,12 +135,13 @@ pub struct Detail {
     source: Option<Arc<dyn StdError + Send + Sync>>,
     kind: Option<ErrorKind>,
     code: Option<Box<str>>,
+    is_final: bool,
 }
 
 impl Detail {
     /// A detail with this text, which must hold no payload or secret.
     pub fn new(message: impl Into<Cow<'static, str>>) -> Self {
-        Self { message: message.into(), source: None, kind: None, code: None }
+        Self { message: message.into(), source: None, kind: None, code: None, is_final: false }
     }
 
     /// Says what went wrong in the database, and its `code` for that.

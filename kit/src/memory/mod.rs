@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use jiff::Timestamp;
 
+use crate::contract::{Fence, Guard, Origin};
 use crate::sessions::Embedder;
 use crate::{Clock, Error, Lifecycle, Result, SystemClock};
 
@@ -78,8 +79,22 @@ impl MemoryStore {
         Self { closed: Arc::default(), ..self.clone() }
     }
 
-    /// Runs one call as an atomic step, at one instant.
+    /// Runs one call as an atomic step, at one instant. A handler's call needs its lease.
     fn step<T>(&self, call: impl FnOnce(&mut Data, Timestamp) -> Result<T>) -> Result<T> {
+        let fence = Fence::at(self.origin());
+        self.unfenced_step(|data, now| match fence.as_ref().map(|fence| &fence.lease) {
+            Some(Guard::Item(lease)) if !data.runtime.holds(lease) => Err(Error::LeaseLost),
+            Some(Guard::Task(lease)) if !data.operations.holds(lease) => Err(Error::LeaseLost),
+            _ => call(data, now),
+        })
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::of(&self.data)
+    }
+
+    /// The same for a call that answers for a lease of its own.
+    fn unfenced_step<T>(&self, call: impl FnOnce(&mut Data, Timestamp) -> Result<T>) -> Result<T> {
         let mut data = self.lock();
         if self.closed.load(Ordering::Relaxed) {
             return Err(Error::Closed);

@@ -167,6 +167,23 @@ impl Sql {
         out
     }
 
+    /// Whether it has the condition `column = …`.
+    pub(crate) fn equates(&self, column: &Self) -> bool {
+        self.text.contains(&format!("{} = ", column.text))
+    }
+
+    /// Puts `open` and `close` around the bound value that it first equates `column` with.
+    pub(crate) fn wrap_equated(&mut self, column: &Self, (open, close): (&str, &str)) {
+        let before = format!("{} = ", column.text);
+        let Some(first) = self.binds.iter().position(|(at, _)| self.text[..*at].ends_with(&before))
+        else {
+            return;
+        };
+        self.text.insert_str(self.binds[first].0, &format!("{open}{close}"));
+        self.binds[first].0 += open.len();
+        self.binds[first + 1..].iter_mut().for_each(|(at, _)| *at += open.len() + close.len());
+    }
+
     pub(crate) fn push_raw(&mut self, text: &str) {
         self.text.push_str(text);
     }

@@ -21,11 +21,12 @@ use crate::{Limit, Result, RunId};
 ///
 /// Each handler runs as a Tokio task while the worker renews its lease.
 ///
-/// - A handler that fails or panics is retried until its item's attempts are spent.
-/// - A handler is dropped when its lease is lost, or runs out on the worker's own clock.
+/// - A handler that fails, panics or passes its [timeout](Self::timeout) is retried until its item's attempts are spent.
+/// - A handler is dropped when its lease is lost, or runs out on the worker's own clock. Its
+///   writes to the built-in stores are refused from the moment that the lease ends.
 /// - While the store is unavailable results are kept, and sent again with the same lease.
-/// - An item whose last attempt vanished runs with no other beside it, so that one which kills
-///   the process spends only its own attempts.
+/// - Items whose attempts keep vanishing run beside ever fewer of their kind, so that one which
+///   kills the process ends dead, and the others do not.
 /// - Beside a queue it expires approvals and fires schedules, unless it is told
 ///   [not to](Self::without_upkeep).
 #[must_use = "a worker does nothing until it is run"]
@@ -34,7 +35,7 @@ pub struct Worker {
     pub(super) duties: Vec<Duty>,
     /// The store's own upkeep, unless it is turned off.
     pub(super) upkeep: Option<Duty>,
-    pub(super) handler: Callback<Claim, Result<Output, Failure>>,
+    pub(super) handler: Callback<(Claim, Handle), Result<Output, Failure>>,
     pub(super) on_dead: Option<Callback<DeadItem, ()>>,
     pub(super) settings: Settings,
     pub(super) handle: Handle,
@@ -46,8 +47,8 @@ pub(super) type Callback<In, Out> = Box<dyn Fn(In) -> BoxFuture<'static, Out> + 
 impl Worker {
     /// A worker that commits the [`Turn`] that `handler` makes of each inbound item.
     ///
-    /// A turn that the store refuses, as a conflict or as invalid, fails the attempt. An empty
-    /// one is a plain completion, and travels with others.
+    /// A turn that the store refuses as a conflict fails the attempt, and one that is invalid or
+    /// lacks its parent row makes the item dead. An empty one is a plain completion.
     pub fn inbound<S, H, F>(store: S, queue: QueueName, handler: H) -> Self
     where
         S: RuntimeStore + 'static,
@@ -120,10 +121,17 @@ impl Worker {
 
     /// Sets how long running handlers may go on after a shutdown. Default 20 seconds.
     ///
-    /// Those still running are then dropped, and their leases left to run out, so that the next
-    /// attempt is told that their effects are unknown.
+    /// Those still running are then dropped, and their items given back. That spends no attempt,
+    /// and the next one is told that their effects are unknown.
     pub fn grace(mut self, length: Duration) -> Self {
         self.settings.grace = length;
+        self
+    }
+
+    /// Sets how long a handler may run. It is then dropped, and its attempt fails with its effects
+    /// unknown. Default 30 minutes; [`Duration::MAX`] sets no limit.
+    pub fn timeout(mut self, length: Duration) -> Self {
+        self.settings.timeout = length;
         self
     }
 
@@ -188,10 +196,11 @@ impl Worker {
         let worker = Self::on(
             source,
             settings,
-            Box::new(move |claim| {
+            Box::new(move |(claim, worker)| {
                 let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
                 async move {
-                    let job = Job::new(store, claim)?;
+                    let mut job = Job::new(store, claim)?;
+                    job.worker = worker;
                     let (item, run) = (job.item().id, job.run().clone());
                     Ok(output(Attempt::of_item(item, handler(job)).await?, &run))
                 }
@@ -204,7 +213,7 @@ impl Worker {
     pub(super) fn on(
         source: Arc<dyn Source>,
         settings: Settings,
-        handler: Callback<Claim, Result<Output, Failure>>,
+        handler: Callback<(Claim, Handle), Result<Output, Failure>>,
     ) -> Self {
         Self {
             source,

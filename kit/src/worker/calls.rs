@@ -10,7 +10,7 @@ use tracing::Instrument;
 use super::backoff::OUTAGE;
 use super::intake::Ask;
 use super::settings::Settings;
-use super::source::{Product, Source};
+use super::source::{Product, Source, Trip};
 use crate::runtime::{ClaimRequest, Claims, Lease, Renewal, Settled, Settlement, WorkerName};
 use crate::{Batch, Detail, Error, Result};
 
@@ -30,13 +30,20 @@ pub(super) enum Answer {
     },
     Renewed {
         leases: Batch<Lease>,
+        trip: Trip,
         sent: Instant,
-        result: Result<Vec<Renewal>>,
+        result: Result<Vec<Option<Renewal>>>,
+    },
+    /// Whether each lease has not ended.
+    Checked {
+        leases: Batch<Lease>,
+        result: Result<Vec<bool>>,
     },
     Settled {
         batch: Batch<Settlement>,
+        trip: Trip,
         failures: u32,
-        result: Result<Vec<Settled>>,
+        result: Result<Vec<Option<Settled>>>,
     },
     Committed {
         lease: Lease,
@@ -63,18 +70,25 @@ impl Calls {
         });
     }
 
-    pub fn renew(&mut self, leases: Batch<Lease>) {
+    pub fn renew(&mut self, leases: Batch<Lease>, trip: Trip) {
         self.spawn(0, move |store, lease| async move {
             let sent = Instant::now();
-            let result = within(lease, store.renew(leases.clone(), lease)).await;
-            Answer::Renewed { result: one_each(leases.len(), result), leases, sent }
+            let result = within(lease, store.renew(leases.clone(), lease, trip)).await;
+            Answer::Renewed { result: one_each(leases.len(), result), leases, trip, sent }
         });
     }
 
-    pub fn settle(&mut self, batch: Batch<Settlement>, failures: u32) {
+    pub fn check(&mut self, leases: Batch<Lease>) {
+        self.spawn(0, move |store, lease| async move {
+            let result = within(lease, store.are_held(leases.clone())).await;
+            Answer::Checked { result: one_each(leases.len(), result), leases }
+        });
+    }
+
+    pub fn settle(&mut self, batch: Batch<Settlement>, trip: Trip, failures: u32) {
         self.spawn(failures, move |store, lease| async move {
-            let result = within(lease, store.settle(batch.clone())).await;
-            Answer::Settled { result: one_each(batch.len(), result), batch, failures }
+            let result = within(lease, store.settle(batch.clone(), trip)).await;
+            Answer::Settled { result: one_each(batch.len(), result), batch, trip, failures }
         });
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt as _;
+use futures_util::future::{select_all, try_join_all};
 use tokio::time::sleep;
 use tracing::warn;
 
@@ -78,41 +79,53 @@ impl Duties {
 
     /// Does all that is due, unless the store is failing.
     pub async fn catch_up(&self) -> Result<()> {
-        while self.step().await? {}
-        Ok(())
+        try_join_all(Vec::from_iter(self.all.iter().map(|duty| self.exhaust(duty)))).await.map(drop)
     }
 
     /// Goes on for ever, or until a duty can never succeed. That shuts the worker down.
+    ///
+    /// Each duty keeps its own pace, so that a slow one holds up no other.
     pub async fn keep_up(&self) -> Error {
+        let each = Vec::from_iter(self.all.iter().map(|duty| self.repeat(duty).boxed()));
+        if each.is_empty() {
+            return std::future::pending().await;
+        }
+        let (error, ..) = select_all(each).await;
+        self.handle.shutdown();
+        error
+    }
+
+    async fn repeat(&self, duty: &Duty) -> Error {
         loop {
-            match self.step().await {
+            match self.step(duty).await {
                 Ok(true) => tokio::task::yield_now().await,
                 Ok(false) => sleep(self.poll.delay(u32::MAX)).await,
-                Err(error) => {
-                    self.handle.shutdown();
-                    return error;
-                }
+                Err(error) => return error,
             }
         }
     }
 
-    /// Gives each duty a turn, and says whether any did something.
-    async fn step(&self) -> Result<bool> {
-        let mut did_some = false;
-        for duty in self.all.iter().filter(|_| !self.handle.is_shut_down()) {
-            match within(self.patience, duty(())).await {
-                Ok(count) => did_some |= count > 0,
-                Err(
-                    error @ (Error::Closed | Error::SchemaMismatch(_) | Error::NotConfigured(_)),
-                ) => {
-                    return Err(error);
-                }
-                Err(error) => warn!(%error, "could not do a duty"),
+    async fn exhaust(&self, duty: &Duty) -> Result<()> {
+        while self.step(duty).await? {}
+        Ok(())
+    }
+
+    /// Gives a duty one turn, and says whether it did something.
+    async fn step(&self, duty: &Duty) -> Result<bool> {
+        if self.handle.is_shut_down() {
+            return Ok(false);
+        }
+        match within(self.patience, duty(())).await {
+            Ok(0) => {}
+            Ok(_) => {
+                self.handle.wake();
+                return Ok(true);
             }
+            Err(error @ (Error::Closed | Error::SchemaMismatch(_) | Error::NotConfigured(_))) => {
+                return Err(error);
+            }
+            Err(error) => warn!(%error, "could not do a duty"),
         }
-        if did_some {
-            self.handle.wake();
-        }
-        Ok(did_some)
+        Ok(false)
     }
 }

@@ -1,21 +1,20 @@
 //! The loop. One task owns all state; handlers, hooks and store calls are tasks that it joins.
 
-use std::collections::{HashMap, VecDeque};
 use std::pin::pin;
 
-use tokio::task::{self, JoinError, JoinSet};
+use tokio::task::{JoinError, JoinSet};
 use tokio::time::{Instant, sleep_until};
-use tracing::{Instrument, info_span, warn};
+use tracing::warn;
 
 use super::backoff::{Setbacks, after};
 use super::calls::{Answer, Calls};
-use super::held::{Holdings, Stage};
+use super::handlers::Handlers;
+use super::held::Holdings;
 use super::intake::{Ask, Intake};
-use super::results::{Outgoing, Output};
-use super::{Failure, Summary, Worker};
-use crate::limits::BATCH_ITEMS;
-use crate::runtime::{Claim, Claims, Lease, LeaseToken, Renewal, WorkerName};
-use crate::{Batch, Error, Result};
+use super::results::Outgoing;
+use super::{Summary, Worker};
+use crate::runtime::{Claims, WorkerName};
+use crate::{Error, Result};
 
 /// When a run ends by itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,13 +34,9 @@ pub(super) struct Engine {
     pub summary: Summary,
     pub phase: Phase,
     pub setbacks: Setbacks,
+    pub handlers: Handlers,
+    pub checks_in_flight: usize,
     until: Until,
-    waiting: VecDeque<Claim>,
-    /// An item whose last attempt vanished. It starts once nothing else is held.
-    suspect: Option<Claim>,
-    suspect_is_running: bool,
-    handlers: JoinSet<Result<Output, Failure>>,
-    running: HashMap<task::Id, LeaseToken>,
     counted: bool,
     error: Option<Error>,
 }
@@ -67,11 +62,8 @@ impl Engine {
             phase: Phase::Working,
             setbacks: Setbacks::default(),
             until,
-            waiting: VecDeque::new(),
-            suspect: None,
-            suspect_is_running: false,
-            handlers: JoinSet::new(),
-            running: HashMap::new(),
+            handlers: Handlers::default(),
+            checks_in_flight: 0,
             counted: false,
             error: None,
             worker,
@@ -88,7 +80,7 @@ impl Engine {
                 timer.as_mut().reset(due);
             }
             tokio::select! {
-                Some(ended) = self.handlers.join_next_with_id() => self.on_handler(ended),
+                Some(ended) = self.handlers.tasks.join_next_with_id() => self.on_handler(ended),
                 Some(answer) = self.calls.tasks.join_next() => self.on_answer(answer)?,
                 Some(hook) = self.hooks.join_next() => {
                     hook.unwrap_or_else(|_| warn!("the hook for dead items panicked"));
@@ -101,7 +93,7 @@ impl Engine {
                 () = &mut timer, if due.is_some() => {}
             }
             // Taking all that is ready lets results travel together.
-            while let Some(ended) = self.handlers.try_join_next_with_id() {
+            while let Some(ended) = self.handlers.tasks.try_join_next_with_id() {
                 self.on_handler(ended);
             }
             while let Some(answer) = self.calls.tasks.try_join_next() {
@@ -119,16 +111,16 @@ impl Engine {
         }
         if matches!(self.phase, Phase::Draining(end) if end <= now) {
             self.phase = Phase::Leaving(now + self.worker.settings.lease);
-            self.running.clone().into_values().for_each(|token| self.withdraw(token));
+            self.stop_running();
         }
         self.keep_leases(now)?;
-        self.start_handlers();
-        self.send_results(now, !self.handlers.is_empty())?;
+        self.start_handlers(now);
+        self.send_results(now, !self.handlers.tasks.is_empty())?;
         self.claim(now);
 
-        let quiet = self.held.len() + self.calls.tasks.len() + self.handlers.len() == 0;
+        let quiet = self.held.len() + self.calls.tasks.len() + self.handlers.tasks.len() == 0;
         let quiet = quiet && self.hooks.is_empty();
-        let idle = quiet && self.intake.is_dry();
+        let idle = quiet && self.intake.is_done();
         if idle && self.until == Until::Empty && self.phase == Phase::Working && !self.counted {
             self.counted = true;
             self.calls.count();
@@ -144,91 +136,34 @@ impl Engine {
             Phase::Working => None,
             Phase::Draining(end) | Phase::Leaving(end) => Some(end),
         };
-        let all = [phase, self.intake.next_look(), self.held.next_review(), self.outgoing.due()];
+        let all = [
+            phase,
+            self.intake.next_look(),
+            self.held.next_due(),
+            self.outgoing.due(),
+            self.handlers.pause_ends(),
+        ];
         all.into_iter().flatten().min()
     }
 
     fn stop(&mut self, now: Instant) {
         if self.phase == Phase::Working {
             self.phase = Phase::Draining(after(now, self.worker.settings.grace));
-            for claim in std::mem::take(&mut self.waiting).into_iter().chain(self.suspect.take()) {
-                self.withdraw(claim.lease.token);
-            }
+            self.worker.handle.shutdown();
+            self.release_unstarted();
         }
-    }
-
-    /// Ends the worker's part in an unfinished item. A handler may have had effects, so its lease
-    /// is left to run out: releasing it would tell the next attempt that there were none.
-    fn withdraw(&mut self, token: LeaseToken) {
-        let Some(held) = self.held.get_mut(token) else { return };
-        match &held.stage {
-            Stage::Waiting => {
-                self.suspect.take_if(|claim| claim.lease.token == token);
-                self.release(token);
-            }
-            Stage::Running(handler) => {
-                warn!(item = %held.lease.item, "cancelling a handler: its lease or grace has ended");
-                handler.abort();
-                self.lose(token);
-            }
-            Stage::Finished => {}
-        }
-    }
-
-    fn keep_leases(&mut self, now: Instant) -> Result<()> {
-        let Some(review) = self.held.review(now) else { return Ok(()) };
-        review.run_out.into_iter().for_each(|token| self.withdraw(token));
-        for leases in review.renew.chunks(BATCH_ITEMS) {
-            self.calls.renew(Batch::new(leases.iter().cloned())?);
-        }
-        Ok(())
-    }
-
-    fn start_handlers(&mut self) {
-        self.suspect_is_running &= !self.handlers.is_empty();
-        while self.handlers.len() < self.worker.settings.concurrency
-            && let Some(claim) = self.waiting.pop_front()
-        {
-            self.start(claim);
-        }
-        let alone = self.held.len() == 1 && self.handlers.is_empty() && !self.intake.is_asking();
-        if let Some(claim) = self.suspect.take_if(|_| alone && self.hooks.is_empty()) {
-            self.suspect_is_running = true;
-            self.start(claim);
-        }
-    }
-
-    fn start(&mut self, claim: Claim) {
-        let token = claim.lease.token;
-        let held = self.held.get_mut(token).filter(|held| matches!(held.stage, Stage::Waiting));
-        let Some(held) = held else { return };
-        let span = info_span!("job", item = %claim.item.id, attempt = claim.item.attempts);
-        let handler = self.handlers.spawn((self.worker.handler)(claim).instrument(span));
-        self.running.insert(handler.id(), token);
-        held.stage = Stage::Running(handler);
     }
 
     fn claim(&mut self, now: Instant) {
         self.intake.tick(now);
-        let isolating = self.suspect.is_some() || self.suspect_is_running;
-        if self.phase != Phase::Working || isolating || self.held.has_overdue(now) {
+        let is_paused = self.handlers.pause_ends().is_some();
+        if self.phase != Phase::Working || is_paused || self.held.has_overdue(now) {
             return;
         }
         let busy = self.held.len() + self.hooks.len();
         while let Some(ask) = self.intake.ask(&self.worker.settings, busy) {
             self.counted = false;
             self.calls.claim(ask);
-        }
-    }
-
-    fn on_handler(&mut self, ended: Result<(task::Id, Result<Output, Failure>), JoinError>) {
-        let (id, result) = ended.unwrap_or_else(|error| {
-            let id = error.id();
-            let panic = error.try_into_panic().unwrap_or_else(|_| Box::new("it was cancelled"));
-            (id, Err(Failure::panicked(&*panic)))
-        });
-        if let Some(token) = self.running.remove(&id) {
-            self.finish(token, result);
         }
     }
 
@@ -240,9 +175,12 @@ impl Engine {
                 self.intake.failed(ask, Instant::now());
                 self.on_error(error);
             }
-            Answer::Renewed { leases, sent, result } => self.on_renewals(&leases, sent, result),
-            Answer::Settled { batch, failures, result } => {
-                self.on_settled(&batch, failures, result)?;
+            Answer::Renewed { leases, trip, sent, result } => {
+                self.on_renewals(&leases, (trip, sent), result)
+            }
+            Answer::Checked { leases, result } => self.on_checked(&leases, result),
+            Answer::Settled { batch, trip, failures, result } => {
+                self.on_settled(&batch, (trip, failures), result)?;
             }
             Answer::Committed { lease, product, failures, result } => {
                 self.on_committed(lease, product, failures, result);
@@ -259,28 +197,7 @@ impl Engine {
         claims.dead.into_iter().for_each(|dead| self.report(dead));
         for claim in claims.claimed {
             self.held.insert(&claim, sent);
-            // A second suspect goes back, or it would lose an attempt if the first one crashes.
-            if self.phase != Phase::Working || (claim.vanished && self.suspect.is_some()) {
-                self.release(claim.lease.token);
-            } else if claim.vanished {
-                self.suspect = Some(claim);
-            } else {
-                self.waiting.push_back(claim);
-            }
-        }
-    }
-
-    fn on_renewals(&mut self, leases: &[Lease], sent: Instant, result: Result<Vec<Renewal>>) {
-        let renewals = match result {
-            Ok(renewals) => renewals,
-            Err(error) => return warn!(%error, "could not renew leases"),
-        };
-        for (lease, renewal) in leases.iter().zip(renewals) {
-            let kept = renewal != Renewal::LeaseLost;
-            self.held.renewed(lease.token, kept.then(|| sent + self.worker.settings.lease));
-            if !kept {
-                self.withdraw(lease.token);
-            }
+            self.admit(claim, Instant::now());
         }
     }
 

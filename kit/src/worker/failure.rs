@@ -8,7 +8,8 @@ use crate::{Error, ErrorKind, FailureText};
 
 /// Why a handler's attempt failed, and what is to become of its item.
 ///
-/// `?` turns any error into one that retries. The text becomes the item's
+/// `?` turns an error into one that retries, unless no retry could succeed: the job's payload does
+/// not decode, or a [`Json`](crate::Json) is past its limits. The text becomes the item's
 /// [`last_error`](crate::runtime::Item::last_error). It may quote a payload, so it is not logged.
 ///
 /// A store's error about a full, failing or read-only disk is no fault of the item's, and spends
@@ -26,6 +27,7 @@ enum Next {
     RetryAfter(Duration),
     GiveUp,
     AwaitStorage,
+    Stop,
 }
 
 impl Failure {
@@ -42,6 +44,12 @@ impl Failure {
     /// Makes the item dead, since another attempt would fail too.
     pub fn give_up(reason: impl fmt::Display) -> Self {
         Self { next: Next::GiveUp, ..Self::retry(reason) }
+    }
+
+    /// Gives the item back because the worker is [shutting down](super::Job::shutting_down). That
+    /// spends no attempt, and leaves its effects unknown.
+    pub fn stopped() -> Self {
+        Self { next: Next::Stop, ..Self::retry("the handler stopped") }.effects_unknown()
     }
 
     /// Tells later attempts that this one may have had effects, as after a send that timed out.
@@ -61,6 +69,17 @@ impl Failure {
         matches!(self.next, Next::AwaitStorage)
     }
 
+    pub(super) fn is_stop(&self) -> bool {
+        matches!(self.next, Next::Stop)
+    }
+
+    /// The store would not keep what a handler or a tool made, which may have had effects.
+    pub(super) fn unstored(error: Error) -> Self {
+        let is_final = matches!(error, Error::Invalid(_) | Error::NotFound(_));
+        let failure = Self::from(error).effects_unknown();
+        if is_final { Self { next: Next::GiveUp, ..failure } } else { failure }
+    }
+
     pub(super) fn panicked(panic: &(dyn Any + Send)) -> Self {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
@@ -73,7 +92,7 @@ impl Failure {
             Next::Retry => Settlement::retry(lease, self.text, usual_delay),
             Next::RetryAfter(delay) => Settlement::retry(lease, self.text, delay),
             Next::GiveUp => Settlement::give_up(lease, self.text),
-            Next::AwaitStorage => Settlement::release(lease, usual_delay),
+            Next::AwaitStorage | Next::Stop => Settlement::release(lease, usual_delay),
         };
         settlement.with_effects(self.effects)
     }
@@ -89,7 +108,9 @@ impl<E: Into<Box<dyn StdError + Send + Sync>>> From<E> for Failure {
         });
         let chain = Vec::from_iter(chain.take(16));
         let text = Vec::from_iter(chain.iter().map(ToString::to_string)).join(": ");
-        match chain.last().and_then(|cause| cause.downcast_ref::<Error>()?.kind()) {
+        let cause = chain.last().and_then(|cause| cause.downcast_ref::<Error>());
+        match cause.and_then(Error::kind) {
+            _ if cause.is_some_and(Error::is_final) => Self::give_up(text),
             Some(ErrorKind::Full | ErrorKind::Disk | ErrorKind::ReadOnly) => {
                 Self { next: Next::AwaitStorage, ..Self::retry(text) }
             }

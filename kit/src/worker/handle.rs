@@ -11,6 +11,8 @@ pub struct Handle(Arc<Signals>);
 struct Signals {
     shutdown: AtomicBool,
     changed: Notify,
+    /// For handlers, of which many can wait.
+    stopping: Notify,
 }
 
 impl Handle {
@@ -23,6 +25,7 @@ impl Handle {
     /// running handlers their [`grace`](super::Worker::grace). Await its run to know it has.
     pub fn shutdown(&self) {
         self.0.shutdown.store(true, Ordering::Release);
+        self.0.stopping.notify_waiters();
         self.wake();
     }
 
@@ -32,6 +35,13 @@ impl Handle {
 
     pub(super) fn is_shut_down(&self) -> bool {
         self.0.shutdown.load(Ordering::Acquire)
+    }
+
+    pub(super) async fn shutting_down(&self) {
+        let stopping = self.0.stopping.notified();
+        if !self.is_shut_down() {
+            stopping.await;
+        }
     }
 
     pub(super) async fn woken(&self) {

@@ -19,6 +19,8 @@ pub(super) struct Intake {
     polls: u32,
     failures: u32,
     next_look: Option<Instant>,
+    /// When the last of the items that this worker has put off is due again.
+    revisit: Option<Instant>,
 }
 
 /// One claim.
@@ -35,8 +37,6 @@ enum Pace {
     Probing,
     /// As many claims as the pipeline takes.
     Flowing,
-    /// One item at a time: vanished attempts come in runs, and only one of them can be kept.
-    Wary,
 }
 
 impl Intake {
@@ -49,8 +49,7 @@ impl Intake {
         }
         let free = settings.concurrency.saturating_sub(busy + self.items_asked);
         let free = Limit::new(free.min(Limit::MAX.get())).ok()?;
-        let limit =
-            if self.pace == Pace::Wary { Limit::ONE } else { settings.batch.unwrap_or(free) };
+        let limit = settings.batch.unwrap_or(free);
         // Polls wait for the answer, or a queue behind a slow store would never be found dry.
         self.next_look = None;
         self.claims_in_flight += 1;
@@ -63,11 +62,7 @@ impl Intake {
         self.failures = 0;
         // A claim stops after so many dead items, whatever lies behind them.
         let short = claims.claimed.len() < ask.limit.get() && claims.dead.is_empty();
-        self.pace = match claims.claimed.iter().any(|claim| claim.vanished) {
-            true => Pace::Wary,
-            false if short => Pace::Probing,
-            false => Pace::Flowing,
-        };
+        self.pace = if short { Pace::Probing } else { Pace::Flowing };
         if !claims.claimed.is_empty() {
             self.polls = 0;
         }
@@ -88,7 +83,14 @@ impl Intake {
         self.news += 1;
     }
 
+    pub fn revisit_at(&mut self, due: Instant) {
+        self.revisit = self.revisit.max(Some(due));
+    }
+
     pub fn tick(&mut self, now: Instant) {
+        if self.revisit.take_if(|due| *due <= now).is_some() {
+            self.look_again();
+        }
         if self.next_look.take_if(|due| *due <= now).is_some() {
             self.polls = self.polls.saturating_add(1);
             self.look_again();
@@ -96,7 +98,12 @@ impl Intake {
     }
 
     pub fn next_look(&self) -> Option<Instant> {
-        self.next_look
+        self.next_look.into_iter().chain(self.revisit).min()
+    }
+
+    /// Whether there is no more to claim, now or of what was put off.
+    pub fn is_done(&self) -> bool {
+        self.is_dry() && self.revisit.is_none()
     }
 
     pub fn is_asking(&self) -> bool {
@@ -104,7 +111,7 @@ impl Intake {
     }
 
     /// Whether the queue had no more to give, and nothing has happened since.
-    pub fn is_dry(&self) -> bool {
+    fn is_dry(&self) -> bool {
         self.dry_at == Some(self.news)
     }
 

@@ -2,6 +2,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use super::Handle;
 use crate::runtime::{Claim, Item, Lease, StepName};
 use crate::{ConversationId, Error, Json, Key, Owner, Result, RunId};
 
@@ -11,6 +12,7 @@ pub struct Job<S> {
     claim: Claim,
     payload: Json,
     run: RunId,
+    pub(super) worker: Handle,
     /// The steps that are running or have succeeded in this attempt.
     pub(super) steps: Mutex<HashSet<StepName>>,
 }
@@ -18,10 +20,17 @@ pub struct Job<S> {
 impl<S> Job<S> {
     /// The job for `claim`, to call a handler without a worker. Fails if it has no payload.
     pub fn new(store: impl Into<Arc<S>>, claim: Claim) -> Result<Self> {
-        let payload = claim.item.payload.clone();
+        let payload = claim.item.payload.clone().map(Json::into_payload);
         let payload = payload.ok_or_else(|| Error::invalid("claim", "its item has no payload"))?;
         let run = claim.item.run();
-        Ok(Self { store: store.into(), claim, payload, run, steps: Mutex::default() })
+        Ok(Self {
+            store: store.into(),
+            claim,
+            payload,
+            run,
+            worker: Handle::new(),
+            steps: Mutex::default(),
+        })
     }
 
     /// The store that the worker was given.
@@ -44,7 +53,7 @@ impl<S> Job<S> {
         &self.claim.item.conversation
     }
 
-    /// The item's payload.
+    /// The item's payload. If it does not [`decode`](Json::decode), `?` makes the item dead at once.
     pub fn payload(&self) -> &Json {
         &self.payload
     }
@@ -65,6 +74,17 @@ impl<S> Job<S> {
     /// renews and settles it.
     pub fn lease(&self) -> &Lease {
         &self.claim.lease
+    }
+
+    /// Whether the worker is shutting down. See [`shutting_down`](Self::shutting_down).
+    pub fn is_shutting_down(&self) -> bool {
+        self.worker.is_shut_down()
+    }
+
+    /// Completes once the worker is shutting down. The handler may still finish within the
+    /// [`grace`](super::Worker::grace), or end early with [`Failure::stopped`](super::Failure::stopped).
+    pub async fn shutting_down(&self) {
+        self.worker.shutting_down().await;
     }
 
     /// Whether an earlier attempt may have had effects: it vanished, panicked, could not store its

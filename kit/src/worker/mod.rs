@@ -30,13 +30,16 @@ mod duties;
 mod engine;
 mod failure;
 mod handle;
+mod handlers;
 mod held;
 mod intake;
 mod job;
+mod renewals;
 mod results;
 mod settings;
 mod source;
 mod step;
+mod suspects;
 mod tasks;
 
 pub use backoff::Backoff;

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use tracing::{Instrument, debug, warn};
 
 use super::Failure;
+use super::backoff::after;
 use super::engine::{Engine, Phase};
 use super::held::{Held, Stage};
-use super::source::Product;
+use super::source::{Product, Trip};
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::{DeadItem, Lease, LeaseToken, Receipt, Settle, Settled, Settlement, Turn};
 use crate::{Batch, Error, FailureText, Limit, Result};
@@ -23,7 +24,7 @@ pub struct Summary {
     pub retried: u64,
     /// Items made dead.
     pub dead: u64,
-    /// Claims given back unstarted, or because the database's disk took no writes.
+    /// Claims given back unstarted, at a shutdown, or because the database's disk took no writes.
     pub released: u64,
     /// Leases that ended, or were left to run out, with no result known to be stored.
     pub lost: u64,
@@ -39,8 +40,7 @@ pub(super) enum Output {
 #[derive(Default)]
 pub(super) struct Outgoing {
     ready: Vec<Settlement>,
-    /// Those of a refused batch, which go one by one to find the one at fault.
-    singles: Vec<Settlement>,
+    /// Counts batches only. A result that travels alone may wait long, and must keep none waiting.
     in_flight: usize,
     linger_until: Option<Instant>,
 }
@@ -79,6 +79,12 @@ impl Engine {
                     return self.finish(token, Err(Failure::from(error).effects_unknown()));
                 }
             },
+            Err(failure) if failure.is_stop() && self.phase != Phase::Working => {
+                failure.settle(lease, Duration::ZERO)
+            }
+            Err(failure) if failure.is_stop() => {
+                failure.settle(lease, self.worker.settings.retry.delay(0))
+            }
             Err(failure) if failure.awaits_storage() => {
                 warn!(item = %lease.item, "an item waits, since the database's disk takes no writes");
                 let earlier = self.setbacks.count(lease.item);
@@ -93,10 +99,10 @@ impl Engine {
         self.outgoing.ready.push(settlement);
     }
 
-    pub fn release(&mut self, token: LeaseToken) {
+    pub fn release(&mut self, token: LeaseToken, delay: Duration) {
         if let Some(held) = self.held.get_mut(token) {
-            held.stage = Stage::Finished;
-            self.outgoing.ready.push(Settlement::release(held.lease.clone(), Duration::ZERO));
+            held.stage = Stage::Released;
+            self.outgoing.ready.push(Settlement::release(held.lease.clone(), delay));
         }
     }
 
@@ -109,26 +115,32 @@ impl Engine {
         warn!(item = %dead.id, "an item is dead");
         self.summary.dead += 1;
         if let Some(hook) = &self.worker.on_dead {
-            self.hooks.spawn(hook(dead).in_current_span());
+            let hook = timeout(self.worker.settings.timeout, hook(dead));
+            let hook = async {
+                hook.await.unwrap_or_else(|_| warn!("the hook for dead items ran past the timeout"))
+            };
+            self.hooks.spawn(hook.in_current_span());
         }
     }
 
     pub fn send_results(&mut self, now: Instant, more_may_come: bool) -> Result<()> {
         let (outgoing, settings) = (&mut self.outgoing, &self.worker.settings);
+        if !self.worker.source.has_batches() {
+            outgoing.ready.drain(..).for_each(|one| self.calls.settle(one.into(), Trip::Alone, 0));
+        }
         let linger_until = outgoing.linger_until.take().unwrap_or(now + LINGER);
         let full = settings.batch.unwrap_or(Limit::MAX).get();
         while outgoing.in_flight < settings.pipeline {
-            let batch = match (outgoing.singles.pop(), outgoing.ready.len()) {
-                (Some(single), _) => single.into(),
-                (None, 0) => break,
-                (None, ready) if ready < full && more_may_come && now < linger_until => {
+            let batch = match outgoing.ready.len() {
+                0 => break,
+                ready if ready < full && more_may_come && now < linger_until => {
                     outgoing.linger_until = Some(linger_until);
                     break;
                 }
-                (None, ready) => Batch::new(outgoing.ready.drain(..ready.min(BATCH_ITEMS)))?,
+                ready => Batch::new(outgoing.ready.drain(..ready.min(BATCH_ITEMS)))?,
             };
             outgoing.in_flight += 1;
-            self.calls.settle(batch, 0);
+            self.calls.settle(batch, Trip::Together, 0);
         }
         Ok(())
     }
@@ -136,13 +148,19 @@ impl Engine {
     pub fn on_settled(
         &mut self,
         batch: &[Settlement],
-        failures: u32,
-        result: Result<Vec<Settled>>,
+        (trip, failures): (Trip, u32),
+        result: Result<Vec<Option<Settled>>>,
     ) -> Result<()> {
-        self.outgoing.in_flight -= 1;
+        let counted = usize::from(trip == Trip::Together);
+        self.outgoing.in_flight -= counted;
         match (result, batch) {
             (Ok(answers), _) => {
-                batch.iter().zip(answers).for_each(|(asked, answer)| self.record(asked, answer));
+                for (asked, answer) in batch.iter().zip(answers) {
+                    match answer {
+                        Some(answer) => self.record(asked, answer),
+                        None => self.calls.settle(asked.clone().into(), Trip::Alone, 0),
+                    }
+                }
             }
             (Err(error), _) if error.is_retryable() => {
                 warn!(%error, "could not store results");
@@ -150,12 +168,15 @@ impl Engine {
                     batch.iter().cloned().partition(|each| self.may_repeat(each.lease().token));
                 stuck.iter().for_each(|each| self.lose(each.lease().token));
                 if !again.is_empty() {
-                    self.outgoing.in_flight += 1;
-                    self.calls.settle(Batch::new(again)?, failures.saturating_add(1));
+                    self.outgoing.in_flight += counted;
+                    self.calls.settle(Batch::new(again)?, trip, failures.saturating_add(1));
                 }
             }
             (Err(error), [only]) => self.on_refused(only, &error),
-            (Err(_), _) => self.outgoing.singles.extend_from_slice(batch),
+            // Going one by one finds the result that is at fault.
+            (Err(_), _) => {
+                batch.iter().for_each(|one| self.calls.settle(one.clone().into(), Trip::Alone, 0))
+            }
         }
         Ok(())
     }
@@ -169,14 +190,15 @@ impl Engine {
     ) {
         match result {
             Ok(()) => self.record(&Settlement::complete(lease), Settled::Done),
-            Err(Error::LeaseLost) => self.lose(lease.token),
+            // If its item was cancelled, the conversation waits to hear that the handler has ended.
+            Err(Error::LeaseLost) => self.release(lease.token, Duration::ZERO),
             Err(error) => {
                 warn!(item = %lease.item, %error, "could not commit a result");
                 if error.is_retryable() && self.may_repeat(lease.token) {
                     self.calls.commit(lease, product, failures.saturating_add(1));
                 } else {
                     // If the commit did take effect the lease has ended, and this changes nothing.
-                    self.finish(lease.token, Err(Failure::from(error).effects_unknown()));
+                    self.finish(lease.token, Err(Failure::unstored(error)));
                 }
             }
         }
@@ -198,6 +220,11 @@ impl Engine {
     fn record(&mut self, settlement: &Settlement, answer: Settled) {
         let Lease { item, owner, conversation, token, .. } = settlement.lease();
         debug!(%item, ?answer, "settled");
+        let was_released =
+            self.held.get_mut(*token).is_some_and(|held| matches!(held.stage, Stage::Released));
+        if let (true, Settle::Release(delay)) = (was_released, settlement.action()) {
+            self.intake.revisit_at(after(Instant::now(), *delay));
+        }
         self.forget(*token);
         match (answer, settlement.action()) {
             (Settled::Done | Settled::AlreadyDone, _) => self.summary.completed += 1,
@@ -222,6 +249,7 @@ impl Engine {
     /// The item's conversation may have more waiting.
     fn forget(&mut self, token: LeaseToken) {
         self.held.remove(token);
+        self.handlers.suspects.forget(token);
         self.intake.look_again();
     }
 }

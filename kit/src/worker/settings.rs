@@ -17,6 +17,7 @@ pub(super) struct Settings {
     pub retry: Backoff,
     pub poll: Backoff,
     pub grace: Duration,
+    pub timeout: Duration,
 }
 
 impl Settings {
@@ -32,6 +33,7 @@ impl Settings {
             retry: Backoff::new(Duration::from_secs(1), Duration::from_mins(5)),
             poll: Backoff::new(Duration::from_millis(10), Duration::from_secs(1)),
             grace: Duration::from_secs(20),
+            timeout: Duration::from_mins(30),
         }
     }
 
@@ -44,6 +46,9 @@ impl Settings {
         }
         if !(Duration::from_millis(10)..=Duration::from_hours(24)).contains(&self.lease) {
             return Err(Error::invalid("lease", "must be 10 milliseconds to 24 hours"));
+        }
+        if self.timeout.is_zero() {
+            return Err(Error::invalid("timeout", "must be longer than zero"));
         }
         if self.poll.is_zero() {
             return Err(Error::invalid("poll", "its delays must be longer than zero"));

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use crate::contract::Guard;
 use crate::runtime::{
     ClaimRequest, Claims, Direction, Lease, QueueName, Renewal, RuntimeStore, Settled, Settlement,
     Turn,
@@ -16,13 +17,39 @@ use crate::{Batch, Error, Json, Result, Scope};
 pub(super) trait Source: Send + Sync {
     async fn claim(&self, request: ClaimRequest) -> Result<Claims>;
 
-    async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>>;
+    async fn renew(
+        &self,
+        leases: Batch<Lease>,
+        length: Duration,
+        trip: Trip,
+    ) -> Result<Vec<Option<Renewal>>>;
 
-    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
+    async fn settle(
+        &self,
+        settlements: Batch<Settlement>,
+        trip: Trip,
+    ) -> Result<Vec<Option<Settled>>>;
+
+    async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>>;
 
     async fn commit(&self, lease: &Lease, product: Product) -> Result<()>;
 
+    /// The store's own form of `lease`.
+    fn guard(&self, lease: &Lease) -> Guard;
+
+    /// Whether one call can serve several leases.
+    fn has_batches(&self) -> bool;
+
     async fn has_open(&self, queue: &QueueName) -> Result<bool>;
+}
+
+/// How a lease travels to the store.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trip {
+    /// With others. If it would have to wait for a lock, it is passed over and gets no answer.
+    Together,
+    /// By itself, and it waits if it must.
+    Alone,
 }
 
 /// What is stored with a completion.
@@ -41,12 +68,39 @@ impl Source for Queues {
         self.0.claim(self.1, request).await
     }
 
-    async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>> {
-        self.0.renew(leases, length).await
+    async fn renew(
+        &self,
+        leases: Batch<Lease>,
+        length: Duration,
+        trip: Trip,
+    ) -> Result<Vec<Option<Renewal>>> {
+        match trip {
+            Trip::Together => self.0.try_renew(leases, length).await,
+            Trip::Alone => Ok(self.0.renew(leases, length).await?.into_iter().map(Some).collect()),
+        }
     }
 
-    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
-        self.0.settle(settlements).await
+    async fn settle(
+        &self,
+        settlements: Batch<Settlement>,
+        trip: Trip,
+    ) -> Result<Vec<Option<Settled>>> {
+        match trip {
+            Trip::Together => self.0.try_settle(settlements).await,
+            Trip::Alone => Ok(self.0.settle(settlements).await?.into_iter().map(Some).collect()),
+        }
+    }
+
+    async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>> {
+        self.0.are_held(leases).await
+    }
+
+    fn guard(&self, lease: &Lease) -> Guard {
+        Guard::Item(lease.clone())
+    }
+
+    fn has_batches(&self) -> bool {
+        true
     }
 
     async fn commit(&self, lease: &Lease, product: Product) -> Result<()> {

@@ -7,9 +7,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::attempt::{Attempt, locked};
+use super::backoff::OUTAGE;
 use super::{Failure, Job};
-use crate::Json;
 use crate::runtime::{Begun, Saved, StepName, ToolCall, ToolName, ToolStepStore};
+use crate::{Error, Json};
+
+/// Their delays add up to more than the usual lease.
+const SAVE_RETRIES: u32 = 36;
 
 /// A step that has been recorded, and has no result yet. [`Job::step`] hands it to the tool.
 #[derive(Clone, Debug)]
@@ -66,6 +70,9 @@ impl<S: ToolStepStore> Job<S> {
     /// Every replay must give the same `tool` and `input`; another gives the item up. So does using
     /// one name twice in an attempt, unless the first call failed. A step whose `call` fails stays
     /// begun, since a tool can fail after it has had its effect.
+    ///
+    /// A result that cannot be stored and read back gives the item up, so that the tool does not run
+    /// again. Once the job's lease has ended, no step begins and none is saved.
     pub async fn step<T, F>(
         &self,
         name: StepName,
@@ -79,12 +86,22 @@ impl<S: ToolStepStore> Job<S> {
     {
         let taken = Taken::new(&self.steps, &name)?;
         let (conversation, run) = (self.conversation().clone(), self.run().clone());
-        let asked = ToolCall::new(conversation, run, name, tool, input.digest());
+        let asked =
+            ToolCall::new(conversation, run, name, tool, input.digest()).under(self.lease());
         let mismatch = || {
             let name = &asked.name;
             Failure::give_up(format_args!("step `{name}` was recorded with another tool or input"))
         };
-        let begun = self.store().begin_tool_step(self.owner(), &asked).await?;
+        let unusable = |error: Error| {
+            let (name, error) = (&asked.name, Failure::from(error));
+            Failure::give_up(format_args!("the result of step `{name}` cannot be kept: {error}"))
+                .effects_unknown()
+        };
+        let begun = self.store().begin_tool_step(self.owner(), &asked).await;
+        let begun = begun.map_err(|error| match error {
+            Error::Invalid(_) | Error::NotFound(_) => Failure::give_up(error),
+            other => other.into(),
+        })?;
         let effects_unknown = matches!(begun, Begun::Unknown(_));
         let step = match begun {
             Begun::Done(step) => step,
@@ -92,16 +109,40 @@ impl<S: ToolStepStore> Job<S> {
             Begun::Fresh(step) | Begun::Unknown(step) => {
                 let intent = Intent { idempotency_key: step.idempotency_key(), effects_unknown };
                 let place = (self.item().id, &asked.name);
-                let result = Json::encode(&Attempt::of_step(place, call(intent)).await?)?;
-                match self.store().save_tool_step(self.owner(), &asked, result).await? {
+                let result = Json::encode(&Attempt::of_step(place, call(intent)).await?)
+                    .map_err(unusable)?;
+                result.decode::<T>().map_err(unusable)?;
+                let saved = self.save(&asked, &result).await.map_err(|error| match error {
+                    Error::LeaseLost | Error::Closed | Error::Unavailable(_) => {
+                        Failure::unstored(error)
+                    }
+                    refusal => unusable(refusal),
+                });
+                match saved? {
                     Saved::Won(step) | Saved::Lost(step) => step,
                     Saved::Mismatch(_) => return Err(mismatch()),
                 }
             }
         };
-        let result =
-            step.result.ok_or("the store reported a saved step with no result")?.decode()?;
+        let result = step.result.ok_or("the store reported a saved step with no result")?;
+        let result = result.decode().map_err(unusable)?;
         taken.keep();
         Ok(result)
+    }
+
+    /// The tool has run, so its result is worth waiting out an outage for.
+    async fn save(&self, call: &ToolCall, result: &Json) -> Result<Saved, Error> {
+        let mut delays = (0..SAVE_RETRIES).map(|earlier| OUTAGE.delay(earlier));
+        loop {
+            match (
+                self.store().save_tool_step(self.owner(), call, result.clone()).await,
+                delays.next(),
+            ) {
+                (Err(error), Some(delay)) if error.is_retryable() => {
+                    tokio::time::sleep(delay).await
+                }
+                (saved, _) => return saved,
+            }
+        }
     }
 }

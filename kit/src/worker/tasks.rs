@@ -11,8 +11,9 @@ use uuid::Uuid;
 use super::attempt::Attempt;
 use super::results::Output;
 use super::settings::Settings;
-use super::source::{Product, Source};
-use super::{Failure, Worker};
+use super::source::{Product, Source, Trip};
+use super::{Failure, Handle, Worker};
+use crate::contract::Guard;
 use crate::operations::{
     FailedTask, TaskClaim, TaskId, TaskKind, TaskLease, TaskRequest, TaskState, TaskStore,
     TaskUpdate,
@@ -30,6 +31,7 @@ pub struct TaskJob<S> {
     payload: Json,
     attempt: u16,
     effects_unknown: bool,
+    worker: Handle,
 }
 
 struct Tasks(Arc<dyn TaskStore>);
@@ -37,7 +39,7 @@ struct Tasks(Arc<dyn TaskStore>);
 impl Worker {
     /// A worker that completes each task of `kind` with what `handler` returns.
     ///
-    /// The handler of a task that is cancelled is dropped at its next renewal. A task that fails
+    /// The handler of a task that is cancelled is dropped within two seconds. A task that fails
     /// for good reaches [`on_dead`](Self::on_dead) as an item with the task's id.
     pub fn tasks<S, H, F>(store: S, kind: TaskKind, handler: H) -> Self
     where
@@ -47,16 +49,17 @@ impl Worker {
     {
         let (store, handler) = (Arc::new(store), Arc::new(handler));
         let source = Arc::new(Tasks(store.clone()));
-        let run = move |Claim { lease, item, effects_unknown, .. }| {
+        let run = move |(Claim { lease, item, effects_unknown, .. }, worker)| {
             let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
             async move {
-                let payload = item.payload.map_or_else(|| Json::new(()), Ok)?;
+                let payload = item.payload.map_or_else(|| Json::new(()), Ok)?.into_payload();
                 let job = TaskJob {
                     store,
                     lease: of_task(&lease),
                     payload,
                     attempt: item.attempts,
                     effects_unknown,
+                    worker,
                 };
                 let result = Attempt::of_item(item.id, handler(job)).await?;
                 Ok(Output::Product(Box::new(Product::Result(result))))
@@ -100,6 +103,17 @@ impl<S: TaskStore> TaskJob<S> {
         self.effects_unknown
     }
 
+    /// Whether the worker is shutting down. See [`shutting_down`](Self::shutting_down).
+    pub fn is_shutting_down(&self) -> bool {
+        self.worker.is_shut_down()
+    }
+
+    /// Completes once the worker is shutting down. The handler may still finish within the
+    /// [`grace`](super::Worker::grace), or end early with [`Failure::stopped`](super::Failure::stopped).
+    pub async fn shutting_down(&self) {
+        self.worker.shutting_down().await;
+    }
+
     /// Stores how far the work has come. It is [`Error::LeaseLost`] once the task is cancelled.
     pub async fn report(&self, progress: Json) -> Result<()> {
         self.store.update_task(&self.lease, TaskUpdate::Progress(progress)).await.map(drop)
@@ -134,7 +148,7 @@ impl Source for Tasks {
             let (lease, end) =
                 (Lease::new(Direction::Inbound, &item, lease.token), task.available_at);
             let claim = Claim::new(lease, item, end.unwrap_or_default(), task.effects_unknown);
-            claims.claimed.push(claim.vanished(vanished));
+            claims.claimed.push(Claim { origin: found.origin, ..claim.vanished(vanished) });
         }
         for FailedTask { owner, id, error } in found.failed {
             claims.dead.push(DeadItem::new(Uuid::from(id).into(), owner, alone(id)?, error));
@@ -142,7 +156,12 @@ impl Source for Tasks {
         Ok(claims)
     }
 
-    async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>> {
+    async fn renew(
+        &self,
+        leases: Batch<Lease>,
+        length: Duration,
+        _: Trip,
+    ) -> Result<Vec<Option<Renewal>>> {
         let mut renewals = Vec::new();
         for lease in &leases {
             renewals.push(
@@ -152,10 +171,14 @@ impl Source for Tasks {
                 },
             );
         }
-        Ok(renewals)
+        Ok(renewals.into_iter().map(Some).collect())
     }
 
-    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
+    async fn settle(
+        &self,
+        settlements: Batch<Settlement>,
+        _: Trip,
+    ) -> Result<Vec<Option<Settled>>> {
         let mut answers = Vec::new();
         for settlement in &settlements {
             let update = match settlement.action().clone() {
@@ -180,7 +203,19 @@ impl Source for Tasks {
                 },
             });
         }
-        Ok(answers)
+        Ok(answers.into_iter().map(Some).collect())
+    }
+
+    async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>> {
+        self.0.are_tasks_held(Batch::new(leases.iter().map(of_task))?).await
+    }
+
+    fn guard(&self, lease: &Lease) -> Guard {
+        Guard::Task(of_task(lease))
+    }
+
+    fn has_batches(&self) -> bool {
+        false
     }
 
     async fn commit(&self, lease: &Lease, product: Product) -> Result<()> {

@@ -132,3 +132,18 @@ fn a_refusal_is_short_and_one_line_whatever_the_datas_keys() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn data_that_is_wrong_deep_inside_recursive_choices_is_refused_without_an_explanation() -> Result<()>
+{
+    let branch =
+        |tag| json!({"type": "object", "properties": {"a": {"$ref": "#"}}, "required": [tag]});
+    let schema = json!({"oneOf": [{"type": "integer"}, branch("a"), branch("b"), branch("c")]});
+    let tree = EntityDefinition::<Value>::new("tree".parse()?, "", Json::new(schema)?)?;
+    let nested = |depth, leaf| Json::new((0..depth).fold(leaf, |inner, _| json!({"a": inner})));
+    assert!(tree.validate(&nested(99, json!(1))?).is_ok());
+    let error = tree.validate(&nested(99, json!("leaf"))?).unwrap_err();
+    assert!(error.to_string().ends_with("nests too deep to say where"), "{error}");
+    assert!(tree.validate(&nested(2, json!("leaf"))?).unwrap_err().to_string().contains("oneOf"));
+    Ok(())
+}

@@ -1,14 +1,19 @@
 use std::sync::Arc;
+use std::time::Duration;
 
-use deadpool::managed::Manager;
+use deadpool::managed::{Manager, TimeoutType};
 use diesel_async::pooled_connection::deadpool::{Pool as Deadpool, PoolError};
 use diesel_async::pooled_connection::{self, AsyncDieselConnectionManager};
 use storewright::__private::{Database, Driver, ErrorKind, Fault, Mode, Operation, Output};
 use storewright::{Result, async_trait};
+use tokio::time::timeout;
 
 use super::{Pool, manager_fault};
 use crate::asynchronous::Pooled;
 use crate::backend::Backend;
+
+/// By default this pool waits for ever. The other pools wait this long.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 struct DeadpoolDriver<C>(Deadpool<C>)
 where
@@ -35,7 +40,13 @@ where
     }
 
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
-        let mut conn = self.0.get().await.map_err(|error| match error {
+        let lent = match self.0.timeouts().wait {
+            Some(_) => self.0.get().await,
+            None => timeout(LONGEST_WAIT, self.0.get())
+                .await
+                .unwrap_or(Err(PoolError::Timeout(TimeoutType::Wait))),
+        };
+        let mut conn = lent.map_err(|error| match error {
             PoolError::Backend(error) => manager_fault::<C::Backend>(error),
             PoolError::Timeout(_) => Fault::new(ErrorKind::PoolExhausted, error),
             _ => Fault::new(ErrorKind::Disconnected, error),

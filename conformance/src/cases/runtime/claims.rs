@@ -244,10 +244,12 @@ pub(super) async fn cancelling_lets_the_conversation_go_on(cx: &Cx) -> Outcome {
         let keys = ["pending", "leased", "delayed", "middle", "last"];
         let items = s.enqueue_all(keys.map(|key| s.item(key))).await?;
         equal("a pending head is cancelled", s.cancel(items[0]).await?, true)?;
-        equal("the next becomes the head", s.claim_next().await?.item.id, items[1])?;
+        let lease = s.claim_next().await?.lease;
+        equal("the next becomes the head", lease.item, items[1])?;
         equal("a waiting item is cancelled", s.cancel(items[3]).await?, true)?;
         s.nothing_due("that leaves the head's lease alone").await?;
         equal("a leased head is cancelled", s.cancel(items[1]).await?, true)?;
+        s.settle(Settlement::release(lease, Duration::ZERO)).await?;
         s.settle(Settlement::retry(s.claim_next().await?.lease, "later", LONG)).await?;
         equal("a delayed head is cancelled", s.cancel(items[2]).await?, true)?;
         equal("its delay goes with it", ids(&drain(&s).await?), [items[4]])?;
@@ -288,7 +290,10 @@ pub(super) async fn an_enqueue_that_races_the_last_completion_is_claimed(cx: &Cx
             (0, _) => return racing.enqueue_all([s.item(&format!("{}+", s.run))]).await,
             (_, 0) => racing.complete(lease).await?,
             (_, 1) => _ = racing.store.commit_turn(lease, Turn::new()).await?,
-            (_, 2) => _ = racing.cancel(lease.item).await?,
+            (_, 2) => {
+                racing.cancel(lease.item).await?;
+                racing.settle(Settlement::release(lease.clone(), Duration::ZERO)).await?;
+            }
             _ => _ = racing.settle(Settlement::give_up(lease.clone(), "no use")).await?,
         }
         Ok(Vec::new())

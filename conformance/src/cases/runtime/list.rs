@@ -162,6 +162,13 @@ macro_rules! __runtime_cases {
             unknown_effects_last_until_a_settlement_clears_them
             an_item_that_died_by_vanishing_has_unknown_effects
         }
+        lease_cancelled: LeaseCancelled in handlers {
+            a_cancelled_lease_keeps_its_conversation_until_it_is_settled
+            a_cancelled_lease_keeps_its_conversation_until_it_runs_out
+        }
+        lease_fenced_for_workers: LeaseFenced in handlers {
+            a_lease_is_held_until_it_ends
+        }
         lease_fenced: LeaseFenced in fencing {
             a_lease_that_was_taken_over_changes_nothing
             a_settled_or_cancelled_lease_has_ended
@@ -224,6 +231,10 @@ macro_rules! __runtime_cases {
             a_step_is_fresh_then_unknown_then_done
             an_abandoned_step_is_fresh_again
             one_of_racing_begins_is_fresh
+        }
+        step_fenced: StepFenced in handlers {
+            no_step_begins_or_is_saved_under_a_lease_that_has_ended
+            a_step_that_races_an_erasure_leaves_nothing
         }
         step_mismatch: StepMismatch in tool_steps {
             another_tool_or_input_is_a_mismatch

@@ -12,6 +12,7 @@ pub(super) mod exact_keys;
 pub(super) mod exact_values;
 mod expiry;
 mod fencing;
+mod handlers;
 mod history;
 mod isolation;
 mod list;

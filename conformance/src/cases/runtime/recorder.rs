@@ -13,6 +13,9 @@ record!(QueueStore {
     fn claim(direction: Direction, request: ClaimRequest) -> Result<Claims>;
     fn renew(leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>>;
     fn settle(settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
+    fn are_held(leases: Batch<Lease>) -> Result<Vec<bool>>;
+    fn try_renew(leases: Batch<Lease>, length: Duration) -> Result<Vec<Option<Renewal>>>;
+    fn try_settle(settlements: Batch<Settlement>) -> Result<Vec<Option<Settled>>>;
     fn waiting_behind(lease: &Lease, limit: Limit) -> Result<Vec<Item>>;
     fn item(direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>>;
     fn items(owner: &Owner, query: ItemQuery, page: PageRequest) -> Result<Page<Item>>;

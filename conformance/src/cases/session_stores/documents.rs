@@ -15,7 +15,10 @@ register! {
         other_owners_crowd_out_no_hit
     }
     search_vectors: SearchVectors in search { a_bad_vector_is_refused }
-    search_backfill: SearchBackfill in search { a_backfill_embeds_what_is_missing_once }
+    search_backfill: SearchBackfill in search {
+        a_backfill_embeds_what_is_missing_once
+        a_text_that_the_embedder_refuses_stops_no_other
+    }
     search_literal_fields: SearchLiteral in self { title_and_content_are_searched_apart }
     write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
     model_agrees: ModelAgrees in self { random_calls }

@@ -15,7 +15,10 @@ register! {
         other_owners_crowd_out_no_hit
     }
     search_vectors: SearchVectors in search { a_bad_vector_is_refused }
-    search_backfill: SearchBackfill in search { a_backfill_embeds_what_is_missing_once }
+    search_backfill: SearchBackfill in search {
+        a_backfill_embeds_what_is_missing_once
+        a_text_that_the_embedder_refuses_stops_no_other
+    }
     owner_isolation_of_edges: OwnerIsolation in self { another_owner_cannot_link_or_follow }
     page_bounded_neighbours: PageBounded in neighbours { a_page_keeps_to_its_limit }
     page_complete_neighbours: PageComplete in neighbours { a_walk_yields_each_once }

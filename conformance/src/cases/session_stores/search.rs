@@ -34,7 +34,10 @@ impl Embedder for Spelled {
         }
         Ok(texts
             .iter()
-            .map(|text| text.split_whitespace().flat_map(str::parse).collect())
+            .map(|text| match *text {
+                "text" => vec![1.0; self.1],
+                numbers => numbers.split_whitespace().flat_map(str::parse).collect(),
+            })
             .collect())
     }
 }
@@ -209,6 +212,23 @@ pub(super) async fn a_backfill_embeds_what_is_missing_once<S: Searched + ?Sized>
     equal("and a search says so", passed_over(&next).await?.len(), 4)?;
     equal("a backfill replaces them", backfill(&next, scope).await?.len(), 4)?;
     equal("with its own", found(&*next, &owner, "1 0", 9).await?, all)
+}
+
+pub(super) async fn a_text_that_the_embedder_refuses_stops_no_other<S: Searched + ?Sized>(
+    cx: &Context<S>,
+) -> Outcome {
+    let (store, (plain, owner)) = (embedding(cx, PLANE).await?, scene(cx).await?);
+    let ids = add_all(&*plain, &owner, &["0 1", "1 2 3", "1 0"]).await?;
+    let page = store.backfill(&Scope::from(&owner), first(9)).await?;
+    let named = Vec::from_iter(page.unreadable.into_iter().map(|row| row.id));
+    equal("the one that is refused is named", named, [ids[1].clone()])?;
+    equal("the others are embedded", found(&*store, &owner, "1 0", 9).await?, ["1 0", "0 1"])?;
+    let again = store.backfill(&Scope::from(&owner), first(9)).await?;
+    equal(
+        "it is named when it is the only one too",
+        (again.records.len(), again.unreadable.len()),
+        (0, 1),
+    )
 }
 
 pub(super) async fn five_to_backfill<S: Searched + ?Sized>(cx: &Context<S>) -> Outcome<Listing> {

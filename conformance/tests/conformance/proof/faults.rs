@@ -80,6 +80,8 @@ faults! {
         RunOutItemShowsLeased, RunOutLeaseIsRefused, VanishedAfterAFailure;
     LeaseEffects: RetryForgetsUnknownEffects, DeathForgetsUnknownEffects, EffectsCannotBeSet,
         EffectsCannotBeCleared, LostLeaseClearsEffects;
+    LeaseCancelled: CancelWaitsForNoHandler, LaterItemWaitsForNoHandler, CancelledLeaseIsNeverHeard,
+        AnyLeaseEndsTheWait, CancelledLeaseNeverRunsOut;
     LeaseFenced: FencedByWorkerName, FencedByAttemptNumber, TokenIgnored(Fenced), CancelKeepsLease,
         RetryKeepsLease, SettleRaces, RenewRaces, CancelRaces, SweepRaces;
     LeaseRepeatable: RepeatedCompletionIsLost, RepeatedTurnIsLost, RepeatedTurnWritesAgain,
@@ -102,6 +104,7 @@ faults! {
         StepNamesSpanRuns;
     StepMismatch: BeginIgnoresTool, BeginIgnoresInput, SaveIgnoresTool, SaveIgnoresInput,
         FinishedStepNeverMismatches, StepIgnoresConversation;
+    StepFenced: BeginIgnoresLease, SaveIgnoresLease, StepFenceRaces;
     StepRetention: PurgeSplitsRuns, PurgeLimitSplitsRuns, PurgeGoesByStepCreation,
         PurgeIgnoresPendingItems, PurgeIgnoresLeasedItems, PurgeIgnoresPendingApprovals,
         PurgeChecksOneConversation, PurgeIgnoresDeadItems;

@@ -1,5 +1,6 @@
 //! JSON that stays text until someone asks for its value.
 
+mod canonical;
 mod numbers;
 mod serde_forms;
 mod writer;
@@ -29,7 +30,11 @@ use super::{ByteSize, Detail, Digest, Error, Result, text};
 /// # Ok::<(), storewright::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Json(Arc<Encoded>);
+pub struct Json {
+    encoded: Arc<Encoded>,
+    /// Every attempt at its item gets the same one, so none could decode it if this one cannot.
+    is_payload: bool,
+}
 
 struct Encoded {
     text: String,
@@ -74,31 +79,48 @@ impl Json {
     }
 
     fn of_text(text: String) -> Self {
-        Self(Arc::new(Encoded { text, value: OnceLock::new() }))
+        Self { encoded: Arc::new(Encoded { text, value: OnceLock::new() }), is_payload: false }
+    }
+
+    /// The same value, as a job's payload.
+    pub(crate) fn into_payload(self) -> Self {
+        Self { is_payload: true, ..self }
+    }
+
+    /// Reads what a database's JSON type printed, and drops the spaces that it added.
+    pub(crate) fn from_printed(text: &str) -> Result<Self> {
+        writer::write(&Transcoded(text), Limits::STORED).map(Self::of_text)
     }
 
     /// Deserializes the text as a `T`.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(self.as_text()).map_err(|cause| {
             let message = format!("invalid JSON: not a `{}`", std::any::type_name::<T>());
-            Error::Invalid(Detail::new(message).caused_by(cause))
+            let error = Error::Invalid(Detail::new(message).caused_by(cause));
+            if self.is_payload { error.into_final() } else { error }
         })
     }
 
     /// The value, which is parsed at the first call and then kept. It can take many times the
     /// memory of the text, and it has only the digits and the key order that a [`Value`] holds.
     pub fn value(&self) -> &Value {
-        self.0.value.get_or_init(|| self.parsed())
+        // Every way to make a `Json` has checked that its text parses.
+        self.encoded.value.get_or_init(|| serde_json::from_str(self.as_text()).unwrap_or_default())
+    }
+
+    /// The string that it is, if it is one. Any other value stays unparsed.
+    pub(crate) fn as_string(&self) -> Option<&str> {
+        self.as_text().trim_start().starts_with('"').then(|| self.value().as_str())?
     }
 
     /// The value as JSON text.
     pub fn as_text(&self) -> &str {
-        &self.0.text
+        &self.encoded.text
     }
 
     /// The value's digest, which does not depend on the order of its keys.
     pub fn digest(&self) -> Digest {
-        let of_value = self.0.value.get().map_or_else(|| Digest::of(&self.parsed()), Digest::of);
+        let of_value = Digest::of_canonical(&canonical::of(self.as_text()));
         match self.lost_digits() {
             lost if lost.is_empty() => of_value,
             lost => Digest::of_parts(&[&of_value.to_string(), &lost.join(",")]),
@@ -112,11 +134,6 @@ impl Json {
 
     fn lost_digits(&self) -> Vec<String> {
         numbers::rounded_by_parsing(self.as_text())
-    }
-
-    /// Every way to make a `Json` has checked that its text parses.
-    fn parsed(&self) -> Value {
-        serde_json::from_str(self.as_text()).unwrap_or_default()
     }
 
     /// Whether serde's data model can carry the text unchanged.
@@ -152,7 +169,7 @@ impl FromStr for Json {
 
 impl ByteSize for Json {
     fn byte_size(&self) -> usize {
-        self.0.text.len()
+        self.as_text().len()
     }
 }
 
@@ -284,7 +301,7 @@ mod tests {
         let json = Json::encode(&answer).unwrap();
         assert!(json.as_text().starts_with(r#"{"reasoning":1,"answer":"#));
         // Stored steps have the digest of the value.
-        assert_eq!(json.digest(), Digest::of(&json!(answer)));
+        assert_eq!(json.digest(), Json::new(json!(answer)).unwrap().digest());
     }
 
     #[test]

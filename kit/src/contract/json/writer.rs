@@ -67,7 +67,7 @@ fn run(
 }
 
 fn too_large() -> Error {
-    Error::invalid("JSON", format_args!("must be at most {} MiB", VALUE_BYTES >> 20))
+    Error::invalid("JSON", format_args!("must be at most {} MiB", VALUE_BYTES >> 20)).into_final()
 }
 
 fn refuse(refusal: &Cell<Option<Error>>, error: Error) -> io::Error {
@@ -100,7 +100,9 @@ struct Nesting<'a> {
 
 impl Nesting<'_> {
     fn open<W: ?Sized + Write>(&mut self, out: &mut W, bracket: &[u8]) -> io::Result<()> {
-        let too_deep = || Error::invalid("JSON", format_args!("nests more than {JSON_DEPTH} deep"));
+        let too_deep = || {
+            Error::invalid("JSON", format_args!("nests more than {JSON_DEPTH} deep")).into_final()
+        };
         self.left = self.left.checked_sub(1).ok_or_else(|| refuse(self.refusal, too_deep()))?;
         out.write_all(bracket)
     }

@@ -128,7 +128,7 @@ impl SkillBundle {
 /// The members are spelled out, so that a field added to the manifest changes no stored digest.
 fn digest_of(manifest: &SkillManifest, files: &BTreeMap<String, Text>) -> Digest {
     let SkillManifest { name, version, description, capabilities, secrets } = manifest;
-    Digest::of(&serde_json::json!({
+    Digest::of(serde_json::json!({
         "name": name,
         "version": version,
         "description": description,

@@ -156,7 +156,7 @@ impl ByteSize for CapabilityEvent {
 pub fn capability_manifest_digest(manifest: &CapabilityManifest) -> Digest {
     // Spelled out, so that a field added to the manifest changes no stored digest.
     let CapabilityManifest { name, version, dependencies, permissions } = manifest;
-    Digest::of(&serde_json::json!({
+    Digest::of(serde_json::json!({
         "name": name,
         "version": version,
         "dependencies": dependencies,

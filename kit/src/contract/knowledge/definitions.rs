@@ -10,6 +10,10 @@ use super::DefinitionName;
 use crate::contract::text::abbreviate;
 use crate::{Error, Json, Result};
 
+/// A validator explains why each choice of a schema failed, and within that each of its choices.
+/// Where they recurse, the explanation multiplies with every level of the data.
+const EXPLAINED_DEPTH: usize = 4;
+
 /// A kind of entity: its name, and the JSON Schema that its data keeps to. `T` is that data in Rust.
 pub struct EntityDefinition<T = Value> {
     name: DefinitionName,
@@ -62,6 +66,13 @@ impl<T> EntityDefinition<T> {
     /// Fails with [`Error::Invalid`] unless `data` keeps to the schema. The text has the path of
     /// the first value that does not, and leaves the value out.
     pub fn validate(&self, data: &Json) -> Result<()> {
+        if self.validator.is_valid(data.value()) {
+            return Ok(());
+        }
+        if self.has_recursive_choices() && nests_deeper(data.value(), EXPLAINED_DEPTH) {
+            let reason = "does not keep to the schema, and nests too deep to say where";
+            return Err(Error::invalid(format_args!("`{}`", self.name), reason));
+        }
         self.validator.validate(data.value()).map_err(|fault| {
             let path = fault.instance_path().to_string();
             let path = if path.is_empty() { "/" } else { &path };
@@ -79,6 +90,21 @@ impl<T> EntityDefinition<T> {
             };
             Error::invalid(format_args!("`{}` at `{path}`", self.name), reason)
         })
+    }
+
+    fn has_recursive_choices(&self) -> bool {
+        let has = |words: &[&str]| words.iter().any(|word| self.schema.as_text().contains(word));
+        has(&["\"oneOf\"", "\"anyOf\""])
+            && has(&["\"$ref\"", "\"$dynamicRef\"", "\"$recursiveRef\""])
+    }
+}
+
+fn nests_deeper(value: &Value, depth: usize) -> bool {
+    let is_too_deep = |inner| depth == 0 || nests_deeper(inner, depth - 1);
+    match value {
+        Value::Array(items) => items.iter().any(is_too_deep),
+        Value::Object(members) => members.values().any(is_too_deep),
+        _ => false,
     }
 }
 

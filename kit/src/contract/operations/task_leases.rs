@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Task, TaskId, TaskKind, TaskState};
-use crate::contract::Aside;
+use crate::contract::{Aside, Origin};
 use crate::runtime::{Effects, LeaseToken, WorkerName};
-use crate::{Error, FailureText, Json, Limit, Owner, Result, Written, time_after};
+use crate::{ByteSize, Error, FailureText, Json, Limit, Owner, Result, Written, time_after};
 
 /// A request for tasks of one kind, across all owners.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +73,8 @@ pub struct TaskClaims {
     pub claimed: Vec<TaskClaim>,
     /// Those that this call made fail.
     pub failed: Vec<FailedTask>,
+    #[serde(skip)]
+    pub(crate) origin: Aside<Option<Origin>>,
 }
 
 /// What the holder of a lease tells the store.
@@ -139,6 +141,11 @@ impl TaskRequest {
 }
 
 impl TaskClaims {
+    /// Notes which store granted the leases, so that it can fence their handlers' writes.
+    pub(crate) fn granted_by(self, store: Origin) -> Self {
+        Self { origin: Aside(Some(store)), ..self }
+    }
+
     /// Adds what [`TaskRequest::apply`] made of one of `owner`'s tasks.
     pub fn push(&mut self, owner: Owner, mut task: Task) {
         match task.granted.0.take().filter(|_| task.state == TaskState::Running) {
@@ -154,7 +161,18 @@ impl TaskClaims {
     }
 }
 
+impl ByteSize for TaskLease {
+    fn byte_size(&self) -> usize {
+        0
+    }
+}
+
 impl TaskLease {
+    /// Whether `task` is running under this lease.
+    pub(crate) fn holds(&self, task: &Task) -> bool {
+        task.state == TaskState::Running && task.token == Some(self.token.mark())
+    }
+
     /// What `update` does to `current` at `now`. A store keeps the task in [`Written::New`].
     pub fn apply(
         &self,

@@ -12,8 +12,8 @@ use crate::contract::offer::offer;
 use crate::limits::NAME_BYTES;
 use crate::runtime::{LeaseMark, LeaseToken, NewItem, QueueName, WorkerName};
 use crate::{
-    ByteSize, Error, FailureText, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge,
-    Result, Written,
+    Batch, ByteSize, Error, FailureText, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest,
+    Purge, Result, Written,
 };
 
 /// Background work with no order among its items: most urgent first, under leases.
@@ -40,6 +40,16 @@ pub trait TaskStore: Lifecycle {
     /// `task.fenced`: with a lease that has ended it is [`Error::LeaseLost`], and changes nothing.
     /// Only completing again with the lease that completed the task succeeds.
     async fn update_task(&self, lease: &TaskLease, update: TaskUpdate) -> Result<Task>;
+
+    /// Whether each lease has not ended. Workers ask every second, so it should wait for no lock.
+    async fn are_tasks_held(&self, leases: Batch<TaskLease>) -> Result<Vec<bool>> {
+        let mut answers = Vec::with_capacity(leases.len());
+        for lease in &leases {
+            let task = self.task(&lease.owner, lease.task).await?;
+            answers.push(task.is_some_and(|task| lease.holds(&task)));
+        }
+        Ok(answers)
+    }
 
     /// Cancels a task, unless it has finished. Fails with [`Error::NotFound`] if the owner has no
     /// such task.
@@ -81,6 +91,7 @@ offer!(Tasks: TaskStore, __tasks_methods {
     fn submit_task(owner: &Owner, task: NewTask) -> Result<Written<Task>>;
     fn claim_tasks(request: TaskRequest) -> Result<TaskClaims>;
     fn update_task(lease: &TaskLease, update: TaskUpdate) -> Result<Task>;
+    fn are_tasks_held(leases: Batch<TaskLease>) -> Result<Vec<bool>>;
     fn cancel_task(owner: &Owner, id: TaskId) -> Result<Written<Task>>;
     fn requeue_task(owner: &Owner, id: TaskId) -> Result<Written<Task>>;
     fn task(owner: &Owner, id: TaskId) -> Result<Option<Task>>;

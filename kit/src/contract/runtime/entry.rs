@@ -42,6 +42,12 @@ pub struct QueueEntry {
     /// The first lease to look behind the item, and the items that it saw there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seen: Option<(LeaseToken, Vec<ItemId>)>,
+    /// The lease that its cancellation ended, and when that would have run out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stopping: Option<(LeaseToken, Timestamp)>,
+    /// It is a head that waits for the handler of a cancelled item.
+    #[serde(default)]
+    is_kept_back: bool,
 }
 
 /// The one lease that means something to an item.
@@ -56,8 +62,17 @@ enum Hold {
 impl QueueEntry {
     /// A pending item that is not yet its conversation's head.
     pub fn new(direction: Direction, item: Item) -> Self {
-        let (due_at, hold, seen) = (None, None, None);
-        Self { direction, item, due_at, hold, effects_unknown: false, vanished: false, seen }
+        Self {
+            direction,
+            item,
+            due_at: None,
+            hold: None,
+            effects_unknown: false,
+            vanished: false,
+            seen: None,
+            stopping: None,
+            is_kept_back: false,
+        }
     }
 
     /// Inbound or outbound.
@@ -93,11 +108,25 @@ impl QueueEntry {
 
     /// Makes an open item its conversation's head. Returns false if nothing changed.
     pub fn promote(&mut self, now: Timestamp) -> bool {
-        let is_new = self.item.state.is_open() && self.due_at.is_none();
-        if is_new {
-            self.due_at = Some(now);
-        }
-        is_new
+        self.promote_after(None, now)
+    }
+
+    /// The same where a cancelled item [keeps the conversation](Self::keeps_conversation_until) until
+    /// `kept`. Call it again when that changes, to let the head go.
+    pub fn promote_after(&mut self, kept: Option<Timestamp>, now: Timestamp) -> bool {
+        let kept = kept.filter(|until| *until > now);
+        let due = match self.due_at {
+            None if self.item.state.is_open() => kept.unwrap_or(now),
+            Some(due) if self.is_kept_back && kept.is_none() => due.min(now),
+            _ => return false,
+        };
+        (self.due_at, self.is_kept_back) = (Some(due), kept.is_some());
+        true
+    }
+
+    /// If it was cancelled under a lease that has not been settled since, when that lease runs out.
+    pub fn keeps_conversation_until(&self) -> Option<Timestamp> {
+        self.stopping.map(|(_, end)| end)
     }
 
     /// Leases a due head for `length`, or makes it dead if its attempts are spent. An item that
@@ -106,6 +135,7 @@ impl QueueEntry {
         if !self.is_due(now) {
             return None;
         }
+        self.is_kept_back = false;
         self.vanished |= self.hold.is_some();
         self.effects_unknown |= self.vanished;
         if self.is_out_of_attempts() {
@@ -134,6 +164,7 @@ impl QueueEntry {
     /// What [`settle`](super::QueueStore::settle) does for one lease.
     pub fn settle(&mut self, settlement: &Settlement, now: Timestamp) -> Settled {
         let lease = settlement.lease();
+        self.stopping.take_if(|(token, _)| *token == lease.token);
         if self.is_held_by(lease) {
             self.effects_unknown = settlement.effects().are_unknown(self.effects_unknown);
             self.vanished &= self.effects_unknown;
@@ -214,6 +245,9 @@ impl QueueEntry {
 
     /// Cancels an open item and ends its lease. Returns false if it was not open.
     pub fn cancel(&mut self, now: Timestamp) -> bool {
+        if let Some(Hold::Current(token)) = self.hold {
+            self.stopping = self.due_at.map(|end| (token, end));
+        }
         self.close(ItemState::Cancelled, now)
     }
 

@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::{Direction, Item, ItemId, QueueName, Receipt};
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::limits::NAME_BYTES;
+use crate::contract::{Aside, Origin};
 use crate::{ByteSize, ConversationId, Digest, Error, FailureText, Limit, Owner, Result};
 
 text_id!(
@@ -87,6 +88,7 @@ pub struct Claim {
     pub effects_unknown: bool,
     /// The attempt just before this one vanished, so this item may be what ended its process.
     pub vanished: bool,
+    pub(crate) origin: Aside<Option<Origin>>,
 }
 
 /// What one claim found.
@@ -159,7 +161,7 @@ pub enum Settled {
     Pending,
     /// The item is now dead.
     Dead,
-    /// The lease had ended. Nothing changed.
+    /// The lease had ended. Its item is unchanged.
     LeaseLost,
 }
 
@@ -210,13 +212,28 @@ impl ClaimRequest {
 impl Claim {
     /// `item`, held under `lease` until `expires_at`.
     pub fn new(lease: Lease, item: Item, expires_at: Timestamp, effects_unknown: bool) -> Self {
-        Self { lease, item, expires_at, effects_unknown, vanished: effects_unknown }
+        Self {
+            lease,
+            item,
+            expires_at,
+            effects_unknown,
+            vanished: effects_unknown,
+            origin: Aside(None),
+        }
     }
 
     /// Says whether the attempt just before vanished. Otherwise unknown effects are taken to say so.
     #[must_use]
     pub fn vanished(mut self, vanished: bool) -> Self {
         self.vanished = vanished;
+        self
+    }
+}
+
+impl Claims {
+    /// Notes which store granted the leases, so that it can fence their handlers' writes.
+    pub(crate) fn granted_by(mut self, store: Origin) -> Self {
+        self.claimed.iter_mut().for_each(|claim| claim.origin = Aside(Some(store)));
         self
     }
 }

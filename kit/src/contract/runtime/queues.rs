@@ -49,13 +49,34 @@ pub trait QueueStore: Send + Sync {
 
     /// Ends each lease, atomically for each and in order.
     ///
-    /// - `lease.fenced`: a lease that has ended changes nothing.
+    /// - `lease.fenced`: a lease that has ended changes no item.
     /// - `lease.repeatable`: completing again with the lease that completed the item through
     ///   this call is [`Settled::AlreadyDone`], so a lost acknowledgement can be retried.
     /// - `lease.effects`: once an item's effects are unknown, every claim says so until a settlement
     ///   has [`Effects::None`](super::Effects::None).
     /// - `outbound.receipt`: a receipt is stored with the completion.
     async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
+
+    /// Whether each lease has not ended. Workers ask every second, so it should wait for no lock.
+    async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>> {
+        let renewals = self.renew(leases, Duration::ZERO).await?;
+        Ok(renewals.iter().map(|renewal| *renewal != Renewal::LeaseLost).collect())
+    }
+
+    /// Like [`renew`](Self::renew), but it may pass over a lease that it would have to wait for,
+    /// and answer `None`. A worker renews those one by one, so that they hold up no others.
+    async fn try_renew(
+        &self,
+        leases: Batch<Lease>,
+        length: Duration,
+    ) -> Result<Vec<Option<Renewal>>> {
+        Ok(self.renew(leases, length).await?.into_iter().map(Some).collect())
+    }
+
+    /// The same for [`settle`](Self::settle).
+    async fn try_settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Option<Settled>>> {
+        Ok(self.settle(settlements).await?.into_iter().map(Some).collect())
+    }
 
     /// The open items behind a leased one, in order, up to `limit` and 64 MiB, for
     /// [`Turn::absorb`](super::Turn::absorb). They stop before an unreadable one.
@@ -84,6 +105,9 @@ pub trait QueueStore: Send + Sync {
 
     /// Cancels an open item and ends its lease. Returns false if it was not open, and
     /// [`Error::NotFound`] if the owner has no such item.
+    ///
+    /// `lease.cancelled`: the item's handler may still be running, so the conversation's next item
+    /// is due only once that lease has run out, or has been given to [`settle`](Self::settle).
     async fn cancel_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
 
     /// Puts a dead item at the back of its conversation, with no attempts spent. Returns false if
@@ -166,6 +190,9 @@ forward!(QueueStore {
     fn claim(direction: Direction, request: ClaimRequest) -> Result<Claims>;
     fn renew(leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>>;
     fn settle(settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
+    fn are_held(leases: Batch<Lease>) -> Result<Vec<bool>>;
+    fn try_renew(leases: Batch<Lease>, length: Duration) -> Result<Vec<Option<Renewal>>>;
+    fn try_settle(settlements: Batch<Settlement>) -> Result<Vec<Option<Settled>>>;
     fn waiting_behind(lease: &Lease, limit: Limit) -> Result<Vec<Item>>;
     fn item(direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>>;
     fn items(owner: &Owner, query: ItemQuery, page: PageRequest) -> Result<Page<Item>>;

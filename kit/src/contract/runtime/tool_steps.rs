@@ -2,6 +2,8 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Lease;
+use crate::contract::Aside;
 use crate::contract::forward::forward;
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::limits::{KEY_BYTES, NAME_BYTES};
@@ -13,6 +15,9 @@ use crate::{
 ///
 /// A step is named by its owner, run and step name. `step.mismatch`: a call whose tool, input or
 /// conversation differs from the stored step's is told so, and changes nothing.
+///
+/// `step.fenced`: a begin or a save [under a lease](ToolCall::under) that has ended fails with
+/// [`Error::LeaseLost`](crate::Error::LeaseLost). The lease is checked in the same atomic step.
 #[async_trait]
 pub trait ToolStepStore: Send + Sync {
     /// Records the intent to call a tool.
@@ -90,6 +95,8 @@ pub struct ToolCall {
     pub tool: ToolName,
     /// The digest of its input.
     pub input: Digest,
+    #[serde(skip)]
+    lease: Aside<Option<Box<Lease>>>,
 }
 
 /// A stored step.
@@ -145,7 +152,18 @@ impl ToolCall {
         tool: ToolName,
         input: Digest,
     ) -> Self {
-        Self { conversation, run, name, tool, input }
+        Self { conversation, run, name, tool, input, lease: Aside(None) }
+    }
+
+    /// Makes the call begin and save only while `lease` has not ended.
+    #[must_use]
+    pub fn under(self, lease: &Lease) -> Self {
+        Self { lease: Aside(Some(Box::new(lease.clone()))), ..self }
+    }
+
+    /// The lease that a store must check. A stored step has none.
+    pub fn lease(&self) -> Option<&Lease> {
+        self.lease.0.as_deref()
     }
 
     /// Whether `other` calls the same tool with the same input, for the same conversation.
@@ -159,6 +177,7 @@ impl ToolCall {
 impl ToolStep {
     /// A step begun at `now`, with a fresh id.
     pub fn new(owner: Owner, call: ToolCall, now: Timestamp) -> Self {
+        let call = ToolCall { lease: Aside(None), ..call };
         Self { id: StepId::generate(), owner, call, result: None, created_at: now, updated_at: now }
     }
 

@@ -4,6 +4,7 @@ use super::{
     Approval, ApprovalStore, Direction, HistoryStore, Item, ItemId, Lease, Message, NewApproval,
     NewItem, NewMessage, QueueStore, ToolStepStore,
 };
+use crate::contract::Fence;
 use crate::contract::batch::Budget;
 use crate::contract::forward::forward;
 use crate::{
@@ -36,8 +37,7 @@ pub trait RuntimeStore:
     /// `owner.erase`: repeat it until it returns 0. By then every lease concerned has ended, so a
     /// late commit writes nothing back. A conversation's reports are those of its items.
     ///
-    /// Tool steps and appends take no lease, so a handler that is still running can write them
-    /// until its worker finds the lease lost. Erase again after one lease's length.
+    /// It ends the leases first, so a worker's handler writes nothing after it.
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64>;
 
     /// Does one bounded step of what falls due with time, for every owner, and returns how much it
@@ -48,6 +48,7 @@ pub trait RuntimeStore:
 
     /// Repeats [`erase_batch`](Self::erase_batch) until nothing is left.
     async fn erase(&self, erasure: &Erasure) -> Result<()> {
+        Fence::lift_for_erasure(&erasure.owner, erasure.conversation.as_ref());
         while self.erase_batch(erasure).await? > 0 {}
         Ok(())
     }

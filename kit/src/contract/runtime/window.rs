@@ -44,6 +44,9 @@ impl Window {
     }
 }
 
+/// A further page asks for about this many bytes, going by the messages of the one before.
+const PAGE_BYTES: usize = 1 << 20;
+
 /// The most that messages may cost together, and what each costs.
 type Budget<'a> = (usize, &'a (dyn Fn(&Message) -> usize + Sync));
 
@@ -55,11 +58,12 @@ pub(super) async fn read(
     (budget, cost): Budget<'_>,
 ) -> Result<Recent> {
     // Under a budget, a few large messages may be all that is wanted.
-    let mut size = if budget == usize::MAX { limit.get() } else { limit.get().min(8) };
+    let mut size = if budget == usize::MAX { limit.get() } else { limit.get().min(2) };
     let (mut cut, mut after) = (Cut::new(limit, budget), None);
     loop {
         let request = PageRequest { limit: Limit::new(size)?, after };
         let page = store.messages(owner, conversation, Order::NewestFirst, request).await?;
+        let largest = page.records.iter().map(Message::byte_size).max().unwrap_or(0);
         cut.unreadable.extend(page.unreadable);
         for message in page.records {
             if cut.is_settled() || !cut.take(cost(&message), message) {
@@ -69,7 +73,9 @@ pub(super) async fn read(
         if !page.more || cut.is_settled() {
             return Ok(cut.finish(page.more));
         }
-        (size, after) = (BATCH_ITEMS.min(size * 2), Some(page.cursor));
+        let wanted = limit.get().saturating_sub(cut.newest_first.len()).max(size);
+        size = (size * 8).min(wanted).min(PAGE_BYTES / largest.max(1)).clamp(2, BATCH_ITEMS);
+        after = Some(page.cursor);
     }
 }
 

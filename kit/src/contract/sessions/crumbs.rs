@@ -141,7 +141,7 @@ impl NewCrumb {
         if !stored.sequences().contains(&self.sequence) {
             return Ok(false);
         }
-        let same_data = match self.data.value().as_str() {
+        let same_data = match self.data.as_string() {
             _ if stored.joins.is_empty() => self.data == stored.data,
             text => text.is_some() && text == stored.text(self.sequence..=self.sequence),
         };
@@ -156,7 +156,7 @@ impl NewCrumb {
     }
 
     fn delta_text(&self) -> Option<&str> {
-        self.data.value().as_str().filter(|_| self.is_delta)
+        self.data.as_string().filter(|_| self.is_delta)
     }
 }
 
@@ -238,7 +238,7 @@ impl Crumb {
     }
 
     fn text(&self, deltas: RangeInclusive<u64>) -> Option<&str> {
-        let text = self.data.value().as_str()?;
+        let text = self.data.as_string()?;
         let from = self.index(*deltas.start())?.checked_sub(1).map_or(0, |at| self.joins[at]);
         text.get(from..self.joins.get(self.index(*deltas.end())?).copied().unwrap_or(text.len()))
     }

@@ -85,6 +85,33 @@ impl Embedding {
         vectors.iter().map(|vector| Self::new(embedder, vector)).collect()
     }
 
+    /// The same for a backfill, where a text that the embedder refuses must not stop the others.
+    pub(crate) async fn of_each(
+        embedder: &dyn Embedder,
+        texts: &[&str],
+    ) -> Result<Vec<Result<Self>>> {
+        let refusal = match Self::of_texts(embedder, texts).await {
+            Ok(all) => return Ok(all.into_iter().map(Ok).collect()),
+            Err(error) if error.is_retryable() => return Err(error),
+            Err(error) => error,
+        };
+        let mut each = Vec::with_capacity(texts.len());
+        for text in texts {
+            each.push(match Self::of_texts(embedder, &[text]).await {
+                Err(error) if error.is_retryable() => return Err(error),
+                one => one.and_then(crate::contract::only),
+            });
+            // An embedder that takes none of the first few, and no plain word either, is at fault itself.
+            if each.len() == texts.len().min(4)
+                && each.iter().all(Result::is_err)
+                && Self::of_texts(embedder, &["text"]).await.is_err()
+            {
+                return Err(refusal);
+            }
+        }
+        Ok(each)
+    }
+
     /// The embedding of a search's `text`.
     pub async fn of_query(embedder: &dyn Embedder, text: &str) -> Result<Self> {
         Self::new(embedder, &embedder.embed_query(text).await?)

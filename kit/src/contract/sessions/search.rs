@@ -103,6 +103,10 @@ impl Unreadable {
             "it has no embedding by the present model, so no search finds it before a backfill",
         )
     }
+
+    pub(crate) fn refused_by_embedder(id: impl Into<String>, error: &Error) -> Self {
+        Self::new(id, format!("the embedder refused its text: {error}"))
+    }
 }
 
 impl<T> Hit<T> {

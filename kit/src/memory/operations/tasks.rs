@@ -2,6 +2,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::Operations;
+use crate::contract::Fence;
 use crate::memory::MemoryStore;
 use crate::memory::cabinet::{Facet, Filed, facet};
 use crate::operations::{
@@ -49,6 +50,10 @@ fn line(kind: &TaskKind, priority: u8) -> String {
 }
 
 impl Operations {
+    pub(in crate::memory) fn holds(&self, lease: &TaskLease) -> bool {
+        self.tasks.get(&lease.owner, &lease.task).is_some_and(|task| lease.holds(task))
+    }
+
     /// The tasks that are due by `now`, most urgent first.
     fn waiting_tasks(
         &self,
@@ -83,12 +88,13 @@ impl TaskStore for MemoryStore {
     }
 
     async fn claim_tasks(&self, request: TaskRequest) -> Result<TaskClaims> {
-        self.operations(|data, now| Ok(data.claim_tasks(&request, now)))
+        self.operations(|data, now| Ok(data.claim_tasks(&request, now).granted_by(self.origin())))
     }
 
     async fn update_task(&self, lease: &TaskLease, update: TaskUpdate) -> Result<Task> {
-        self.operations(|data, now| {
-            data.tasks
+        self.unfenced_step(|data, now| {
+            data.operations
+                .tasks
                 .decide(&lease.owner, &lease.task, |current| lease.apply(current, &update, now))
                 .map(Written::into_inner)
         })
@@ -130,6 +136,7 @@ impl TaskStore for MemoryStore {
     }
 
     async fn erase_tasks(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        Fence::lift_for_erasure(owner, None);
         self.operations(|data, _| Ok(data.tasks.erase(owner, limit)))
     }
 }

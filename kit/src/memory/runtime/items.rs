@@ -26,6 +26,8 @@ pub(super) struct Items {
     /// The open and the dead ones.
     unfinished: ByConversation<(), ItemId>,
     heads: Index<QueueName, (Due, ItemId)>,
+    /// When the leases of cancelled items would run out. Their lanes wait for that.
+    stopping: Index<Lane, (Timestamp, ItemId)>,
     lease_ends: BTreeSet<(Timestamp, ItemId)>,
     /// By what a purge would do to them, and when they finished.
     purgeable: Scoped<u8, (Timestamp, ItemId)>,
@@ -62,6 +64,8 @@ pub(super) enum Hold {
     Completed(Lease),
     /// It completed the item through `commit_turn`.
     Committed(Lease),
+    /// A cancellation ended it before this instant, and its holder has not answered since.
+    Cancelled(Lease, Timestamp),
 }
 
 type Lane = (Owner, QueueName, ConversationId);
@@ -220,6 +224,29 @@ impl Items {
         });
     }
 
+    pub(super) fn cancel(&mut self, id: ItemId) {
+        let hold = match self.row(id).map(|row| (&row.hold, row.lease_end())) {
+            Some((Hold::Current(lease), Some(end))) => Hold::Cancelled(lease.clone(), end),
+            _ => Hold::None,
+        };
+        self.finish(id, ItemState::Cancelled, hold);
+    }
+
+    /// Lets a lane go on, if `lease` kept it waiting after a cancellation.
+    pub(super) fn note_stopped(&mut self, lease: &Lease) {
+        let Some(Row { hold: Hold::Cancelled(cancelled, end), item, .. }) = self.row(lease.item)
+        else {
+            return;
+        };
+        if cancelled == lease && *end > self.now {
+            let head = self.lanes.first(lane_of(item));
+            self.update(lease.item, |row| row.hold = Hold::None);
+            if let Some((_, head)) = head {
+                self.update(head, |row| row.due = None);
+            }
+        }
+    }
+
     pub(super) fn purge(&mut self, what: QueuePurge, purge: &Purge) -> u64 {
         let ids = self.purgeable.reached_by(purge, what as u8);
         for &id in &ids {
@@ -258,9 +285,10 @@ impl Items {
 
     /// Makes the first item of a lane claimable from now, if it has only just become the head.
     fn promote(&mut self, lane: Lane) {
-        let Some((_, head)) = self.lanes.first(lane) else { return };
+        let Some((_, head)) = self.lanes.first(lane.clone()) else { return };
         if self.row(head).is_some_and(|row| row.due.is_none()) {
-            let due = self.due_at(self.now);
+            let kept_until = self.stopping.walk(lane, None).map(|(end, _)| end);
+            let due = self.due_at(kept_until.fold(self.now, Timestamp::max));
             self.update(head, |row| row.due = due);
         }
     }
@@ -294,6 +322,9 @@ impl Items {
         }
         if let Some(due) = row.due {
             self.heads.apply(change, queue.clone(), (due, *id));
+        }
+        if let Hold::Cancelled(_, end) = row.hold {
+            self.stopping.apply(change, lane_of(item), (end, *id));
         }
         if let Some(end) = row.lease_end() {
             match change {

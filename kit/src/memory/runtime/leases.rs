@@ -62,6 +62,7 @@ impl Items {
 
     pub(super) fn settle(&mut self, settlement: &Settlement, now: Timestamp) -> Settled {
         let (lease, id) = (settlement.lease(), settlement.lease().item);
+        self.note_stopped(lease);
         let Some(row) = self.held(lease) else {
             let repeated = matches!(settlement.action(), Settle::Complete(_))
                 && self.row(id).is_some_and(|row| row.hold == Hold::Completed(lease.clone()));

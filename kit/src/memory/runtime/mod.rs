@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::MemoryStore;
 use crate::operations::Schedule;
-use crate::runtime::{Direction, NewItem};
+use crate::runtime::{Direction, Lease, NewItem};
 use crate::{Owner, Result};
 
 #[derive(Default)]
@@ -47,6 +47,10 @@ impl Runtime {
         }
     }
 
+    pub(super) fn holds(&self, lease: &Lease) -> bool {
+        self.items(lease.direction).held(lease).is_some()
+    }
+
     /// Brings the queues to `now`.
     fn at(&mut self, now: Timestamp) -> &mut Self {
         self.inbound.move_to(now);
@@ -70,11 +74,15 @@ impl Runtime {
 }
 
 impl MemoryStore {
-    /// Whether `lease` is current. Unlike any call that takes a lease, this changes nothing.
+    /// Whether `lease` has not ended, for code that cannot await.
     #[doc(hidden)]
-    pub fn holds(&self, lease: &crate::runtime::Lease) -> bool {
-        self.runtime(|data, _| Ok(data.items(lease.direction).held(lease).is_some()))
-            .unwrap_or(false)
+    pub fn holds(&self, lease: &Lease) -> bool {
+        self.lock().runtime.holds(lease)
+    }
+
+    /// For a call that is given the leases that it works under.
+    fn leased<T>(&self, call: impl FnOnce(&mut Runtime, Timestamp) -> Result<T>) -> Result<T> {
+        self.unfenced_step(|data, now| call(data.runtime.at(now), now))
     }
 
     fn runtime<T>(&self, call: impl FnOnce(&mut Runtime, Timestamp) -> Result<T>) -> Result<T> {

@@ -3,7 +3,6 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::Runtime;
-use super::items::Hold;
 use crate::memory::MemoryStore;
 use crate::memory::index::fill;
 use crate::runtime::{
@@ -33,21 +32,27 @@ impl QueueStore for MemoryStore {
     }
 
     async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
-        self.runtime(|data, now| Ok(data.items_mut(direction).claim(direction, &request, now)))
+        self.runtime(|data, now| {
+            Ok(data.items_mut(direction).claim(direction, &request, now).granted_by(self.origin()))
+        })
     }
 
     async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>> {
-        self.runtime(|data, now| {
+        self.leased(|data, now| {
             let renew = |lease: &Lease| data.items_mut(lease.direction).renew(lease, length, now);
             Ok(leases.iter().map(renew).collect())
         })
     }
 
     async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
-        self.runtime(|data, now| {
+        self.leased(|data, now| {
             let settle = |one: &Settlement| data.items_mut(one.lease().direction).settle(one, now);
             Ok(settlements.iter().map(settle).collect())
         })
+    }
+
+    async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>> {
+        self.leased(|data, _| Ok(leases.iter().map(|lease| data.holds(lease)).collect()))
     }
 
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
@@ -89,7 +94,7 @@ impl QueueStore for MemoryStore {
         self.runtime(|data, _| {
             let open = data.state_of(direction, owner, id)?.is_open();
             if open {
-                data.items_mut(direction).finish(id, ItemState::Cancelled, Hold::None);
+                data.items_mut(direction).cancel(id);
             }
             Ok(open)
         })

@@ -7,7 +7,9 @@ use super::Runtime;
 use crate::memory::index::{ByConversation, Change, Index, fill};
 use crate::memory::{Data, MemoryStore};
 use crate::runtime::{Begun, Erasure, Saved, StepId, StepName, ToolCall, ToolStep, ToolStepStore};
-use crate::{ConversationId, Json, Owner, Page, PageBuilder, PageRequest, Purge, Result, RunId};
+use crate::{
+    ConversationId, Error, Json, Owner, Page, PageBuilder, PageRequest, Purge, Result, RunId,
+};
 
 #[derive(Default)]
 pub(super) struct Steps {
@@ -20,7 +22,8 @@ pub(super) struct Steps {
 #[async_trait]
 impl ToolStepStore for MemoryStore {
     async fn begin_tool_step(&self, owner: &Owner, call: &ToolCall) -> Result<Begun> {
-        self.runtime(|Runtime { steps, .. }, now| {
+        self.runtime(|data, now| {
+            let steps = data.steps_for(call)?;
             Ok(match steps.get(owner, &call.run, &call.name) {
                 Some(step) => Begun::existing(step, call),
                 None => Begun::Fresh(steps.put(ToolStep::new(owner.clone(), call.clone(), now))),
@@ -29,7 +32,8 @@ impl ToolStepStore for MemoryStore {
     }
 
     async fn save_tool_step(&self, owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved> {
-        self.runtime(|Runtime { steps, .. }, now| {
+        self.runtime(|data, now| {
+            let steps = data.steps_for(call)?;
             let step = match steps.get(owner, &call.run, &call.name) {
                 Some(step) if !step.call.matches(call) => return Ok(Saved::Mismatch(step)),
                 Some(step) if step.result.is_some() => return Ok(Saved::Lost(step)),
@@ -83,6 +87,15 @@ impl ToolStepStore for MemoryStore {
             }
             Ok(runs.len() as u64)
         })
+    }
+}
+
+impl Runtime {
+    fn steps_for(&mut self, call: &ToolCall) -> Result<&mut Steps> {
+        match call.lease() {
+            Some(lease) if !self.holds(lease) => Err(Error::LeaseLost),
+            _ => Ok(&mut self.steps),
+        }
     }
 }
 

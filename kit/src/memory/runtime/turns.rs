@@ -3,6 +3,7 @@ use jiff::Timestamp;
 
 use super::Runtime;
 use super::items::Hold;
+use crate::contract::Fence;
 use crate::memory::MemoryStore;
 use crate::operations::ScheduleStore as _;
 use crate::runtime::{
@@ -14,7 +15,7 @@ use crate::{Error, Limit, Result, Scope};
 #[async_trait]
 impl RuntimeStore for MemoryStore {
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
-        self.step(|data, now| {
+        self.unfenced_step(|data, now| {
             let outcome = data.runtime.at(now).commit(lease, &turn, now)?;
             if let TurnOutcome::Committed(Committed { messages, .. }) = &outcome {
                 data.sessions.touch((&lease.owner, &lease.conversation), messages, now);
@@ -24,6 +25,7 @@ impl RuntimeStore for MemoryStore {
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
+        Fence::lift_for_erasure(&erasure.owner, erasure.conversation.as_ref());
         self.step(|data, now| {
             data.runtime.at(now);
             let erased = std::iter::from_fn(|| data.erase_one(erasure));

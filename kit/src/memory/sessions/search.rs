@@ -121,7 +121,7 @@ impl MemoryStore {
         request: &PageRequest,
     ) -> Result<Page<R::Key>>
     where
-        R: Filed<Key: Serialize + DeserializeOwned> + Searchable + ByteSize,
+        R: Filed<Key: Serialize + DeserializeOwned + ToString> + Searchable + ByteSize,
     {
         let embedder =
             self.embedder.as_deref().ok_or_else(|| Error::not_configured("an embedder"))?;
@@ -138,16 +138,22 @@ impl MemoryStore {
         })?;
         let texts: Vec<_> = records.iter().map(|seen| seen.1.embedded_text()).collect();
         let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
-        let embeddings = Embedding::of_texts(embedder, &texts).await?;
+        let embeddings = Embedding::of_each(embedder, &texts).await?;
         self.tables(|data, _| {
-            let (corpus, mut embedded) = (pick(data), Vec::new());
+            let (corpus, mut page) = (pick(data), Page::new(Vec::new(), cursor, more));
             for (Seen(owner, record), embedding) in records.iter().zip(embeddings) {
-                if corpus.records.get(owner, &record.key()).is_some() {
-                    corpus.put(owner, record.clone(), Some((space.clone(), embedding)));
-                    embedded.push(record.key());
+                match embedding {
+                    _ if corpus.records.get(owner, &record.key()).is_none() => {}
+                    Ok(embedding) => {
+                        corpus.put(owner, record.clone(), Some((space.clone(), embedding)));
+                        page.records.push(record.key());
+                    }
+                    Err(error) => page
+                        .unreadable
+                        .push(Unreadable::refused_by_embedder(record.key().to_string(), &error)),
                 }
             }
-            Ok(Page::new(embedded, cursor, more))
+            Ok(page)
         })
     }
 }

@@ -45,6 +45,11 @@ impl Fault {
         matches!(error.kind(), Some(ErrorKind::Contention | ErrorKind::StaleStatement))
     }
 
+    /// Whether `error` says that a lock was held for longer than the statement would wait.
+    pub(crate) fn is_lock_timeout(error: &Error) -> bool {
+        error.kind() == Some(ErrorKind::TimedOut) && matches!(error.code(), Some("55P03" | "1205"))
+    }
+
     /// Whether a new connection may succeed where this one failed with `error`: after a failover,
     /// or once MySQL has freed the statements that this one prepared.
     pub fn spoils_connection(database: Database, error: &Error) -> bool {

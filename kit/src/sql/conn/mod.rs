@@ -1,6 +1,7 @@
 //! What an adapter provides: a way to run statements. Retries, savepoints and the protocol stay
 //! on this side.
 
+mod bounds;
 mod fault;
 mod generation;
 mod scalars;
@@ -11,6 +12,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 
+pub use bounds::Bounds;
+pub(crate) use bounds::LOCK_WAIT;
 pub use fault::{Fault, Report, malformed_url};
 pub(crate) use generation::Generation;
 pub(crate) use scalars::{Scalars, first, scalars};
@@ -47,7 +50,10 @@ pub enum Mode {
     /// Not at all.
     Autocommit,
     /// In a transaction that commits if it succeeds: READ COMMITTED, or IMMEDIATE on SQLite.
+    /// It has [bounds](Self::bounds).
     Transaction,
+    /// The same without bounds.
+    Migration,
 }
 
 /// A repeatable piece of the protocol. It awaits nothing but its connection.

@@ -146,7 +146,27 @@ pub(crate) trait Dialect: Send + Sync {
         " FOR SHARE"
     }
 
-    /// Makes a locking read use this index, or else the primary key, so it locks no other rows.
+    /// Whether a locking read of a range also locks the first row after it.
+    fn locks_past_ranges(&self) -> bool {
+        false
+    }
+
+    /// Whether a subquery can start its walk of an index from a value of the query around it.
+    fn seeks_by_outer_rows(&self) -> bool {
+        true
+    }
+
+    /// Makes a listing walk `index`, where the database can be told to.
+    fn listing_hint(&self, _index: &str) -> Option<String> {
+        None
+    }
+
+    /// A delete that finds its rows by the primary key, and so locks no others.
+    fn delete_by_key(&self, table: Sql, filter: Sql) -> Sql {
+        sql!("DELETE FROM {table} WHERE {filter}", table, filter)
+    }
+
+    /// Makes a read use this index, or else the primary key, so it reads and locks no other rows.
     fn index_hint(&self, _index: Option<&str>) -> String {
         String::new()
     }

@@ -66,7 +66,10 @@ impl Blueprint {
     /// The tables, with what `catalog` knows of the mapped ones.
     pub(crate) fn layout(&self, catalog: &Catalog) -> Result<Layout> {
         let builtin = |role: &'static Role| {
-            Table::builtin(self.dialect(), role, self.options.table(role.name))
+            let mut table = Table::builtin(self.dialect(), role, self.options.table(role.name));
+            let indexes = catalog.table(&table.name).into_iter().flat_map(|live| &live.indexes);
+            table.indexes = indexes.map(|index| index.name.clone()).collect();
+            table
         };
         let table = |role: &&'static Role| {
             let Some(mapping) = self.mappings.iter().find(|mapping| mapping.role == role.name)

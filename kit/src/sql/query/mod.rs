@@ -1,17 +1,22 @@
 //! The few statements that every store is made of. Dialects differ here, not in the stores.
 
+mod batches;
 mod page;
 pub(crate) mod pgvector;
 mod records;
 mod scan;
 mod select;
+mod skipping;
+mod steering;
 mod stored;
 mod vectors;
 mod write;
 
 use jiff::Timestamp;
 
+pub(crate) use batches::any_of;
 pub(crate) use page::Position;
+pub(crate) use scan::IdsByOwner;
 pub(crate) use select::Select;
 pub(crate) use stored::{Place, Sorting, Stored, by_id, of};
 pub(crate) use vectors::Nearest;
@@ -33,6 +38,8 @@ pub(crate) struct Cx<'a> {
     pub(crate) clock: Option<&'a dyn Clock>,
     /// Whether a read must lock its rows to see their latest state.
     pub(crate) stale_reads: bool,
+    /// Whether the transaction is the app's, whose settings must stay as they are.
+    pub(crate) is_within: bool,
 }
 
 impl Cx<'_> {
@@ -61,7 +68,11 @@ impl Cx<'_> {
         let (dialect, layout) = (self.dialect, self.layout);
         let names = layout.tables().map(|table| Sql::text_value(&dialect.table(&table.name)));
         let pages: Vec<_> = names.filter_map(|name| dialect.pages(name)).collect();
-        let query = sql!("SELECT {pages}", pages = Sql::join(", ", &pages));
+        // A table that is locked may be none that the call needs.
+        let query = sql!(
+            "SELECT {pages} WHERE set_config('lock_timeout', '1ms', true) IS NOT NULL",
+            pages = Sql::join(", ", &pages)
+        );
         let mut row = self.row(&query, &vec![Reader::Int; pages.len()]).await?;
         for table in layout.tables() {
             table.size.set_pages(row.next::<Option<u64>>()?.unwrap_or(0));
@@ -79,6 +90,16 @@ impl Cx<'_> {
             lock
         );
         Ok(!self.conn.query(&query, &[Reader::Int]).await?.is_empty())
+    }
+
+    /// Whether any of the `rows` of `table` exists, as a condition.
+    pub(crate) fn any(&self, table: &Table, rows: Sql) -> Sql {
+        sql!(
+            "EXISTS (SELECT 1 FROM {table} WHERE {rows}{lock})",
+            table,
+            rows,
+            lock = self.lock_if_stale()
+        )
     }
 
     /// 1 if `condition` holds, and otherwise 0.

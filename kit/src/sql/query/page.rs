@@ -91,7 +91,11 @@ impl<'t, R: TableDef> Select<'t, R> {
         if let Some(position) = position {
             self.filter = self.filter.and(position.compare(dialect, self.table, keys, op)?);
         }
-        Ok(self.order_by(keys, direction))
+        let (first, table) = (self.steer(dialect, keys), self.table);
+        Ok(self.order_by_columns(
+            first.into_iter().chain(keys.iter().map(|key| table.col(*key))),
+            direction,
+        ))
     }
 
     /// One page of the listing that `query` identifies.

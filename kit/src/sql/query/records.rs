@@ -81,10 +81,9 @@ impl Cx<'_> {
     ) -> Result<u64> {
         let parents = self.layout.table(parents);
         // Once locked, these gain no child that would outlive them.
-        let mut ids = self.lock_some(parents, parents.owned_by(owner), limit).await?;
-        let ids = ids.remove(owner).unwrap_or_default();
+        let ids = self.lock_some(parents, parents.owned_by(owner), limit).await?;
         match self.erase_owner(&[C::ROLE], owner, limit).await? {
-            0 => self.delete_in(parents, owner, (Col::ID, &ids)).await,
+            0 => self.delete_in(parents, Col::ID, &ids).await,
             erased => Ok(erased),
         }
     }
@@ -108,12 +107,9 @@ impl Cx<'_> {
         purge: &Purge,
     ) -> Result<u64> {
         let (parents, children) = (self.layout.table(parents), self.layout.table(children));
-        let (old, mut purged) = (parents.reached_by(purge, column), 0);
-        for (owner, ids) in &self.lock_some(parents, old, purge.limit).await? {
-            self.delete_in(children, owner, (link, ids)).await?;
-            purged += self.delete_in(parents, owner, (Col::ID, ids)).await?;
-        }
-        Ok(purged)
+        let ids = self.lock_some(parents, parents.reached_by(purge, column), purge.limit).await?;
+        self.delete_in(children, link, &ids).await?;
+        self.delete_in(parents, Col::ID, &ids).await
     }
 
     /// The sum of a column of amounts. Its halves are summed apart, so no database overflows.

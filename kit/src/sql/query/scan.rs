@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::page::Filling;
-use super::{Cx, Position, Select, Sorting};
+use super::{Cx, Position, Select, Sorting, any_of};
 use crate::limits::BATCH_BYTES;
 use crate::operations::Period;
 use crate::sql::dialect::Lock;
@@ -16,6 +16,13 @@ use crate::sql::value::Datum;
 use crate::{ByteSize, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable};
 
 const CHUNK_ROWS: usize = 256;
+/// A walk may end at any row, so it reads only this much of large values ahead.
+const CHUNK_BYTES: usize = 4 << 20;
+
+/// Owners with no more ids than this share a statement.
+const FEW_IDS: usize = 16;
+
+pub(crate) type IdsByOwner = BTreeMap<Owner, Vec<String>>;
 
 /// Every row of a [`Select`], a chunk at a time.
 pub(crate) struct Scan<'t, R: 'static> {
@@ -23,12 +30,17 @@ pub(crate) struct Scan<'t, R: 'static> {
     order: Sorting<R>,
     position: Option<Position>,
     more: bool,
+    /// The rows of the next chunk, which follow what has fitted so far.
+    rows: usize,
 }
 
 impl<'t, R: TableDef> Select<'t, R> {
     /// Walks the rows past `position` in the order of some columns, which together are unique.
     pub(crate) fn scan(self, order: Sorting<R>, position: Option<Position>) -> Scan<'t, R> {
-        Scan { select: self.limit(CHUNK_ROWS + 1), order, position, more: true }
+        let mut select = self.limit(CHUNK_ROWS);
+        select.bytes = CHUNK_BYTES;
+        let rows = if select.inline_bytes().is_some() { CHUNK_ROWS / 4 } else { CHUNK_ROWS };
+        Scan { select, order, position, more: true, rows }
     }
 
     /// One page of the records that are `wanted`, for a filter that only Rust applies alike on
@@ -64,7 +76,8 @@ impl<'t, R: TableDef> Scan<'t, R> {
         let (keys, order) = self.order;
         let select = self.select.clone().past(cx.dialect, keys, order, self.position.as_ref())?;
         let mut rows;
-        (rows, self.more) = select.up_to(cx, CHUNK_ROWS).await?;
+        (rows, self.more) = select.limit(self.rows + 1).up_to(cx, self.rows).await?;
+        self.rows = (rows.len() * 2).clamp(4, CHUNK_ROWS);
         if self.more {
             // As with pages, rows whose place cannot be read start the next chunk.
             let placed = rows.iter().rposition(|row| Position::of(row, keys).is_ok());
@@ -74,6 +87,15 @@ impl<'t, R: TableDef> Scan<'t, R> {
             }
         }
         Ok(Some(rows))
+    }
+
+    /// The next chunk, and the position to go on from if there is more.
+    pub(crate) async fn step(
+        mut self,
+        cx: &mut Cx<'_>,
+    ) -> Result<(Vec<Record<'t, R>>, Option<Position>)> {
+        let rows = self.next(cx).await?.unwrap_or_default();
+        Ok((rows, self.position.filter(|_| self.more)))
     }
 }
 
@@ -100,6 +122,16 @@ impl<'t, R: TableDef> Typed<'t, R> {
         sql!("NOT ({come})", come = self.col(column).is_before("<=", now))
     }
 
+    /// The rows of `owner` that have one of `ids` in `column`.
+    fn among(self, owner: &Owner, column: Col<R>, ids: &[String]) -> Sql {
+        let (owned, listed) = (self.owned_by(owner), self.col(column).is_in(ids));
+        match self.row_key == [column.name] {
+            // Without statistics, SQLite would rather read all of the owner's rows than look up each id.
+            true => sql!("{listed} AND CASE WHEN {owned} THEN 1 END = 1", listed, owned),
+            false => owned.and(listed),
+        }
+    }
+
     /// The row of `owner` with this id.
     pub(crate) fn one(self, owner: &Owner, id: &impl Datum) -> Select<'t, R> {
         Select::new(self, self.owned_by(owner).and(self.is(Col::ID, id)), 1)
@@ -115,7 +147,7 @@ impl Cx<'_> {
         owner: &Owner,
         ids: &'i [String],
     ) -> Result<(&'i [String], HashMap<String, Record<'t, R>>)> {
-        let filter = table.owned_by(owner).and(table.col(Col::ID).is_in(ids));
+        let filter = table.among(owner, Col::ID, ids);
         let select = Select::new(table, filter, ids.len().max(1));
         let keyed = |rows: Vec<Record<'t, R>>| -> Result<HashMap<String, Record<'t, R>>> {
             rows.into_iter().map(|row| Ok((row.get(Col::ID)?, row))).collect()
@@ -137,7 +169,7 @@ impl Cx<'_> {
         table: Typed<'_, R>,
         filter: Sql,
         limit: Limit,
-    ) -> Result<BTreeMap<Owner, Vec<String>>> {
+    ) -> Result<IdsByOwner> {
         let select = Select::new(table, table.with_ids(filter), limit.get());
         let mut ids = BTreeMap::<_, Vec<_>>::new();
         for row in select.only(&[Col::ID, Col::OWNER]).lock(Lock::Wait).all(self).await? {
@@ -146,13 +178,25 @@ impl Cx<'_> {
         Ok(ids)
     }
 
-    /// Deletes the rows of `owner` that have one of `ids` in `column`.
+    /// Deletes the rows that have one of their owner's `ids` in `column`.
     pub(crate) async fn delete_in<R: TableDef>(
         &mut self,
         table: Typed<'_, R>,
-        owner: &Owner,
-        (column, ids): (Col<R>, &[String]),
+        column: Col<R>,
+        ids: &IdsByOwner,
     ) -> Result<u64> {
-        self.delete(table, table.owned_by(owner).and(table.col(column).is_in(ids))).await
+        let of_owner = |(owner, ids): (_, &Vec<String>)| table.among(owner, column, ids);
+        let (single, several): (Vec<_>, Vec<_>) =
+            ids.iter().partition(|(_, ids)| ids.len() <= FEW_IDS);
+        let single = single.into_iter().flat_map(|(owner, ids)| {
+            ids.iter().map(|id| table.owned_by(owner).and(table.is(column, id)))
+        });
+        let filters =
+            Vec::from_iter(any_of(single).into_iter().chain(several.into_iter().map(of_owner)));
+        let mut deleted = 0;
+        for filter in filters {
+            deleted += self.delete(table, filter).await?;
+        }
+        Ok(deleted)
     }
 }

@@ -25,13 +25,18 @@ pub(crate) struct Select<'t, R: 'static> {
     only: Option<&'static [Col<R>]>,
     extras: Vec<(&'static str, Sql, Reader)>,
     join: Sql,
-    order: Sql,
-    limit: usize,
+    pub(super) order: Option<Sql>,
+    pub(super) limit: usize,
+    /// The most bytes of large values to read.
+    pub(super) bytes: usize,
     /// The rows that share one page's bytes, if they come from several queries.
     sharing: Option<usize>,
     offset: Option<usize>,
-    lock: Option<Lock>,
-    index: Option<Option<String>>,
+    pub(super) lock: Option<Lock>,
+    pub(super) index: Option<Option<String>>,
+    /// What follows the table's name, to make a listing walk its index.
+    pub(super) hint: Option<String>,
+    pub(super) is_steered: bool,
 }
 
 /// The select list of a [`Select`], and the way to decode its rows.
@@ -51,12 +56,15 @@ impl<'t, R: TableDef> Select<'t, R> {
             only: None,
             extras: Vec::new(),
             join: Sql::default(),
-            order: Sql::default(),
+            order: None,
             limit,
+            bytes: BATCH_BYTES,
             sharing: None,
             offset: None,
             lock: None,
             index: None,
+            hint: None,
+            is_steered: true,
         }
     }
 
@@ -93,7 +101,7 @@ impl<'t, R: TableDef> Select<'t, R> {
         direction: &'static str,
     ) -> Self {
         let keys = keys.into_iter().map(|column| sql!("{column} {direction}", column, direction));
-        self.order = sql!(" ORDER BY {keys}", keys = Sql::join(", ", keys));
+        self.order = Some(sql!(" ORDER BY {keys}", keys = Sql::join(", ", keys)));
         self
     }
 
@@ -109,6 +117,12 @@ impl<'t, R: TableDef> Select<'t, R> {
 
     pub(crate) fn offset(mut self, offset: usize) -> Self {
         self.offset = Some(offset);
+        self
+    }
+
+    /// Leaves the plan to the database, where the rows are best found through another table.
+    pub(crate) fn unsteered(mut self) -> Self {
+        self.is_steered = false;
         self
     }
 
@@ -128,7 +142,7 @@ impl<'t, R: TableDef> Select<'t, R> {
     pub(crate) fn inline_bytes(&self) -> Option<usize> {
         let has_large = self.columns().any(|column| column.spec.kind.is_large());
         let rows = self.sharing.unwrap_or(self.limit);
-        (has_large && rows > 1).then(|| BATCH_BYTES / rows)
+        (has_large && rows > 1).then(|| self.bytes / rows)
     }
 
     fn columns(&self) -> impl Iterator<Item = &'t Column> {
@@ -176,7 +190,11 @@ impl<'t, R: TableDef> Select<'t, R> {
         }
     }
 
-    async fn run(&self, cx: &mut Cx<'_>, inline: Option<usize>) -> Result<Vec<Record<'t, R>>> {
+    pub(super) async fn run(
+        &self,
+        cx: &mut Cx<'_>,
+        inline: Option<usize>,
+    ) -> Result<Vec<Record<'t, R>>> {
         let projection = self.projection(cx.dialect, inline);
         let lock = self.lock.or(cx.stale_reads.then_some(Lock::Wait));
         let hint = self.index.as_ref().map(|index| cx.dialect.index_hint(index.as_deref()));
@@ -184,10 +202,10 @@ impl<'t, R: TableDef> Select<'t, R> {
             "SELECT {list} FROM {table}{hint}{join} WHERE {filter}{order} LIMIT {limit}{offset}{lock}",
             list = projection.list,
             table = self.table,
-            hint = Sql::raw(hint.unwrap_or_default()),
+            hint = Sql::raw(hint.or_else(|| self.hint.clone()).unwrap_or_default()),
             join = self.join,
             filter = self.filter,
-            order = self.order,
+            order = self.order.clone().unwrap_or_default(),
             limit = self.limit,
             offset = self.offset.map(|offset| sql!(" OFFSET {offset}", offset)).unwrap_or_default(),
             lock = lock.map_or("", |lock| cx.dialect.lock(lock)),
@@ -198,6 +216,10 @@ impl<'t, R: TableDef> Select<'t, R> {
 
     /// The rows, without the large values of those above [`inline_bytes`](Self::inline_bytes).
     pub(crate) async fn outlines(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t, R>>> {
+        let is_range = self.lock == Some(Lock::Skip) && self.order.is_some();
+        if is_range && cx.dialect.locks_past_ranges() && !cx.stale_reads {
+            return self.lock_by_id(cx).await;
+        }
         self.run(cx, self.inline_bytes()).await
     }
 
@@ -222,7 +244,14 @@ impl<'t, R: TableDef> Select<'t, R> {
         if self.table.row_key.len() > 1 || (self.table.mapped && id.spec.kind != Kind::Id) {
             filter = filter.and(&self.filter);
         }
-        let again = Self { filter, limit: ids.len(), offset: None, index: None, ..self.clone() };
+        let again = Self {
+            filter,
+            limit: ids.len(),
+            offset: None,
+            index: None,
+            hint: None,
+            ..self.clone()
+        };
         let mut whole = HashMap::new();
         for record in again.run(cx, None).await? {
             whole.insert(record.get::<String>(Col::ID)?, record);
@@ -244,7 +273,7 @@ impl<'t, R: TableDef> Select<'t, R> {
         let mut bytes = 0;
         let fitting = outlines.iter().take(most).enumerate().take_while(|(index, record)| {
             bytes += record.size();
-            *index == 0 || bytes <= BATCH_BYTES
+            *index == 0 || bytes <= self.bytes
         });
         let count = fitting.count();
         let more = count < outlines.len();

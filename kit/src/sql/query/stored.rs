@@ -192,7 +192,8 @@ impl<'a> Cx<'a> {
             }
         };
         let Some(current) = current else { return verdict };
-        let mut verdict = rule(Some(&current), now)?;
+        // The wait for the lock may have been long.
+        let mut verdict = rule(Some(&current), self.now().await?)?;
         if let Some(next) = verdict.kept() {
             *next = self.replace(place, &current, next).await?;
         }

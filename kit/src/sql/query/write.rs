@@ -13,10 +13,10 @@ use crate::sql::value::TableName;
 use crate::{Error, Owner, Result, Unreadable};
 
 /// The numbers of rows in one insert. Drivers keep a prepared statement for each.
-const ROW_COUNTS: [usize; 4] = [64, 16, 4, 1];
+pub(super) const ROW_COUNTS: [usize; 4] = [64, 16, 4, 1];
 /// Rows share a statement up to this many bytes of values. Even with a copy of each in
 /// `overflow`, that is well under any server's packet limit.
-const STATEMENT_BYTES: usize = 2 << 20;
+pub(super) const STATEMENT_BYTES: usize = 2 << 20;
 
 /// A row to insert, bound and measured.
 pub(crate) struct NewRow {
@@ -146,6 +146,18 @@ impl Cx<'_> {
     ) -> Result<u64> {
         let delete = sql!("DELETE FROM {table} WHERE {filter}", table, filter);
         self.run_delete(&table.name, &table.around.referrers, &delete).await
+    }
+
+    /// The same for a `filter` that names the rows' ids.
+    pub(crate) async fn delete_by_id<R: TableDef>(
+        &mut self,
+        table: Typed<'_, R>,
+        filter: Sql,
+    ) -> Result<u64> {
+        if table.mapped {
+            return self.delete(table, filter).await;
+        }
+        Ok(self.conn.execute(&self.dialect.delete_by_key(sql!("{table}", table), filter)).await?)
     }
 
     /// Deletes up to `limit` of the rows that match.

@@ -69,7 +69,7 @@ async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -
         .all(cx)
         .await?;
     if doomed.is_empty() {
-        return cx.delete(table, table.col(Col::ID).is_in(&ids)).await;
+        return cx.delete_by_id(table, table.col(Col::ID).is_in(&ids)).await;
     }
 
     if erasure.conversation.is_some() {
@@ -101,7 +101,7 @@ async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -
             lane.advance(seq, now);
         }
     }
-    let removed = cx.delete(items, items.col(Col::ID).is_in(&doomed_ids)).await?;
+    let removed = cx.delete_by_id(items, items.col(Col::ID).is_in(&doomed_ids)).await?;
     lanes.save(cx).await?;
     Ok(removed)
 }

@@ -5,8 +5,8 @@ use super::queues::{self, Tables};
 use crate::runtime::{ApprovalState, Direction, ItemId, ItemState, LeaseToken};
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Col, Table, Typed, tables};
-use crate::sql::value::{Datum, Reader};
+use crate::sql::table::{Col, Typed, tables};
+use crate::sql::value::Datum;
 use crate::{ConversationId, Owner, Result, RunId};
 
 #[derive(Clone, Copy)]
@@ -23,78 +23,96 @@ impl<'t> Liveness<'t> {
         Ok(Self { checkpoints })
     }
 
-    /// Whether it has an open or dead item, a pending approval or a checkpoint.
-    pub(crate) async fn conversation(
-        self,
-        cx: &mut Cx<'_>,
-        owner: &Owner,
-        id: &(impl Datum + Sync),
-    ) -> Result<bool> {
+    /// Whether it has an open or dead item, a pending approval or a checkpoint. It is one condition,
+    /// since a turn or a decision moves work from one table to another.
+    pub(crate) fn conversation(self, cx: &Cx<'_>, owner: &Owner, id: &impl Datum) -> Sql {
         let approvals = cx.layout.table(tables::Approvals);
         let pending = approvals
             .in_conversation(owner, id)
             .and(approvals.is(Col::STATE, &ApprovalState::Pending));
-        let mut tests = vec![any(cx, &approvals, pending)];
+        let mut tests = vec![cx.any(&approvals, pending)];
         for direction in [Direction::Inbound, Direction::Outbound] {
             let tables @ Tables { items, lanes, .. } = Tables::of(cx, direction);
-            let open = sql!("{lanes.available_at} IS NOT NULL", lanes);
-            tests.push(any(cx, &lanes, lanes.in_conversation(owner, id).and(open)));
-            tests.push(any(
-                cx,
+            let open = sql!(
+                "{lanes.available_at} IS NOT NULL AND {lanes.head_seq} <= {lanes.tail_seq}",
+                lanes
+            );
+            tests.push(cx.any(&lanes, lanes.in_conversation(owner, id).and(open)));
+            tests.push(cx.any(
                 &items,
                 items.in_conversation(owner, id).and(tables.in_state(ItemState::Dead)),
             ));
         }
         tests.extend(
-            self.checkpoints
-                .map(|it| any(cx, &it, it.owned_by(owner).and(it.is(Col::SESSION, id)))),
+            self.checkpoints.map(|it| cx.any(&it, it.owned_by(owner).and(it.is(Col::SESSION, id)))),
         );
-        holds_any(cx, tests).await
+        Sql::join(" OR ", tests)
     }
 
-    /// The same for a run. The event that resumes one is known by the approval that made it.
-    pub(crate) async fn run(self, cx: &mut Cx<'_>, owner: &Owner, run: &RunId) -> Result<bool> {
+    /// The same for each of `runs`.
+    pub(crate) async fn runs(self, cx: &mut Cx<'_>, runs: &[(Owner, RunId)]) -> Result<Vec<bool>> {
+        let items = Tables::of(cx, Direction::Inbound).items;
+        let state = |(owner, run): &(Owner, RunId)| {
+            sql!(
+                "CASE WHEN {live} THEN 1 WHEN {may_resume} THEN NULL ELSE 0 END",
+                live = self.run_itself(cx, owner, run),
+                may_resume = cx.any(&items, resumes(items, owner)),
+            )
+        };
+        let states = Vec::from_iter(runs.iter().map(state));
+        let mut live = Vec::with_capacity(runs.len());
+        for ((owner, run), state) in runs.iter().zip(cx.numbers(states).await?) {
+            live.push(match state {
+                Some(state) => state == 1,
+                None => self.is_resumed(cx, owner, run).await?,
+            });
+        }
+        Ok(live)
+    }
+
+    fn run_itself(self, cx: &Cx<'_>, owner: &Owner, run: &RunId) -> Sql {
         let (items, approvals) =
             (Tables::of(cx, Direction::Inbound).items, cx.layout.table(tables::Approvals));
-        let unfinished =
-            items.owned_by(owner).and(sql!("{items.state} IN ('open', 'dead')", items));
-        let resumes = Select::new(
-            items,
-            unfinished.clone().and(sql!("{items.key} IS NULL", items)),
-            usize::MAX,
-        );
-        let resumes = resumes.only(&[Col::ID, Col::CONVERSATION]);
         let of_run = approvals.owned_by(owner).and(approvals.is(Col::RUN, run));
-
-        let mut tests = vec![any(
-            cx,
-            &approvals,
-            of_run.clone().and(approvals.is(Col::STATE, &ApprovalState::Pending)),
-        )];
+        let mut tests =
+            vec![cx.any(&approvals, of_run.and(approvals.is(Col::STATE, &ApprovalState::Pending)))];
         if let Ok(id) = run.as_str().parse::<ItemId>() {
-            tests.push(any(cx, &items, unfinished.and(items.is(Col::ID, &id))));
+            tests.push(cx.any(&items, unfinished(items, owner).and(items.is(Col::ID, &id))));
         }
         tests.extend(
-            self.checkpoints.map(|it| any(cx, &it, it.owned_by(owner).and(it.is(Col::RUN, run)))),
+            self.checkpoints.map(|it| cx.any(&it, it.owned_by(owner).and(it.is(Col::RUN, run)))),
         );
-        if holds_any(cx, tests.clone()).await? {
-            return Ok(true);
-        }
-        for event in resumes.all(cx).await? {
-            let Ok(conversation) = event.get::<String>(Col::CONVERSATION) else { continue };
-            if cx
-                .exists(
-                    &approvals,
-                    of_run.clone().and(approvals.is(Col::CONVERSATION, &conversation)),
-                )
-                .await?
-            {
-                return Ok(true);
-            }
-        }
-        // A resumed turn may have asked again since the first look.
-        holds_any(cx, tests).await
+        Sql::join(" OR ", tests)
     }
+
+    /// The event that resumes a run is known by the approval that made it.
+    async fn is_resumed(self, cx: &mut Cx<'_>, owner: &Owner, run: &RunId) -> Result<bool> {
+        let (items, approvals) =
+            (Tables::of(cx, Direction::Inbound).items, cx.layout.table(tables::Approvals));
+        let events = Select::new(items, resumes(items, owner), usize::MAX);
+        let events = events.only(&[Col::ID, Col::CONVERSATION]).all(cx).await?;
+        let asked = |conversation: String| {
+            cx.any(
+                &approvals,
+                approvals.in_conversation(owner, &conversation).and(approvals.is(Col::RUN, run)),
+            )
+        };
+        let mut tests = Vec::from_iter(
+            events.iter().filter_map(|it| it.get(Col::CONVERSATION).ok()).map(asked),
+        );
+        // A resumed turn may have asked again since the first look.
+        tests.push(self.run_itself(cx, owner, run));
+        Ok(cx.flags(tests).await?.contains(&true))
+    }
+}
+
+fn unfinished(items: Typed<'_, tables::Items>, owner: &Owner) -> Sql {
+    items.owned_by(owner).and(sql!("{items.state} IN ('open', 'dead')", items))
+}
+
+/// The unfinished events that approvals have made.
+fn resumes(items: Typed<'_, tables::Items>, owner: &Owner) -> Sql {
+    unfinished(items, owner).and(sql!("{items.key} IS NULL", items))
 }
 
 /// The conversation of `run`, by the item that started it or by one of its steps.
@@ -124,7 +142,7 @@ pub(crate) async fn attempt_at(
 ) -> Result<Option<(ItemId, LeaseToken)>> {
     let lanes = Tables::of(cx, Direction::Inbound).lanes;
     let leased =
-        lanes.in_conversation(owner, conversation).and(sql!("{lanes.token} IS NOT NULL", lanes));
+        lanes.in_conversation(owner, conversation).and(sql!("{lanes.item} IS NOT NULL", lanes));
     for lane in Select::new(lanes, leased, usize::MAX)
         .only(&[Col::ID, Col::ITEM, Col::TOKEN])
         .all(cx)
@@ -140,19 +158,4 @@ pub(crate) async fn attempt_at(
         }
     }
     Ok(None)
-}
-
-fn any(cx: &Cx<'_>, table: &Table, rows: Sql) -> Sql {
-    sql!(
-        "EXISTS (SELECT 1 FROM {table} WHERE {rows}{lock})",
-        table,
-        rows,
-        lock = cx.lock_if_stale()
-    )
-}
-
-/// One statement, since a turn or a decision moves work from one table to another.
-async fn holds_any(cx: &mut Cx<'_>, tests: Vec<Sql>) -> Result<bool> {
-    let query = sql!("SELECT {any}", any = cx.flag(Sql::join(" OR ", tests)));
-    cx.row(&query, &[Reader::Int]).await?.next()
 }

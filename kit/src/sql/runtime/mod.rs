@@ -6,8 +6,11 @@
 mod approvals;
 mod cascade;
 mod deliveries;
+mod due;
 mod erase;
+mod finished_runs;
 mod history;
+mod leftovers;
 mod liveness;
 mod present;
 mod queues;
@@ -17,7 +20,9 @@ mod upgrade;
 mod upkeep;
 
 pub(super) use cascade::{Cascade, crumb_log_id};
+pub(super) use due::{Due, advance_due};
 pub(super) use history::Thread;
+pub(super) use leftovers::{Leftovers, clear};
 pub(super) use liveness::{Liveness, attempt_at, conversation_of};
 pub(super) use present::Present;
-pub(super) use queues::enqueue_firings;
+pub(super) use queues::{Firings, enqueue_firings};

@@ -1,29 +1,33 @@
 //! Tool steps. The unique index on owner, run and step picks who is first.
 
-use std::collections::HashSet;
-
 use async_trait::async_trait;
-use storewright_roles::Shape;
 
-use super::Liveness;
-use crate::limits::BATCH_ITEMS;
+use super::clear;
+use super::finished_runs::FinishedRuns;
 use crate::runtime::{Begun, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore};
-use crate::sql::conn::scalars;
 use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Position, Select};
+use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::store::{SqlStore, reading, writing};
+use crate::sql::store::{Call, SqlStore, hold_lease, operation, reading, writing};
 use crate::sql::table::{Cells, Col, Record, Typed, tables};
 use crate::{Error, Json, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable, Written};
 
 #[async_trait]
 impl ToolStepStore for SqlStore<'_> {
     async fn begin_tool_step(&self, owner: &Owner, call: &ToolCall) -> Result<Begun> {
-        writing!(self, "begin_tool_step", |cx, owner, call| begin(cx, owner, call))
+        operation!(
+            self.step_call("begin_tool_step", owner, call).await?,
+            Transaction,
+            |cx, owner, call| begin(cx, owner, call)
+        )
     }
 
     async fn save_tool_step(&self, owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved> {
-        writing!(self, "save_tool_step", |cx, owner, call, result| save(cx, owner, call, result))
+        operation!(
+            self.step_call("save_tool_step", owner, call).await?,
+            Transaction,
+            |cx, owner, call, result| save(cx, owner, call, result)
+        )
     }
 
     async fn abandon_tool_step(&self, owner: &Owner, run: &RunId, name: &StepName) -> Result<bool> {
@@ -49,7 +53,19 @@ impl ToolStepStore for SqlStore<'_> {
     }
 
     async fn purge_tool_steps(&self, purge: Purge) -> Result<u64> {
-        writing!(self, "purge_tool_steps", |cx, purge| purge_runs(cx, purge))
+        clear(self, FinishedRuns(purge.clone()), purge.limit).await
+    }
+}
+
+impl<'c> SqlStore<'c> {
+    async fn step_call(
+        &self,
+        name: &'static str,
+        owner: &Owner,
+        step: &ToolCall,
+    ) -> Result<Call<'_, 'c>> {
+        let call = self.call(name).await?.on(owner, &step.conversation);
+        Ok(if step.lease().is_some() { call.unfenced() } else { call })
     }
 }
 
@@ -82,6 +98,9 @@ async fn record(
     call: &ToolCall,
     result: Option<&Json>,
 ) -> Result<Written<ToolStep>> {
+    if let Some(lease) = call.lease() {
+        hold_lease(cx, lease).await?;
+    }
     let table = cx.layout.table(tables::ToolSteps);
     let new = ToolStep::new(owner.clone(), call.clone(), cx.now().await?);
     let cells = Cells::new()
@@ -131,74 +150,7 @@ async fn list(
         .await
 }
 
-/// Walks the old steps from the oldest, and removes each run that nothing needs.
-async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
-    const BY_AGE: &[Col<tables::ToolSteps>] = &[Col::UPDATED_AT, Col::ID];
-    let table = cx.layout.table(tables::ToolSteps);
-    let old = table.col(Col::UPDATED_AT).is_before("<", purge.before);
-    let candidates = Select::new(table, table.in_scope(&purge.scope).and(&old), BATCH_ITEMS)
-        .only(&[Col::ID, Col::OWNER, Col::RUN, Col::UPDATED_AT]);
-    let (live, mut position, mut purged) = (Liveness::read(cx).await?, None, 0);
-    loop {
-        let next =
-            candidates.clone().past(cx.dialect, BY_AGE, Order::OldestFirst, position.as_ref())?;
-        let rows = next.all(cx).await?;
-        let mut seen = HashSet::new();
-        for row in &rows {
-            let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>(Col::RUN)) else { continue };
-            let steps = one_run(table, &owner, &run);
-            if seen.insert((owner.clone(), run))
-                && !is_needed(cx, live, &owner, &steps, &old).await?
-            {
-                // A step saved since the check is newer than the cut-off, and stays.
-                purged += u64::from(cx.delete(table, steps.and(&old)).await? > 0);
-            }
-            if purged == purge.limit.get() as u64 {
-                return Ok(purged);
-            }
-        }
-        match rows.last() {
-            Some(last) => position = Some(Position::of(last, BY_AGE)?),
-            None => return Ok(purged),
-        }
-    }
-}
-
-/// Whether a run has a recent step, or a conversation that still has work to do.
-async fn is_needed(
-    cx: &mut Cx<'_>,
-    live: Liveness<'_>,
-    owner: &Owner,
-    steps: &Sql,
-    old: &Sql,
-) -> Result<bool> {
-    let table = cx.layout.table(tables::ToolSteps);
-    if cx.exists(&table, sql!("{steps} AND NOT ({old})", steps, old)).await? {
-        return Ok(true);
-    }
-    let column = table.col(Col::CONVERSATION);
-    let (selected, reader) = column.select(column.sql());
-    // Under a collation that merges conversations, the exact form keeps them apart.
-    let exact = cx.dialect.exactly(cx.dialect.to_text(column.sql()));
-    let exact = if column.shape == Shape::Text { sql!(", {exact}", exact) } else { Sql::default() };
-    let query = sql!(
-        "SELECT {selected} FROM {table} WHERE {steps} GROUP BY {column}{exact}",
-        selected,
-        table,
-        steps,
-        column,
-        exact,
-    );
-    for mut row in scalars(cx.conn, &query, &[reader]).await? {
-        let Ok(conversation) = column.unfit(row.next()?) else { continue };
-        if live.conversation(cx, owner, &conversation).await? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-fn one_run(table: Typed<'_, tables::ToolSteps>, owner: &Owner, run: &RunId) -> Sql {
+pub(super) fn one_run(table: Typed<'_, tables::ToolSteps>, owner: &Owner, run: &RunId) -> Sql {
     table.owned_by(owner).and(table.is(Col::RUN, run))
 }
 
@@ -215,13 +167,13 @@ fn read_step(row: &Record<'_, tables::ToolSteps>) -> Result<ToolStep, Unreadable
     Ok(ToolStep {
         id: row.get(Col::ID)?,
         owner: row.owner()?,
-        call: ToolCall {
-            conversation: row.get(Col::CONVERSATION)?,
-            run: row.get(Col::RUN)?,
-            name: row.get(Col::STEP)?,
-            tool: row.get(Col::TOOL)?,
-            input: row.get(Col::INPUT_DIGEST)?,
-        },
+        call: ToolCall::new(
+            row.get(Col::CONVERSATION)?,
+            row.get(Col::RUN)?,
+            row.get(Col::STEP)?,
+            row.get(Col::TOOL)?,
+            row.get(Col::INPUT_DIGEST)?,
+        ),
         result: row.get(Col::RESULT)?,
         created_at: row.get(Col::CREATED_AT)?,
         updated_at: row.get(Col::UPDATED_AT)?,

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::history::Thread;
 use super::queues::{self, Completion, Ending, Lane, Lanes, Tables, lanes_for};
 use super::{approvals, erase, upkeep};
+use crate::contract::Fence;
 use crate::runtime::{
     Committed, Direction, Erasure, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
 };
@@ -19,11 +20,16 @@ use crate::{Error, Owner, Result, Written};
 #[async_trait]
 impl RuntimeStore for SqlStore<'_> {
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
-        let call = self.history_call("commit_turn").await?;
+        let call = self
+            .history_call("commit_turn")
+            .await?
+            .unfenced()
+            .on(&lease.owner, &lease.conversation);
         operation!(call, Transaction, |cx, lease, turn| commit(cx, lease, turn))
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
+        Fence::lift_for_erasure(&erasure.owner, erasure.conversation.as_ref());
         writing!(self, "erase_batch", |cx, erasure| erase::erase(cx, erasure))
     }
 

@@ -5,7 +5,7 @@ use super::queues::rebuild_lanes;
 use crate::sql::layout::Blueprint;
 use crate::sql::query::Cx;
 use crate::sql::schema;
-use crate::sql::store::{SqlStore, operation};
+use crate::sql::store::{SqlStore, Waits, operation};
 use crate::{Error, Result};
 
 impl SqlStore<'_> {
@@ -15,7 +15,7 @@ impl SqlStore<'_> {
     /// resumes after an interruption. A table that it created once and that is missing now is not
     /// made again empty: it is rebuilt if other tables have its data, and otherwise refused.
     pub async fn migrate(&self) -> Result<()> {
-        let (call, core) = (self.unverified_call("migrate")?, &self.core);
+        let (call, core) = (self.unverified_call("migrate")?.waiting(Waits::Endless), &self.core);
         if call.is_within() {
             return Err(Error::invalid("call", "`migrate` cannot run in the app's transaction"));
         }
@@ -29,6 +29,18 @@ impl SqlStore<'_> {
                 call => import(&call?).await?,
             }
             core.forget_layout();
+        }
+        if core.blueprint.options.index_above.is_some() {
+            for statement in
+                operation!(call, Transaction, |cx, core| schema::online_vector_indexes(
+                    cx,
+                    &core.blueprint.options
+                ))?
+            {
+                operation!(call, Autocommit, |cx, statement| async {
+                    Ok(cx.conn.script(statement).await?)
+                })?;
+            }
         }
         Ok(())
     }

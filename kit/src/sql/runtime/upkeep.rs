@@ -5,8 +5,9 @@ use crate::runtime::ApprovalStore as _;
 use crate::sql::store::{Optional, SqlStore};
 use crate::{Feature, Limit, Result, Scope};
 
-/// Each part gets its turn even if another fails.
+/// Each part gets its turn even if another fails, and none waits long for a lock.
 pub(super) async fn run(store: &SqlStore<'_>) -> Result<u64> {
+    let store = &store.briefly();
     let (limit, optional): (_, &Optional<'_>) = (Limit::default(), store);
     let expired = store.expire_approvals(&Scope::All, limit).await;
     let fired = match store.is_enabled(Feature::Schedules) {

@@ -56,7 +56,8 @@ pub(crate) async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()
     let layout = cx.layout;
     migrate_tables(cx, layout.tables().collect(), &blueprint.options).await?;
     let for_search = vector_migrations(cx.dialect, layout, &blueprint.options);
-    for statement in for_search.iter().flat_map(|step| &step.up) {
+    // The indexes, which come after the extension, are built online once this has committed.
+    for statement in for_search.first().into_iter().flat_map(|step| &step.up) {
         cx.conn.script(statement).await?;
     }
     Ok(())

@@ -25,3 +25,4 @@ pub use migration::Migration;
 pub(crate) use plan::{plan, plan_for};
 pub use report::{Problem, SchemaReport, Severity};
 pub(crate) use survey::describe_whole;
+pub(crate) use vectors::online_vector_indexes;

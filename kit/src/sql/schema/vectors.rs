@@ -9,7 +9,7 @@ use crate::sql::dialect::postgres::literal;
 use crate::sql::layout::{Layout, Options};
 use crate::sql::query::Cx;
 use crate::sql::query::pgvector::{SCHEMA, indexed_type};
-use crate::sql::statement::Sql;
+use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Table;
 use crate::sql::value::{Reader, TableName};
 
@@ -19,7 +19,7 @@ pub(crate) fn vector_migrations(
     layout: &Layout,
     options: &Options,
 ) -> Vec<Migration> {
-    let tables = [&DOCUMENT_VECTORS, &NODE_VECTORS].map(|role| layout.holding(role));
+    let tables = vector_tables(layout);
     let embedder = options.embedder.as_deref().filter(|_| dialect.has_pgvector());
     let Some(embedder) = embedder.filter(|_| tables.iter().any(Option::is_some)) else {
         return Vec::new();
@@ -27,6 +27,47 @@ pub(crate) fn vector_migrations(
     let indexed = tables.into_iter().flatten().filter(|_| options.index_above.is_some());
     let indexes = indexed.map(|table| index(table, &embedder.space(), embedder.dimensions()));
     std::iter::once(extension(&options.table("").name)).chain(indexes).collect()
+}
+
+/// What builds the missing indexes of [`vector_migrations`] while writes go on. Each statement must run
+/// by itself, outside a transaction. An index that another process is building is left to it.
+pub(crate) async fn online_vector_indexes(
+    cx: &mut Cx<'_>,
+    options: &Options,
+) -> Result<Vec<String>> {
+    let is_wanted = cx.dialect.has_pgvector() && options.index_above.is_some();
+    let Some(embedder) = options.embedder.as_deref().filter(|_| is_wanted) else {
+        return Ok(Vec::new());
+    };
+    let (space, mut statements) = (embedder.space(), Vec::new());
+    for table in vector_tables(cx.layout).into_iter().flatten() {
+        let index = index_name(table, &space);
+        let state = sql!(
+            "SELECT ({SCHEMA}), \
+               (SELECT indisvalid::int::bigint FROM pg_index WHERE indexrelid = to_regclass({index})), \
+               (SELECT COUNT(*) FROM pg_locks JOIN pg_stat_progress_create_index USING (pid) \
+                WHERE relation = to_regclass({table}) AND datname = current_database())",
+            SCHEMA,
+            index = Sql::text_value(&cx.dialect.table(&index)),
+            table = Sql::text_value(&cx.dialect.table(&table.name)),
+        );
+        let mut state = cx.row(&state, &[Reader::Text, Reader::Int, Reader::Int]).await?;
+        let (schema, is_valid, builders): (String, Option<bool>, u64) =
+            (state.next()?, state.next()?, state.next()?);
+        if is_valid != Some(true) && builders == 0 {
+            // A build that was interrupted leaves an index that is never used.
+            statements
+                .extend(is_valid.map(|_| cx.dialect.drop_index(&table.name, &index.name, true)));
+            let definition =
+                definition(table, &space, embedder.dimensions(), &format!("{schema}."));
+            statements.push(format!("CREATE INDEX CONCURRENTLY IF NOT EXISTS {definition}"));
+        }
+    }
+    Ok(statements)
+}
+
+fn vector_tables(layout: &Layout) -> [Option<&Table>; 2] {
+    [&DOCUMENT_VECTORS, &NODE_VECTORS].map(|role| layout.holding(role))
 }
 
 /// How far pgvector must be there.
@@ -69,24 +110,36 @@ fn extension(prefix: &str) -> Migration {
 
 /// An HNSW index on the vectors of one `space`. It takes no lock if it exists.
 fn index(table: &Table, space: &str, dimensions: usize) -> Migration {
-    let name = format!("{}_{}", table.name.name, &space[..8]);
-    let qualified = TableName { name: name.clone(), ..table.name.clone() };
+    let qualified = index_name(table, space);
     let body = format!(
         "BEGIN IF to_regclass({known}) IS NULL THEN \
            PERFORM set_config('search_path', current_setting('search_path') || ',' || ({SCHEMA}), true); \
-           CREATE INDEX {index} ON {table} \
-           USING hnsw ((CAST(embedding AS {vector}({dimensions}))) {vector}_cosine_ops) \
-           WHERE space = '{space}'; \
+           CREATE INDEX {definition}; \
          END IF; END",
-        vector = indexed_type(dimensions),
         known = literal(&table.dialect.table(&qualified)),
-        index = table.dialect.quote(&name),
-        table = table.dialect.table(&table.name),
+        definition = definition(table, space, dimensions, ""),
     );
+    let name = qualified.name;
     Migration {
         up: vec![format!("DO {}", literal(&body))],
         down: vec![table.dialect.drop_index(&table.name, &name, false)],
         name,
         transactional: true,
     }
+}
+
+fn index_name(table: &Table, space: &str) -> TableName {
+    TableName { name: format!("{}_{}", table.name.name, &space[..8]), ..table.name.clone() }
+}
+
+/// The index from its name on. The names of pgvector's own get the `prefix` of its schema.
+fn definition(table: &Table, space: &str, dimensions: usize, prefix: &str) -> String {
+    format!(
+        "{index} ON {table} \
+         USING hnsw ((CAST(embedding AS {prefix}{vector}({dimensions}))) {prefix}{vector}_cosine_ops) \
+         WHERE space = '{space}'",
+        vector = indexed_type(dimensions),
+        index = table.dialect.quote(&index_name(table, space).name),
+        table = table.dialect.table(&table.name),
+    )
 }

@@ -63,7 +63,9 @@ impl<'c> Borrowed<'c> {
         }
         let outcome = match mode {
             Mode::Autocommit => self.read(&mut *state.conn, operation).await,
-            Mode::Transaction => self.in_savepoint(&mut *state.conn, operation).await,
+            Mode::Transaction | Mode::Migration => {
+                self.in_savepoint(&mut *state.conn, operation).await
+            }
         };
         let outcome = outcome.map_err(|cause| {
             let message = format!("the transaction cannot go on, so roll it back: {cause}");

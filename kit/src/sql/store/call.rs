@@ -1,6 +1,7 @@
 //! One call on a store: admitted, given a verified layout, and run as operations.
 
 use std::any::Any;
+use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, PoisonError};
 
 use futures_util::future::BoxFuture;
@@ -8,15 +9,17 @@ use tokio::sync::OwnedRwLockReadGuard;
 use tracing::{Instrument as _, Span};
 
 use super::numbered::Numbered;
-use super::{Core, Link, SqlStore};
+use super::pooled::Plan;
+use super::{Core, Link, SqlStore, Waits, fence};
 use crate::ErrorKind;
+use crate::contract::{Fence, Guard};
 use crate::sql::catalog::Catalog;
-use crate::sql::conn::{Conn, Mode, Operation, Output};
+use crate::sql::conn::{Conn, Fault, Mode, Operation, Output};
 use crate::sql::layout::Layout;
 use crate::sql::query::Cx;
 use crate::sql::schema::{self};
 use crate::sql::value::Database;
-use crate::{Error, Result};
+use crate::{ConversationId, Error, Owner, Result};
 
 /// `writing!(store, "name", |cx, a, b| future)` runs the future in a write transaction, with
 /// references to its own copies of the local variables `a` and `b`. It may run more than once.
@@ -55,11 +58,16 @@ macro_rules! operation {
 pub(crate) use {operation, reading, writing};
 
 /// A call that the store has admitted. Closing waits for it, and for any operation it leaves.
+#[derive(Clone)]
 pub(crate) struct Call<'s, 'c> {
     store: &'s SqlStore<'c>,
     layout: Arc<Layout>,
     in_flight: Arc<OwnedRwLockReadGuard<()>>,
     span: Span,
+    waits: Waits,
+    conversation: Option<u64>,
+    /// That of the handler which makes the call.
+    fence: Option<Arc<Fence>>,
 }
 
 type Body<A, T> = for<'a> fn(Cx<'a>, &'a A) -> BoxFuture<'a, Result<T>>;
@@ -68,19 +76,37 @@ struct Bound<A, T> {
     core: Arc<Core>,
     layout: Arc<Layout>,
     stale_reads: bool,
+    is_within: bool,
+    fence: Option<Arc<Fence>>,
     args: A,
     body: Body<A, T>,
     _in_flight: Arc<OwnedRwLockReadGuard<()>>,
 }
 
 impl<'c> SqlStore<'c> {
-    /// Admits a call, verifying the schema if no call has yet.
+    /// Admits a call. One that a handler makes writes only while its lease lasts. In the app's
+    /// transaction that is left out, since it would keep the lease from being renewed until the commit.
     pub(crate) async fn call(&self, name: &'static str) -> Result<Call<'_, 'c>> {
+        let call = self.verified_call(name).await?;
+        let fence = Fence::at(self.origin()).filter(|_| !call.is_within());
+        let call = match fence.as_ref().map(|fence| &fence.lease) {
+            Some(Guard::Item(lease)) => call.on(&lease.owner, &lease.conversation),
+            _ => call,
+        };
+        Ok(Call { fence, ..call })
+    }
+
+    /// Verifies the schema if no call has yet.
+    async fn verified_call(&self, name: &'static str) -> Result<Call<'_, 'c>> {
         let known = || self.core.verified.read().unwrap_or_else(PoisonError::into_inner).clone();
         if let Some(layout) = known() {
             let call = self.admit(name, layout)?;
             if matches!(self.link, Link::Pool) && call.layout.growth.is_due() {
-                operation!(call, Autocommit, |cx| cx.measure_tables())?;
+                let call = self.admit(name, call.layout.clone())?.waiting(Waits::Brief);
+                match operation!(call, Autocommit, |cx| cx.measure_tables()) {
+                    Err(error) if !Fault::is_lock_timeout(&error) => return Err(error),
+                    _ => {}
+                }
             }
             return Ok(call);
         }
@@ -114,6 +140,9 @@ impl<'c> SqlStore<'c> {
             layout,
             in_flight,
             span: tracing::debug_span!("storewright", call = name),
+            waits: self.waits,
+            conversation: None,
+            fence: None,
         })
     }
 }
@@ -121,6 +150,21 @@ impl<'c> SqlStore<'c> {
 impl Call<'_, '_> {
     pub(crate) fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    pub(crate) fn waiting(self, waits: Waits) -> Self {
+        Self { waits, ..self }
+    }
+
+    /// Says whose rows it locks, so that a conversation that is locked takes up one connection at most.
+    pub(crate) fn on(self, owner: &Owner, conversation: &ConversationId) -> Self {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((owner, conversation));
+        Self { conversation: Some(hash), ..self }
+    }
+
+    /// For a call that answers for a lease of its own.
+    pub(crate) fn unfenced(self) -> Self {
+        Self { fence: None, ..self }
     }
 
     /// Whether it runs in the app's transaction.
@@ -131,10 +175,12 @@ impl Call<'_, '_> {
     /// How to run a write that is one statement, where the database can do a queue call in one.
     /// In the app's transaction it still needs a savepoint, since it may fail on a duplicate.
     pub(crate) fn single_statement_mode(&self) -> Option<Mode> {
-        self.store.core.blueprint.dialect().has_writable_ctes().then_some(match self.store.link {
-            Link::Pool => Mode::Autocommit,
-            Link::Within(_) => Mode::Transaction,
-        })
+        self.store.core.blueprint.dialect().has_writable_ctes().then_some(
+            match self.is_within() || self.fence.is_some() {
+                true => Mode::Transaction,
+                false => Mode::Autocommit,
+            },
+        )
     }
 
     pub(crate) async fn run<A, T>(&self, mode: Mode, args: A, body: Body<A, T>) -> Result<T>
@@ -142,12 +188,13 @@ impl Call<'_, '_> {
         A: Send + Sync + 'static,
         T: Send + 'static,
     {
-        let core = self.store.core.clone();
-        let stale_reads = matches!(self.store.link, Link::Within(_))
+        let (core, is_within) = (self.store.core.clone(), self.is_within());
+        let fence = self.fence.clone().filter(|_| mode == Mode::Transaction);
+        let stale_reads = is_within
             && mode == Mode::Transaction
             && core.blueprint.dialect().reads_stale_snapshots();
         let (layout, _in_flight) = (self.layout.clone(), self.in_flight.clone());
-        let bound = Bound { core, layout, stale_reads, args, body, _in_flight };
+        let bound = Bound { core, layout, stale_reads, is_within, fence, args, body, _in_flight };
         let output = self.dispatch(mode, Arc::new(bound)).await?;
         output
             .downcast()
@@ -160,11 +207,13 @@ impl Call<'_, '_> {
         // Outside a transaction, a pooler can prepare a statement on one connection and run it on
         // another.
         let pinned = core.blueprint.options.transaction_pooler
-            && self.store.database() == Database::Postgres;
+            && self.store.database() == Database::Postgres
+            && self.waits != Waits::Endless;
         let outcome = match &self.store.link {
             Link::Pool => {
                 let mode = if pinned { Mode::Transaction } else { mode };
-                core.pool.run(mode, operation).instrument(self.span.clone()).await
+                let plan = Plan { mode, waits: self.waits, conversation: self.conversation };
+                core.pool.run(plan, operation).instrument(self.span.clone()).await
             }
             Link::Within(app) => app.run(mode, &*operation).instrument(self.span.clone()).await,
         };
@@ -182,13 +231,17 @@ impl<A: Send + Sync, T: Any + Send> Operation for Bound<A, T> {
         Box::pin(async move {
             let blueprint = &self.core.blueprint;
             let conn = &mut Numbered { conn, dialect: blueprint.dialect() };
-            let cx = Cx {
+            let mut cx = Cx {
                 conn: &mut self.core.pool.generation.stamp(conn),
                 layout: &self.layout,
                 dialect: blueprint.dialect(),
                 clock: blueprint.options.clock.as_deref(),
                 stale_reads: self.stale_reads,
+                is_within: self.is_within,
             };
+            if let Some(fence) = &self.fence {
+                fence::hold(&mut cx, &fence.lease).await?;
+            }
             Ok(Box::new((self.body)(cx, &self.args).await?) as Output)
         })
     }

@@ -5,9 +5,11 @@ mod call;
 mod connecting;
 pub mod derived;
 mod features;
+mod fence;
 mod numbered;
 mod pooled;
 pub mod survey;
+mod waiting;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +21,10 @@ use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
 use self::borrowed::Borrowed;
 pub(crate) use self::call::{Call, operation, reading, writing};
 pub use self::features::{AsSql, Optional, Within};
+pub(crate) use self::fence::{TASK_HOLD, hold_lease, is_running_under, lane_id};
 use self::pooled::Pooled;
+pub(crate) use self::waiting::Waits;
+use crate::contract::Origin;
 use crate::runtime::ItemId;
 use crate::sql::conn::Mode;
 use crate::sql::layout::{Blueprint, Layout, Sweep, SweepPlace};
@@ -37,6 +42,7 @@ use crate::{Error, Lifecycle, Result};
 pub struct SqlStore<'c> {
     pub(crate) core: Arc<Core>,
     link: Link<'c>,
+    waits: Waits,
 }
 
 #[derive(Clone)]
@@ -63,6 +69,15 @@ impl SqlStore<'_> {
     /// The database that the store is on.
     pub fn database(&self) -> Database {
         self.core.blueprint.database
+    }
+
+    /// The same store for a sweep, whose calls soon give up on a lock.
+    pub(crate) fn briefly(&self) -> Self {
+        Self { waits: Waits::Brief, ..self.clone() }
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        Origin::of(&self.core)
     }
 
     /// What [`migrate`](Self::migrate) does, for the app's own migrator: one migration for each
@@ -130,7 +145,7 @@ impl Core {
             left_pool: AtomicBool::new(false),
             calls: Arc::default(),
         };
-        SqlStore { core: Arc::new(core), link: Link::Pool }
+        SqlStore { core: Arc::new(core), link: Link::Pool, waits: Waits::Usual }
     }
 
     fn admit(&self) -> Result<OwnedRwLockReadGuard<()>> {

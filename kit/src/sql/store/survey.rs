@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use storewright_roles::{Role, Shape};
 
+use super::Waits;
 use super::{Core, SqlStore, operation};
 use crate::Result;
 use crate::sql::catalog::Catalog;
@@ -42,7 +43,11 @@ pub async fn execute(store: &SqlStore<'_>, statement: &str) -> Result<()> {
     async fn run(cx: &mut Cx<'_>, statement: &str) -> Result<()> {
         Ok(cx.conn.script(statement).await?)
     }
-    operation!(store.unverified_call("execute")?, Autocommit, |cx, statement| run(cx, statement))
+    operation!(
+        store.unverified_call("execute")?.waiting(Waits::Endless),
+        Autocommit,
+        |cx, statement| run(cx, statement)
+    )
 }
 
 /// Brings a built-in table of `role` to its latest version, and returns all its steps. This is how
@@ -58,9 +63,11 @@ pub async fn migrate_role(store: &SqlStore<'_>, role: &'static Role) -> Result<V
         Ok(schema::steps_after(0, &table, options).collect())
     }
     let (role, options) = (&role, &store.core.blueprint.options);
-    operation!(store.unverified_call("migrate")?, Transaction, |cx, role, options| run(
-        cx, role, options
-    ))
+    operation!(
+        store.unverified_call("migrate")?.waiting(Waits::Endless),
+        Transaction,
+        |cx, role, options| run(cx, role, options)
+    )
 }
 
 /// A field with no ORM behind it, which serves `check` and `plan` and no other call. A `converted`

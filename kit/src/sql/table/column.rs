@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use storewright_roles::{self as roles, Kind, Need, Shape};
 
 use super::{AppColumn, Format, Wire};
-use crate::sql::catalog::{LiveColumn, LiveTable, Width};
+use crate::sql::catalog::{Class, LiveColumn, LiveTable, Width};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Fragment, Sql, padded, sql};
 use crate::sql::value::{Bind, Datum, Misfit, Reader, TableName, TimeText, Value};
@@ -160,12 +160,22 @@ impl Column {
                 let parts = [Sql::raw(before.as_str()), expr, Sql::raw(after.as_str())];
                 (Sql::join("", parts), reader.clone())
             }
+            // The ORM would build the value, which can take a hundred times the memory of its text.
+            (Some(app), Shape::Json) if !app.converted && self.prints_as_json() => {
+                (self.dialect.to_text(expr), Reader::Text)
+            }
             (Some(app), _) => (expr, app.reader.clone()),
             (None, Shape::Int(_)) => (expr, Reader::Int),
             (None, Shape::Bytes) => (expr, Reader::Bytes),
             (None, Shape::Uuid) => (self.dialect.to_text(expr), Reader::Text),
             (None, _) => (expr, Reader::Text),
         }
+    }
+
+    /// On SQLite, `jsonb` is a binary form, and no column has the class of JSON.
+    fn prints_as_json(&self) -> bool {
+        self.wire() != Wire::Jsonb
+            || self.live.as_ref().is_some_and(|live| matches!(live.class, Class::Json(_)))
     }
 
     /// Binds a record's value to be written here.

@@ -48,7 +48,12 @@ impl Column {
                 if self.is_prose() {
                     return Ok(Value::Json(Json::unchecked(text.into())));
                 }
-                Json::from_stored(text).map(Value::Json).map_err(|_| Misfit::new("is not JSON"))
+                let json = if self.shape == Shape::Json {
+                    Json::from_printed(&text)
+                } else {
+                    Json::from_stored(text)
+                };
+                json.map(Value::Json).map_err(|_| Misfit::new("is not JSON"))
             }
             (_, value) => match self.labels().iter().find(|(_, stored)| *stored == value) {
                 Some((name, _)) => Ok(Value::Text((*name).to_owned())),
@@ -92,7 +97,7 @@ impl Column {
 
     fn fit_json(&self, json: Json) -> Result<Value, Misfit> {
         if self.is_prose() {
-            let text = json.value().as_str().ok_or(Misfit::new("holds only plain text"))?;
+            let text = json.as_string().ok_or(Misfit::new("holds only plain text"))?;
             return self.fit_text(text.to_owned());
         }
         match self.bounds().map(|live| &live.class) {

@@ -56,6 +56,8 @@ pub(crate) struct Table {
     /// The columns that the model leaves to the database on purpose.
     pub(crate) defaults: Vec<String>,
     pub(crate) size: SizeClass,
+    /// The indexes that the catalog shows a built-in table to have.
+    pub(crate) indexes: Vec<String>,
     /// The role's columns that together tell its rows apart.
     pub(crate) row_key: Vec<&'static str>,
     pub(crate) storage: Storage,
@@ -94,6 +96,7 @@ impl Table {
             live: None,
             defaults: Vec::new(),
             size: SizeClass::default(),
+            indexes: Vec::new(),
             row_key: role.primary_key().to_vec(),
             storage: Storage::Usual,
             quoted: dialect.table(&name),

@@ -80,8 +80,8 @@ impl Overflow {
         }
         let json =
             Json::from_stored(entry.value).map_err(|_| Misfit::new("overflowed as bad JSON"));
-        Some(json.map(|json| match (kind, json.value()) {
-            (Kind::Speaker(_), JsonValue::String(name)) => Value::Text(name.clone()),
+        Some(json.map(|json| match (kind, json.as_string()) {
+            (Kind::Speaker(_), Some(name)) => Value::Text(name.to_owned()),
             _ => Value::Json(json),
         }))
     }

@@ -130,7 +130,7 @@ impl<'t, R: TableDef> Record<'t, R> {
     /// Reads back [`Cells::pack`]. NULL counts as JSON's.
     pub(crate) fn unpack<T: DeserializeOwned>(&self, column: Col<R>) -> Result<T, Unreadable> {
         let json = self.get::<Option<Json>>(column)?;
-        let value = T::deserialize(json.as_ref().map_or(&serde_json::Value::Null, Json::value));
+        let value = serde_json::from_str(json.as_ref().map_or("null", Json::as_text));
         value.map_err(|_| self.unreadable(column, "does not hold the JSON that the store writes"))
     }
 

@@ -3,7 +3,7 @@ use std::num::NonZeroU16;
 use storewright::Error;
 use storewright::worker::Backoff;
 
-use super::flaky::Fault;
+use super::flaky::{Fault, unavailable};
 use super::*;
 
 fn attempts(count: u16) -> NonZeroU16 {
@@ -86,14 +86,83 @@ async fn an_item_that_a_claim_finds_dead_reaches_the_hook() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_refused_turn_fails_the_attempt_with_its_reason() {
-    for error in [Error::conflict("another subject"), Error::invalid("content", "too wide")] {
+async fn a_turn_that_conflicts_fails_the_attempt_with_its_reason() {
+    let (store, error) = (Flaky::with(1, 1).await, Error::conflict("another subject"));
+    store.spoil("commit_turn", [Fault::Refuse(error.clone())]);
+    assert_eq!(drain(worker(&store, reply)).await.retried, 1);
+    assert_eq!(last_error(&store.inbound(ItemState::Done).await[0]), error.to_string());
+    assert_eq!(store.replies().await, [2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_that_can_never_be_stored_is_dead_at_once() {
+    for error in [Error::invalid("content", "too wide"), Error::not_found("conversation")] {
         let store = Flaky::with(1, 1).await;
         store.spoil("commit_turn", [Fault::Refuse(error.clone())]);
-        assert_eq!(drain(worker(&store, reply)).await.retried, 1);
-        assert_eq!(last_error(&store.inbound(ItemState::Done).await[0]), error.to_string());
-        assert_eq!(store.replies().await, [2]);
+        let (summary, dead) = drain_noting_dead(worker(&store, reply)).await;
+        assert_eq!((summary.retried, dead[0].error.as_str()), (0, &*error.to_string()));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_payload_that_does_not_decode_is_dead_at_once_and_other_json_is_not() {
+    let store = Flaky::with(2, 2).await;
+    let (summary, dead) = drain_noting_dead(worker(&store, |job| async move {
+        let answer = if number(&job) == 0 { job.payload().clone() } else { Json::new(1)? };
+        if job.item().attempts == 1 {
+            answer.decode::<bool>()?;
+        }
+        Ok(Turn::new())
+    }))
+    .await;
+    assert_eq!((summary.completed, summary.retried, dead.len()), (1, 1, 1));
+    assert!(dead[0].error.as_str().starts_with("invalid JSON: not a `bool`"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_whose_result_cannot_be_kept_runs_once() {
+    let (store, (log, seen)) = (Flaky::with(4, 4).await, Seen::pair());
+    store.spoil("save_tool_step", [Fault::Refuse(Error::invalid("result", "too wide"))]);
+    let (summary, dead) = drain_noting_dead(worker(&store, move |job| {
+        let log = log.clone();
+        async move {
+            let (name, tool, large) = ("s".parse()?, "t".parse()?, "x".repeat(9 << 20));
+            let call = async |_| {
+                log.push(number(&job));
+                Ok(match number(&job) {
+                    0 => (large, 0.0),
+                    1 => (Json::new(large)?.to_string(), 0.0),
+                    2 => (String::new(), f64::NAN),
+                    _ => (String::new(), 0.0),
+                })
+            };
+            job.step(name, tool, job.payload(), call).await.map(|_| Turn::new())
+        }
+    }))
+    .await;
+    assert_eq!((summary.retried, dead.len(), seen.all().len()), (0, 4, 4));
+    assert_eq!(store.calls("save_tool_step").len(), 1, "only what reads back is saved");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tools_result_waits_out_a_short_outage() {
+    let (store, (log, seen)) = (Flaky::with(1, 1).await, Seen::pair());
+    store.plan(|call| {
+        (call.method == "save_tool_step" && call.at < secs(25))
+            .then(|| Fault::Refuse(unavailable()))
+    });
+    let summary = drain(worker(&store, move |job| {
+        let log = log.clone();
+        async move {
+            let call = async |_| {
+                log.push(());
+                Ok(())
+            };
+            job.step("s".parse()?, "t".parse()?, job.payload(), call).await.map(|()| Turn::new())
+        }
+    }))
+    .await;
+    assert_eq!((summary.completed, summary.retried, seen.all().len()), (1, 0, 1));
 }
 
 #[tokio::test(start_paused = true)]

@@ -122,6 +122,7 @@ flaky!(QueueStore {
     claim(d: Direction, request: ClaimRequest) -> Claims = request.limit.get();
     renew(leases: Batch<Lease>, length: Duration) -> Vec<Renewal> = leases.len();
     settle(settlements: Batch<Settlement>) -> Vec<Settled> = settlements.len();
+    are_held(leases: Batch<Lease>) -> Vec<bool> = leases.len();
     waiting_behind(lease: &Lease, limit: Limit) -> Vec<Item>;
     item(d: Direction, o: &Owner, id: ItemId) -> Option<Item>;
     items(o: &Owner, query: ItemQuery, page: PageRequest) -> Page<Item>;

@@ -39,11 +39,11 @@ async fn a_handler_is_cancelled_when_its_lease_is_lost() {
     let store = Flaky::with(1, 1).await;
     let (worker, dropped) = endless(&store);
     let run = tokio::spawn(drain(worker));
-    sleep(secs(1)).await;
+    sleep(Duration::from_millis(1_500)).await;
     let id = store.inbound(ItemState::Leased).await[0].id;
     store.cancel_item(Direction::Inbound, &owner(), id).await.unwrap();
     assert_eq!(run.await.unwrap().lost, 1);
-    assert_eq!(dropped.all(), [10]);
+    assert_eq!(dropped.all(), [2]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -65,51 +65,23 @@ async fn renewals_that_hang_or_fail_are_made_up_for() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_item_whose_attempt_vanished_runs_alone() {
-    let store = Flaky::with(8, 8).await;
-    store.claim_and_vanish(3).await;
-    sleep(secs(30)).await;
+async fn a_handler_that_never_returns_holds_up_nobody_and_is_timed_out() {
+    let store = Flaky::with(2, 2).await;
+    store.claim_and_vanish(1).await;
     let (log, seen) = Seen::pair();
-    let handler = move |job: Job<Flaky>| {
-        let log = log.clone();
-        async move {
-            sleep(secs(1)).await;
-            if job.effects_unknown() {
-                // Work that arrives meanwhile must wait too.
-                job.store().add(Direction::Inbound, event(number(&job) + 50, 50)).await;
-                sleep(secs(5)).await;
-                let leased = job.store().inbound(ItemState::Leased).await;
-                log.push((job.item().attempts, leased.len()));
-            }
-            work_for(secs(10)).await
-        }
-    };
-    assert_eq!(drain(worker(&store, handler)).await.completed, 11);
-    assert_eq!(seen.all(), [(2, 1); 3]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_item_that_kills_its_worker_takes_no_other_with_it() {
-    let store = Flaky::new();
-    for number in 0..6 {
-        store
-            .add(Direction::Inbound, event(number, number).max_attempts(2.try_into().unwrap()))
-            .await;
+    let run = tokio::spawn(drain(worker(&store, move |job| {
+        let hangs = number(&job) == 1 && job.item().attempts == 1;
+        log.push((number(&job), job.effects_unknown()));
+        work_for(if hangs { Duration::MAX } else { secs(1) })
+    })));
+    sleep(secs(35)).await;
+    for number in 2..52 {
+        store.add(Direction::Inbound, event(number, number)).await;
     }
-    let crash = Arc::new(tokio::sync::Notify::new());
-    for _restart in 0..3 {
-        let kill = Arc::clone(&crash);
-        let handler = move |job| {
-            if number(&job) == 2 {
-                kill.notify_one();
-            }
-            work_for(secs(1))
-        };
-        tokio::select! {
-            _ = drain(worker(&store, handler)) => {}
-            () = crash.notified() => sleep(secs(30)).await,
-        }
-    }
-    assert_eq!(store.inbound(ItemState::Done).await.len(), 5);
-    assert_eq!(store.inbound(ItemState::Dead).await[0].key, Some("2".parse().unwrap()));
+    sleep(secs(6)).await;
+    assert_eq!(store.inbound(ItemState::Done).await.len(), 51);
+    assert_eq!(run.await.unwrap().retried, 1);
+    assert_eq!((seen.all().last(), store.elapsed().as_secs() / 60), (Some(&(1, true)), 30));
+    let reason = "the handler ran past its timeout of 1800s";
+    assert_eq!(last_error(&store.inbound(ItemState::Done).await[1]), reason);
 }

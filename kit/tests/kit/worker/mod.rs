@@ -1,11 +1,13 @@
 mod duties;
 mod failures;
+mod fences;
 mod flaky;
 mod flow;
 mod leases;
 mod outages;
 mod shutdown;
 mod steps;
+mod suspects;
 mod tasks;
 
 use std::sync::{Arc, Mutex};

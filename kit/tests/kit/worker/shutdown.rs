@@ -29,13 +29,29 @@ async fn a_claim_in_flight_is_released_even_without_grace() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_handler_cut_off_leaves_its_effects_unknown() {
-    let store = Flaky::with(1, 1).await;
-    let slow = worker(&store, |_| work_for(secs(100))).grace(secs(4));
-    assert_eq!(shut_down_after_a_second(slow).await.lost, 1);
-    assert_eq!(store.elapsed(), secs(5));
-    sleep(secs(30)).await;
-    assert!(store.claim_and_vanish(1).await[0].effects_unknown);
+async fn a_handler_cut_off_spends_no_attempt_and_leaves_its_effects_unknown() {
+    let store = Flaky::new();
+    store.add(Direction::Inbound, event(0, 0).max_attempts(3.try_into().unwrap())).await;
+    for _deploy in 0..3 {
+        let slow = worker(&store, |_| work_for(secs(100))).grace(secs(4));
+        assert_eq!(shut_down_after_a_second(slow).await.released, 1);
+    }
+    assert_eq!(store.elapsed(), secs(15));
+    let claim = store.claim_and_vanish(1).await.remove(0);
+    assert_eq!((claim.item.attempts, claim.effects_unknown, claim.vanished), (1, true, false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_handler_is_told_and_can_stop_early() {
+    let store = Flaky::with(2, 2).await;
+    let listening = worker(&store, |job| async move {
+        assert!(!job.is_shutting_down());
+        job.shutting_down().await;
+        Err(Failure::stopped())
+    });
+    assert_eq!(shut_down_after_a_second(listening).await.released, 2);
+    assert_eq!(store.elapsed().as_secs(), 1);
+    assert!(store.claim_and_vanish(2).await.iter().map(|claim| claim.item.attempts).eq([1, 1]));
 }
 
 #[tokio::test(start_paused = true)]

@@ -83,6 +83,7 @@ impl Call<'_> {
             other => panic!("this store lacks {other:?}"),
         };
         let Some(row) = self.held(Check::Settle, fenced, lease) else {
+            self.note_stopped(lease);
             if f.is(LostLeaseClearsEffects) && settlement.effects() == Effects::None {
                 self.update(id, |row| row.effects_unknown = false);
             }
@@ -187,6 +188,20 @@ impl Tables {
             }
         }
         Ok(shown)
+    }
+
+    fn note_stopped(&mut self, lease: &Lease) {
+        let (f, Some(row)) = (self.flaw, self.row(lease.item).cloned()) else { return };
+        let is_awaited = |(awaited, end): &(Lease, Timestamp)| {
+            *end > self.now && (awaited == lease || f.is(AnyLeaseEndsTheWait))
+        };
+        if row.stopping.as_ref().is_some_and(is_awaited) && !f.is(CancelledLeaseIsNeverHeard) {
+            self.update(lease.item, |row| row.stopping = None);
+            if let Some(head) = self.lane(&row).first().map(|head| head.item.id) {
+                self.update(head, |head| head.due = None);
+            }
+            self.wake(&row);
+        }
     }
 
     pub fn behind(&self, head: &Row) -> Vec<&Row> {

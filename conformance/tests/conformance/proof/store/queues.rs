@@ -24,6 +24,8 @@ pub struct Row {
     pub completion: Option<(Lease, Completion)>,
     pub effects_unknown: bool,
     pub vanished: bool,
+    /// The lease that its cancellation ended, and when that would have run out.
+    pub stopping: Option<(Lease, Timestamp)>,
     /// The first lease to look behind it, and what a replay is shown.
     pub seen: Option<(LeaseToken, Vec<ItemId>)>,
 }
@@ -113,6 +115,15 @@ impl QueueStore for Flawed {
         }
         db.gap(CancelRaces).await;
         db.finish(id, ItemState::Cancelled);
+        let end = row
+            .due
+            .map(|(end, _)| if f.is(CancelledLeaseNeverRunsOut) { Timestamp::MAX } else { end });
+        let is_last = db.lane(&row).is_empty();
+        let waits =
+            !(f.is(CancelWaitsForNoHandler) || (f.is(LaterItemWaitsForNoHandler) && is_last));
+        db.update(id, |cancelled| {
+            cancelled.stopping = row.lease.clone().zip(end).filter(|_| waits)
+        });
         if f.is(CancelKeepsLease) {
             db.update(id, |cancelled| cancelled.lease = row.lease.clone());
         }
@@ -278,6 +289,7 @@ impl Call<'_> {
             completion: None,
             effects_unknown: false,
             vanished: false,
+            stopping: None,
             seen: None,
         };
         let ahead = self.lane(&row).first().map(|head| head.lease.is_some());
@@ -286,7 +298,7 @@ impl Call<'_> {
             || f.is(ClaimTakesWholeConversation)
             || (ahead == Some(true) && f.is(EnqueueWakesLeasedConversation))
         {
-            row.due = Some((self.now, place));
+            row.due = Some((self.free_from(&row, self.now), place));
         }
         self.items.push(row);
     }
@@ -354,8 +366,14 @@ impl Tables {
         let Some(head) = self.lane(member).first().map(|head| head.item.clone()) else { return };
         let since =
             if self.flaw.is(BusyConversationKeepsItsPlace) { head.created_at } else { self.now };
-        let due = (since, self.tick());
+        let due = (self.free_from(member, since), self.tick());
         self.update(head.id, |row| row.due = row.due.or(head.state.is_open().then_some(due)));
+    }
+
+    /// `since`, unless the conversation of `member` waits longer for a cancelled item's handler.
+    fn free_from(&self, member: &Row, since: Timestamp) -> Timestamp {
+        let beside = self.items.iter().filter(|row| row.shares_lane(self.flaw, member));
+        beside.filter_map(|row| Some(row.stopping.as_ref()?.1)).fold(since, Timestamp::max)
     }
 
     pub fn show(&self, row: &Row) -> Item {

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use storewright::prelude::*;
-use storewright::{Result, async_trait};
+use storewright::{Error, Result, async_trait};
 
 use super::pages::Entry;
 use super::{Flawed, Tables, delete};
@@ -12,6 +12,7 @@ use crate::proof::faults::{Check, KeyColumn, Listing, Nullable, Purged, ValueCol
 impl ToolStepStore for Flawed {
     async fn begin_tool_step(&self, owner: &Owner, call: &ToolCall) -> Result<Begun> {
         let (f, mut db) = (self.flaw, self.call().await?);
+        db.fence(call, BeginIgnoresLease)?;
         let Some(step) = db.step(Check::BeginToolStep, owner, &call.run, &call.name) else {
             db.gap(BeginRaces).await;
             let step = ToolStep::new(owner.clone(), call.clone(), db.now);
@@ -30,6 +31,8 @@ impl ToolStepStore for Flawed {
 
     async fn save_tool_step(&self, owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved> {
         let (f, mut db) = (self.flaw, self.call().await?);
+        db.fence(call, SaveIgnoresLease)?;
+        db.gap(StepFenceRaces).await;
         let result = f.nullable(Nullable::Result, Some(f.keep(ValueColumn::Result, &result)));
         let stored = db.step(Check::SaveToolStep, owner, &call.run, &call.name);
         let mut step = stored.unwrap_or_else(|| ToolStep::new(owner.clone(), call.clone(), db.now));
@@ -123,6 +126,17 @@ impl ToolStepStore for Flawed {
 }
 
 impl Tables {
+    fn fence(&self, call: &ToolCall, ignored: Fault) -> Result<()> {
+        let is_current = |lease: &Lease| {
+            self.row(lease.item).is_some_and(|row| row.lease.as_ref() == Some(lease))
+        };
+        if call.lease().is_none_or(is_current) || self.flaw.is(ignored) {
+            Ok(())
+        } else {
+            Err(Error::LeaseLost)
+        }
+    }
+
     fn step(&self, check: Check, owner: &Owner, run: &RunId, name: &StepName) -> Option<ToolStep> {
         let f = self.flaw;
         let found = self.steps.iter().find(|step| {

@@ -1,6 +1,6 @@
 //! The blackboard. A row's id is its incarnation, so an expired row that is put again gets a new one.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
@@ -8,10 +8,10 @@ use crate::Feature::Blackboard;
 use crate::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
 use crate::runtime::Order;
 use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
-use crate::sql::runtime::Liveness;
+use crate::sql::query::{Cx, Position, Select};
+use crate::sql::runtime::{Leftovers, Liveness, clear};
 use crate::sql::statement::Sql;
-use crate::sql::store::{Optional, reading, writing};
+use crate::sql::store::{Optional, SqlStore, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::sql::value::Textual;
 use crate::{
@@ -97,7 +97,7 @@ impl BlackboardStore for Optional<'_> {
     }
 
     async fn purge_entries(&self, purge: Purge) -> Result<u64> {
-        writing!(self.with(Blackboard)?, "purge_entries", |cx, purge| purge_expired(cx, purge))
+        clear(self.with(Blackboard)?, Expired(purge.clone()), purge.limit).await
     }
 
     async fn erase_blackboard(&self, owner: &Owner, limit: Limit) -> Result<u64> {
@@ -157,12 +157,18 @@ async fn get(cx: &mut Cx<'_>, board: Board<'_>, key: &Key) -> Result<Option<Entr
 
 async fn list(cx: &mut Cx<'_>, board: Board<'_>, page: &PageRequest) -> Result<Page<Entry>> {
     let table = cx.layout.table(tables::Blackboard);
-    Select::new(table, unexpired(cx, board, on(table, board)).await?, 1)
-        .page(cx, &("entries", board.0, board.1), (&[Col::ID], Order::OldestFirst), page, read)
-        .await
+    let (query, order) = (("entries", board.0, board.1), (&[Col::ID][..], Order::OldestFirst));
+    let (entries, now) = (Select::new(table, on(table, board), 1), cx.now().await?);
+    let all = entries.clone().page(cx, &query, order, page, read).await?;
+    let is_fresh =
+        all.unreadable.is_empty() && all.records.iter().all(|entry| entry.expires_at > now);
+    if is_fresh || is_spared(cx, board).await? {
+        return Ok(all);
+    }
+    entries.narrow(table.ahead(Col::EXPIRES_AT, now)).page(cx, &query, order, page, read).await
 }
 
-/// Those of the entries that match `filter` which have not expired, or are spared.
+/// The entry that matches `filter`, if it has not expired or is spared.
 async fn unexpired(cx: &mut Cx<'_>, board: Board<'_>, filter: Sql) -> Result<Sql> {
     let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
     let expired = filter.clone().and(table.col(Col::EXPIRES_AT).is_before("<=", now));
@@ -173,34 +179,57 @@ async fn unexpired(cx: &mut Cx<'_>, board: Board<'_>, filter: Sql) -> Result<Sql
 }
 
 async fn is_spared(cx: &mut Cx<'_>, (owner, execution): Board<'_>) -> Result<bool> {
-    Liveness::read(cx).await?.run(cx, owner, &RunId::new(execution)?).await
+    Ok(Liveness::read(cx).await?.runs(cx, &[(owner.clone(), RunId::new(execution)?)]).await?
+        == [true])
 }
 
-async fn purge_expired(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
-    let (table, live) = (cx.layout.table(tables::Blackboard), Liveness::read(cx).await?);
-    let expired = table.col(Col::EXPIRES_AT).is_before("<=", cx.now().await?);
-    let expired = table.reached_by(purge, Col::EXPIRES_AT).and(expired);
-    let rows = Select::new(table, expired.clone(), 1).only(&[
-        Col::ID,
-        Col::OWNER,
-        Col::EXECUTION,
-        Col::EXPIRES_AT,
-    ]);
-    let mut scan = rows.scan((&[Col::EXPIRES_AT, Col::ID], Order::OldestFirst), None);
-    let (mut spared, mut doomed) = (HashMap::new(), Vec::<String>::new());
-    while doomed.len() < purge.limit.get()
-        && let Some(rows) = scan.next(cx).await?
-    {
-        for row in &rows {
-            let run = row.owner().ok().zip(row.get::<RunId>(Col::EXECUTION).ok());
-            if let Some((owner, id)) = run.as_ref().filter(|_| !spared.contains_key(&run)) {
-                spared.insert(run.clone(), live.run(cx, owner, id).await?);
-            }
-            doomed.extend(row.get(Col::ID).ok().filter(|_| spared.get(&run) != Some(&true)));
-        }
+/// Entries that have expired, on boards whose runs are over.
+#[derive(Clone)]
+struct Expired(Purge);
+
+#[async_trait]
+impl Leftovers for Expired {
+    type Found = String;
+    const CALL: &'static str = "purge_entries";
+
+    async fn find(
+        &self,
+        cx: &mut Cx<'_>,
+        after: Option<Position>,
+    ) -> Result<(Vec<String>, Option<Position>)> {
+        let rows = Select::new(cx.layout.table(tables::Blackboard), self.filter(cx).await?, 1);
+        let rows = rows.only(&[Col::ID, Col::OWNER, Col::EXECUTION, Col::EXPIRES_AT]);
+        let (rows, next) =
+            rows.scan((&[Col::EXPIRES_AT, Col::ID], Order::OldestFirst), after).step(cx).await?;
+        let run = |row: &Record<'_, tables::Blackboard>| {
+            row.owner().ok().zip(row.get::<RunId>(Col::EXECUTION).ok())
+        };
+        let runs = Vec::from_iter(BTreeSet::from_iter(rows.iter().filter_map(run)));
+        let live = Liveness::read(cx).await?.runs(cx, &runs).await?;
+        let spared = BTreeSet::from_iter(
+            runs.into_iter().zip(live).filter(|(_, is_live)| *is_live).map(|(run, _)| run),
+        );
+        let doomed = rows.iter().filter(|row| run(row).is_none_or(|run| !spared.contains(&run)));
+        Ok((doomed.filter_map(|row| row.get(Col::ID).ok()).collect(), next))
     }
-    doomed.truncate(purge.limit.get());
-    cx.delete(table, table.col(Col::ID).is_in(&doomed).and(expired)).await
+
+    async fn remove(&self, store: &SqlStore<'_>, ids: Vec<String>) -> Result<usize> {
+        let this = self;
+        writing!(store, "purge_entries", |cx, this, ids| async {
+            let table = cx.layout.table(tables::Blackboard);
+            let still = table.col(Col::ID).is_in(ids).and(this.filter(cx).await?);
+            Ok(cx.delete(table, still).await? as usize)
+        })
+    }
+}
+
+impl Expired {
+    async fn filter(&self, cx: &mut Cx<'_>) -> Result<Sql> {
+        let (table, now) = (cx.layout.table(tables::Blackboard), cx.now().await?);
+        Ok(table
+            .reached_by(&self.0, Col::EXPIRES_AT)
+            .and(table.col(Col::EXPIRES_AT).is_before("<=", now)))
+    }
 }
 
 fn on(table: Typed<'_, tables::Blackboard>, (owner, execution): Board<'_>) -> Sql {

@@ -7,6 +7,7 @@ mod sandboxes;
 mod schedules;
 mod secrets;
 mod snapshots;
+mod task_claims;
 mod tasks;
 mod traces;
 mod usage;

@@ -1,4 +1,4 @@
-//! Schedules. Each fires in a transaction of its own, which locks it and then its lane.
+//! Schedules. A transaction that fires some locks them, and then their lanes.
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -9,9 +9,10 @@ use crate::operations::{NewSchedule, Schedule, ScheduleState, ScheduleStore, Tim
 use crate::runtime::Order;
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select, Stored, by_id, of};
-use crate::sql::runtime::enqueue_firings;
+use crate::sql::runtime::{Due, Firings, advance_due, enqueue_firings};
+use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Col, Record, TableDef, tables};
+use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
 use crate::sql::value::Textual;
 use crate::{
     Error, FailureText, Key, Limit, Owner, Page, PageRequest, Purge, Result, Revised, Revision,
@@ -120,18 +121,7 @@ impl ScheduleStore for Optional<'_> {
     }
 
     async fn fire_due(&self, scope: &Scope, limit: Limit) -> Result<u64> {
-        let store = self.with(Schedules)?;
-        let mut advanced = 0;
-        for id in reading!(store, "fire_due", |cx, scope, limit| due(cx, scope, *limit))? {
-            advanced += u64::from(match writing!(store, "fire_due", |cx, id| fire(cx, id)) {
-                Err(error @ (Error::Invalid(_) | Error::Conflict(_) | Error::NotFound(_))) => {
-                    let error = FailureText::new(error.to_string());
-                    writing!(store, "fire_due", |cx, id, error| halt(cx, id, error))?
-                }
-                fired => fired?,
-            });
-        }
-        Ok(advanced)
+        advance_due::<Schedule>(self.with(Schedules)?, scope, limit).await
     }
 
     async fn purge_schedules(&self, purge: Purge) -> Result<u64> {
@@ -147,35 +137,56 @@ impl ScheduleStore for Optional<'_> {
     }
 }
 
-async fn due(cx: &mut Cx<'_>, scope: &Scope, limit: Limit) -> Result<Vec<String>> {
-    let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
-    let due = table.in_scope(scope).and(table.col(Col::NEXT_AT).is_before("<=", now));
-    let due =
-        Select::new(table, due, limit.get()).only(&[Col::ID]).order_by(&[Col::NEXT_AT], "ASC");
-    due.all(cx).await?.iter().map(|row| Ok(row.get(Col::ID)?)).collect()
+#[async_trait]
+impl Due for Schedule {
+    type Table = tables::Schedules;
+    const CALL: &'static str = "fire_due";
+    const CONVERSATION: Col<tables::Schedules> = Col::CONVERSATION;
+
+    async fn due<'t>(cx: &mut Cx<'t>, scope: &Scope) -> Result<Select<'t, tables::Schedules>> {
+        let (table, now) = (cx.table::<Self>(), cx.now().await?);
+        let due = Select::new(table, table.in_scope(scope).and(is_due(table, now)), 1);
+        Ok(due.only(&[Col::ID, Col::OWNER, Col::CONVERSATION]).order_by(&[Col::NEXT_AT], "ASC"))
+    }
+
+    async fn advance(cx: &mut Cx<'_>, ids: &[String], lock: Lock) -> Result<usize> {
+        let (table, now) = (cx.table::<Self>(), cx.now().await?);
+        let still =
+            Select::new(table, table.col(Col::ID).is_in(ids).and(is_due(table, now)), ids.len());
+        let (mut rows, _) = still.lock(lock).up_to(cx, ids.len()).await?;
+        rows.sort_by_cached_key(|row| {
+            (row.get::<Timestamp>(Col::NEXT_AT).ok(), row.get::<String>(Col::ID).ok())
+        });
+        let (mut firings, mut changes) = (Vec::new(), Vec::new());
+        for row in &rows {
+            let read = row.owner().and_then(|owner| Ok((owner, Self::read(row)?)));
+            let (owner, schedule) = read.map_err(|row| Error::invalid("schedule", row.reason))?;
+            let (next, events) = schedule.fire(now)?;
+            let this = table.is(Col::ID, &row.get::<String>(Col::ID)?);
+            changes.push(next.cells().changed_from(&schedule.cells()).map(|cells| (this, cells)));
+            firings.push(Firings { owner, schedule, events });
+        }
+        let fired = enqueue_firings(cx, &firings, lock).await?;
+        let changes =
+            changes.into_iter().zip(&fired).filter_map(|(change, fired)| change.filter(|_| *fired));
+        let changes = Vec::from_iter(changes);
+        cx.update_each(table, &changes).await?;
+        Ok(fired.iter().filter(|fired| **fired).count())
+    }
+
+    async fn on_refused(cx: &mut Cx<'_>, id: &str, error: &Error) -> Result<bool> {
+        let (table, now) = (cx.table::<Self>(), cx.now().await?);
+        let paused = Cells::new()
+            .set(Col::STATE, &ScheduleState::Paused)
+            .set(Col::NEXT_AT, &None::<Timestamp>)
+            .set(Col::ERROR, &FailureText::new(error.to_string()));
+        Ok(cx
+            .update(table, &paused, table.is(Col::ID, &id.to_owned()).and(is_due(table, now)))
+            .await?
+            > 0)
+    }
 }
 
-/// Says whether the schedule was still due once it was locked.
-async fn fire(cx: &mut Cx<'_>, id: &String) -> Result<bool> {
-    let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
-    let due = table.is(Col::ID, id).and(table.col(Col::NEXT_AT).is_before("<=", now));
-    let Some(row) = Select::new(table, due, 1).lock(Lock::Wait).first(cx).await? else {
-        return Ok(false);
-    };
-    let read = row.owner().and_then(|owner| Ok((owner, Schedule::read(&row)?)));
-    let (owner, schedule) = read.map_err(|row| Error::invalid("schedule", row.reason))?;
-    let (next, events) = schedule.fire(now)?;
-    enqueue_firings(cx, &owner, &schedule, &events).await?;
-    cx.replace(of(&owner).with(Col::ID, id), &schedule, &next).await?;
-    Ok(true)
-}
-
-async fn halt(cx: &mut Cx<'_>, id: &String, error: &FailureText) -> Result<bool> {
-    let (table, now) = (cx.table::<Schedule>(), cx.now().await?);
-    let due = table.is(Col::ID, id).and(table.col(Col::NEXT_AT).is_before("<=", now));
-    let paused = Cells::new()
-        .set(Col::STATE, &ScheduleState::Paused)
-        .set(Col::NEXT_AT, &None::<Timestamp>)
-        .set(Col::ERROR, error);
-    Ok(cx.update(table, &paused, due).await? > 0)
+fn is_due(table: Typed<'_, tables::Schedules>, now: Timestamp) -> Sql {
+    table.col(Col::NEXT_AT).is_before("<=", now)
 }

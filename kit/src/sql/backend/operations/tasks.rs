@@ -1,24 +1,22 @@
 //! Tasks.
 
-use async_trait::async_trait;
-use jiff::Timestamp;
+use std::collections::HashMap;
 
+use async_trait::async_trait;
+
+use super::task_claims::{claim, priorities};
 use crate::Feature::Tasks;
+use crate::contract::Fence;
 use crate::operations::{
-    FailedTask, NewTask, Task, TaskClaims, TaskId, TaskKind, TaskLease, TaskRequest, TaskState,
-    TaskStore, TaskUpdate,
+    NewTask, Task, TaskClaims, TaskId, TaskKind, TaskLease, TaskRequest, TaskState, TaskStore,
+    TaskUpdate,
 };
-use crate::runtime::{LeaseToken, Order};
-use crate::sql::dialect::Lock;
+use crate::runtime::Order;
 use crate::sql::query::{Cx, Select, Stored, by_id, of};
-use crate::sql::statement::{Sql, sql};
-use crate::sql::store::{Optional, reading, writing};
+use crate::sql::store::{Optional, TASK_HOLD, is_running_under, operation, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, tables};
 use crate::sql::value::Textual;
-use crate::{
-    Allowance, FailureText, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable,
-    Written,
-};
+use crate::{Batch, Limit, Owner, Page, PageRequest, Purge, Result, Unreadable, Written};
 
 impl Textual for TaskId {}
 impl Textual for TaskKind {}
@@ -84,17 +82,24 @@ impl TaskStore for Optional<'_> {
     }
 
     async fn claim_tasks(&self, request: TaskRequest) -> Result<TaskClaims> {
-        writing!(self.with(Tasks)?, "claim_tasks", |cx, request| { claim(cx, request) })
+        let store = self.with(Tasks)?;
+        Ok(writing!(store, "claim_tasks", |cx, request| claim(cx, request))?
+            .granted_by(store.origin()))
     }
 
     async fn update_task(&self, lease: &TaskLease, update: TaskUpdate) -> Result<Task> {
-        writing!(self.with(Tasks)?, "update_task", |cx, lease, update| async {
+        let call = self.with(Tasks)?.call("update_task").await?.unfenced();
+        operation!(call, Transaction, |cx, lease, update| async {
             let place = of(&lease.owner).with(Col::ID, &lease.task);
             Ok(cx
                 .decide(place, |current, now| lease.apply(current, update, now))
                 .await?
                 .into_inner())
         })
+    }
+
+    async fn are_tasks_held(&self, leases: Batch<TaskLease>) -> Result<Vec<bool>> {
+        reading!(self.with(Tasks)?, "are_tasks_held", |cx, leases| are_held(cx, leases))
     }
 
     async fn cancel_task(&self, owner: &Owner, id: TaskId) -> Result<Written<Task>> {
@@ -127,7 +132,9 @@ impl TaskStore for Optional<'_> {
     }
 
     async fn has_open_tasks(&self, kind: &TaskKind) -> Result<bool> {
-        reading!(self.with(Tasks)?, "has_open_tasks", |cx, kind| { has_open(cx, kind) })
+        reading!(self.with(Tasks)?, "has_open_tasks", |cx, kind| async {
+            Ok(!priorities(cx, kind, None).await?.is_empty())
+        })
     }
 
     async fn purge_tasks(&self, purge: Purge) -> Result<u64> {
@@ -137,83 +144,21 @@ impl TaskStore for Optional<'_> {
     }
 
     async fn erase_tasks(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        Fence::lift_for_erasure(owner, None);
         writing!(self.with(Tasks)?, "erase_tasks", |cx, owner, limit| {
             cx.erase_owner(&[tables::Tasks::ROLE], owner, *limit)
         })
     }
 }
 
-async fn claim(cx: &mut Cx<'_>, request: &TaskRequest) -> Result<TaskClaims> {
-    let (table, now) = (cx.table::<Task>(), cx.now().await?);
-    let (mut allowance, mut claims) = (Allowance::new(request.limit), TaskClaims::default());
-    let (mut priority, mut wanted) = (i64::MAX, request.limit.get());
-    while wanted > 0
-        && let Some(open) = next_priority(cx, &request.kind, &mut priority).await?
-    {
-        let due =
-            Select::new(table, open.and(table.col(Col::AVAILABLE_AT).is_before("<=", now)), wanted);
-        let due = due.order_by(&[Col::AVAILABLE_AT, Col::ID], "ASC").lock(Lock::Skip);
-        let (rows, is_full) = due.up_to(cx, wanted).await?;
-        for row in &rows {
-            let id = row.get(Col::ID)?;
-            match row.owner().and_then(|owner| Ok((owner, Task::read(row)?))) {
-                Ok((_, task)) if !allowance.admit(&task) => return Ok(claims),
-                Ok((owner, task)) => {
-                    let place = of(&owner).with(Col::ID, &id);
-                    let next = request.apply(&task, now);
-                    let kept = cx.replace(place, &task, &next).await?;
-                    claims.push(owner, Task { granted: next.granted, ..kept });
-                }
-                Err(Unreadable { reason, .. }) => {
-                    let error = FailureText::new(reason);
-                    cx.update(table, &failure(&error, now), table.is(Col::ID, &id)).await?;
-                    claims
-                        .failed
-                        .extend(row.owner().map(|owner| FailedTask::new(owner, id, error)));
-                }
-            }
-        }
-        wanted = if is_full { 0 } else { wanted - rows.len() };
-    }
-    Ok(claims)
-}
-
-async fn has_open(cx: &mut Cx<'_>, kind: &TaskKind) -> Result<bool> {
-    let (table, mut priority) = (cx.table::<Task>(), i64::MAX);
-    while let Some(tasks) = next_priority(cx, kind, &mut priority).await? {
-        if cx.exists(&table, tasks.and(sql!("{table.available_at} IS NOT NULL", table))).await? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// Lowers `priority` to the next that a task of `kind` has, and returns the filter for those.
-///
-/// Taking one priority at a time makes the due tasks a range of the index, so that a claim steps
-/// over none that wait for their time.
-async fn next_priority(
-    cx: &mut Cx<'_>,
-    kind: &TaskKind,
-    priority: &mut i64,
-) -> Result<Option<Sql>> {
+async fn are_held(cx: &mut Cx<'_>, leases: &[TaskLease]) -> Result<Vec<bool>> {
     let table = cx.table::<Task>();
-    let tasks = table.in_scope(&Scope::All).and(table.is(Col::KIND, kind));
-    let lower =
-        tasks.clone().and(sql!("{table.priority} < {priority}", table, priority = *priority));
-    let next = Select::new(table, lower, 1)
-        .only(&[Col::ID, Col::PRIORITY])
-        .order_by(&[Col::PRIORITY], "DESC");
-    let Some(row) = next.first(cx).await? else { return Ok(None) };
-    *priority = row.get(Col::PRIORITY)?;
-    Ok(Some(tasks.and(table.is(Col::PRIORITY, priority))))
-}
-
-fn failure(error: &FailureText, now: Timestamp) -> Cells<tables::Tasks> {
-    Cells::new()
-        .set(Col::STATE, &TaskState::Failed)
-        .set(Col::AVAILABLE_AT, &None::<Timestamp>)
-        .set(Col::TOKEN, &None::<LeaseToken>)
-        .set(Col::ERROR, error)
-        .set(Col::FINISHED_AT, &now)
+    let these = table.col(Col::ID).is_in(leases.iter().map(|lease| &lease.task));
+    let mut rows = HashMap::<TaskId, _>::new();
+    for row in Select::new(table, these, leases.len()).only(TASK_HOLD).all(cx).await? {
+        rows.insert(row.get(Col::ID)?, row);
+    }
+    let is_held =
+        |lease: &TaskLease| rows.get(&lease.task).is_some_and(|row| is_running_under(row, lease));
+    Ok(leases.iter().map(is_held).collect())
 }

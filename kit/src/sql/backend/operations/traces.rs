@@ -1,6 +1,6 @@
 //! Traces. A span is written under its trace's lock, and traces are locked in order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -10,7 +10,8 @@ use crate::operations::{
     Span, SpanId, SpanName, SpanStatus, Trace, TraceId, TraceQuery, TraceStatus, TraceStore,
 };
 use crate::runtime::Order;
-use crate::sql::query::{Cx, Select, Stored, of};
+use crate::sql::dialect::Lock;
+use crate::sql::query::{Cx, Place, Select, Stored, any_of, of};
 use crate::sql::store::{Optional, reading, writing};
 use crate::sql::table::{Cells, Col, Record, tables};
 use crate::sql::value::Textual;
@@ -128,53 +129,76 @@ impl TraceStore for Optional<'_> {
 }
 
 async fn record(cx: &mut Cx<'_>, owner: &Owner, spans: &[Span]) -> Result<u64> {
-    let mut by_trace = BTreeMap::<_, Vec<_>>::new();
-    for span in spans {
-        by_trace.entry(span.trace).or_default().push(span.as_stored());
-    }
-    let (mut changed, now) = (0, cx.now().await?);
-    for (id, spans) in by_trace {
-        let (traces, place) = (cx.table::<Trace>(), of(owner).with(Col::ID, &id));
-        let row = traces.row(owner, &Trace::new(id, now).cells())?;
-        let before = Trace::read(&cx.insert_or_lock(row, place.select(traces)).await?)?;
-        let mut trace = before.clone();
-        changed += merge(cx, owner, &mut trace, spans, now).await?;
-        cx.replace(place, &before, &trace).await?;
-    }
-    Ok(changed)
-}
-
-async fn merge(
-    cx: &mut Cx<'_>,
-    owner: &Owner,
-    trace: &mut Trace,
-    spans: Vec<Span>,
-    now: Timestamp,
-) -> Result<u64> {
-    let (table, place) = (cx.table::<Span>(), of(owner).with(Col::TRACE, &trace.id));
-    let these =
-        place.filter(table).and(table.col(Col::SPAN).is_in(spans.iter().map(|it| &it.span)));
-    let mut stored = BTreeMap::<SpanId, bool>::new();
-    for row in Select::new(table, these, spans.len())
-        .only(&[Col::ID, Col::SPAN, Col::ENDED_AT])
-        .all(cx)
-        .await?
-    {
-        stored.insert(row.get(Col::SPAN)?, row.get::<Option<Timestamp>>(Col::ENDED_AT)?.is_some());
-    }
+    let (table, now) = (cx.table::<Span>(), cx.now().await?);
+    let before = lock_traces(cx, owner, spans, now).await?;
+    let (mut traces, stored) = (before.clone(), stored_spans(cx, owner, spans).await?);
     let (mut news, mut changed) = (BTreeMap::<_, Span>::new(), 0);
-    for span in spans {
-        let earlier = news.get(&span.span).map(|it| it.ended_at.is_some());
-        if trace.admit(&span, earlier.or(stored.get(&span.span).copied()), now) {
-            news.insert(span.span, span);
+    for span in spans.iter().map(Span::as_stored) {
+        let key = (span.trace, span.span);
+        let has_ended =
+            news.get(&key).map(|it| it.ended_at.is_some()).or(stored.get(&key).copied());
+        if traces.get_mut(&span.trace).is_some_and(|trace| trace.admit(&span, has_ended, now)) {
+            news.insert(key, span);
             changed += 1;
         }
     }
-    let (ends, fresh): (Vec<_>, _) =
-        news.into_values().partition(|it| stored.contains_key(&it.span));
-    for span in &ends {
-        cx.update(table, &span.cells(), place.clone().with(Col::SPAN, &span.span).filter(table))
-            .await?;
+    let (ends, fresh): (Vec<_>, Vec<_>) =
+        news.into_values().partition(|it| stored.contains_key(&(it.trace, it.span)));
+    let ends =
+        Vec::from_iter(ends.iter().map(|span| (place(owner, span).filter(table), span.cells())));
+    cx.update_each(table, &ends).await?;
+    cx.add_all(of(owner), &fresh).await?;
+
+    let table = cx.table::<Trace>();
+    let change = |trace: &Trace| {
+        let cells = trace.cells().changed_from(&before.get(&trace.id)?.cells())?;
+        Some((of(owner).with(Col::ID, &trace.id).filter(table), cells))
+    };
+    let changes = Vec::from_iter(traces.values().filter_map(change));
+    cx.update_each(table, &changes).await.map(|()| changed)
+}
+
+/// Locks the traces of `spans`, creating those that are missing.
+async fn lock_traces(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    spans: &[Span],
+    now: Timestamp,
+) -> Result<HashMap<TraceId, Trace>> {
+    let (table, ids) =
+        (cx.table::<Trace>(), BTreeSet::from_iter(spans.iter().map(|span| span.trace)));
+    let rows = ids.iter().map(|id| table.row(owner, &Trace::new(*id, now).cells()));
+    let rows = rows.collect::<Result<Vec<_>>>()?;
+    let stored =
+        Select::new(table, table.owned_by(owner).and(table.col(Col::ID).is_in(&ids)), ids.len());
+    let stored = [stored.order_by(&[Col::ID], "ASC").lock(Lock::Wait)];
+    let stored =
+        cx.insert_once(&rows, &Vec::from_iter(ids), &stored, |row| row.get(Col::ID)).await?;
+    stored.iter().map(|(id, row)| Ok((*id, Trace::read(row)?))).collect()
+}
+
+/// Those of `spans` that are stored, and whether each has ended.
+async fn stored_spans(
+    cx: &mut Cx<'_>,
+    owner: &Owner,
+    spans: &[Span],
+) -> Result<HashMap<(TraceId, SpanId), bool>> {
+    let (table, mut stored) = (cx.table::<Span>(), HashMap::new());
+    for these in any_of(spans.iter().map(|span| place(owner, span).filter(table))) {
+        let these = Select::new(table, these, spans.len()).only(&[
+            Col::ID,
+            Col::TRACE,
+            Col::SPAN,
+            Col::ENDED_AT,
+        ]);
+        for row in these.all(cx).await? {
+            let has_ended = row.get::<Option<Timestamp>>(Col::ENDED_AT)?.is_some();
+            stored.insert((row.get(Col::TRACE)?, row.get(Col::SPAN)?), has_ended);
+        }
     }
-    cx.add_all(place, &fresh).await.map(|()| changed)
+    Ok(stored)
+}
+
+fn place<'o>(owner: &'o Owner, span: &Span) -> Place<'o, tables::Spans> {
+    of(owner).with(Col::TRACE, &span.trace).with(Col::SPAN, &span.span)
 }

@@ -1,18 +1,17 @@
 //! The crumb log. A joined entry stands for a range of numbers, which no unique index can keep from
 //! overlapping another, so appends to a run take turns on a row of its own.
 
-use std::collections::HashSet;
-
 use async_trait::async_trait;
 use uuid::Uuid;
 
+use super::old_crumbs::OldRuns;
 use super::{packed, unpacked};
 use crate::Feature::Crumbs;
 use crate::runtime::Order;
 use crate::sessions::{Crumb, CrumbBatch, CrumbLog, CrumbStore, NewCrumb};
 use crate::sql::dialect::OnConflict;
-use crate::sql::query::{Cx, Select};
-use crate::sql::runtime::{Liveness, attempt_at, conversation_of, crumb_log_id};
+use crate::sql::query::{Cx, NewRow, Select};
+use crate::sql::runtime::{attempt_at, clear, conversation_of, crumb_log_id};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{Optional, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
@@ -52,7 +51,7 @@ impl CrumbStore for Optional<'_> {
     }
 
     async fn purge_crumbs(&self, purge: Purge) -> Result<u64> {
-        writing!(self.with(Crumbs)?, "purge_crumbs", |cx, purge| purge_runs(cx, purge))
+        clear(self.with(Crumbs)?, OldRuns(purge.clone()), purge.limit).await
     }
 
     async fn erase_crumbs(&self, owner: &Owner, limit: Limit) -> Result<u64> {
@@ -68,7 +67,7 @@ impl CrumbStore for Optional<'_> {
 
 /// One run's crumbs.
 #[derive(Clone, Copy)]
-struct Log<'a> {
+pub(super) struct Log<'a> {
     crumbs: Typed<'a, tables::Crumbs>,
     runs: Typed<'a, tables::CrumbRuns>,
     logs: Typed<'a, tables::CrumbLogs>,
@@ -77,7 +76,7 @@ struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    fn of<'t: 'a>(cx: &Cx<'t>, owner: &'a Owner, run: &'a RunId) -> Self {
+    pub(super) fn of<'t: 'a>(cx: &Cx<'t>, owner: &'a Owner, run: &'a RunId) -> Self {
         Self {
             crumbs: cx.layout.table(tables::Crumbs),
             runs: cx.layout.table(tables::CrumbRuns),
@@ -92,7 +91,7 @@ impl<'a> Log<'a> {
             return Ok(0);
         }
         let named = batch.iter().find_map(|crumb| crumb.session.clone());
-        self.lock(cx, named.clone()).await?;
+        cx.insert(self.runs, &[self.lock_row(&named)?], OnConflict::Lock).await?;
         let (fresh, before) = (self.unstored(cx, batch).await?, self.state(cx).await?);
         let (mut session, mut state) = before.clone();
         if session.is_none() {
@@ -106,7 +105,7 @@ impl<'a> Log<'a> {
             cx.delete(self.crumbs, self.above(start)).await?;
         }
         if (&session, &state) != (&before.0, &before.1) {
-            self.save(cx, &session, &state).await?;
+            cx.insert(self.logs, &[self.state_row(&session, &state)?], OnConflict::Replace).await?;
         }
         let row = |crumb: &Crumb| {
             let cells = Cells::new()
@@ -160,9 +159,10 @@ impl<'a> Log<'a> {
             (("crumbs", self.owner, self.run, after), (&[Col::SEQ][..], Order::OldestFirst));
         let rest =
             |row: &Record<'_, tables::Crumbs>| read(row).map(|crumb| crumb.rest_after(after));
-        let mut page = self.after(after).page(cx, &query, order, request, rest).await?;
         let seen =
             PageBuilder::<Crumb, (u64,)>::new(&query, request)?.after().map_or(after, |(at,)| *at);
+        // Given two lower bounds, SQLite may start from either.
+        let mut page = self.after(after.max(seen)).page(cx, &query, order, request, rest).await?;
         page.unreadable.extend(self.state(cx).await?.1.check_reader(seen)?);
         Ok(page)
     }
@@ -180,21 +180,19 @@ impl<'a> Log<'a> {
         }
     }
 
-    async fn save(
+    pub(super) fn state_row(
         self,
-        cx: &mut Cx<'_>,
         session: &Option<ConversationId>,
         state: &CrumbLog,
-    ) -> Result<()> {
+    ) -> Result<NewRow> {
         let cells = Cells::new()
             .set(Col::ID, &self.id())
             .set(Col::RUN, self.run)
             .set(Col::SESSION, session);
-        let row = self.logs.row(self.owner, &cells.pack(Col::STATE, state))?;
-        cx.insert(self.logs, &[row], OnConflict::Replace).await
+        self.logs.row(self.owner, &cells.pack(Col::STATE, state))
     }
 
-    fn all(self) -> Sql {
+    pub(super) fn all(self) -> Sql {
         self.crumbs.owned_by(self.owner).and(self.crumbs.is(Col::RUN, self.run))
     }
 
@@ -207,49 +205,15 @@ impl<'a> Log<'a> {
         self.all().and(sql!("{table.seq} > {sequence}", table, sequence))
     }
 
-    fn id(self) -> String {
+    pub(super) fn id(self) -> String {
         crumb_log_id(self.owner, self.run.as_str())
     }
 
-    async fn lock(self, cx: &mut Cx<'_>, session: Option<ConversationId>) -> Result<()> {
-        let cells = Cells::new().set(Col::ID, &self.id()).set(Col::SESSION, &session);
-        cx.insert(self.runs, &[self.runs.row(self.owner, &cells)?], OnConflict::Lock).await
+    /// The row on which writes to the run take turns.
+    pub(super) fn lock_row(self, session: &Option<ConversationId>) -> Result<NewRow> {
+        let cells = Cells::new().set(Col::ID, &self.id()).set(Col::SESSION, session);
+        self.runs.row(self.owner, &cells)
     }
-}
-
-/// Walks the old crumbs from the oldest, and removes each run that is over and has no newer one.
-async fn purge_runs(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
-    let table = cx.layout.table(tables::Crumbs);
-    let recent = table.col(Col::CREATED_AT).is_since(purge.before);
-    let old = Select::new(table, table.reached_by(purge, Col::CREATED_AT), 1);
-    let old = old.only(&[Col::ID, Col::OWNER, Col::RUN, Col::CREATED_AT]);
-    let mut scan = old.scan((&[Col::CREATED_AT, Col::ID], Order::OldestFirst), None);
-    let (live, mut seen, mut purged) = (Liveness::read(cx).await?, HashSet::new(), 0);
-    while let Some(rows) = scan.next(cx).await? {
-        for row in &rows {
-            let (Ok(owner), Ok(run)) = (row.owner(), row.get::<RunId>(Col::RUN)) else { continue };
-            let log = Log::of(cx, &owner, &run);
-            // The first look takes no lock, so that a run in progress is not held up.
-            if !seen.insert(log.id())
-                || cx.exists(&table, log.all().and(&recent)).await?
-                || live.run(cx, &owner, &run).await?
-            {
-                continue;
-            }
-            log.lock(cx, None).await?;
-            if !cx.exists(&table, log.all().and(&recent)).await? {
-                let (session, mut state) = log.state(cx).await?;
-                state.purge(log.last_stored(cx).await?);
-                log.save(cx, &session, &state).await?;
-                purged += u64::from(cx.delete(table, log.all()).await? > 0);
-                cx.delete(log.runs, log.runs.is(Col::ID, &log.id())).await?;
-            }
-            if purged == purge.limit.get() as u64 {
-                return Ok(purged);
-            }
-        }
-    }
-    Ok(purged)
 }
 
 fn read(row: &Record<'_, tables::Crumbs>) -> Result<Crumb, Unreadable> {

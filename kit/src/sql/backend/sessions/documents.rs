@@ -8,7 +8,7 @@ use crate::runtime::Order;
 use crate::sessions::{
     Document, DocumentId, DocumentStore, Hits, NewDocument, Search, Searchable as _,
 };
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Cx, IdsByOwner, Select};
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, tables};
@@ -41,10 +41,10 @@ impl DocumentStore for Optional<'_> {
     }
 
     async fn delete_document(&self, owner: &Owner, id: &DocumentId) -> Result<bool> {
-        let (store, ids) = (self.with(Documents)?, [id.to_string()]);
-        let removed = writing!(store, "delete_document", |cx, owner, ids| {
-            search::remove::<Document>(cx, owner, ids)
-        });
+        let (store, ids) =
+            (self.with(Documents)?, IdsByOwner::from([(owner.clone(), vec![id.to_string()])]));
+        let removed =
+            writing!(store, "delete_document", |cx, ids| { search::remove::<Document>(cx, ids) });
         Ok(removed? > 0)
     }
 
@@ -98,11 +98,8 @@ async fn ingest(
 }
 
 async fn remove_some(cx: &mut Cx<'_>, filter: Sql, limit: Limit) -> Result<u64> {
-    let (table, mut removed) = (cx.layout.table(tables::Documents), 0);
-    for (owner, ids) in &cx.lock_some(table, filter, limit).await? {
-        removed += search::remove::<Document>(cx, owner, ids).await?;
-    }
-    Ok(removed)
+    let ids = cx.lock_some(cx.layout.table(tables::Documents), filter, limit).await?;
+    search::remove::<Document>(cx, &ids).await
 }
 
 impl Corpus for Document {

@@ -193,13 +193,10 @@ async fn neighbours(
 
 async fn delete_some(cx: &mut Cx<'_>, filter: Sql, limit: Limit) -> Result<u64> {
     let (nodes, edges) = (cx.layout.table(tables::Nodes), cx.layout.table(tables::Edges));
-    let mut deleted = 0;
-    for (owner, ids) in &cx.lock_some(nodes, filter, limit).await? {
-        cx.delete_in(edges, owner, (Col::SOURCE, ids)).await?;
-        cx.delete_in(edges, owner, (Col::TARGET, ids)).await?;
-        deleted += search::remove::<Node>(cx, owner, ids).await?;
-    }
-    Ok(deleted)
+    let ids = cx.lock_some(nodes, filter, limit).await?;
+    cx.delete_in(edges, Col::SOURCE, &ids).await?;
+    cx.delete_in(edges, Col::TARGET, &ids).await?;
+    search::remove::<Node>(cx, &ids).await
 }
 
 fn read_edge(row: &Record<'_, tables::Edges>) -> Result<Edge, Unreadable> {

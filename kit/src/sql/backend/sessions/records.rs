@@ -3,16 +3,16 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
+use super::idle::IdleSessions;
 use super::{packed, unpacked};
 use crate::Feature::Sessions;
 use crate::runtime::Order;
 use crate::sessions::{Cleanup, NewSession, Session, SessionStore, Tags};
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Select};
-use crate::sql::runtime::{Cascade, Liveness, Present, Thread};
-use crate::sql::statement::sql;
+use crate::sql::runtime::{Cascade, Present, Thread, clear};
 use crate::sql::store::{Optional, reading, writing};
-use crate::sql::table::{Cells, Col, Record, Typed, tables};
+use crate::sql::table::{Cells, Col, Record, tables};
 use crate::{ConversationId, Error, Limit, Owner, Page, PageRequest, Result, Unreadable, Written};
 
 const BY_CREATION: &[Col<tables::Sessions>] = &[Col::CREATED_AT, Col::ID];
@@ -43,7 +43,9 @@ impl SessionStore for Optional<'_> {
     }
 
     async fn clean_up_sessions(&self, cleanup: Cleanup) -> Result<u64> {
-        writing!(self.with(Sessions)?, "clean_up_sessions", |cx, cleanup| clean_up(cx, cleanup))
+        let store = self.with(Sessions)?;
+        let cut_off = cleanup.cut_off(reading!(store, "clean_up_sessions", |cx| cx.now())?);
+        clear(store, IdleSessions { cleanup: cleanup.clone(), cut_off }, cleanup.limit).await
     }
 
     async fn erase_sessions(&self, owner: &Owner, limit: Limit) -> Result<u64> {
@@ -108,7 +110,7 @@ async fn delete(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<b
 
 /// Locks a conversation, and then the session that `this` finds. If that has gone meanwhile, no
 /// head stays behind for it.
-async fn lock<'t>(
+pub(super) async fn lock<'t>(
     cx: &mut Cx<'_>,
     owner: &Owner,
     id: &ConversationId,
@@ -121,62 +123,6 @@ async fn lock<'t>(
         thread.forget_if_unused(cx).await?;
     }
     Ok(row)
-}
-
-async fn clean_up(cx: &mut Cx<'_>, cleanup: &Cleanup) -> Result<u64> {
-    let table = cx.layout.table(tables::Sessions);
-    let cut_off = cleanup.cut_off(cx.now().await?);
-    let before = |column| table.col(column).is_before("<", cut_off);
-    let old =
-        table.in_scope(&cleanup.scope).and(before(Col::UPDATED_AT)).and(before(Col::CREATED_AT));
-    let keys: &[Col<_>] = match table.get(Col::OWNER) {
-        Some(_) => &[Col::UPDATED_AT, Col::ID, Col::OWNER],
-        None => &[Col::UPDATED_AT, Col::ID],
-    };
-    let (candidates, present) = (Select::new(table, old.clone(), 1), Present::read(cx).await?);
-    let uses = (Liveness::read(cx).await?, present.table(cx, tables::Schedules).await?);
-    let (mut scan, mut deleted) = (candidates.scan((keys, Order::OldestFirst), None), 0);
-    while let Some(rows) = scan.next(cx).await? {
-        for row in &rows {
-            let (Ok(owner), Ok(Session { id, tags, .. })) = (row.owner(), read(row)) else {
-                continue;
-            };
-            // The first look takes no lock, so that a session in use is not held up.
-            if !tags.has_all(&cleanup.tags) || is_in_use(cx, uses, (&owner, &id), cut_off).await? {
-                continue;
-            }
-            let this = table.owned_by(&owner).and(table.is(Col::ID, &id)).and(&old);
-            let locked = lock(cx, &owner, &id, Select::new(table, this, 1)).await?;
-            if locked.is_some_and(|row| read(&row).is_ok_and(|it| it.tags.has_all(&cleanup.tags)))
-                && !is_in_use(cx, uses, (&owner, &id), cut_off).await?
-            {
-                let cascade = Cascade { present: &present, owner: &owner, limit: Limit::MAX };
-                deleted += u64::from(remove(cx, cascade, &id).await?);
-            }
-            if deleted == cleanup.limit.get() as u64 {
-                return Ok(deleted);
-            }
-        }
-    }
-    Ok(deleted)
-}
-
-/// Whether a conversation has work to come, or a message from `cut_off` on.
-async fn is_in_use(
-    cx: &mut Cx<'_>,
-    (live, schedules): (Liveness<'_>, Option<Typed<'_, tables::Schedules>>),
-    (owner, id): (&Owner, &ConversationId),
-    cut_off: Timestamp,
-) -> Result<bool> {
-    if let Some(table) = schedules {
-        let unfinished =
-            table.in_conversation(owner, id).and(sql!("{table.finished_at} IS NULL", table));
-        if cx.exists(&table, unfinished).await? {
-            return Ok(true);
-        }
-    }
-    Ok(live.conversation(cx, owner, id).await?
-        || Thread::of(cx, owner, id).has_message_since(cx, cut_off).await?)
 }
 
 async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
@@ -212,7 +158,11 @@ async fn remove_stray(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<boo
 }
 
 /// The session's row goes last, since its messages may take their owner from it.
-async fn remove(cx: &mut Cx<'_>, cascade: Cascade<'_>, id: &ConversationId) -> Result<bool> {
+pub(super) async fn remove(
+    cx: &mut Cx<'_>,
+    cascade: Cascade<'_>,
+    id: &ConversationId,
+) -> Result<bool> {
     while cascade.crumbs(cx, id).await? > 0 {}
     while cascade.by_session(cx, tables::Checkpoints, id).await? > 0 {}
     while cascade.schedules(cx, Some(id)).await? > 0 {}
@@ -221,7 +171,7 @@ async fn remove(cx: &mut Cx<'_>, cascade: Cascade<'_>, id: &ConversationId) -> R
     Ok(cx.delete(table, table.owned_by(cascade.owner).and(table.is(Col::ID, id))).await? > 0)
 }
 
-fn read(row: &Record<'_, tables::Sessions>) -> Result<Session, Unreadable> {
+pub(super) fn read(row: &Record<'_, tables::Sessions>) -> Result<Session, Unreadable> {
     let created_at: Timestamp = row.get(Col::CREATED_AT)?;
     Ok(Session {
         id: row.get(Col::ID)?,

@@ -9,7 +9,7 @@ use crate::runtime::Order;
 use crate::sessions::{Embedding, Hit, Hits, Search, Searchable};
 use crate::sql::conn::Mode;
 use crate::sql::dialect::{Lock, OnConflict};
-use crate::sql::query::{Cx, Nearest, Select};
+use crate::sql::query::{Cx, IdsByOwner, Nearest, Select};
 use crate::sql::statement::sql;
 use crate::sql::store::{SqlStore, operation, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef};
@@ -116,14 +116,24 @@ impl SqlStore<'_> {
         page: &PageRequest,
     ) -> Result<Page<Id>> {
         let embedder = self.core.blueprint.options.embedder.as_deref();
-        let space = embedder.ok_or_else(|| Error::not_configured("an embedder"))?.space();
-        let Page { records, unreadable, cursor, more } =
+        let embedder = embedder.ok_or_else(|| Error::not_configured("an embedder"))?;
+        let space = embedder.space();
+        let Page { records, mut unreadable, cursor, more } =
             reading!(self, "backfill", |cx, scope, page, space| stale::<R>(
                 cx, scope, page, space
             ))?;
-        let vectors = self.embed(&Vec::from_iter(records.iter().map(|seen| &*seen.text))).await?;
-        let todo = records.into_iter().zip(vectors).map(|(seen, it)| (seen.owner, seen.id, it));
-        let todo: Vec<_> = todo.collect();
+        let texts = Vec::from_iter(records.iter().map(|seen| &*seen.text));
+        let (embeddings, mut todo) = (Embedding::of_each(embedder, &texts).await?, Vec::new());
+        for (Seen { owner, id, text }, embedding) in records.into_iter().zip(embeddings) {
+            match embedding {
+                Ok(embedding) => {
+                    let vector =
+                        Vector { space: space.clone(), text_digest: digest(&[&text]), embedding };
+                    todo.push((owner, id, vector));
+                }
+                Err(error) => unreadable.push(Unreadable::refused_by_embedder(id, &error)),
+            }
+        }
         let ids = writing!(self, "backfill", |cx, todo| keep_all::<R>(cx, todo))?;
         let records = ids.iter().map(|id| id.parse()).collect::<Result<_>>()?;
         Ok(Page { records, unreadable, cursor, more })
@@ -283,15 +293,13 @@ pub(super) async fn keep<R: Corpus>(
     cx.insert(table, &rows, OnConflict::Replace).await
 }
 
-/// Deletes an owner's records with their vectors, and returns how many records.
-pub(super) async fn remove<R: Corpus>(
-    cx: &mut Cx<'_>,
-    owner: &Owner,
-    ids: &[String],
-) -> Result<u64> {
+/// Deletes records with their vectors, and returns how many records.
+pub(super) async fn remove<R: Corpus>(cx: &mut Cx<'_>, ids: &IdsByOwner) -> Result<u64> {
     let (table, vectors) = (cx.layout.of::<R::Records>(), cx.layout.of::<R::Vectors>());
-    let removed = cx.delete_in(table, owner, (Col::ID, ids)).await?;
-    let ids = Vec::from_iter(ids.iter().map(|id| vector_id(owner, id)));
+    let removed = cx.delete_in(table, Col::ID, ids).await?;
+    let ids = Vec::from_iter(
+        ids.iter().flat_map(|(owner, ids)| ids.iter().map(|id| vector_id(owner, id))),
+    );
     cx.delete(vectors, vectors.col(Col::ID).is_in(&ids)).await?;
     Ok(removed)
 }

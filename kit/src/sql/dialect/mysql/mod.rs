@@ -83,6 +83,23 @@ impl Dialect for MySql {
         " LOCK IN SHARE MODE"
     }
 
+    fn locks_past_ranges(&self) -> bool {
+        true
+    }
+
+    fn seeks_by_outer_rows(&self) -> bool {
+        false
+    }
+
+    fn listing_hint(&self, index: &str) -> Option<String> {
+        Some(self.index_hint(Some(index)))
+    }
+
+    // Only this form takes a hint. The other scans a small table, and waits for every locked row.
+    fn delete_by_key(&self, table: Sql, filter: Sql) -> Sql {
+        sql!("DELETE {table} FROM {table} FORCE INDEX (PRIMARY) WHERE {filter}", table, filter)
+    }
+
     fn index_hint(&self, index: Option<&str>) -> String {
         let index = index.map_or_else(|| "PRIMARY".to_owned(), |name| self.quote(name));
         format!(" FORCE INDEX ({index})")

@@ -11,8 +11,12 @@ use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Reader, TableName};
 
 pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
-    let query = "SELECT current_setting('server_version'), current_setting('server_encoding')";
-    let mut row = first(conn, &Sql::raw(query), &[Reader::Text, Reader::Text]).await?;
+    let query = "SELECT current_setting('server_version'), current_setting('server_encoding'), \
+         (SELECT MIN(pid)::bigint FROM pg_stat_activity \
+          WHERE datname = current_database() AND pid <> pg_backend_pid() \
+            AND GREATEST(age(backend_xmin), age(backend_xid)) > 10000 \
+            AND COALESCE(xact_start < now() - INTERVAL '1 minute', true))";
+    let mut row = first(conn, &Sql::raw(query), &[Reader::Text, Reader::Text, Reader::Int]).await?;
     let mut server = Server::new("PostgreSQL", &row.next::<String>()?, [13, 0, 0]);
     let encoding: String = row.next()?;
     // `SQL_ASCII` converts nothing.
@@ -20,6 +24,12 @@ pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
         server.errors.push(format!(
             "the database's encoding is {encoding}, which refuses most characters; use a database \
              that was created with `ENCODING 'UTF8'`"
+        ));
+    }
+    if let Some(process) = row.next::<Option<i64>>()? {
+        server.warnings.push(format!(
+            "server process {process} has kept a transaction open through more than 10,000 others, \
+             and every claim steps over what those left behind; end it"
         ));
     }
     Ok(server)

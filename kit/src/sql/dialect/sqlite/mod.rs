@@ -78,6 +78,10 @@ impl Dialect for Sqlite {
         ""
     }
 
+    fn listing_hint(&self, index: &str) -> Option<String> {
+        Some(format!(" INDEXED BY {}", self.quote(index)))
+    }
+
     fn single_writer(&self) -> bool {
         true
     }

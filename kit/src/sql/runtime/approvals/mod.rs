@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 
+use super::advance_due;
 use super::queues::{Lane, Lanes, Tables};
 use crate::runtime::{
     Approval, ApprovalId, ApprovalQuery, ApprovalState, ApprovalStore, Decided, Decision,
@@ -64,7 +65,7 @@ impl ApprovalStore for SqlStore<'_> {
     }
 
     async fn expire_approvals(&self, scope: &Scope, limit: Limit) -> Result<u64> {
-        expiry::expire(self, scope, limit).await
+        advance_due::<Approval>(self, scope, limit).await
     }
 
     async fn purge_approvals(&self, purge: Purge) -> Result<u64> {

@@ -62,7 +62,7 @@ impl HistoryStore for SqlStore<'_> {
         conversation: &ConversationId,
         messages: Batch<NewMessage>,
     ) -> Result<Vec<Written<Message>>> {
-        let call = self.history_call("append_messages").await?;
+        let call = self.history_call("append_messages").await?.on(owner, conversation);
         operation!(call, Transaction, |cx, owner, conversation, messages| {
             Thread::of(cx, owner, conversation).append(cx, messages)
         })
@@ -90,7 +90,7 @@ impl HistoryStore for SqlStore<'_> {
         conversation: &ConversationId,
         keep: u32,
     ) -> Result<u64> {
-        let call = self.history_call("trim_messages").await?;
+        let call = self.history_call("trim_messages").await?.on(owner, conversation);
         operation!(call, Transaction, |cx, owner, conversation, keep| {
             Thread::of(cx, owner, conversation).trim(cx, *keep)
         })

@@ -11,13 +11,10 @@ use crate::runtime::{
     Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease, LeaseToken,
 };
 use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
-use crate::sql::statement::{Sql, padded, sql};
+use crate::sql::query::{Cx, Select, any_of};
+use crate::sql::statement::Sql;
 use crate::sql::table::{Col, Record, tables};
 use crate::{ByteSize, FailureText, Result, time_after};
-
-/// The heads that one statement asks for by place.
-const HEADS_AT_ONCE: usize = 64;
 
 /// A lease that a single statement took before its item was decoded.
 #[derive(Clone)]
@@ -124,13 +121,8 @@ impl Round<'_> {
         let limit = lanes.len().max(2);
         let any = Select::new(tables.items, Sql::truth(true), limit);
         let mut found = Vec::new();
-        for chunk in lanes.chunks(HEADS_AT_ONCE) {
-            let places = padded(chunk).map(|lane| tables.at(&lane.id, lane.head_seq));
-            let filter = sql!(
-                "(({places})) AND {open}",
-                places = Sql::join(") OR (", places),
-                open = tables.in_state(ItemState::Pending),
-            );
+        for places in any_of(lanes.iter().map(|lane| tables.at(&lane.id, lane.head_seq))) {
+            let filter = places.and(tables.in_state(ItemState::Pending));
             found.extend(Select::new(tables.items, filter, limit).outlines(cx).await?);
         }
         let mut found = by_lane(found)?;
@@ -192,7 +184,7 @@ impl Round<'_> {
     fn lease(&mut self, direction: Direction, lane: &mut Lane, item: Item, effects_unknown: bool) {
         let (token, expires_at) =
             (LeaseToken::generate(), time_after(self.now, self.request.lease));
-        lane.holder = Some((item.id, token));
+        (lane.holder, lane.stopping) = (Some((item.id, token)), None);
         lane.worker = Some(self.request.worker.clone());
         lane.available_at = Some(expires_at);
         lane.attempts += 1;

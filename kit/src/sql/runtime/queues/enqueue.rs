@@ -3,8 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::lanes::{Lane, Lanes, lane_id};
-use crate::operations::Schedule;
-use crate::runtime::{Direction, Item, ItemId, NewItem, Order, QueueName};
+use crate::runtime::{Direction, Item, ItemId, NewItem, QueueName};
 use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, NewRow, Select};
 use crate::sql::table::{Col, Record, tables};
@@ -24,32 +23,6 @@ pub(in crate::sql) async fn enqueue(
     let written = lanes.enqueue(cx, owner, items, now).await?;
     lanes.save(cx).await?;
     Ok(written)
-}
-
-/// Enqueues the `events` of `schedule`, unless one that stands in for them is still waiting.
-pub(in crate::sql) async fn enqueue_firings(
-    cx: &mut Cx<'_>,
-    owner: &Owner,
-    schedule: &Schedule,
-    events: &[NewItem],
-) -> Result<()> {
-    if events.is_empty() {
-        return Ok(());
-    }
-    let mut lanes = Lanes::open(cx, Direction::Inbound, lanes_for(owner, events)).await?;
-    let id = lane_id(owner, &schedule.queue, &schedule.conversation);
-    let lane = lanes.get(&id).ok_or_else(missing)?;
-    let first = lane.head_seq.saturating_add(lane.holder.is_some().into());
-    let waiting = lanes.tables.open_from(&id, first, 1).only(&[Col::ID, Col::SEQ, Col::KEY]);
-    let mut waiting = waiting.scan((&[Col::SEQ], Order::NewestFirst), None);
-    while let Some(rows) = waiting.next(cx).await? {
-        if rows.iter().any(|row| row.get(Col::KEY).is_ok_and(|key| schedule.is_served_by(&key))) {
-            return Ok(());
-        }
-    }
-    let now = cx.now().await?;
-    lanes.enqueue(cx, owner, events, now).await?;
-    lanes.save(cx).await
 }
 
 pub(in crate::sql::runtime) fn lanes_for(owner: &Owner, items: &[NewItem]) -> Vec<Lane> {
@@ -124,7 +97,7 @@ impl Lanes<'_> {
         cx.insert(self.tables.items, &rows, OnConflict::Fail).await
     }
 
-    fn place(&mut self, item: &Item) -> Result<(String, i64, NewRow)> {
+    pub(super) fn place(&mut self, item: &Item) -> Result<(String, i64, NewRow)> {
         let lane = lane_id(&item.owner, &item.queue, &item.conversation);
         let seq = self.edit(&lane).ok_or_else(missing)?.reserve();
         let row = self.tables.row(item, &lane, seq)?;
@@ -136,6 +109,6 @@ fn key_of(item: &NewItem) -> (QueueName, Key) {
     (item.queue.clone(), item.key.clone())
 }
 
-fn missing() -> Error {
+pub(super) fn missing() -> Error {
     Error::backend("a row that this transaction holds is missing")
 }

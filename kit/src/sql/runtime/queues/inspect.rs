@@ -46,7 +46,9 @@ pub(super) async fn items(
         ItemState::Pending => filter.and(sql!("CASE WHEN {leased} THEN 1 ELSE 0 END <> 1", leased)),
         _ => filter,
     };
-    let mut page = list(cx, tables, filter, &("items", owner, query), request).await?;
+    let select = tables.with_lanes(cx, filter);
+    let select = if query.state == ItemState::Leased { select.unsteered() } else { select };
+    let mut page = list(cx, select, &("items", owner, query), request).await?;
     deliveries::attach(cx, owner, &mut page.records).await?;
     Ok(page)
 }
@@ -59,19 +61,18 @@ pub(super) async fn dead_items(
     request: &PageRequest,
 ) -> Result<Page<Item>> {
     let tables = Tables::of(cx, direction);
-    let filter = tables.dead(scope, queue);
-    list(cx, tables, filter, &("dead", direction, scope, queue), request).await
+    let select = tables.with_lanes(cx, tables.dead(scope, queue));
+    list(cx, select, &("dead", direction, scope, queue), request).await
 }
 
 async fn list(
     cx: &mut Cx<'_>,
-    tables: Tables<'_>,
-    filter: Sql,
+    select: Select<'_, tables::Items>,
     query: &(impl Serialize + Sync),
     request: &PageRequest,
 ) -> Result<Page<Item>> {
     let by_id = (&[Col::ID][..], Order::OldestFirst);
-    tables.with_lanes(cx, filter).page(cx, query, by_id, request, read_with_lane).await
+    select.page(cx, query, by_id, request, read_with_lane).await
 }
 
 /// One statement, so that the counts are of one moment.
@@ -98,7 +99,7 @@ pub(super) async fn stats(
     // A head that waits for a retry, or is being retried, has not been due since it was created.
     let since_created = sql!(
         "MIN(CASE WHEN {items.seq} > {lanes.head_seq} \
-                    OR ({lanes.available_at} > {now} AND {lanes.token} IS NOT NULL AND {lanes.attempts} = 1) \
+                    OR ({lanes.available_at} > {now} AND {lanes.item} IS NOT NULL AND {lanes.attempts} = 1) \
                   THEN {created_at} END)",
         items,
         lanes,
@@ -107,9 +108,10 @@ pub(super) async fn stats(
     );
     let (oldest, time) = created_at.select(since_created);
     let query = sql!(
-        "SELECT (SELECT COUNT(*) FROM {lanes} WHERE {busy} AND {lanes.available_at} <= {now}), \
+        "SELECT (SELECT COUNT(*) FROM {lanes} WHERE {busy} AND {lanes.available_at} <= {now} \
+                   AND {lanes.head_seq} <= {lanes.tail_seq}), \
                 (SELECT COUNT(*) FROM {lanes} \
-                 WHERE {busy} AND {lanes.available_at} > {now} AND {lanes.token} IS NOT NULL), \
+                 WHERE {busy} AND {lanes.available_at} > {now} AND {lanes.item} IS NOT NULL), \
                 (SELECT COUNT(*) FROM {items} WHERE {dead}), \
                 {now}, COUNT(*), {oldest}, \
                 MIN(CASE WHEN {lanes.available_at} <= {now} THEN {lanes.available_at} END) \
@@ -146,7 +148,7 @@ impl<'t> Tables<'t> {
     /// Items, joined to their lanes, that are under a lease which has not run out.
     fn leased(&self, cx: &Cx<'_>) -> Sql {
         sql!(
-            "{lanes.head_seq} = {items.seq} AND {lanes.token} IS NOT NULL \
+            "{lanes.head_seq} = {items.seq} AND {lanes.item} IS NOT NULL \
              AND {lanes.available_at} > {now}",
             lanes = self.lanes,
             items = self.items,

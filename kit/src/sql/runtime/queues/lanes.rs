@@ -1,9 +1,10 @@
 //! A lane is one conversation in one queue. Claims and leases act on its row, not on its items.
 //!
 //! Whoever changes a lane's open items holds the lane's lock and writes its row. So every decision
-//! can be made from the locked row, and a lane is idle exactly when it has no open item.
+//! can be made from the locked row, and a lane has an open item exactly when its head is not past its
+//! tail.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU16;
 
 use jiff::Timestamp;
@@ -12,11 +13,12 @@ use super::Tables;
 use crate::runtime::{Direction, ItemId, Lease, LeaseToken, NewItem, QueueName, WorkerName};
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Select};
+use crate::sql::statement::sql;
+pub(super) use crate::sql::store::lane_id;
 use crate::sql::table::{Cells, Col, Record, tables};
-use crate::{ConversationId, Digest, Owner, Result};
+use crate::{ConversationId, Owner, Result};
 
-/// 128 bits of a digest of the owner, queue and conversation, in hex. Any process can tell it
-/// without asking, and sort by it to lock.
+/// What [`lane_id`] makes.
 pub(in crate::sql::runtime) type LaneId = String;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,8 @@ pub(in crate::sql::runtime) struct Lane {
     pub next_seq: i64,
     pub available_at: Option<Timestamp>,
     pub holder: Option<(ItemId, LeaseToken)>,
+    /// A lease whose item was cancelled. The lane waits for its handler until `available_at`.
+    pub stopping: Option<LeaseToken>,
     pub worker: Option<WorkerName>,
     pub attempts: u16,
     pub max_attempts: NonZeroU16,
@@ -48,15 +52,6 @@ struct Locked {
     touched: bool,
 }
 
-pub(in crate::sql::runtime) fn lane_id(
-    owner: &Owner,
-    queue: &QueueName,
-    conversation: &ConversationId,
-) -> LaneId {
-    let parts = [&owner.to_string(), queue.as_str(), conversation.as_str()];
-    format!("{:032x}", Digest::of_parts(&parts).short())
-}
-
 pub(in crate::sql::runtime) fn lane_of(lease: &Lease) -> LaneId {
     lane_id(&lease.owner, &lease.queue, &lease.conversation)
 }
@@ -73,6 +68,7 @@ impl Lane {
             next_seq: 1,
             available_at: None,
             holder: None,
+            stopping: None,
             worker: None,
             attempts: 0,
             max_attempts: NewItem::DEFAULT_ATTEMPTS,
@@ -104,6 +100,20 @@ impl Lane {
         self.head_seq = seq.saturating_add(1);
         self.available_at = (self.tail_seq > seq).then_some(now);
         (self.holder, self.worker, self.attempts, self.vanished) = (None, None, 0, false);
+        self.stopping = None;
+    }
+
+    /// The same after a cancellation, which a handler that is running has yet to notice.
+    pub fn advance_after_handler(&mut self, seq: i64, now: Timestamp) {
+        let running = self.token().zip(self.available_at.filter(|end| *end > now));
+        self.advance(seq, now);
+        if let Some((token, end)) = running {
+            (self.stopping, self.available_at) = (Some(token), Some(end));
+        }
+    }
+
+    fn token(&self) -> Option<LeaseToken> {
+        self.holder.map(|(_, token)| token).or(self.stopping)
     }
 
     /// The lease has ended, and the same item can be claimed from `at`.
@@ -112,6 +122,7 @@ impl Lane {
     }
 
     fn read(row: &Record<'_, tables::Lanes>) -> Result<Self> {
+        let (item, token): (Option<_>, Option<_>) = (row.get(Col::ITEM)?, row.get(Col::TOKEN)?);
         Ok(Self {
             id: row.get(Col::ID)?,
             owner: row.owner()?,
@@ -121,7 +132,8 @@ impl Lane {
             tail_seq: row.get(Col::TAIL_SEQ)?,
             next_seq: row.get(Col::NEXT_SEQ)?,
             available_at: row.get(Col::AVAILABLE_AT)?,
-            holder: row.get::<Option<_>>(Col::ITEM)?.zip(row.get(Col::TOKEN)?),
+            holder: item.zip(token),
+            stopping: token.filter(|_| item.is_none()),
             worker: row.get(Col::WORKER)?,
             attempts: row.get(Col::ATTEMPTS)?,
             max_attempts: row.get(Col::MAX_ATTEMPTS)?,
@@ -139,7 +151,7 @@ impl Lane {
             .set(Col::NEXT_SEQ, &self.next_seq)
             .set(Col::AVAILABLE_AT, &self.available_at)
             .set(Col::ITEM, &self.holder.map(|(item, _)| item))
-            .set(Col::TOKEN, &self.holder.map(|(_, token)| token))
+            .set(Col::TOKEN, &self.token())
             .set(Col::WORKER, &self.worker)
             .set(Col::ATTEMPTS, &self.attempts)
             .set(Col::MAX_ATTEMPTS, &self.max_attempts)
@@ -182,6 +194,31 @@ impl<'t> Lanes<'t> {
         Self::lock(cx, direction, &wanted.into_keys().collect::<Vec<_>>()).await
     }
 
+    /// The same, where with [`Lock::Skip`] those that others hold are left out.
+    pub async fn open_as(
+        cx: &mut Cx<'t>,
+        direction: Direction,
+        mut wanted: Vec<Lane>,
+        lock: Lock,
+    ) -> Result<Self> {
+        if lock != Lock::Skip {
+            return Self::open(cx, direction, wanted).await;
+        }
+        let ids = |lanes: &[Lane]| Vec::from_iter(lanes.iter().map(|lane| lane.id.clone()));
+        let mut lanes = Self::lock_as(cx, direction, &ids(&wanted), lock).await?;
+        wanted.retain(|lane| lanes.get(&lane.id).is_none());
+        if !wanted.is_empty() {
+            let table = lanes.tables.lanes;
+            let held = Select::new(table, table.col(Col::ID).is_in(&ids(&wanted)), wanted.len());
+            let held = held.only(&[Col::ID]).all(cx).await?;
+            let held =
+                held.iter().map(|row| row.get(Col::ID)).collect::<Result<BTreeSet<LaneId>, _>>()?;
+            wanted.retain(|lane| !held.contains(&lane.id));
+            lanes.locked.append(&mut Self::open(cx, direction, wanted).await?.locked);
+        }
+        Ok(lanes)
+    }
+
     pub fn none(cx: &Cx<'t>, direction: Direction) -> Self {
         Self { tables: Tables::of(cx, direction), locked: BTreeMap::new() }
     }
@@ -218,6 +255,18 @@ impl<'t> Lanes<'t> {
         self.get(&id).is_some_and(|lane| lane.is_held_by(lease)).then(|| self.edit(&id))?
     }
 
+    /// Lets the lane go on, if it was waiting for the handler of `lease`.
+    pub fn note_stopped(&mut self, lease: &Lease, now: Timestamp) {
+        let id = lane_of(lease);
+        if self.get(&id).is_some_and(|lane| lane.stopping == Some(lease.token))
+            && let Some(lane) = self.edit(&id)
+        {
+            let due = lane.available_at.map(|end| end.min(now));
+            (lane.stopping, lane.available_at) =
+                (None, due.filter(|_| lane.head_seq <= lane.tail_seq));
+        }
+    }
+
     /// Writes the lanes that were edited, and removes those that were opened for nothing.
     pub async fn save(self, cx: &mut Cx<'_>) -> Result<()> {
         let table = self.tables.lanes;
@@ -228,7 +277,7 @@ impl<'t> Lanes<'t> {
         cx.insert(table, &rows.collect::<Result<Vec<_>>>()?, OnConflict::Replace).await?;
         if !unused.is_empty() {
             let unused = table.col(Col::ID).is_in(unused.iter().map(|locked| &locked.lane.id));
-            cx.delete(table, unused).await?;
+            cx.delete_by_id(table, unused).await?;
         }
         Ok(())
     }
@@ -236,12 +285,21 @@ impl<'t> Lanes<'t> {
     /// Deletes those of the lanes that no item refers to any more, and returns how many.
     pub async fn remove_empty(self, cx: &mut Cx<'_>) -> Result<u64> {
         let Tables { lanes, items, .. } = self.tables;
-        let mut empty = Vec::new();
-        for id in self.locked.keys() {
-            if !cx.exists(&items, items.is(Col::LANE, id)).await? {
-                empty.push(id);
-            }
+        let unused = sql!(
+            "{these} AND NOT {used}",
+            these = lanes.col(Col::ID).is_in(self.locked.keys()),
+            used = cx.any(&items, self.tables.in_lane(cx.dialect, lanes.col(Col::ID).sql())),
+        );
+        let unused = Select::new(lanes, unused, self.locked.len())
+            .only(&[Col::ID])
+            .using(None)
+            .all(cx)
+            .await?;
+        let unused =
+            unused.iter().map(|row| row.get(Col::ID)).collect::<Result<Vec<LaneId>, _>>()?;
+        if unused.is_empty() {
+            return Ok(0);
         }
-        cx.delete(lanes, lanes.col(Col::ID).is_in(empty)).await
+        cx.delete_by_id(lanes, lanes.col(Col::ID).is_in(&unused)).await
     }
 }

@@ -3,6 +3,7 @@
 mod behind;
 mod claim;
 mod enqueue;
+mod firings;
 mod inspect;
 mod items;
 mod lanes;
@@ -18,8 +19,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub(in crate::sql) use enqueue::enqueue_firings;
 pub(super) use enqueue::{enqueue, lanes_for};
+pub(in crate::sql) use firings::{Firings, enqueue_firings};
 pub(super) use inspect::item;
 pub(super) use items::{Completion, Ending};
 pub(super) use lanes::{Lane, Lanes};
@@ -31,10 +32,10 @@ use crate::runtime::{
     ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
     NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement,
 };
-use crate::sql::dialect::Dialect;
+use crate::sql::dialect::{Dialect, Lock};
 use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::store::{SqlStore, reading, writing};
+use crate::sql::store::{SqlStore, operation, reading, writing};
 use crate::sql::table::{Typed, tables};
 use crate::{Batch, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Written};
 
@@ -68,23 +69,60 @@ impl QueueStore for SqlStore<'_> {
         items: Batch<NewItem>,
     ) -> Result<Vec<Written<ItemId>>> {
         items.iter().try_for_each(|item| item.check(direction))?;
-        route::enqueue(&self.call("enqueue").await?, direction, owner, items).await
+        let mut call = self.call("enqueue").await?;
+        if let Some(first) = items.first()
+            && items.iter().all(|item| item.conversation == first.conversation)
+        {
+            call = call.on(owner, &first.conversation);
+        }
+        route::enqueue(&call, direction, owner, items).await
     }
 
     async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
-        route::claim(&self.call("claim").await?, direction, request).await
+        let claims = route::claim(&self.call("claim").await?, direction, request).await?;
+        Ok(claims.granted_by(self.origin()))
     }
 
     async fn renew(&self, leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>> {
-        route::renew(&self.call("renew").await?, leases, length).await
+        let call = self.call("renew").await?.unfenced();
+        route::each_lease(&leases, |leases, lock| {
+            let call = call.for_leases(leases.first(), lock);
+            async move { route::renew(&call, leases, length, lock).await }
+        })
+        .await
     }
 
     async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
-        route::settle(&self.call("settle").await?, settlements).await
+        let call = self.call("settle").await?.unfenced();
+        route::each_lease(&settlements, |settlements, lock| {
+            let call = call.for_leases(settlements.first().map(Settlement::lease), lock);
+            async move { route::settle(&call, settlements, lock).await }
+        })
+        .await
+    }
+
+    async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>> {
+        reading!(self, "are_held", |cx, leases| settle::are_held(cx, leases))
+    }
+
+    async fn try_renew(
+        &self,
+        leases: Batch<Lease>,
+        length: Duration,
+    ) -> Result<Vec<Option<Renewal>>> {
+        let call = self.call("renew").await?.unfenced().for_leases(None, Lock::Skip);
+        route::together(&leases, route::renew(&call, leases.clone(), length, Lock::Skip)).await
+    }
+
+    async fn try_settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Option<Settled>>> {
+        let call = self.call("settle").await?.unfenced().for_leases(None, Lock::Skip);
+        route::together(&settlements, route::settle(&call, settlements.clone(), Lock::Skip)).await
     }
 
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
-        writing!(self, "waiting_behind", |cx, lease, limit| behind::waiting(cx, lease, *limit))
+        let call =
+            self.call("waiting_behind").await?.unfenced().on(&lease.owner, &lease.conversation);
+        operation!(call, Transaction, |cx, lease, limit| behind::waiting(cx, lease, *limit))
     }
 
     async fn item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>> {

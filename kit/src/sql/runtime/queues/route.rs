@@ -8,8 +8,9 @@ use crate::ErrorKind;
 use crate::runtime::{
     ClaimRequest, Claims, Direction, ItemId, Lease, NewItem, Renewal, Settled, Settlement,
 };
+use crate::sql::conn::Fault;
 use crate::sql::dialect::Lock;
-use crate::sql::store::{Call, operation};
+use crate::sql::store::{Call, Waits, operation};
 use crate::{Batch, ByteSize, Error, Owner, Result, Written};
 
 pub(super) async fn enqueue(
@@ -54,49 +55,63 @@ pub(super) async fn claim(
     ))
 }
 
+impl Call<'_, '_> {
+    /// The call for one try at some leases. Only one that goes alone waits.
+    pub(super) fn for_leases(&self, first: Option<&Lease>, lock: Lock) -> Self {
+        match first.filter(|_| lock == Lock::Wait) {
+            Some(lease) => self.clone().on(&lease.owner, &lease.conversation),
+            None => self.clone().waiting(Waits::Once),
+        }
+    }
+}
+
 pub(super) async fn renew(
     call: &Call<'_, '_>,
     leases: Batch<Lease>,
     length: Duration,
-) -> Result<Vec<Renewal>> {
-    each_lease(&leases, |leases, lock| async move {
-        if let Some(mode) = call.single_statement_mode() {
-            let renewals = operation!(call, mode, |cx, leases, length, lock| single::renew(
-                cx, leases, *length, *lock
-            ))?;
-            if let Some(renewals) = renewals.filter(|renewals| is_final(renewals, lock)) {
-                return Ok(renewals);
-            }
-        }
-        operation!(call, Transaction, |cx, leases, length, lock| settle::renew(
+    lock: Lock,
+) -> Result<Vec<Option<Renewal>>> {
+    if let Some(mode) = call.single_statement_mode() {
+        let renewals = operation!(call, mode, |cx, leases, length, lock| single::renew(
             cx, leases, *length, *lock
-        ))
-    })
-    .await
+        ))?;
+        if let Some(renewals) = renewals.filter(|renewals| is_final(renewals, lock)) {
+            return Ok(renewals);
+        }
+    }
+    operation!(call, Transaction, |cx, leases, length, lock| settle::renew(
+        cx, leases, *length, *lock
+    ))
 }
 
 pub(super) async fn settle(
     call: &Call<'_, '_>,
     settlements: Batch<Settlement>,
-) -> Result<Vec<Settled>> {
-    each_lease(&settlements, |settlements, lock| async move {
-        if let Some(mode) = call.single_statement_mode() {
-            let outcomes = operation!(call, mode, |cx, settlements, lock| single::complete(
-                cx,
-                settlements,
-                *lock
-            ))?;
-            if let Some(outcomes) = outcomes.filter(|outcomes| is_final(outcomes, lock)) {
-                return Ok(outcomes);
-            }
-        }
-        operation!(call, Transaction, |cx, settlements, lock| settle::settle(
+    lock: Lock,
+) -> Result<Vec<Option<Settled>>> {
+    if let Some(mode) = call.single_statement_mode() {
+        let outcomes = operation!(call, mode, |cx, settlements, lock| single::complete(
             cx,
             settlements,
             *lock
-        ))
-    })
-    .await
+        ))?;
+        if let Some(outcomes) = outcomes.filter(|outcomes| is_final(outcomes, lock)) {
+            return Ok(outcomes);
+        }
+    }
+    operation!(call, Transaction, |cx, settlements, lock| settle::settle(cx, settlements, *lock))
+}
+
+/// Tries all of `leases` together, and passes over the lanes that others hold. If the app has locked
+/// the row of one of their items, it passes over them all.
+pub(super) async fn together<L, T, F: Future<Output = Result<Vec<Option<T>>>>>(
+    leases: &Batch<L>,
+    attempt: F,
+) -> Result<Vec<Option<T>>> {
+    match attempt.await {
+        Err(error) if Fault::is_lock_timeout(&error) => Ok(leases.iter().map(|_| None).collect()),
+        outcomes => outcomes,
+    }
 }
 
 /// A lease that one statement waited for and did not find has ended; only the protocol says how.
@@ -107,7 +122,11 @@ fn is_final<T>(outcomes: &[Option<T>], lock: Lock) -> bool {
 /// A batch passes over the lanes that others hold. A racing claim holds them only briefly, so they
 /// go together once more, and are then waited for one at a time. Holding some while waiting for
 /// more would deadlock with the app's transactions.
-async fn each_lease<L: Clone + ByteSize, T, F: Future<Output = Result<Vec<Option<T>>>>>(
+pub(super) async fn each_lease<
+    L: Clone + ByteSize,
+    T,
+    F: Future<Output = Result<Vec<Option<T>>>>,
+>(
     leases: &Batch<L>,
     attempt: impl Fn(Batch<L>, Lock) -> F,
 ) -> Result<Vec<T>> {
@@ -116,7 +135,8 @@ async fn each_lease<L: Clone + ByteSize, T, F: Future<Output = Result<Vec<Option
         let left = leases.iter().zip(&mut found).filter(|(_, outcome)| outcome.is_none());
         let (left, places): (Vec<_>, Vec<_>) = left.unzip();
         if left.len() > 1 {
-            let answers = attempt(Batch::new(left.into_iter().cloned())?, Lock::Skip).await?;
+            let left = Batch::new(left.into_iter().cloned())?;
+            let answers = together(&left, attempt(left.clone(), Lock::Skip)).await?;
             places.into_iter().zip(answers).for_each(|(place, answer)| *place = answer);
         }
     }

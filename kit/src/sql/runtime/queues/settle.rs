@@ -10,7 +10,7 @@ use super::lanes::{Lane, Lanes, lane_of};
 use super::notes::Notes;
 use crate::runtime::{Direction, Effects, Lease, Renewal, Settle, Settled, Settlement};
 use crate::sql::dialect::Lock;
-use crate::sql::query::Cx;
+use crate::sql::query::{Cx, Select};
 use crate::sql::table::Col;
 use crate::{Result, time_after};
 
@@ -19,6 +19,26 @@ struct Held<'t> {
     inbound: Lanes<'t>,
     outbound: Lanes<'t>,
     lock: Lock,
+}
+
+/// Whether each lease has not ended. It takes no lock.
+pub(super) async fn are_held(cx: &mut Cx<'_>, leases: &[Lease]) -> Result<Vec<bool>> {
+    let mut held = vec![false; leases.len()];
+    for direction in [Direction::Inbound, Direction::Outbound] {
+        let these = leases.iter().zip(&mut held).filter(|(lease, _)| lease.direction == direction);
+        let these = Vec::from_iter(these.map(|(lease, held)| (lane_of(lease), lease, held)));
+        if these.is_empty() {
+            continue;
+        }
+        let mut lanes = Lanes::none(cx, direction);
+        let table = lanes.tables.lanes;
+        let filter = table.col(Col::ID).is_in(these.iter().map(|(id, ..)| id));
+        lanes.take(cx, Select::new(table, filter, these.len())).await?;
+        for (id, lease, held) in these {
+            *held = lanes.get(&id).is_some_and(|lane| lane.is_held_by(lease));
+        }
+    }
+    Ok(held)
 }
 
 pub(super) async fn renew(
@@ -54,6 +74,7 @@ pub(super) async fn settle(
             outcomes.push(None);
             continue;
         };
+        lanes.note_stopped(lease, now);
         let tables = lanes.tables;
         let outcome = match (lanes.held(lease), action) {
             (Some(lane), _) => end_lease(cx, tables, lane, settlement, now).await?,

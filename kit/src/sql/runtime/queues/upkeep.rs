@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Tables;
 use super::items::{Ending, state_cells, stored};
 use super::lanes::{Lane, LaneId, Lanes};
+use crate::limits::BATCH_ITEMS;
 use crate::runtime::{Direction, ItemId, ItemState, QueuePurge};
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
@@ -64,7 +65,7 @@ pub(super) async fn cancel(
         let last = open.order_by(&[Col::SEQ], "DESC").first(cx).await?;
         lane.tail_seq = last.map_or(Ok(seq), |row| row.get(Col::SEQ))?;
         if first.is_none_or(|first| first > seq) {
-            lane.advance(seq, now);
+            lane.advance_after_handler(seq, now);
         }
     }
     lanes.save(cx).await?;
@@ -136,21 +137,34 @@ pub(super) async fn purge(
         states = if what == QueuePurge::Dead { "'dead'" } else { "'done', 'cancelled'" },
     );
     // A competing purge or requeue can take all that was picked, and 0 must mean that none is left.
+    // Conversations that others have locked come last, so that they hold up no other.
+    let (mut passed, mut lock) = (BTreeSet::<LaneId>::new(), Lock::Skip);
     loop {
-        let picked = Select::new(items, old.clone(), purge.limit.get()).only(&[Col::ID, Col::LANE]);
-        let picked = picked.all(cx).await?;
-        let ids = picked.iter().map(|row| row.get(Col::ID)).collect::<Result<Vec<String>, _>>()?;
-        let lanes =
-            picked.iter().map(|row| row.get(Col::LANE)).collect::<Result<BTreeSet<_>, _>>()?;
-        if ids.is_empty() {
+        let free =
+            old.clone().and(sql!("NOT ({passed})", passed = items.col(Col::LANE).is_in(&passed)));
+        let picked = Select::new(items, free, purge.limit.get()).only(&[Col::ID, Col::LANE]);
+        let mut picked = (picked.all(cx).await?.iter())
+            .map(|row| Ok((row.get(Col::ID)?, row.get(Col::LANE)?)))
+            .collect::<Result<Vec<(String, LaneId)>>>()?;
+        if picked.is_empty() && passed.is_empty() {
             return Ok(0);
         }
-        let chosen = items.col(Col::ID).is_in(&ids).and(&old);
+        let chosen = |picked: &[(String, _)]| {
+            items.col(Col::ID).is_in(picked.iter().map(|(id, _)| id)).and(&old)
+        };
         let count = match what {
-            QueuePurge::Payloads => drop_payloads(cx, tables, chosen).await?,
+            _ if picked.is_empty() || passed.len() > BATCH_ITEMS => {
+                (passed, lock) = (BTreeSet::new(), Lock::Wait);
+                0
+            }
+            QueuePurge::Payloads => drop_payloads(cx, tables, chosen(&picked)).await?,
             _ => {
-                let lanes = Lanes::lock(cx, direction, &Vec::from_iter(lanes)).await?;
-                let count = cx.delete(items, chosen).await?;
+                let ids = BTreeSet::from_iter(picked.iter().map(|(_, lane)| lane.clone()));
+                let lanes = Lanes::lock_as(cx, direction, &Vec::from_iter(ids), lock).await?;
+                let is_held =
+                    |(_, lane): &mut (_, LaneId)| lock == Lock::Skip && lanes.get(lane).is_none();
+                passed.extend(picked.extract_if(.., is_held).map(|(_, lane)| lane));
+                let count = cx.delete_by_id(items, chosen(&picked)).await?;
                 lanes.remove_empty(cx).await?;
                 count
             }

@@ -61,7 +61,7 @@ pub(in crate::sql::runtime::queues) async fn claim(
            UPDATE {lanes} l SET \
              head_seq = head.\"(seq)\", item = head.\"(id)\", token = CAST(gen_random_uuid() AS text), \
              worker = {worker}, attempts = l.attempts + 1, max_attempts = head.\"(cap)\", \
-             vanished = GREATEST(l.vanished, CAST(l.token IS NOT NULL AS int)), \
+             vanished = GREATEST(l.vanished, CAST(l.item IS NOT NULL AS int)), \
              available_at = {until} \
            FROM head \
            WHERE l.ctid = CAST(head.\"(version)\" AS tid) AND head.\"(usual)\" = 1 \

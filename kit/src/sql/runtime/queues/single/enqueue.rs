@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use super::texts;
+use super::{size_of_batch, texts};
 use crate::runtime::{Direction, ItemId, ItemState, NewItem};
 use crate::sql::conn::scalars;
 use crate::sql::query::Cx;
@@ -113,7 +113,7 @@ fn statement(
            LEFT JOIN LATERAL ( \
              SELECT CAST({items.id} AS text) AS existing, NOT ({in_lane}) AS elsewhere FROM {items} \
              WHERE {owned} AND {items.queue} = {queue} AND {items.key} = {key} LIMIT 1) e ON true \
-           LIMIT (SELECT {count})), \
+           LIMIT {count}), \
          fresh AS MATERIALIZED ( \
            SELECT *, row_number() OVER (PARTITION BY lane ORDER BY place) AS nth, \
                      count(*) OVER (PARTITION BY lane) AS total \
@@ -142,7 +142,7 @@ fn statement(
         queue = items.col(Col::QUEUE).exact_cast("w.queue")?,
         key = items.col(Col::KEY).exact_cast("w.key")?,
         arrays = Sql::join(", ", arrays),
-        count = new.len(),
+        count = size_of_batch(cx, new.len()),
         owner = Sql::text_value(&owner.to_string()),
         now,
         columns = Sql::join(", ", row.iter().map(|(name, _)| Sql::raw(name.as_str()))),

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::{after, texts};
+use super::{after, size_of_batch, texts};
 use crate::Result;
 use crate::runtime::{ItemState, Lease, Renewal, Settle, Settled, Settlement};
 use crate::sql::conn::scalars;
@@ -135,12 +135,12 @@ fn held<'t>(
         "held AS MATERIALIZED ( \
            SELECT w.*, l.head_seq, l.attempts \
            FROM (SELECT * FROM unnest({arrays}) WITH ORDINALITY u ({names}, place) \
-                 LIMIT (SELECT {count})) w, \
+                 LIMIT {count}) w, \
                 LATERAL (SELECT head_seq, attempts FROM {lanes} \
                          WHERE id = w.lane AND item = w.item AND token = w.token{lock}) l)",
         arrays = Sql::join(", ", own.iter().chain(extra).map(|(_, array)| array)),
         names = Sql::join(", ", own.iter().chain(extra).map(|(name, _)| name)),
-        count = leases.len(),
+        count = size_of_batch(cx, leases.len()),
         lanes = tables.lanes,
         lock = cx.dialect.lock(lock),
     );

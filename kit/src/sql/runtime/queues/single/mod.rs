@@ -20,12 +20,26 @@ pub(super) use enqueue::enqueue;
 pub(super) use leases::{complete, renew};
 
 use crate::sql::catalog::Class;
+use crate::sql::conn::LOCK_WAIT;
+use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Column, Format};
 use crate::sql::value::{Bind, Datum, Value};
 
 fn texts(values: impl IntoIterator<Item = String>) -> Sql {
     sql!("(SELECT {array})", array = Sql::bind(Bind::Texts(Arc::new(values.into_iter().collect()))))
+}
+
+/// A batch's size. Working it out also bounds the statement's waits for rows, which come later.
+fn size_of_batch(cx: &Cx<'_>, count: usize) -> Sql {
+    match cx.is_within {
+        true => sql!("(SELECT {count})", count),
+        false => sql!(
+            "(SELECT {count} WHERE set_config('lock_timeout', {LOCK_WAIT}, true) IS NOT NULL)",
+            count,
+            LOCK_WAIT
+        ),
+    }
 }
 
 /// The instant `length` after the expression `now`, as [`time_after`](crate::time_after) has it.

@@ -1,0 +1,57 @@
+//! How long the store's own transactions may wait and idle on the server.
+//!
+//! A wait for a lock is short, since it takes up a connection: the store gives that back, and tries
+//! again. Idling is cut off within the usual lease, so that a frozen worker's locks go before it.
+
+use super::Mode;
+use crate::sql::value::Database;
+
+/// PostgreSQL's wait for a lock, as a literal.
+pub(crate) const LOCK_WAIT: &str = "'250ms'";
+
+/// The scripts that bound one transaction, and leave its connection as they found it.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    /// Runs right after the transaction begins.
+    pub set: &'static str,
+    /// Where settings outlast a transaction, this restores them. `COMMIT` or `ROLLBACK` must follow
+    /// in the same script, so that no lock is ever held without a bound.
+    unset: Option<&'static str>,
+}
+
+const POSTGRES: Bounds = Bounds {
+    set: "SET LOCAL lock_timeout = '250ms'; SET LOCAL idle_in_transaction_session_timeout = '20s'",
+    unset: None,
+};
+
+// A second is the shortest wait that MySQL takes.
+const MYSQL: Bounds = Bounds {
+    set: "SET @storewright_row = @@SESSION.innodb_lock_wait_timeout, \
+              @storewright_table = @@SESSION.lock_wait_timeout, \
+              @storewright_idle = @@SESSION.wait_timeout, \
+              SESSION innodb_lock_wait_timeout = 1, SESSION lock_wait_timeout = 1, \
+              SESSION wait_timeout = 20",
+    unset: Some(
+        "SET SESSION innodb_lock_wait_timeout = @storewright_row, \
+             SESSION lock_wait_timeout = @storewright_table, \
+             SESSION wait_timeout = @storewright_idle",
+    ),
+};
+
+impl Mode {
+    /// The bounds of a transaction in this mode, if it has any.
+    pub fn bounds(self, database: Database) -> Option<Bounds> {
+        match (self, database) {
+            (Self::Migration, _) | (_, Database::Sqlite) => None,
+            (_, Database::Postgres) => Some(POSTGRES),
+            (_, Database::MySql | Database::MariaDb) => Some(MYSQL),
+        }
+    }
+}
+
+impl Bounds {
+    /// The script to end the transaction with before its ORM does, if it needs one.
+    pub fn ending(self, commits: bool) -> Option<String> {
+        self.unset.map(|unset| format!("{unset}; {}", if commits { "COMMIT" } else { "ROLLBACK" }))
+    }
+}

@@ -1,0 +1,99 @@
+//! One statement for many records, where each has a question or a change of its own.
+
+use super::Cx;
+use super::write::{ROW_COUNTS, STATEMENT_BYTES};
+use crate::Result;
+use crate::sql::statement::{Sql, padded, sql};
+use crate::sql::table::{Cells, Encoded, TableDef, Typed};
+use crate::sql::value::Reader;
+
+/// The records in one statement.
+const AT_ONCE: usize = 64;
+
+/// Filters that together match what any of `filters` does, each short enough for one statement.
+pub(crate) fn any_of(filters: impl IntoIterator<Item = Sql>) -> Vec<Sql> {
+    let filters = Vec::from_iter(filters);
+    let joined = |some| sql!("(({some}))", some = Sql::join(") OR (", padded(some)));
+    filters.chunks(AT_ONCE).map(joined).collect()
+}
+
+/// The changes to one row, bound.
+struct Change<'f> {
+    row: &'f Sql,
+    cells: Encoded,
+    bytes: usize,
+}
+
+impl Cx<'_> {
+    /// The value of each integer expression.
+    pub(crate) async fn numbers(&mut self, expressions: Vec<Sql>) -> Result<Vec<Option<u64>>> {
+        let mut values = Vec::with_capacity(expressions.len());
+        for some in expressions.chunks(AT_ONCE) {
+            let list = Vec::from_iter(padded(some).map(|one| self.dialect.to_int(one.clone())));
+            let query = sql!("SELECT {list}", list = Sql::join(", ", &list));
+            let mut row = self.row(&query, &vec![Reader::Int; list.len()]).await?;
+            for _ in some {
+                values.push(row.next()?);
+            }
+        }
+        Ok(values)
+    }
+
+    /// Whether each condition holds.
+    pub(crate) async fn flags(&mut self, conditions: Vec<Sql>) -> Result<Vec<bool>> {
+        let flags = Vec::from_iter(conditions.into_iter().map(|condition| self.flag(condition)));
+        Ok(self.numbers(flags).await?.into_iter().map(|flag| flag == Some(1)).collect())
+    }
+
+    /// Makes each change to the one row that its filter finds. No change may alter what a filter reads.
+    pub(crate) async fn update_each<R: TableDef>(
+        &mut self,
+        table: Typed<'_, R>,
+        changes: &[(Sql, Cells<R>)],
+    ) -> Result<()> {
+        let mut bound = Vec::with_capacity(changes.len());
+        for (row, cells) in changes {
+            self.layout.admit_row(cells.bytes())?;
+            bound.push(Change { row, cells: table.encode_changes(cells)?, bytes: cells.bytes() });
+        }
+        bound.sort_by(|one, other| one.columns().cmp(other.columns()));
+        let mut rest = &bound[..];
+        while let Some(first) = rest.first() {
+            let fits = |some: &[Change<'_>]| {
+                some.iter().all(|change| change.columns().eq(first.columns()))
+                    && some.iter().map(|change| change.bytes).sum::<usize>() <= STATEMENT_BYTES
+            };
+            let count = ROW_COUNTS.into_iter().find(|count| rest.get(..*count).is_some_and(fits));
+            let some;
+            (some, rest) = rest.split_at(count.unwrap_or(1));
+            let set = first.columns().enumerate().map(|(index, name)| {
+                sql!("{name} = {value}", name = Sql::raw(name), value = choice(some, index))
+            });
+            let update = sql!(
+                "UPDATE {table} SET {set} WHERE ({rows})",
+                table,
+                set = Sql::join(", ", set),
+                rows = Sql::join(") OR (", some.iter().map(|change| change.row)),
+            );
+            self.conn.execute(&update).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Change<'_> {
+    fn columns(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|(name, _)| name.as_str())
+    }
+}
+
+/// The value that each row gets in the column at `index`.
+fn choice(changes: &[Change<'_>], index: usize) -> Sql {
+    let arm = |change: &Change<'_>| {
+        sql!("WHEN {row} THEN {value}", row = change.row, value = change.cells[index].1)
+    };
+    match changes {
+        [only] => only.cells[index].1.clone(),
+        _ => sql!("CASE {arms} END", arms = Sql::join(" ", changes.iter().map(arm))),
+    }
+}

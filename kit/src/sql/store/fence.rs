@@ -1,0 +1,48 @@
+//! Checks a lease in the transaction that writes under it.
+//!
+//! The lease's row stays locked until the commit. So a cancellation, an erasure or a takeover comes
+//! either before the write, which then fails, or after it, and then sees it.
+
+use crate::contract::Guard;
+use crate::operations::{TaskLease, TaskState};
+use crate::runtime::{Lease, QueueName};
+use crate::sql::dialect::Lock;
+use crate::sql::query::{Cx, Select};
+use crate::sql::table::{Col, Record, tables};
+use crate::{ConversationId, Digest, Error, Owner, Result};
+
+/// The id of a conversation's row in a queue: 128 bits of a digest, in hex. Any process can tell it
+/// without asking, and sort by it to lock.
+pub(crate) fn lane_id(owner: &Owner, queue: &QueueName, conversation: &ConversationId) -> String {
+    let parts = [&owner.to_string(), queue.as_str(), conversation.as_str()];
+    format!("{:032x}", Digest::of_parts(&parts).short())
+}
+
+/// Locks the lease's lane, and fails if the lease has ended.
+pub(crate) async fn hold_lease(cx: &mut Cx<'_>, lease: &Lease) -> Result<()> {
+    let (_, lanes) = cx.layout.queues(lease.direction);
+    let lane = lanes.is(Col::ID, &lane_id(&lease.owner, &lease.queue, &lease.conversation));
+    let held = lane.and(lanes.is(Col::ITEM, &lease.item)).and(lanes.is(Col::TOKEN, &lease.token));
+    let held = Select::new(lanes, held, 1).only(&[Col::ID]).lock(Lock::Wait);
+    held.first(cx).await?.map(drop).ok_or(Error::LeaseLost)
+}
+
+/// The columns that [`is_running_under`] reads.
+pub(crate) const TASK_HOLD: &[Col<tables::Tasks>] = &[Col::ID, Col::OWNER, Col::STATE, Col::TOKEN];
+
+pub(crate) fn is_running_under(task: &Record<'_, tables::Tasks>, lease: &TaskLease) -> bool {
+    task.owner().is_ok_and(|owner| owner == lease.owner)
+        && task.get(Col::STATE).is_ok_and(|state: TaskState| state == TaskState::Running)
+        && task.get(Col::TOKEN).is_ok_and(|mark: Option<_>| mark == Some(lease.token.mark()))
+}
+
+pub(super) async fn hold(cx: &mut Cx<'_>, guard: &Guard) -> Result<()> {
+    match guard {
+        Guard::Item(lease) => hold_lease(cx, lease).await,
+        Guard::Task(lease) => {
+            let task = cx.layout.table(tables::Tasks).one(&lease.owner, &lease.task);
+            let task = task.only(TASK_HOLD).lock(Lock::Wait).first(cx).await?;
+            task.filter(|task| is_running_under(task, lease)).map(drop).ok_or(Error::LeaseLost)
+        }
+    }
+}
