@@ -19,5 +19,6 @@ mod mapped;
 mod renamed;
 mod shapes;
 mod site;
+mod stalls;
 mod surroundings;
 mod transactions;

@@ -1,6 +1,7 @@
 //! An app around a store: its pool, its own transactions and its table of orders, on any stack.
 
 mod child;
+mod freezing;
 mod own_server;
 mod pools;
 mod proxy;
@@ -10,6 +11,7 @@ use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::Duration;
 
+pub use freezing::Freezing;
 pub use own_server::OwnServer;
 pub use pools::{Level, Pool, Transaction};
 pub use proxy::Proxy;

@@ -4,12 +4,14 @@
 #![cfg(target_os = "linux")]
 
 mod audit;
+mod bystanders;
 mod child;
 mod crew;
 mod damage;
 mod postgres;
 mod script;
 mod storm;
+mod trouble;
 
 use storewright_matrix::Server;
 

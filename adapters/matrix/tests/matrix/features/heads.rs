@@ -36,7 +36,11 @@ async fn the_loser_of_two_deletions_leaves_no_head(server: Server) {
                 false => rival.delete_session(&owner, &id("it")).await.map(u64::from),
             }
         });
-        assert_waiting(&loser).await;
+        match cleans_up {
+            // A cleanup waits for a lock only briefly, and then passes on.
+            true => tokio::time::sleep(Duration::from_millis(100)).await,
+            false => assert_waiting(&loser).await,
+        }
         transaction.commit().await.unwrap();
         assert_eq!(loser.await.unwrap().unwrap(), 0);
         assert_eq!(scratch.column::<i64>("SELECT COUNT(*) FROM storewright_heads").await, [0]);

@@ -7,7 +7,7 @@ mod enabling;
 mod erasure;
 mod heads;
 mod models;
-mod planted;
+pub mod planted;
 mod purges;
 mod releases;
 mod secrets;

@@ -72,6 +72,44 @@ async fn postgres_an_owner_with_10_of_10_000_gets_10_hits_with_the_index_or_with
     Ok(())
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn postgres_takes_ingests_and_other_migrations_while_the_index_is_built() -> Result<()> {
+    let (site, owner) = (Site::database("public", "SELECT 1").await, Owner::user("1")?);
+    let options = Options::new().enable(Feature::Documents).embedder(ByLength);
+    let plain = SeaOrmStore::connect_with(&site.scratch.url, options.clone()).await?;
+    let indexed =
+        SeaOrmStore::connect_with(&site.scratch.url, options.vector_index_above(1)).await?;
+    plain.migrate().await?;
+    let document =
+        || Ok::<_, storewright::Error>(NewDocument::new(Text::new("")?, Text::new("x")?));
+
+    // The build waits for this write, and so stays in progress.
+    let transaction = sea_orm::TransactionTrait::begin(&site.scratch.db).await.unwrap();
+    plain.within(&transaction).ingest_document(&owner, document()?).await?;
+    let build = tokio::spawn({
+        let indexed = indexed.clone();
+        async move { indexed.migrate().await }
+    });
+    let valid =
+        "SELECT indisvalid::text FROM pg_index WHERE pg_get_indexdef(indexrelid) LIKE '%hnsw%'";
+    while site.texts(valid).await.is_empty() {
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    plain.ingest_document(&owner, document()?).await?;
+    indexed.migrate().await?;
+    assert!(!build.is_finished());
+
+    // A build that is cut off is begun again.
+    site.execute("SELECT pg_cancel_backend(pid) FROM pg_stat_progress_create_index WHERE datname = current_database()").await;
+    assert!(build.await.unwrap().is_err());
+    transaction.commit().await.unwrap();
+    indexed.migrate().await?;
+    assert_eq!(site.texts(valid).await, ["true"]);
+    site.remove().await;
+    Ok(())
+}
+
 /// As wide as a large model's vectors, which pgvector indexes only at half precision.
 struct Wide;
 

@@ -1,77 +1,17 @@
-//! What calls cost on PostgreSQL, counted in statements and rows rather than timed.
+//! What calls cost, counted in statements and rows rather than timed.
 
-use std::sync::{Arc, Mutex};
+mod listings;
+mod sweeps;
+mod watched;
+
 use std::time::Duration;
 
-use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement, TransactionTrait};
-use serde_json::Value;
 use storewright::prelude::*;
-use storewright_matrix::{Scratch, Server, sea_orm};
+use storewright_matrix::Server;
 use storewright_seaorm::SeaOrmStore;
 
+use self::watched::Watched;
 use crate::renamed::{self, sea_models};
-
-/// A pool of one, and the statements that it has run.
-struct Watched {
-    scratch: Scratch,
-    db: DatabaseConnection,
-    seen: Arc<Mutex<Vec<Statement>>>,
-}
-
-impl Watched {
-    async fn new() -> Self {
-        let scratch = Scratch::new(Server::Postgres).await;
-        let (mut db, seen) = (sea_orm(&scratch.url, 1).await, Arc::<Mutex<Vec<_>>>::default());
-        let log = seen.clone();
-        db.set_metric_callback(move |info| log.lock().unwrap().push(info.statement.clone()));
-        Self { scratch, db, seen }
-    }
-
-    /// The statements of `call`, but for the look at table sizes that a store takes once a second.
-    async fn statements<T>(
-        &self,
-        call: impl Future<Output = storewright::Result<T>>,
-    ) -> (T, Vec<Statement>) {
-        self.seen.lock().unwrap().clear();
-        let output = call.await.unwrap();
-        let mut seen = std::mem::take(&mut *self.seen.lock().unwrap());
-        seen.retain(|statement| !statement.sql.contains("pg_relation_size"));
-        (output, seen)
-    }
-
-    async fn in_one<T>(&self, what: &str, call: impl Future<Output = storewright::Result<T>>) -> T {
-        let (output, statements) = self.statements(call).await;
-        assert_eq!(statements.len(), 1, "{what} ran {statements:#?}");
-        output
-    }
-
-    /// The most rows that any step of `statements` reads when they run again.
-    async fn most_rows(&self, statements: Vec<Statement>) -> f64 {
-        let transaction = self.db.begin().await.unwrap();
-        let mut most = 0.0_f64;
-        for mut statement in statements {
-            statement.sql = format!("EXPLAIN (ANALYZE, FORMAT JSON) {}", statement.sql);
-            let row = transaction.query_one_raw(statement).await.unwrap().unwrap();
-            most = most.max(rows_read(&row.try_get_by_index::<Value>(0).unwrap()[0]["Plan"]));
-        }
-        transaction.rollback().await.unwrap();
-        most
-    }
-
-    /// The rows of the inbound table that this connection has read by scanning all of it.
-    async fn rows_scanned(&self) -> i64 {
-        self.db.execute_unprepared("SELECT pg_stat_force_next_flush()").await.unwrap();
-        let sql = "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relid = 'storewright_inbound'::regclass";
-        let row = self.db.query_one_raw(Statement::from_string(DbBackend::Postgres, sql)).await;
-        row.unwrap().unwrap().try_get_by_index(0).unwrap()
-    }
-}
-
-fn rows_read(plan: &Value) -> f64 {
-    let count = |name: &str| plan[name].as_f64().unwrap_or(0.0);
-    let own = (count("Actual Rows") + count("Rows Removed by Filter")) * count("Actual Loops");
-    plan["Plans"].as_array().into_iter().flatten().map(rows_read).fold(own, f64::max)
-}
 
 fn owner() -> Owner {
     Owner::user("1").unwrap()
@@ -123,7 +63,7 @@ async fn hot_calls_take_one_statement(watched: &Watched, store: &impl RuntimeSto
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_hot_calls_take_one_statement_on_built_in_tables() {
-    let watched = Watched::new().await;
+    let watched = Watched::new(Server::Postgres).await;
     let store = SeaOrmStore::new(watched.db.clone()).unwrap();
     store.migrate().await.unwrap();
     hot_calls_take_one_statement(&watched, &store).await;
@@ -133,7 +73,7 @@ async fn postgres_hot_calls_take_one_statement_on_built_in_tables() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_hot_calls_take_one_statement_on_mapped_tables() {
-    let watched = Watched::new().await;
+    let watched = Watched::new(Server::Postgres).await;
     let store = sea_models::AppStore::new(watched.db.clone()).unwrap();
     watched.scratch.execute(&renamed::schema(Server::Postgres)).await;
     for statement in store.plan().await.unwrap().into_iter().flat_map(|step| step.up) {
@@ -147,7 +87,7 @@ async fn postgres_hot_calls_take_one_statement_on_mapped_tables() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_claims_and_pages_read_no_more_rows_than_they_return() {
-    let watched = Watched::new().await;
+    let watched = Watched::new(Server::Postgres).await;
     let store = SeaOrmStore::new(watched.db.clone()).unwrap();
     store.migrate().await.unwrap();
     let conversation: ConversationId = "0".parse().unwrap();
@@ -209,7 +149,7 @@ async fn postgres_claims_and_pages_read_no_more_rows_than_they_return() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_plans_made_for_empty_tables_do_not_outlive_them() {
-    let watched = Watched::new().await;
+    let watched = Watched::new(Server::Postgres).await;
     let store = SeaOrmStore::new(watched.db.clone()).unwrap();
     store.migrate().await.unwrap();
     let round = async |key: usize| {
@@ -236,5 +176,61 @@ async fn postgres_plans_made_for_empty_tables_do_not_outlive_them() {
         round(key).await;
     }
     assert_eq!(watched.rows_scanned().await, before);
+    watched.scratch.remove().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, and a minute"]
+async fn long_postgres_an_old_snapshot_is_reported_and_its_cost_measured() {
+    use sea_orm::{ConnectionTrait, IsolationLevel, TransactionTrait};
+
+    let watched = Watched::new(Server::Postgres).await;
+    let store = SeaOrmStore::new(watched.db.clone()).unwrap();
+    store.migrate().await.unwrap();
+    let serve = async |keys: std::ops::Range<usize>| {
+        store.enqueue(Direction::Inbound, &owner(), events(keys.clone(), 1_000)).await.unwrap();
+        let claims = store.claim(Direction::Inbound, claim(keys.len())).await.unwrap().claimed;
+        store
+            .settle(
+                Batch::new(claims.into_iter().map(|it| Settlement::complete(it.lease))).unwrap(),
+            )
+            .await
+            .unwrap();
+    };
+    let blocks_for_twenty = async |from: usize| {
+        let mut counts = Vec::new();
+        for keys in [0..0, from..from + 20] {
+            for key in keys {
+                serve(key..key + 1).await;
+            }
+            watched.db.execute_unprepared("SELECT pg_stat_force_next_flush()").await.unwrap();
+            let sql = "SELECT SUM(pg_stat_get_blocks_fetched(oid))::bigint FROM pg_class \
+                       WHERE relnamespace = current_schema()::regnamespace";
+            watched.db.execute_unprepared("SELECT 1").await.unwrap();
+            counts.push(watched.scratch.column::<i64>(sql).await[0]);
+        }
+        counts[1] - counts[0]
+    };
+    serve(0..1_000).await;
+    let fresh = blocks_for_twenty(1_000).await;
+    let old = watched
+        .scratch
+        .db
+        .begin_with_config(Some(IsolationLevel::RepeatableRead), None)
+        .await
+        .unwrap();
+    old.execute_unprepared("SELECT 1").await.unwrap();
+    let minute = tokio::time::sleep(Duration::from_secs(61));
+    for start in (2_000..27_000).step_by(5) {
+        serve(start..start + 5).await;
+    }
+    println!(
+        "20 events touch {fresh} blocks, and {} behind the snapshot",
+        blocks_for_twenty(30_000).await
+    );
+    minute.await;
+    assert!(store.check().await.unwrap().to_string().contains("has kept a transaction open"));
+    old.rollback().await.unwrap();
+    assert!(store.check().await.unwrap().problems.is_empty());
     watched.scratch.remove().await;
 }
