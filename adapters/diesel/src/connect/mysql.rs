@@ -50,7 +50,7 @@ macro_rules! establish {
                 let mut config = ManagerConfig::default();
                 config.custom_setup = Box::new(move |_| {
                     let url = url.clone();
-                    Box::pin(async move { diesel_async::AsyncConnection::establish(&url).await })
+                    Box::pin(async move { <Self as diesel_async::AsyncConnection>::establish(&url).await })
                 });
                 Ok(config)
             }

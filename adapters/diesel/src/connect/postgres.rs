@@ -52,7 +52,9 @@ fn without_tls(server: &ServerUrl) -> Result<ManagerConfig<AsyncPgConnection>> {
     let (url, mut config) = (server.for_driver(KNOWN), ManagerConfig::default());
     config.custom_setup = Box::new(move |_| {
         let url = url.clone();
-        Box::pin(async move { diesel_async::AsyncConnection::establish(&url).await })
+        Box::pin(async move {
+            <AsyncPgConnection as diesel_async::AsyncConnection>::establish(&url).await
+        })
     });
     Ok(config)
 }
