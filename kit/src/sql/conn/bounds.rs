@@ -38,13 +38,25 @@ const MYSQL: Bounds = Bounds {
     ),
 };
 
+// A read holds no locks on rows, so it may take its time over a large page.
+const MYSQL_READ: Bounds = Bounds {
+    set: "SET @storewright_row = @@SESSION.innodb_lock_wait_timeout, \
+              @storewright_table = @@SESSION.lock_wait_timeout, \
+              SESSION innodb_lock_wait_timeout = 1, SESSION lock_wait_timeout = 1",
+    unset: Some(
+        "SET SESSION innodb_lock_wait_timeout = @storewright_row, \
+             SESSION lock_wait_timeout = @storewright_table",
+    ),
+};
+
 impl Mode {
     /// The bounds of a transaction in this mode, if it has any.
     pub fn bounds(self, database: Database) -> Option<Bounds> {
         match (self, database) {
             (Self::Migration, _) | (_, Database::Sqlite) => None,
             (_, Database::Postgres) => Some(POSTGRES),
-            (_, Database::MySql | Database::MariaDb) => Some(MYSQL),
+            (Self::Autocommit, Database::MySql | Database::MariaDb) => Some(MYSQL_READ),
+            (Self::Transaction, Database::MySql | Database::MariaDb) => Some(MYSQL),
         }
     }
 }
