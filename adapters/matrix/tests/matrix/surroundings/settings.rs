@@ -128,7 +128,9 @@ async fn full_mariadb_that_logs_statements_is_named() {
     for orm in [Orm::Sea, Orm::Deadpool] {
         let store =
             Stack { server: Server::MariaDb, orm, test: "" }.pool(&url, 1, Options::new()).store();
-        assert_fails!(store.migrate().await, NotConfigured, "`binlog_format");
+        // The server refuses only what is written under READ COMMITTED, and a migration is not.
+        store.migrate().await.unwrap();
+        assert_fails!(send(&store, "chat", "1").await, NotConfigured, "`binlog_format");
         assert_fails!(store.check().await.unwrap().into_result(), SchemaMismatch, "`binlog_format");
     }
 }

@@ -3,10 +3,26 @@
 use crate::ErrorKind;
 use crate::sql::conn::Report;
 
+/// Moves on to the condition before, if this is one that MariaDB adds after an error: the storage
+/// engine's own code (1030), or a trigger or routine that the error came through (4094).
+/// Condition 0 does not exist, so asking for it changes nothing.
+macro_rules! skip_remark {
+    () => {
+        "SET @storewright_at = IF(@storewright IN (1030, 4094), @storewright_at - 1, 0); \
+         GET DIAGNOSTICS CONDITION @storewright_at @storewright = MYSQL_ERRNO; "
+    };
+}
+
 /// Diesel passes on no number. This fails with it as its text, and needs no prepared statement.
-pub(super) const ASK_FOR_NUMBER: &str = "GET DIAGNOSTICS @storewright = NUMBER; \
-     GET DIAGNOSTICS CONDITION @storewright @storewright = MYSQL_ERRNO; \
-     SIGNAL SQLSTATE '45SWN' SET MESSAGE_TEXT = @storewright";
+pub(super) const ASK_FOR_NUMBER: &str = concat!(
+    "GET DIAGNOSTICS @storewright_at = NUMBER; \
+     GET DIAGNOSTICS CONDITION @storewright_at @storewright = MYSQL_ERRNO; ",
+    skip_remark!(),
+    skip_remark!(),
+    skip_remark!(),
+    skip_remark!(),
+    "SIGNAL SQLSTATE '45SWN' SET MESSAGE_TEXT = @storewright"
+);
 const ANSWER: &str = "45SWN";
 
 /// The number cannot be asked for when Diesel connects, begins or commits. These then stand in for
