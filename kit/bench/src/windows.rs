@@ -104,7 +104,8 @@ pub async fn measure(scratch: &Scratch, report: &mut Report) -> Result<()> {
                 let start = Instant::now();
                 let window = stores[way].recent_messages(&owner, &chat, Window::default()).await?;
                 times.push(start.elapsed().as_secs_f64() * 1_000.0);
-                ensure!(window.messages.len() >= 49, "a window has {} messages", window.messages.len());
+                // Twelve whole exchanges of four messages fit into the default window of 50.
+                ensure!(window.messages.len() == 48, "a window has {} messages", window.messages.len());
             }
         }
         let times = times.map(median);
