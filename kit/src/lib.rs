@@ -46,6 +46,7 @@ pub use storewright_roles::Feature;
 /// The store traits and the types that their calls take.
 pub mod prelude {
     pub use crate::runtime::*;
+    pub use crate::sessions::CheckpointStoreExt;
     pub use crate::{
         Actor, Batch, ConversationId, FailureText, Json, Key, Lifecycle, Limit, Owner, OwnerKind,
         Page, PageRequest, Purge, Revised, Revision, RunId, Scope, Text, Timestamp, Written,
@@ -55,9 +56,9 @@ pub mod prelude {
 /// What the derives and adapters use. It changes without notice, so they pin this exact version.
 #[doc(hidden)]
 pub mod __private {
-    pub use storewright_roles as roles;
+    pub use storewright_roles::{self as roles, markers};
 
-    pub use crate::contract::{Forward, Lend, Offers};
+    pub use crate::contract::{Forward, Offers};
     pub use crate::sql::conn::{Bounds, Conn, Driver, Fault, Mode, Operation, Output, Report, Row};
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
     pub use crate::sql::statement::{Part, Sql};

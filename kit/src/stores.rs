@@ -10,7 +10,7 @@ use crate::contract::Fence;
 use crate::knowledge::*;
 use crate::memory::MemoryStore;
 use crate::operations::*;
-use crate::runtime::{Erasure, RuntimeStore};
+use crate::runtime::{Erasure, RuntimeStore, RuntimeStoreExt};
 use crate::sessions::*;
 use crate::sql::SqlStore;
 use crate::sql::store::Optional;

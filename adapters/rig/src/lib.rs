@@ -28,7 +28,7 @@ use rig_core::completion::Message;
 use rig_core::id::ConversationId as RigId;
 use rig_core::memory::{ConversationMemory, MemoryError};
 use rig_core::wasm_compat::WasmBoxedFuture;
-use storewright::runtime::{HistoryStore, NewMessage, Window};
+use storewright::runtime::{HistoryStore, HistoryStoreExt, NewMessage, Window};
 use storewright::{Batch, ByteSize as _, ConversationId, Limit, Owner, Result};
 use tokio::sync::Mutex;
 

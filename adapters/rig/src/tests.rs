@@ -95,6 +95,7 @@ async fn the_apps_words_are_messages_and_other_json_is_an_error() -> storewright
 struct Flaky(MemoryStore, Arc<AtomicU32>);
 
 #[storewright::async_trait]
+#[deny(clippy::missing_trait_methods)]
 impl HistoryStore for Flaky {
     async fn append_messages(
         &self,
@@ -121,6 +122,15 @@ impl HistoryStore for Flaky {
         page: PageRequest,
     ) -> storewright::Result<Page<storewright::runtime::Message>> {
         self.0.messages(owner, conversation, order, page).await
+    }
+
+    async fn recent_messages(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        window: Window,
+    ) -> storewright::Result<Recent> {
+        self.0.recent_messages(owner, conversation, window).await
     }
 
     async fn trim_messages(

@@ -10,9 +10,9 @@ pub(crate) struct Recorder<S: ?Sized> {
     pub(crate) tap: Tap,
 }
 
-/// Implements a store trait, given its required methods, for a [`Recorder`] of such a store.
+/// Implements a store trait, given its methods, for a [`Recorder`] of such a store.
 macro_rules! record {
-    ($({})? $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) -> $output:ty;)* }) => {
+    ({} $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) $again:tt -> $output:ty;)* }) => {
         #[storewright::async_trait]
         impl<S: $store + ?Sized> $store for $crate::harness::Recorder<S> {
             $(async fn $method(&self, $($arg: $type),*) -> $output {
@@ -27,6 +27,4 @@ macro_rules! record {
 
 pub(crate) use record;
 
-record!(Lifecycle {
-    fn close() -> ();
-});
+storewright::__lifecycle_methods!(record {});

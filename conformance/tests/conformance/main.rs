@@ -9,3 +9,4 @@ mod optional;
 #[cfg(test)]
 mod proof;
 mod reports;
+mod wrapper;

@@ -1,5 +1,6 @@
 //! Random sequences catch a planted fault, shrink it, and keep to their own data.
 
+use std::ops::Deref;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -9,6 +10,8 @@ use storewright::{ManualClock, Result};
 use storewright_conformance::{
     Failure, Fixture, FixtureResult, Law, Profile, Runner, Status, async_trait,
 };
+
+use crate::wrapper::wrapper;
 
 #[tokio::test]
 async fn a_planted_fault_is_shrunk_to_the_calls_that_show_it() {
@@ -78,7 +81,7 @@ impl Fixture for Planted {
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Self::Store> {
         let new = || clock.map_or_else(MemoryStore::new, MemoryStore::with_clock);
         let store = self.data.get_or_init(new).handle();
-        Ok(if self.is_faulty { Box::new(ReleaseFails(store)) } else { Box::new(store) })
+        Ok(if self.is_faulty { Box::new(Faulty(ReleaseFails(store))) } else { Box::new(store) })
     }
 
     fn profile(&self) -> Profile {
@@ -86,78 +89,24 @@ impl Fixture for Planted {
     }
 }
 
+wrapper!(Faulty(ReleaseFails));
+
 /// Takes a release for a failed attempt. The call's own answer is usually the right one.
-struct ReleaseFails(MemoryStore);
+pub struct ReleaseFails(MemoryStore);
 
-fn spoil(settlements: Batch<Settlement>) -> Result<Batch<Settlement>> {
-    Batch::new(settlements.iter().map(|one| match one.action() {
-        Settle::Release(delay) => Settlement::retry(one.lease().clone(), "released", *delay),
-        _ => one.clone(),
-    }))
+impl ReleaseFails {
+    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
+        let changed = settlements.iter().map(|one| match one.action() {
+            Settle::Release(delay) => Settlement::retry(one.lease().clone(), "released", *delay),
+            _ => one.clone(),
+        });
+        self.0.settle(Batch::new(changed)?).await
+    }
 }
 
-macro_rules! delegate {
-    ($store:ident { $($method:ident($($arg:ident: $type:ty $(= $by:ident)?),*) -> $out:ty;)* }) => {
-        #[async_trait]
-        impl $store for ReleaseFails {
-            $(async fn $method(&self, $($arg: $type),*) -> Result<$out> {
-                $($(let $arg = $by($arg)?;)?)*
-                self.0.$method($($arg),*).await
-            })*
-        }
-    };
-}
-
-delegate!(QueueStore {
-    enqueue(d: Direction, o: &Owner, items: Batch<NewItem>) -> Vec<Written<ItemId>>;
-    claim(d: Direction, request: ClaimRequest) -> Claims;
-    renew(leases: Batch<Lease>, length: Duration) -> Vec<Renewal>;
-    settle(settlements: Batch<Settlement> = spoil) -> Vec<Settled>;
-    waiting_behind(lease: &Lease, limit: Limit) -> Vec<Item>;
-    item(d: Direction, o: &Owner, id: ItemId) -> Option<Item>;
-    items(o: &Owner, query: ItemQuery, page: PageRequest) -> Page<Item>;
-    dead_items(d: Direction, scope: &Scope, queue: &QueueName, page: PageRequest) -> Page<Item>;
-    cancel_item(d: Direction, o: &Owner, id: ItemId) -> bool;
-    requeue_item(d: Direction, o: &Owner, id: ItemId) -> bool;
-    queue_stats(d: Direction, scope: &Scope, queue: &QueueName) -> QueueStats;
-    purge_items(d: Direction, what: QueuePurge, purge: Purge) -> u64;
-    record_deliveries(o: &Owner, reports: Batch<DeliveryReport>) -> Vec<Written<Delivery>>;
-    purge_deliveries(purge: Purge) -> u64;
-});
-
-delegate!(HistoryStore {
-    append_messages(o: &Owner, c: &ConversationId, new: Batch<NewMessage>) -> Vec<Written<Message>>;
-    messages(o: &Owner, c: &ConversationId, order: Order, page: PageRequest) -> Page<Message>;
-    trim_messages(o: &Owner, c: &ConversationId, keep: u32) -> u64;
-});
-
-delegate!(ToolStepStore {
-    begin_tool_step(o: &Owner, call: &ToolCall) -> Begun;
-    save_tool_step(o: &Owner, call: &ToolCall, result: Json) -> Saved;
-    abandon_tool_step(o: &Owner, run: &RunId, name: &StepName) -> bool;
-    tool_step(o: &Owner, run: &RunId, name: &StepName) -> Option<ToolStep>;
-    tool_steps(o: &Owner, run: &RunId, page: PageRequest) -> Page<ToolStep>;
-    purge_tool_steps(purge: Purge) -> u64;
-});
-
-delegate!(ApprovalStore {
-    request_approval(o: &Owner, request: NewApproval) -> Written<Approval>;
-    approval(o: &Owner, id: ApprovalId) -> Option<Approval>;
-    approvals(o: &Owner, query: ApprovalQuery, page: PageRequest) -> Page<Approval>;
-    decide_approval(o: &Owner, id: ApprovalId, decision: Decision) -> Decided;
-    cancel_approval(o: &Owner, id: ApprovalId) -> Written<Approval>;
-    expire_approvals(scope: &Scope, limit: Limit) -> u64;
-    purge_approvals(purge: Purge) -> u64;
-});
-
-delegate!(RuntimeStore {
-    commit_turn(lease: &Lease, turn: Turn) -> TurnOutcome;
-    erase_batch(erasure: &Erasure) -> u64;
-});
-
-#[async_trait]
-impl Lifecycle for ReleaseFails {
-    async fn close(&self) {
-        self.0.close().await;
+impl Deref for ReleaseFails {
+    type Target = MemoryStore;
+    fn deref(&self) -> &MemoryStore {
+        &self.0
     }
 }

@@ -11,6 +11,11 @@ macro_rules! features {
             $($(#[$doc])* $variant,)*
         }
 
+        /// A type for each [`Feature`], so that a trait bound can name one.
+        pub mod markers {
+            $($(#[$doc])* pub enum $variant {})*
+        }
+
         impl Feature {
             /// Every optional store.
             pub const ALL: &[Self] = &[$(Self::$variant),*];

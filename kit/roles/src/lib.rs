@@ -10,7 +10,7 @@ mod operations;
 mod runtime;
 mod sessions;
 
-pub use feature::{ALL, Feature};
+pub use feature::{ALL, Feature, markers};
 pub use kind::{Kind, Shape};
 pub use knowledge::*;
 pub use operations::*;

@@ -1,7 +1,9 @@
+//! How a handle gets the traits of the store behind it. `#[store_trait]` gives each store trait one
+//! blanket implementation over one of these two, which passes on every method.
+
 use std::sync::Arc;
 
-/// A handle to a store. Each store trait has one blanket implementation over this, so it works
-/// through `&`, `Box`, `Arc` and a derived struct.
+/// A handle to a runtime store or a blob store: `&`, `Box`, `Arc` or a derived struct.
 pub trait Forward: Send + Sync {
     /// The store behind the handle.
     type Target: ?Sized + Send + Sync;
@@ -10,38 +12,32 @@ pub trait Forward: Send + Sync {
     fn forward(&self) -> &Self::Target;
 }
 
-impl<T: ?Sized + Send + Sync> Forward for &T {
-    type Target = T;
-    fn forward(&self) -> &T {
-        self
-    }
+/// A handle to the optional store that the marker type `F` names. A derived struct implements this
+/// for each feature that it lists, and so has exactly those traits.
+pub trait Offers<F>: Send + Sync {
+    /// The store behind the handle.
+    type Store: ?Sized + Send + Sync;
+
+    /// Borrows the store.
+    fn offered(&self) -> &Self::Store;
 }
 
-impl<T: ?Sized + Send + Sync> Forward for Box<T> {
-    type Target = T;
-    fn forward(&self) -> &T {
-        self
-    }
-}
-
-impl<T: ?Sized + Send + Sync> Forward for Arc<T> {
-    type Target = T;
-    fn forward(&self) -> &T {
-        self
-    }
-}
-
-/// Implements a store trait's required methods for every [`Forward`] to such a store.
-macro_rules! forward {
-    ($store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) -> $output:ty;)* }) => {
-        #[async_trait::async_trait]
-        #[diagnostic::do_not_recommend]
-        impl<F: $crate::contract::Forward<Target: $store>> $store for F {
-            $(async fn $method(&self, $($arg: $type),*) -> $output {
-                self.forward().$method($($arg),*).await
-            })*
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<T: ?Sized + Send + Sync> Forward for $pointer {
+            type Target = T;
+            fn forward(&self) -> &T {
+                self
+            }
         }
-    };
+
+        impl<T: ?Sized + Send + Sync, F> Offers<F> for $pointer {
+            type Store = T;
+            fn offered(&self) -> &T {
+                self
+            }
+        }
+    )*};
 }
 
-pub(crate) use forward;
+pointers!(&T, Box<T>, Arc<T>);

@@ -1,9 +1,7 @@
-use async_trait::async_trait;
-
-use super::forward::forward;
+use storewright_macros::store_trait;
 
 /// The end of a store's life.
-#[async_trait]
+#[store_trait]
 pub trait Lifecycle: Send + Sync {
     /// Refuses new calls with [`Error::Closed`](crate::Error::Closed), and returns once the calls
     /// in flight have finished.
@@ -12,7 +10,3 @@ pub trait Lifecycle: Send + Sync {
     /// handles on the same data, and a pool that the app passed in, stay open.
     async fn close(&self);
 }
-
-forward!(Lifecycle {
-    fn close() -> ();
-});

@@ -116,14 +116,14 @@ fn offers(ident: &Ident, features: Option<&[Feature]>) -> (TokenStream, TokenStr
     let Some(features) = features else {
         return (
             quote!(#constant = ::core::option::Option::None;),
-            quote!(impl<const __F: u8> sw::Offers<__F> for #ident { #body }),
+            quote!(impl<__F> sw::Offers<__F> for #ident { #body }),
         );
     };
     let variants: Vec<_> =
         features.iter().map(|it| format_ident!("{}", format!("{it:?}"))).collect();
     (
         quote!(#constant = ::core::option::Option::Some(&[#(sw::Feature::#variants),*]);),
-        quote!(#(impl sw::Offers<{ sw::Feature::#variants as u8 }> for #ident { #body })*),
+        quote!(#(impl sw::Offers<sw::markers::#variants> for #ident { #body })*),
     )
 }
 

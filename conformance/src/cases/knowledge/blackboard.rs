@@ -5,7 +5,7 @@ use storewright::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
 use crate::cases::common::prelude::*;
 
 register! {
-    blackboard: BlackboardStore, __blackboard_methods, __blackboard_cases, [purges large]
+    blackboard: BlackboardStore, __blackboard_store_methods, __blackboard_cases, [purges large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_replace_or_clear
     }

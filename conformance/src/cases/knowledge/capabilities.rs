@@ -11,7 +11,7 @@ use storewright::knowledge::capability_manifest_digest as digest;
 use crate::cases::common::prelude::*;
 
 register! {
-    capabilities: CapabilityStore, __capabilities_methods, __capabilities_cases, [purges]
+    capabilities: CapabilityStore, __capability_store_methods, __capabilities_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_change_or_audit
     }

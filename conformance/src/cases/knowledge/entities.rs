@@ -5,7 +5,7 @@ use storewright::knowledge::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    entities: EntityStore, __entities_methods, __entities_cases, [purges large]
+    entities: EntityStore, __entity_store_methods, __entities_cases, [purges large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_update_or_delete
     }

@@ -6,7 +6,7 @@ use storewright::knowledge::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    facts: FactStore, __facts_methods, __facts_cases, [purges]
+    facts: FactStore, __fact_store_methods, __facts_cases, [purges]
     fact_idempotent: FactIdempotent in self {
         only_the_same_category_and_text_is_a_repeat
         one_of_racing_writers_is_new

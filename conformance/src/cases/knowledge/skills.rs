@@ -5,7 +5,7 @@ use storewright::knowledge::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    skills: SkillStore, __skills_methods, __skills_cases, []
+    skills: SkillStore, __skill_store_methods, __skills_cases, []
     skill_immutable: SkillImmutable in self {
         a_version_keeps_its_first_content
         one_of_racing_installers_wins

@@ -5,7 +5,7 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    connections: ConnectionStore, __connections_methods, __connections_cases, [purges]
+    connections: ConnectionStore, __connection_store_methods, __connections_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_consume_refresh_or_revoke
     }

@@ -5,7 +5,7 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    quality: QualityStore, __quality_methods, __quality_cases, [purges]
+    quality: QualityStore, __quality_store_methods, __quality_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_has_no_summary
     }

@@ -6,7 +6,7 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    sandboxes: SandboxStore, __sandboxes_methods, __sandboxes_cases, [purges]
+    sandboxes: SandboxStore, __sandbox_store_methods, __sandboxes_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_abandon_or_reap
     }

@@ -10,7 +10,7 @@ pub(crate) trait Fires: ScheduleStore + QueueStore {}
 impl<S: ScheduleStore + QueueStore + ?Sized> Fires for S {}
 
 register! {
-    schedules: Fires where ScheduleStore + QueueStore, __schedules_methods, __schedules_cases, [purges]
+    schedules: Fires where ScheduleStore + QueueStore, __schedule_store_methods, __schedules_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_edit_pause_or_fire
     }

@@ -6,7 +6,7 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    secrets: SecretStore, __secrets_methods, __secrets_cases, [purges]
+    secrets: SecretStore, __secret_store_methods, __secrets_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_find_or_reseal
     }

@@ -6,7 +6,7 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    snapshots: SnapshotStore, __snapshots_methods, __snapshots_cases, [large]
+    snapshots: SnapshotStore, __snapshot_store_methods, __snapshots_cases, [large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_follow_or_trim
     }

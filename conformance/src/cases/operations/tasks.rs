@@ -6,7 +6,7 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    tasks: TaskStore, __tasks_methods, __tasks_cases, [purges large]
+    tasks: TaskStore, __task_store_methods, __tasks_cases, [purges large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_cancel_or_update
     }

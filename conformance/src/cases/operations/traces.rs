@@ -5,7 +5,7 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    traces: TraceStore, __traces_methods, __traces_cases, [purges]
+    traces: TraceStore, __trace_store_methods, __traces_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_sees_no_trace
     }

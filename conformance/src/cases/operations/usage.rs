@@ -5,7 +5,7 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 register! {
-    usage: UsageStore, __usage_methods, __usage_cases, [purges]
+    usage: UsageStore, __usage_store_methods, __usage_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_has_its_own_totals_and_budgets
     }

@@ -20,14 +20,7 @@ register_alone! {
     model_agrees: ModelAgrees in self { random_calls }
 }
 
-record!(BlobStore {
-    fn put_blob(owner: &Owner, blob: NewBlob) -> Result<StoredBlob>;
-    fn blob(owner: &Owner, key: BlobKey) -> Result<Option<Blob>>;
-    fn blob_url(owner: &Owner, key: BlobKey) -> Result<Option<String>>;
-    fn delete_blob(owner: &Owner, key: BlobKey) -> Result<()>;
-    fn purge_blobs(purge: Purge) -> Result<u64>;
-    fn erase_blobs(owner: &Owner, limit: Limit) -> Result<u64>;
-});
+storewright::__blob_store_methods!(record {});
 
 async fn put(store: &dyn BlobStore, owner: &Owner, text: &str) -> Result<BlobKey> {
     let blob = NewBlob::bytes(text.to_owned()).mime_type(id("text/plain"));

@@ -9,7 +9,7 @@ impl<S: CheckpointStore + HistoryStore + ?Sized> Suspends for S {}
 
 register! {
     checkpoints: Suspends where CheckpointStore + HistoryStore,
-    __checkpoints_methods, __checkpoints_cases, [purges large]
+    __checkpoint_store_methods, __checkpoints_cases, [purges large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_take_or_replace
     }

@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 register! {
-    crumbs: CrumbStore, __crumbs_methods, __crumbs_cases, [purges large]
+    crumbs: CrumbStore, __crumb_store_methods, __crumbs_cases, [purges large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owners_run_has_no_last_crumb
     }

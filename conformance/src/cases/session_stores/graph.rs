@@ -4,7 +4,7 @@ use super::prelude::*;
 use super::search::{self, Searched};
 
 register! {
-    graph: GraphStore, __graph_methods, __graph_cases, [purges large]
+    graph: GraphStore, __graph_store_methods, __graph_cases, [purges large]
     owner_isolation_of_search: OwnerIsolation in search { a_search_keeps_to_its_owner }
     page_bounded_backfill: PageBounded in backfill { a_page_keeps_to_its_limit }
     page_complete_backfill: PageComplete in backfill { a_walk_yields_each_once }

@@ -5,7 +5,7 @@ use std::num::NonZeroU16;
 use super::prelude::*;
 
 register! {
-    loops: LoopStore, __loops_methods, __loops_cases, [purges large]
+    loops: LoopStore, __loop_store_methods, __loops_cases, [purges large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_read_record_or_finish
     }

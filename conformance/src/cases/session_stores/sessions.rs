@@ -8,7 +8,7 @@ pub(crate) trait Host: SessionStore + RuntimeStore {}
 impl<S: SessionStore + RuntimeStore + ?Sized> Host for S {}
 
 register! {
-    sessions: Host where SessionStore + RuntimeStore, __sessions_methods, __sessions_cases, []
+    sessions: Host where SessionStore + RuntimeStore, __session_store_methods, __sessions_cases, []
     owner_isolation_of_calls: OwnerIsolation in self {
         appends_and_cleanups_keep_to_their_owner
     }

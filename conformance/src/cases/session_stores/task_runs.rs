@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 register! {
-    task_runs: TaskRunStore, __task_runs_methods, __task_runs_cases, [purges large]
+    task_runs: TaskRunStore, __task_run_store_methods, __task_runs_cases, [purges large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_finish
     }

@@ -13,7 +13,7 @@ use storewright_conformance::{
     Fixture, FixtureResult, Law, Limits, Part, Profile, Runner, async_trait,
 };
 
-use self::store::{Narrow, Parents, Row};
+use self::store::{Narrow, NarrowStore, Parents, Row};
 
 const PARTS: [Part; 6] = [
     Part::Inbound,
@@ -62,12 +62,13 @@ impl App {
 
 #[async_trait]
 impl Fixture for App {
-    type Store = Narrow;
+    type Store = NarrowStore;
 
-    async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Narrow> {
+    async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<NarrowStore> {
         let data =
             self.data.get_or_init(|| MemoryStore::with_clock(Coarse(clock, self.whole_seconds)));
-        Ok(Narrow { inner: data.handle(), fits: self.fits, parents: self.parents.clone() })
+        let (inner, parents) = (data.handle(), self.parents.clone());
+        Ok(NarrowStore(Narrow { inner, fits: self.fits, parents }))
     }
 
     fn profile(&self) -> Profile {

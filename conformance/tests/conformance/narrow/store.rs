@@ -1,13 +1,16 @@
 //! The memory store, refusing what an app's tables could not hold.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use storewright::memory::MemoryStore;
 use storewright::prelude::*;
-use storewright::{Error, Result, async_trait};
+use storewright::{Error, Result};
 use storewright_conformance::Part;
+
+use crate::wrapper::wrapper;
 
 /// What a write puts in a table.
 pub struct Row<'a> {
@@ -61,87 +64,86 @@ impl Narrow {
     }
 }
 
-/// Implements a store trait: each method makes its check, if it has one, and passes the call on.
-macro_rules! checked {
-    ($store:ident, $this:ident { $($method:ident($($arg:ident: $type:ty),*) -> $output:ty $(where $check:block)?;)* }) => {
-        #[async_trait]
-        impl $store for Narrow {
-            $(async fn $method(&self, $($arg: $type),*) -> $output {
-                let $this = self;
-                $($check;)?
-                $this.inner.$method($($arg),*).await
-            })*
-        }
-    };
-}
+/// The writes, each of which is checked first.
+impl Narrow {
+    async fn enqueue(
+        &self,
+        direction: Direction,
+        owner: &Owner,
+        items: Batch<NewItem>,
+    ) -> Result<Vec<Written<ItemId>>> {
+        self.check_items(direction, owner, &items)?;
+        self.inner.enqueue(direction, owner, items).await
+    }
 
-checked!(QueueStore, this {
-    enqueue(direction: Direction, owner: &Owner, items: Batch<NewItem>)
-        -> Result<Vec<Written<ItemId>>> where { this.check_items(direction, owner, &items)? };
-    settle(settlements: Batch<Settlement>) -> Result<Vec<Settled>> where {
+    async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
         for one in &settlements {
             if let Settle::Complete(Some(receipt)) = one.action() {
                 let row = Row::new(Part::Outbound, &one.lease().owner, None);
-                this.check(Row { receipt: Some(receipt), ..row })?;
+                self.check(Row { receipt: Some(receipt), ..row })?;
             }
         }
-    };
-    record_deliveries(owner: &Owner, reports: Batch<DeliveryReport>)
-        -> Result<Vec<Written<Delivery>>> where { this.check(Row::new(Part::Deliveries, owner, None))? };
-    claim(direction: Direction, request: ClaimRequest) -> Result<Claims>;
-    renew(leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>>;
-    waiting_behind(lease: &Lease, limit: Limit) -> Result<Vec<Item>>;
-    item(direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>>;
-    items(owner: &Owner, query: ItemQuery, page: PageRequest) -> Result<Page<Item>>;
-    dead_items(direction: Direction, scope: &Scope, queue: &QueueName, page: PageRequest)
-        -> Result<Page<Item>>;
-    cancel_item(direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
-    requeue_item(direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
-    queue_stats(direction: Direction, scope: &Scope, queue: &QueueName) -> Result<QueueStats>;
-    purge_items(direction: Direction, what: QueuePurge, purge: Purge) -> Result<u64>;
-    purge_deliveries(purge: Purge) -> Result<u64>;
-});
+        self.inner.settle(settlements).await
+    }
 
-checked!(HistoryStore, this {
-    append_messages(owner: &Owner, of: &ConversationId, messages: Batch<NewMessage>)
-        -> Result<Vec<Written<Message>>> where { this.check_messages(owner, of, &messages)? };
-    messages(owner: &Owner, of: &ConversationId, order: Order, page: PageRequest)
-        -> Result<Page<Message>>;
-    trim_messages(owner: &Owner, of: &ConversationId, keep: u32) -> Result<u64>;
-});
+    async fn try_settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Option<Settled>>> {
+        Ok(self.settle(settlements).await?.into_iter().map(Some).collect())
+    }
 
-checked!(ToolStepStore, this {
-    begin_tool_step(owner: &Owner, call: &ToolCall) -> Result<Begun>
-        where { this.check(Row::new(Part::ToolSteps, owner, Some(&call.conversation)))? };
-    save_tool_step(owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved>
-        where { this.check(Row::new(Part::ToolSteps, owner, Some(&call.conversation)))? };
-    abandon_tool_step(owner: &Owner, run: &RunId, name: &StepName) -> Result<bool>;
-    tool_step(owner: &Owner, run: &RunId, name: &StepName) -> Result<Option<ToolStep>>;
-    tool_steps(owner: &Owner, run: &RunId, page: PageRequest) -> Result<Page<ToolStep>>;
-    purge_tool_steps(purge: Purge) -> Result<u64>;
-});
+    async fn record_deliveries(
+        &self,
+        owner: &Owner,
+        reports: Batch<DeliveryReport>,
+    ) -> Result<Vec<Written<Delivery>>> {
+        self.check(Row::new(Part::Deliveries, owner, None))?;
+        self.inner.record_deliveries(owner, reports).await
+    }
 
-checked!(ApprovalStore, this {
-    request_approval(owner: &Owner, request: NewApproval) -> Result<Written<Approval>>
-        where { this.check(Row::new(Part::Approvals, owner, Some(&request.conversation)))? };
-    approval(owner: &Owner, id: ApprovalId) -> Result<Option<Approval>>;
-    approvals(owner: &Owner, query: ApprovalQuery, page: PageRequest) -> Result<Page<Approval>>;
-    decide_approval(owner: &Owner, id: ApprovalId, decision: Decision) -> Result<Decided>;
-    cancel_approval(owner: &Owner, id: ApprovalId) -> Result<Written<Approval>>;
-    expire_approvals(scope: &Scope, limit: Limit) -> Result<u64>;
-    purge_approvals(purge: Purge) -> Result<u64>;
-});
+    async fn append_messages(
+        &self,
+        owner: &Owner,
+        of: &ConversationId,
+        messages: Batch<NewMessage>,
+    ) -> Result<Vec<Written<Message>>> {
+        self.check_messages(owner, of, &messages)?;
+        self.inner.append_messages(owner, of, messages).await
+    }
 
-checked!(RuntimeStore, this {
-    commit_turn(lease: &Lease, turn: Turn) -> Result<TurnOutcome> where {
+    async fn begin_tool_step(&self, owner: &Owner, call: &ToolCall) -> Result<Begun> {
+        self.check(Row::new(Part::ToolSteps, owner, Some(&call.conversation)))?;
+        self.inner.begin_tool_step(owner, call).await
+    }
+
+    async fn save_tool_step(&self, owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved> {
+        self.check(Row::new(Part::ToolSteps, owner, Some(&call.conversation)))?;
+        self.inner.save_tool_step(owner, call, result).await
+    }
+
+    async fn request_approval(
+        &self,
+        owner: &Owner,
+        request: NewApproval,
+    ) -> Result<Written<Approval>> {
+        self.check(Row::new(Part::Approvals, owner, Some(&request.conversation)))?;
+        self.inner.request_approval(owner, request).await
+    }
+
+    async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
         // A lease that has ended is reported as such, whatever its turn holds.
-        if this.inner.waiting_behind(lease, Limit::ONE).await.is_ok() {
-            this.check_messages(&lease.owner, &lease.conversation, turn.messages())?;
-            this.check_items(Direction::Outbound, &lease.owner, turn.outbound())?;
-            this.check_items(Direction::Inbound, &lease.owner, turn.handoffs())?;
+        if self.inner.waiting_behind(lease, Limit::ONE).await.is_ok() {
+            self.check_messages(&lease.owner, &lease.conversation, turn.messages())?;
+            self.check_items(Direction::Outbound, &lease.owner, turn.outbound())?;
+            self.check_items(Direction::Inbound, &lease.owner, turn.handoffs())?;
         }
-    };
-    erase_batch(erasure: &Erasure) -> Result<u64>;
-});
+        self.inner.commit_turn(lease, turn).await
+    }
+}
 
-checked!(Lifecycle, this { close() -> (); });
+impl Deref for Narrow {
+    type Target = MemoryStore;
+    fn deref(&self) -> &MemoryStore {
+        &self.inner
+    }
+}
+
+wrapper!(NarrowStore(Narrow));

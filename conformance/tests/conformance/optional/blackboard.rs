@@ -4,7 +4,7 @@ use storewright::knowledge::*;
 
 use super::prelude::*;
 
-storewright::__blackboard_methods!(flawed {});
+storewright::__blackboard_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

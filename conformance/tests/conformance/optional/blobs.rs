@@ -58,6 +58,7 @@ impl Lifecycle for Breaks {
 }
 
 #[async_trait]
+#[deny(clippy::missing_trait_methods)]
 impl BlobStore for Breaks {
     async fn put_blob(&self, owner: &Owner, mut blob: NewBlob) -> Result<StoredBlob> {
         match self.0 {

@@ -2,7 +2,7 @@ use storewright::knowledge::*;
 
 use super::prelude::*;
 
-storewright::__capabilities_methods!(flawed {});
+storewright::__capability_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

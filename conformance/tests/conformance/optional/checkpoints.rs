@@ -2,7 +2,7 @@ use storewright::sessions::*;
 
 use super::prelude::*;
 
-storewright::__checkpoints_methods!(flawed {});
+storewright::__checkpoint_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

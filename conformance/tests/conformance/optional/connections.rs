@@ -4,7 +4,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__connections_methods!(flawed {});
+storewright::__connection_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

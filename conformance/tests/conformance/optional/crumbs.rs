@@ -2,7 +2,7 @@ use storewright::sessions::*;
 
 use super::prelude::*;
 
-storewright::__crumbs_methods!(flawed {});
+storewright::__crumb_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -2,7 +2,7 @@ use storewright::sessions::*;
 
 use super::prelude::*;
 
-storewright::__documents_methods!(flawed {});
+storewright::__document_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -2,7 +2,7 @@ use storewright::knowledge::*;
 
 use super::prelude::*;
 
-storewright::__entities_methods!(flawed {});
+storewright::__entity_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -2,7 +2,7 @@ use storewright::knowledge::*;
 
 use super::prelude::*;
 
-storewright::__facts_methods!(flawed {});
+storewright::__fact_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -155,7 +155,7 @@ impl<T> Unspoiled for Answer<'_, T> {}
 
 /// Implements a store for [`Flawed`], and declares its `METHODS`.
 macro_rules! flawed {
-    ({} $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) -> $output:ty;)* }) => {
+    ({} $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) [$($again:expr),*] -> $output:ty;)* }) => {
         pub const METHODS: &[Method] = &[$((stringify!($method), &[$(stringify!($type)),*])),*];
 
         #[allow(dead_code)]
@@ -178,7 +178,6 @@ macro_rules! flawed {
         #[allow(clippy::clone_on_copy)]
         impl $store for Flawed {$(
             async fn $method(&self, $($arg: $type),*) -> $output {
-                use storewright::__private::Lend;
                 type Step = Box<dyn Fn(&MemoryStore, $($type),*) -> $output + Send + Sync>;
                 let (flaw, method) = (&self.flaw, stringify!($method));
                 if flaw.has(Twist::ErasesNothing, method) {
@@ -191,15 +190,15 @@ macro_rules! flawed {
                         tokio::task::yield_now().await;
                     }
                     let step = step.downcast_ref::<Step>().unwrap();
-                    answer = Some(step(&self.store, $(Lend::lend(&$arg)),*));
+                    answer = Some(step(&self.store, $($again),*));
                 }
                 let mut answer = match answer {
                     Some(answer) => answer,
-                    None => self.store.$method($(Lend::lend(&$arg)),*).await,
+                    None => self.store.$method($($again),*).await,
                 };
                 if flaw.forgives(method, &answer) {
                     $(forget_cursor(&mut $arg);)*
-                    answer = self.store.$method($(Lend::lend(&$arg)),*).await;
+                    answer = self.store.$method($($again),*).await;
                 }
                 Answer(&mut answer).spoil(flaw, method);
                 answer

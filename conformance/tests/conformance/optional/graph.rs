@@ -2,7 +2,7 @@ use storewright::sessions::*;
 
 use super::prelude::*;
 
-storewright::__graph_methods!(flawed {});
+storewright::__graph_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -4,7 +4,7 @@ use storewright::sessions::*;
 
 use super::prelude::*;
 
-storewright::__loops_methods!(flawed {});
+storewright::__loop_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

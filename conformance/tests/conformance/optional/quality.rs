@@ -2,7 +2,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__quality_methods!(flawed {});
+storewright::__quality_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -4,7 +4,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__sandboxes_methods!(flawed {});
+storewright::__sandbox_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

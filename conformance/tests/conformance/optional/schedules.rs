@@ -2,7 +2,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__schedules_methods!(flawed {});
+storewright::__schedule_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -2,7 +2,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__secrets_methods!(flawed {});
+storewright::__secret_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

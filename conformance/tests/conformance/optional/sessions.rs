@@ -2,7 +2,7 @@ use storewright::sessions::*;
 
 use super::prelude::*;
 
-storewright::__sessions_methods!(flawed {});
+storewright::__session_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

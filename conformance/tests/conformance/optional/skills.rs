@@ -2,7 +2,7 @@ use storewright::knowledge::*;
 
 use super::prelude::*;
 
-storewright::__skills_methods!(flawed {});
+storewright::__skill_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -2,7 +2,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__snapshots_methods!(flawed {});
+storewright::__snapshot_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

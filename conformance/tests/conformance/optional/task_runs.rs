@@ -2,7 +2,7 @@ use storewright::sessions::*;
 
 use super::prelude::*;
 
-storewright::__task_runs_methods!(flawed {});
+storewright::__task_run_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

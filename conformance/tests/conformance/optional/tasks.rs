@@ -4,7 +4,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__tasks_methods!(flawed {});
+storewright::__task_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -2,7 +2,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__traces_methods!(flawed {});
+storewright::__trace_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

@@ -2,7 +2,7 @@ use storewright::operations::*;
 
 use super::prelude::*;
 
-storewright::__usage_methods!(flawed {});
+storewright::__usage_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![

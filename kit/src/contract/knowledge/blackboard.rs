@@ -1,11 +1,10 @@
 use std::time::Duration;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::KEY_BYTES;
 use crate::{
     ByteSize, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
@@ -17,8 +16,7 @@ use crate::{
 /// - `blackboard.scope`: an entry is invisible to every other execution.
 /// - `blackboard.expiry`: from its expiry on, every call treats an entry as missing. It is spared
 ///   while its execution is a run that has an open or dead item, a pending approval or a checkpoint.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(blackboard)`")]
+#[store_trait(Blackboard)]
 pub trait BlackboardStore: Lifecycle {
     /// Sets a key's value and expiry, whatever it held.
     async fn put_entry(
@@ -69,19 +67,6 @@ pub trait BlackboardStore: Lifecycle {
     /// Removes up to `limit` of an owner's entries. Repeat it until it returns 0.
     async fn erase_blackboard(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Blackboard: BlackboardStore, __blackboard_methods {
-    fn put_entry(owner: &Owner, execution: &ExecutionId, entry: NewEntry) -> Result<Entry>;
-    fn put_entry_if(
-        owner: &Owner, execution: &ExecutionId, entry: NewEntry, expected: Option<Revision>
-    ) -> Result<Revised<Entry>>;
-    fn entry(owner: &Owner, execution: &ExecutionId, key: &Key) -> Result<Option<Entry>>;
-    fn entries(owner: &Owner, execution: &ExecutionId, page: PageRequest) -> Result<Page<Entry>>;
-    fn delete_entry(owner: &Owner, execution: &ExecutionId, key: &Key) -> Result<bool>;
-    fn clear_entries(owner: &Owner, execution: &ExecutionId) -> Result<()>;
-    fn purge_entries(purge: Purge) -> Result<u64>;
-    fn erase_blackboard(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// The piece of work that a blackboard belongs to, such as a run. 1 to 512 bytes.

@@ -1,13 +1,12 @@
 use std::collections::BTreeSet;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use super::{CapabilityAction, CapabilityChange, CapabilityName, Version};
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::KEY_BYTES;
 use crate::{
     Actor, ByteSize, Digest, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
@@ -17,8 +16,7 @@ use crate::{
 /// Which version of each capability an owner has reviewed, installed and granted.
 ///
 /// Change it through a [`CapabilityRegistry`](crate::knowledge::CapabilityRegistry), which asks the host's policy first.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(capabilities)`")]
+#[store_trait(Capabilities)]
 pub trait CapabilityStore: Lifecycle {
     /// Applies a change, and logs it in the same atomic step.
     ///
@@ -54,17 +52,6 @@ pub trait CapabilityStore: Lifecycle {
     /// until it returns 0.
     async fn erase_capabilities(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Capabilities: CapabilityStore, __capabilities_methods {
-    fn change_capability(owner: &Owner, change: CapabilityChange, expected: Option<Revision>)
-        -> Result<Revised<Capability>>;
-    fn capability(owner: &Owner, name: &CapabilityName) -> Result<Option<Capability>>;
-    fn capabilities(owner: &Owner, page: PageRequest) -> Result<Page<Capability>>;
-    fn capability_events(owner: &Owner, name: &CapabilityName, page: PageRequest)
-        -> Result<Page<CapabilityEvent>>;
-    fn purge_capability_events(purge: Purge) -> Result<u64>;
-    fn erase_capabilities(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// Something that a capability asks to do, such as `mail:send`. 1 to 512 bytes.

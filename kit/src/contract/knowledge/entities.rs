@@ -1,10 +1,9 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::{KEY_BYTES, NAME_BYTES};
 use crate::{
     ByteSize, Digest, Error, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
@@ -15,8 +14,7 @@ use crate::{
 ///
 /// It keeps any JSON. With the Cargo feature `entity-schemas`, an `Entities` handle checks each
 /// write against a schema and asks the host first.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(entities)`")]
+#[store_trait(Entities)]
 pub trait EntityStore: Lifecycle {
     /// Creates an entity.
     ///
@@ -68,19 +66,6 @@ pub trait EntityStore: Lifecycle {
     /// returns 0.
     async fn erase_entities(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Entities: EntityStore, __entities_methods {
-    fn create_entity(owner: &Owner, entity: NewEntity) -> Result<Entity>;
-    fn entity(owner: &Owner, definition: &DefinitionName, id: &EntityId) -> Result<Option<Entity>>;
-    fn entities(owner: &Owner, definition: &DefinitionName, page: PageRequest)
-        -> Result<Page<Entity>>;
-    fn update_entity(owner: &Owner, entity: NewEntity, expected: Revision)
-        -> Result<Revised<Entity>>;
-    fn delete_entity(owner: &Owner, definition: &DefinitionName, id: &EntityId, expected: Revision)
-        -> Result<Revised<()>>;
-    fn purge_entities(definition: &DefinitionName, purge: Purge) -> Result<u64>;
-    fn erase_entities(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// Names an entity within its owner. 1 to 512 bytes.

@@ -1,10 +1,9 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::{text_id, uuid_id};
-use crate::contract::offer::offer;
 use crate::limits::NAME_BYTES;
 use crate::sessions::{Search, Searchable};
 use crate::{
@@ -14,8 +13,7 @@ use crate::{
 /// An agent's long-term memory. A fact's scope is its owner.
 ///
 /// `fact.expiry`: from its expiry on, every call treats a fact as missing.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(facts)`")]
+#[store_trait(Facts)]
 pub trait FactStore: Lifecycle {
     /// Stores a fact.
     ///
@@ -41,15 +39,6 @@ pub trait FactStore: Lifecycle {
     /// 0.
     async fn erase_facts(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Facts: FactStore, __facts_methods {
-    fn remember_fact(owner: &Owner, fact: NewFact) -> Result<Written<Fact>>;
-    fn fact(owner: &Owner, id: FactId) -> Result<Option<Fact>>;
-    fn facts(owner: &Owner, query: FactQuery, page: PageRequest) -> Result<Page<Fact>>;
-    fn delete_fact(owner: &Owner, id: FactId) -> Result<bool>;
-    fn purge_facts(purge: Purge) -> Result<u64>;
-    fn erase_facts(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 uuid_id!(
     /// The UUIDv7 of a fact.

@@ -1,18 +1,16 @@
 use std::collections::BTreeSet;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use super::{CapabilityName, SkillBundle, SkillManifest, SkillRef, define_skill};
-use crate::contract::offer::offer;
 use crate::operations::SecretName;
 use crate::{ByteSize, Digest, Error, Lifecycle, Limit, Owner, Page, PageRequest, Result, Written};
 
 /// Installed skills: versioned bundles of prompt files.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(skills)`")]
+#[store_trait(Skills)]
 pub trait SkillStore: Lifecycle {
     /// Installs a bundle, with all its files or none.
     ///
@@ -37,14 +35,6 @@ pub trait SkillStore: Lifecycle {
     /// it returns 0.
     async fn erase_skills(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Skills: SkillStore, __skills_methods {
-    fn install_skill(owner: &Owner, bundle: SkillBundle) -> Result<Written<InstalledSkill>>;
-    fn skill(owner: &Owner, skill: &SkillRef) -> Result<Option<SkillBundle>>;
-    fn skills(owner: &Owner, page: PageRequest) -> Result<Page<InstalledSkill>>;
-    fn uninstall_skill(owner: &Owner, skill: &SkillRef) -> Result<bool>;
-    fn erase_skills(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 /// A skill that a store has.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::{
     Authorization, AuthorizationState, NewAuthorization, Refresh, RefreshEnd, RefreshLease,
@@ -10,7 +10,6 @@ use super::{
 };
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::{BATCH_ITEMS, KEY_BYTES};
 use crate::runtime::{LeaseMark, Provider};
 use crate::{
@@ -18,8 +17,7 @@ use crate::{
 };
 
 /// An owner's links to outside accounts. A link names a secret, and never holds a token.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(connections)`")]
+#[store_trait(Connections)]
 pub trait ConnectionStore: Lifecycle {
     /// Records that the owner was sent to a provider, and returns the `state` value to send along.
     /// Only a digest of that value is stored.
@@ -93,25 +91,6 @@ pub trait ConnectionStore: Lifecycle {
     /// Repeat it until it returns 0.
     async fn erase_connections(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Connections: ConnectionStore, __connections_methods {
-    fn begin_authorization(owner: &Owner, authorization: NewAuthorization)
-        -> Result<AuthorizationState>;
-    fn consume_authorization(owner: &Owner, state: AuthorizationState)
-        -> Result<Option<Authorization>>;
-    fn connect_account(owner: &Owner, connection: NewConnection) -> Result<Connection>;
-    fn connection(owner: &Owner, account: &Account) -> Result<Option<Connection>>;
-    fn connections(owner: &Owner, provider: Option<Provider>, page: PageRequest)
-        -> Result<Page<Connection>>;
-    fn revoke_connection(owner: &Owner, account: &Account) -> Result<bool>;
-    fn begin_refresh(owner: &Owner, request: RefreshRequest) -> Result<Refresh>;
-    fn finish_refresh(lease: &RefreshLease, end: RefreshEnd) -> Result<Connection>;
-    fn finish_refresh_with(lease: &RefreshLease, token: SealedSecret, expires_at: Option<Timestamp>)
-        -> Result<Connection>;
-    fn purge_authorizations(purge: Purge) -> Result<u64>;
-    fn purge_connections(purge: Purge) -> Result<u64>;
-    fn erase_connections(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// A provider's id for an account. 1 to 512 bytes.

@@ -1,10 +1,9 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::Period;
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::NAME_BYTES;
 use crate::runtime::MessageId;
 use crate::{
@@ -13,8 +12,7 @@ use crate::{
 };
 
 /// Scores and feedback on runs and messages.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(quality)`")]
+#[store_trait(Quality)]
 pub trait QualityStore: Lifecycle {
     /// Gives or replaces a score.
     ///
@@ -59,18 +57,6 @@ pub trait QualityStore: Lifecycle {
     /// 0.
     async fn erase_quality(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Quality: QualityStore, __quality_methods {
-    fn put_score(owner: &Owner, score: NewScore, expected: Option<Revision>)
-        -> Result<Revised<Score>>;
-    fn score(owner: &Owner, key: &ScoreKey) -> Result<Option<Score>>;
-    fn scores(owner: &Owner, target: &ScoreTarget, page: PageRequest) -> Result<Page<Score>>;
-    fn delete_score(owner: &Owner, key: &ScoreKey) -> Result<bool>;
-    fn score_summary(owner: &Owner, metric: &Metric, period: Period)
-        -> Result<Option<ScoreSummary>>;
-    fn purge_scores(purge: Purge) -> Result<u64>;
-    fn erase_quality(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// What is scored, such as `helpfulness`. 1 to 64 bytes.

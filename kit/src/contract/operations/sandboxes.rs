@@ -1,11 +1,10 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use super::{Acquired, Reaping, SandboxClaim, SandboxLease, SandboxRequest, SandboxUpdate};
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::KEY_BYTES;
 use crate::runtime::{LeaseMark, Provider};
 use crate::{
@@ -15,8 +14,7 @@ use crate::{
 /// The record of external compute, such as a container. An owner has one live sandbox for each key.
 ///
 /// The store starts and stops nothing: it says who may.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(sandboxes)`")]
+#[store_trait(Sandboxes)]
 pub trait SandboxStore: Lifecycle {
     /// Uses the sandbox with the request's key, or gets the right to provision it.
     ///
@@ -59,18 +57,6 @@ pub trait SandboxStore: Lifecycle {
     /// until it returns 0.
     async fn erase_sandboxes(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Sandboxes: SandboxStore, __sandboxes_methods {
-    fn acquire_sandbox(owner: &Owner, request: SandboxRequest) -> Result<Acquired>;
-    fn update_sandbox(lease: &SandboxLease, update: SandboxUpdate) -> Result<Sandbox>;
-    fn abandon_sandbox(owner: &Owner, key: &Key, external_id: &ExternalId, error: FailureText)
-        -> Result<bool>;
-    fn claim_idle_sandboxes(reaping: Reaping) -> Result<Vec<SandboxClaim>>;
-    fn sandbox(owner: &Owner, key: &Key) -> Result<Option<Sandbox>>;
-    fn sandboxes(owner: &Owner, page: PageRequest) -> Result<Page<Sandbox>>;
-    fn purge_sandboxes(purge: Purge) -> Result<u64>;
-    fn erase_sandboxes(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// A provider's id for a sandbox. 1 to 512 bytes.

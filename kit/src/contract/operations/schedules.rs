@@ -1,12 +1,11 @@
 use std::num::NonZeroU16;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::Timing;
-use crate::contract::offer::offer;
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
 use crate::runtime::{Firing, NewItem, QueueName};
 use crate::{
@@ -15,8 +14,7 @@ use crate::{
 };
 
 /// Inbound events that the store enqueues by the clock.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(schedules)`")]
+#[store_trait(Schedules)]
 pub trait ScheduleStore: Lifecycle {
     /// Creates or edits a schedule. An edit that keeps the timing keeps the next occurrence, and a
     /// paused schedule stays paused.
@@ -68,19 +66,6 @@ pub trait ScheduleStore: Lifecycle {
     /// returns 0.
     async fn erase_schedules(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Schedules: ScheduleStore, __schedules_methods {
-    fn put_schedule(owner: &Owner, schedule: NewSchedule, expected: Option<Revision>)
-        -> Result<Revised<Schedule>>;
-    fn set_schedule_paused(owner: &Owner, key: &Key, paused: bool, expected: Revision)
-        -> Result<Revised<Schedule>>;
-    fn schedule(owner: &Owner, key: &Key) -> Result<Option<Schedule>>;
-    fn schedules(owner: &Owner, page: PageRequest) -> Result<Page<Schedule>>;
-    fn delete_schedule(owner: &Owner, key: &Key) -> Result<bool>;
-    fn fire_due(scope: &Scope, limit: Limit) -> Result<u64>;
-    fn purge_schedules(purge: Purge) -> Result<u64>;
-    fn erase_schedules(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 /// An occurrence that is later than this counts as missed.
 const ON_TIME: Duration = Duration::from_mins(1);

@@ -1,18 +1,16 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::{KEY_BYTES, NAME_BYTES};
 use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Text};
 
 /// Numbered versions of named secrets, which are sealed before they get here.
 ///
 /// With the Cargo feature `vault`, a `Vault` seals, opens and rotates them.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(secrets)`")]
+#[store_trait(Secrets)]
 pub trait SecretStore: Lifecycle {
     /// Stores the next version of a secret, and says whether it did.
     ///
@@ -61,19 +59,6 @@ pub trait SecretStore: Lifecycle {
     /// until it returns 0.
     async fn erase_secrets(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Secrets: SecretStore, __secrets_methods {
-    fn put_secret(owner: &Owner, secret: SealedSecret) -> Result<bool>;
-    fn sealed_secret(owner: &Owner, name: &SecretName, version: Option<u32>)
-        -> Result<Option<SealedSecret>>;
-    fn secrets(owner: &Owner, page: PageRequest) -> Result<Page<SecretInfo>>;
-    fn delete_secret(owner: &Owner, name: &SecretName) -> Result<bool>;
-    fn secrets_under(scope: &Scope, key: &KeyId, page: PageRequest) -> Result<Page<OwnedSecret>>;
-    fn reseal_secret(owner: &Owner, old: SealedSecret, key: KeyId, ciphertext: Text)
-        -> Result<bool>;
-    fn purge_secret_versions(purge: Purge) -> Result<u64>;
-    fn erase_secrets(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// Names a secret within its owner. 1 to 512 bytes.

@@ -1,15 +1,13 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::KEY_BYTES;
 use crate::{ByteSize, Digest, Json, Lifecycle, Limit, Owner, Page, PageRequest, Result};
 
 /// Numbered, immutable states of a subject, such as an agent or a workflow.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(snapshots)`")]
+#[store_trait(Snapshots)]
 pub trait SnapshotStore: Lifecycle {
     /// Saves a subject's next snapshot.
     ///
@@ -43,15 +41,6 @@ pub trait SnapshotStore: Lifecycle {
     /// until it returns 0.
     async fn erase_snapshots(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Snapshots: SnapshotStore, __snapshots_methods {
-    fn save_snapshot(owner: &Owner, snapshot: NewSnapshot) -> Result<SnapshotSaved>;
-    fn snapshot(owner: &Owner, subject: &SubjectId, number: Option<u64>)
-        -> Result<Option<Snapshot>>;
-    fn snapshots(owner: &Owner, subject: &SubjectId, page: PageRequest) -> Result<Page<Snapshot>>;
-    fn trim_snapshots(owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64>;
-    fn erase_snapshots(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// What snapshots are of. 1 to 512 bytes.

@@ -1,14 +1,13 @@
 use std::num::NonZeroU16;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::{TaskClaims, TaskLease, TaskRequest, TaskUpdate};
 use crate::contract::Aside;
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::{text_id, uuid_id};
-use crate::contract::offer::offer;
 use crate::limits::NAME_BYTES;
 use crate::runtime::{LeaseMark, LeaseToken, NewItem, QueueName, WorkerName};
 use crate::{
@@ -17,8 +16,7 @@ use crate::{
 };
 
 /// Background work with no order among its items: most urgent first, under leases.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(tasks)`")]
+#[store_trait(Tasks)]
 pub trait TaskStore: Lifecycle {
     /// Submits a task.
     ///
@@ -86,20 +84,6 @@ pub trait TaskStore: Lifecycle {
     /// 0.
     async fn erase_tasks(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Tasks: TaskStore, __tasks_methods {
-    fn submit_task(owner: &Owner, task: NewTask) -> Result<Written<Task>>;
-    fn claim_tasks(request: TaskRequest) -> Result<TaskClaims>;
-    fn update_task(lease: &TaskLease, update: TaskUpdate) -> Result<Task>;
-    fn are_tasks_held(leases: Batch<TaskLease>) -> Result<Vec<bool>>;
-    fn cancel_task(owner: &Owner, id: TaskId) -> Result<Written<Task>>;
-    fn requeue_task(owner: &Owner, id: TaskId) -> Result<Written<Task>>;
-    fn task(owner: &Owner, id: TaskId) -> Result<Option<Task>>;
-    fn tasks(owner: &Owner, state: Option<TaskState>, page: PageRequest) -> Result<Page<Task>>;
-    fn has_open_tasks(kind: &TaskKind) -> Result<bool>;
-    fn purge_tasks(purge: Purge) -> Result<u64>;
-    fn erase_tasks(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 uuid_id!(
     /// The UUIDv7 of a task.

@@ -1,14 +1,12 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::{Period, Span, SpanName, SpanStatus, TraceId};
-use crate::contract::offer::offer;
 use crate::{Batch, ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result};
 
 /// Spans shaped as OpenTelemetry has them, gathered by trace.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(traces)`")]
+#[store_trait(Traces)]
 pub trait TraceStore: Lifecycle {
     /// Records spans, all or none, and returns how many of them changed anything.
     ///
@@ -38,15 +36,6 @@ pub trait TraceStore: Lifecycle {
     /// it returns 0.
     async fn erase_traces(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Traces: TraceStore, __traces_methods {
-    fn record_spans(owner: &Owner, spans: Batch<Span>) -> Result<u64>;
-    fn trace(owner: &Owner, id: TraceId) -> Result<Option<Trace>>;
-    fn traces(owner: &Owner, query: TraceQuery, page: PageRequest) -> Result<Page<Trace>>;
-    fn spans(owner: &Owner, trace: TraceId, page: PageRequest) -> Result<Page<Span>>;
-    fn purge_traces(purge: Purge) -> Result<u64>;
-    fn erase_traces(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 /// How a trace is going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

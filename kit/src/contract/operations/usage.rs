@@ -1,11 +1,10 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use super::{Budget, BudgetName, NewReservation, Period, Reservation, Reserved};
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::NAME_BYTES;
 use crate::sessions::ModelName;
 use crate::{
@@ -13,8 +12,7 @@ use crate::{
 };
 
 /// What each owner has used, and budgets that cap it.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(usage)`")]
+#[store_trait(Usage)]
 pub trait UsageStore: Lifecycle {
     /// Records an amount.
     ///
@@ -76,21 +74,6 @@ pub trait UsageStore: Lifecycle {
     /// Repeat it until it returns 0.
     async fn erase_usage(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Usage: UsageStore, __usage_methods {
-    fn record_usage(owner: &Owner, usage: NewUsage) -> Result<Written<Usage>>;
-    fn usage(owner: &Owner, query: UsageQuery, page: PageRequest) -> Result<Page<Usage>>;
-    fn usage_total(owner: &Owner, query: UsageQuery) -> Result<Amount>;
-    fn set_budget(owner: &Owner, name: &BudgetName, cap: Amount) -> Result<Budget>;
-    fn budget(owner: &Owner, name: &BudgetName) -> Result<Option<Budget>>;
-    fn delete_budget(owner: &Owner, name: &BudgetName) -> Result<bool>;
-    fn reserve_budget(owner: &Owner, reservation: NewReservation) -> Result<Reserved>;
-    fn settle_reservation(owner: &Owner, budget: &BudgetName, key: &Key, spent: Option<Amount>)
-        -> Result<Written<Reservation>>;
-    fn purge_usage(purge: Purge) -> Result<u64>;
-    fn purge_reservations(purge: Purge) -> Result<u64>;
-    fn erase_usage(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// What is counted, such as `input_tokens` or `micro_usd`. 1 to 64 bytes.

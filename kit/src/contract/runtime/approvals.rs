@@ -1,12 +1,11 @@
 use std::collections::BTreeSet;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::QueueName;
 use crate::contract::clock::whole_micros;
-use crate::contract::forward::forward;
 use crate::contract::keys::uuid_id;
 use crate::{
     Actor, Batch, ByteSize, ConversationId, Error, Json, Key, Limit, Owner, Page, PageRequest,
@@ -18,7 +17,7 @@ use crate::{
 /// - `approval.once`: of any decisions, cancellations and expiries exactly one wins.
 /// - `approval.resume`: a winning decision or expiry enqueues the approval's
 ///   [`resume_item`](Approval::resume_item) in the same atomic step. A cancellation does not.
-#[async_trait]
+#[store_trait]
 pub trait ApprovalStore: Send + Sync {
     /// Asks for a decision.
     ///
@@ -65,16 +64,6 @@ pub trait ApprovalStore: Send + Sync {
     /// Removes approvals that are no longer pending, and returns how many.
     async fn purge_approvals(&self, purge: Purge) -> Result<u64>;
 }
-
-forward!(ApprovalStore {
-    fn request_approval(owner: &Owner, request: NewApproval) -> Result<Written<Approval>>;
-    fn approval(owner: &Owner, id: ApprovalId) -> Result<Option<Approval>>;
-    fn approvals(owner: &Owner, query: ApprovalQuery, page: PageRequest) -> Result<Page<Approval>>;
-    fn decide_approval(owner: &Owner, id: ApprovalId, decision: Decision) -> Result<Decided>;
-    fn cancel_approval(owner: &Owner, id: ApprovalId) -> Result<Written<Approval>>;
-    fn expire_approvals(scope: &Scope, limit: Limit) -> Result<u64>;
-    fn purge_approvals(purge: Purge) -> Result<u64>;
-});
 
 uuid_id!(
     /// The UUIDv7 of an approval.

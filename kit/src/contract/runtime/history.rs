@@ -4,10 +4,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::window::{self, Recent, Window};
 use crate::contract::batch::only;
-use crate::contract::forward::forward;
 use crate::contract::keys::{self, text_id};
 use crate::contract::limits::{KEY_BYTES, NAME_BYTES};
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The messages of each conversation, in the order they were appended.
-#[async_trait]
+#[store_trait]
 pub trait HistoryStore: Send + Sync {
     /// Appends messages, all or none.
     ///
@@ -50,16 +50,6 @@ pub trait HistoryStore: Send + Sync {
         keep: u32,
     ) -> Result<u64>;
 
-    /// Appends one message.
-    async fn append_message(
-        &self,
-        owner: &Owner,
-        conversation: &ConversationId,
-        message: NewMessage,
-    ) -> Result<Written<Message>> {
-        only(self.append_messages(owner, conversation, message.into()).await?)
-    }
-
     /// What to show a model.
     ///
     /// `history.window`: the newest whole exchanges that fit `window`, oldest first. A window that
@@ -74,9 +64,24 @@ pub trait HistoryStore: Send + Sync {
         let budget = window.max_bytes.unwrap_or(usize::MAX);
         window::read(self, (owner, conversation), window.limit, (budget, &Message::byte_size)).await
     }
+}
 
-    /// The same under a budget of the caller's own, such as a model's tokens: as many messages, up
-    /// to 1,000, as have a `cost` of at most `budget` together.
+/// Shorter forms of the calls of a [`HistoryStore`]. Every such store has them.
+#[async_trait]
+pub trait HistoryStoreExt: HistoryStore {
+    /// Appends one message.
+    async fn append_message(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        message: NewMessage,
+    ) -> Result<Written<Message>> {
+        only(self.append_messages(owner, conversation, message.into()).await?)
+    }
+
+    /// [`recent_messages`](HistoryStore::recent_messages) under a budget of the caller's own, such
+    /// as a model's tokens: as many messages, up to 1,000, as have a `cost` of at most `budget`
+    /// together.
     async fn recent_messages_costing(
         &self,
         owner: &Owner,
@@ -93,15 +98,7 @@ pub trait HistoryStore: Send + Sync {
     }
 }
 
-forward!(HistoryStore {
-    fn append_messages(owner: &Owner, conversation: &ConversationId, messages: Batch<NewMessage>)
-        -> Result<Vec<Written<Message>>>;
-    fn messages(owner: &Owner, conversation: &ConversationId, order: Order, page: PageRequest)
-        -> Result<Page<Message>>;
-    fn trim_messages(owner: &Owner, conversation: &ConversationId, keep: u32) -> Result<u64>;
-    fn recent_messages(owner: &Owner, conversation: &ConversationId, window: Window)
-        -> Result<Recent>;
-});
+impl<S: HistoryStore + ?Sized> HistoryStoreExt for S {}
 
 text_id!(
     /// A message's id within its conversation: a UUIDv7, or the id of its row in an app's table.

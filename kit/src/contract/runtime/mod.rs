@@ -24,7 +24,9 @@ pub use deliveries::{
 pub use entry::QueueEntry;
 pub use exchanges::Trim;
 pub use firing::Firing;
-pub use history::{HistoryStore, Message, MessageId, NewMessage, Order, OtherRole, Role};
+pub use history::{
+    HistoryStore, HistoryStoreExt, Message, MessageId, NewMessage, Order, OtherRole, Role,
+};
 pub use items::{
     Direction, Item, ItemId, ItemQuery, ItemState, NewItem, QueueName, QueuePurge, QueueStats,
 };
@@ -33,8 +35,8 @@ pub use leases::{
     Claim, ClaimRequest, Claims, DeadItem, Effects, Lease, LeaseToken, Renewal, Settle, Settled,
     Settlement, WorkerName,
 };
-pub use queues::QueueStore;
+pub use queues::{QueueStore, QueueStoreExt};
 pub use resume::Resume;
 pub use tool_steps::{Begun, Saved, StepId, StepName, ToolCall, ToolName, ToolStep, ToolStepStore};
-pub use turns::{Committed, Erasure, RuntimeStore, Turn, TurnOutcome};
+pub use turns::{Committed, Erasure, RuntimeStore, RuntimeStoreExt, Turn, TurnOutcome};
 pub use window::{Recent, Window};

@@ -2,20 +2,20 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use storewright_macros::store_trait;
 
 use super::{
     ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
     NewItem, QueueName, QueuePurge, QueueStats, Renewal, Settled, Settlement,
 };
 use crate::contract::batch::only;
-use crate::contract::forward::forward;
 use crate::{Batch, Error, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Written};
 
 /// The inbound queues and the outbox: deduplicated, ordered by conversation, and leased.
 ///
 /// A conversation here is one owner's, in one queue of one [`Direction`]. Its *head* is its first
 /// open item, and only the head is ever claimed.
-#[async_trait]
+#[store_trait]
 pub trait QueueStore: Send + Sync {
     /// Adds items at the back of their conversations, all or none.
     ///
@@ -142,7 +142,11 @@ pub trait QueueStore: Send + Sync {
 
     /// Removes reports by when they were recorded, and returns how many.
     async fn purge_deliveries(&self, purge: Purge) -> Result<u64>;
+}
 
+/// Shorter forms of the calls of a [`QueueStore`]. Every such store has them.
+#[async_trait]
+pub trait QueueStoreExt: QueueStore {
     /// Enqueues one event for the agent.
     async fn enqueue_inbound(&self, owner: &Owner, item: NewItem) -> Result<Written<ItemId>> {
         only(self.enqueue(Direction::Inbound, owner, item.into()).await?)
@@ -184,25 +188,4 @@ pub trait QueueStore: Send + Sync {
     }
 }
 
-forward!(QueueStore {
-    fn enqueue(direction: Direction, owner: &Owner, items: Batch<NewItem>)
-        -> Result<Vec<Written<ItemId>>>;
-    fn claim(direction: Direction, request: ClaimRequest) -> Result<Claims>;
-    fn renew(leases: Batch<Lease>, length: Duration) -> Result<Vec<Renewal>>;
-    fn settle(settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
-    fn are_held(leases: Batch<Lease>) -> Result<Vec<bool>>;
-    fn try_renew(leases: Batch<Lease>, length: Duration) -> Result<Vec<Option<Renewal>>>;
-    fn try_settle(settlements: Batch<Settlement>) -> Result<Vec<Option<Settled>>>;
-    fn waiting_behind(lease: &Lease, limit: Limit) -> Result<Vec<Item>>;
-    fn item(direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>>;
-    fn items(owner: &Owner, query: ItemQuery, page: PageRequest) -> Result<Page<Item>>;
-    fn dead_items(direction: Direction, scope: &Scope, queue: &QueueName, page: PageRequest)
-        -> Result<Page<Item>>;
-    fn cancel_item(direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
-    fn requeue_item(direction: Direction, owner: &Owner, id: ItemId) -> Result<bool>;
-    fn queue_stats(direction: Direction, scope: &Scope, queue: &QueueName) -> Result<QueueStats>;
-    fn purge_items(direction: Direction, what: QueuePurge, purge: Purge) -> Result<u64>;
-    fn record_deliveries(owner: &Owner, reports: Batch<DeliveryReport>)
-        -> Result<Vec<Written<Delivery>>>;
-    fn purge_deliveries(purge: Purge) -> Result<u64>;
-});
+impl<S: QueueStore + ?Sized> QueueStoreExt for S {}

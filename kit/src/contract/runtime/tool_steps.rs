@@ -1,10 +1,9 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::Lease;
 use crate::contract::Aside;
-use crate::contract::forward::forward;
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::limits::{KEY_BYTES, NAME_BYTES};
 use crate::{
@@ -18,7 +17,7 @@ use crate::{
 ///
 /// `step.fenced`: a begin or a save [under a lease](ToolCall::under) that has ended fails with
 /// [`Error::LeaseLost`](crate::Error::LeaseLost). The lease is checked in the same atomic step.
-#[async_trait]
+#[store_trait]
 pub trait ToolStepStore: Send + Sync {
     /// Records the intent to call a tool.
     ///
@@ -58,15 +57,6 @@ pub trait ToolStepStore: Send + Sync {
     /// of its steps is live: it has an open or dead item, a pending approval or a checkpoint.
     async fn purge_tool_steps(&self, purge: Purge) -> Result<u64>;
 }
-
-forward!(ToolStepStore {
-    fn begin_tool_step(owner: &Owner, call: &ToolCall) -> Result<Begun>;
-    fn save_tool_step(owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved>;
-    fn abandon_tool_step(owner: &Owner, run: &RunId, name: &StepName) -> Result<bool>;
-    fn tool_step(owner: &Owner, run: &RunId, name: &StepName) -> Result<Option<ToolStep>>;
-    fn tool_steps(owner: &Owner, run: &RunId, page: PageRequest) -> Result<Page<ToolStep>>;
-    fn purge_tool_steps(purge: Purge) -> Result<u64>;
-});
 
 text_id!(
     /// Names a step within its run, the same on every replay. 1 to 512 bytes.

@@ -1,4 +1,5 @@
 use async_trait::async_trait;
+use storewright_macros::store_trait;
 
 use super::{
     Approval, ApprovalStore, Direction, HistoryStore, Item, ItemId, Lease, Message, NewApproval,
@@ -6,13 +7,12 @@ use super::{
 };
 use crate::contract::Fence;
 use crate::contract::batch::Budget;
-use crate::contract::forward::forward;
 use crate::{
     ByteSize, ConversationId, Error, Lifecycle, Limit, Owner, Result, RunId, Scope, Written,
 };
 
 /// All that an agent needs to run turns durably.
-#[async_trait]
+#[store_trait]
 pub trait RuntimeStore:
     QueueStore + HistoryStore + ToolStepStore + ApprovalStore + Lifecycle
 {
@@ -45,8 +45,12 @@ pub trait RuntimeStore:
     async fn run_upkeep(&self) -> Result<u64> {
         self.expire_approvals(&Scope::All, Limit::default()).await
     }
+}
 
-    /// Repeats [`erase_batch`](Self::erase_batch) until nothing is left.
+/// Shorter forms of the calls of a [`RuntimeStore`]. Every such store has them.
+#[async_trait]
+pub trait RuntimeStoreExt: RuntimeStore {
+    /// Repeats [`erase_batch`](RuntimeStore::erase_batch) until nothing is left.
     async fn erase(&self, erasure: &Erasure) -> Result<()> {
         Fence::lift_for_erasure(&erasure.owner, erasure.conversation.as_ref());
         while self.erase_batch(erasure).await? > 0 {}
@@ -54,11 +58,7 @@ pub trait RuntimeStore:
     }
 }
 
-forward!(RuntimeStore {
-    fn commit_turn(lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
-    fn erase_batch(erasure: &Erasure) -> Result<u64>;
-    fn run_upkeep() -> Result<u64>;
-});
+impl<S: RuntimeStore + ?Sized> RuntimeStoreExt for S {}
 
 /// What handling one inbound item produced: up to 1,000 parts and 64 MiB in all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

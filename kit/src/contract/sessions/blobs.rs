@@ -1,20 +1,19 @@
 use std::fmt;
 use std::str::FromStr;
 
-use async_trait::async_trait;
 /// A piece of a blob. Cheap to clone.
 pub use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt as _, TryStreamExt as _};
+use storewright_macros::store_trait;
 
-use crate::contract::forward::forward;
 use crate::contract::keys::{self, uuid_id};
 use crate::{Error, Lifecycle, Limit, Owner, Purge, Result};
 
 const MIME_BYTES: usize = 255;
 
 /// Files of any size, such as attachments. It is no part of a SQL store.
-#[async_trait]
+#[store_trait]
 pub trait BlobStore: Lifecycle {
     /// Stores a blob under a new key. If its stream fails, that error is returned and nothing is
     /// stored.
@@ -36,15 +35,6 @@ pub trait BlobStore: Lifecycle {
     /// returns 0.
     async fn erase_blobs(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-forward!(BlobStore {
-    fn put_blob(owner: &Owner, blob: NewBlob) -> Result<StoredBlob>;
-    fn blob(owner: &Owner, key: BlobKey) -> Result<Option<Blob>>;
-    fn blob_url(owner: &Owner, key: BlobKey) -> Result<Option<String>>;
-    fn delete_blob(owner: &Owner, key: BlobKey) -> Result<()>;
-    fn purge_blobs(purge: Purge) -> Result<u64>;
-    fn erase_blobs(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 uuid_id!(
     /// The UUIDv7 of a blob, within its owner. No other text parses as one, so a key from a client

@@ -1,10 +1,10 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::AgentId;
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::KEY_BYTES;
 use crate::runtime::{NewMessage, ToolName};
 use crate::{
@@ -13,8 +13,7 @@ use crate::{
 };
 
 /// Runs that wait for a person's input. A run has at most one checkpoint.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(checkpoints)`")]
+#[store_trait(Checkpoints)]
 pub trait CheckpointStore: Lifecycle {
     /// Stores a checkpoint, and appends `messages` to its session's history.
     ///
@@ -56,7 +55,11 @@ pub trait CheckpointStore: Lifecycle {
     /// Removes up to `limit` of an owner's checkpoints, and returns how many. Repeat it until it
     /// returns 0.
     async fn erase_checkpoints(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
 
+/// Shorter forms of the calls of a [`CheckpointStore`]. Every such store has them.
+#[async_trait]
+pub trait CheckpointStoreExt: CheckpointStore {
     /// [`suspend_run`](Self::suspend_run) without messages.
     async fn save_checkpoint(
         &self,
@@ -68,19 +71,7 @@ pub trait CheckpointStore: Lifecycle {
     }
 }
 
-offer!(Checkpoints: CheckpointStore, __checkpoints_methods {
-    fn suspend_run(
-        owner: &Owner, checkpoint: NewCheckpoint, messages: Batch<NewMessage>,
-        expected: Option<Revision>
-    ) -> Result<Revised<Checkpoint>>;
-    fn checkpoint(owner: &Owner, run: &RunId) -> Result<Option<Checkpoint>>;
-    fn checkpoints(owner: &Owner, session: Option<ConversationId>, page: PageRequest)
-        -> Result<Page<Checkpoint>>;
-    fn take_checkpoint(owner: &Owner, run: &RunId, taker: &Actor) -> Result<Taken>;
-    fn delete_checkpoint(owner: &Owner, run: &RunId) -> Result<Option<Checkpoint>>;
-    fn purge_checkpoints(purge: Purge) -> Result<u64>;
-    fn erase_checkpoints(owner: &Owner, limit: Limit) -> Result<u64>;
-});
+impl<S: CheckpointStore + ?Sized> CheckpointStoreExt for S {}
 
 text_id!(
     /// The model's id for a call of a tool. 1 to 512 bytes.

@@ -1,12 +1,11 @@
 use std::ops::{Deref, RangeInclusive};
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::AgentId;
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::limits::NAME_BYTES;
 use crate::{
     Batch, ByteSize, ConversationId, Error, Json, Lifecycle, Limit, Owner, Page, PageRequest,
@@ -17,8 +16,7 @@ use crate::{
 const JOINED_BYTES: usize = 64 << 10;
 
 /// The numbered events of each run, from which a client that lost its connection catches up.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(crumbs)`")]
+#[store_trait(Crumbs)]
 pub trait CrumbStore: Lifecycle {
     /// Appends crumbs, all or none, and returns how many were new.
     ///
@@ -54,14 +52,6 @@ pub trait CrumbStore: Lifecycle {
     /// returns 0.
     async fn erase_crumbs(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Crumbs: CrumbStore, __crumbs_methods {
-    fn append_crumbs(owner: &Owner, run: &RunId, crumbs: CrumbBatch) -> Result<u64>;
-    fn crumbs(owner: &Owner, run: &RunId, after: u64, page: PageRequest) -> Result<Page<Crumb>>;
-    fn last_crumb(owner: &Owner, run: &RunId) -> Result<u64>;
-    fn purge_crumbs(purge: Purge) -> Result<u64>;
-    fn erase_crumbs(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// The type of a crumb, such as `text-delta`. 1 to 64 bytes.

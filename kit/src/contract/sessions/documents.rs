@@ -1,17 +1,15 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::{Hits, Search, Searchable};
 use crate::contract::keys::text_id;
-use crate::contract::offer::offer;
 use crate::contract::{Aside, Nonce};
 use crate::limits::KEY_BYTES;
 use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Text};
 
 /// Texts for an agent to search.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(documents)`")]
+#[store_trait(Documents)]
 pub trait DocumentStore: Lifecycle {
     /// Stores a document, with its embedding if the store has an embedder.
     ///
@@ -48,17 +46,6 @@ pub trait DocumentStore: Lifecycle {
     /// Repeat it until it returns 0.
     async fn erase_documents(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Documents: DocumentStore, __documents_methods {
-    fn ingest_document(owner: &Owner, document: NewDocument) -> Result<Document>;
-    fn document(owner: &Owner, id: &DocumentId) -> Result<Option<Document>>;
-    fn documents(owner: &Owner, page: PageRequest) -> Result<Page<Document>>;
-    fn delete_document(owner: &Owner, id: &DocumentId) -> Result<bool>;
-    fn search_documents(owner: &Owner, search: Search) -> Result<Hits<Document>>;
-    fn backfill_documents(scope: &Scope, page: PageRequest) -> Result<Page<DocumentId>>;
-    fn purge_documents(purge: Purge) -> Result<u64>;
-    fn erase_documents(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 text_id!(
     /// A document's id: a UUIDv7, or what the app gave a row that it wrote itself.

@@ -1,10 +1,9 @@
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::{Hits, Search, Searchable};
 use crate::contract::keys::{text_id, uuid_id};
-use crate::contract::offer::offer;
 use crate::contract::{Aside, Nonce};
 use crate::limits::KEY_BYTES;
 use crate::{
@@ -13,8 +12,7 @@ use crate::{
 };
 
 /// What an agent knows, as labelled nodes and the relations between them.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(graph)`")]
+#[store_trait(Graph)]
 pub trait GraphStore: Lifecycle {
     /// Stores a node, with its label's embedding if the store has an embedder.
     ///
@@ -66,21 +64,6 @@ pub trait GraphStore: Lifecycle {
     /// it returns 0.
     async fn erase_graph(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Graph: GraphStore, __graph_methods {
-    fn add_node(owner: &Owner, node: NewNode) -> Result<Node>;
-    fn node(owner: &Owner, id: NodeId) -> Result<Option<Node>>;
-    fn nodes(owner: &Owner, session: Option<ConversationId>, page: PageRequest)
-        -> Result<Page<Node>>;
-    fn link_nodes(owner: &Owner, edge: Edge) -> Result<bool>;
-    fn neighbours(owner: &Owner, id: NodeId, towards: Towards, page: PageRequest)
-        -> Result<Page<Neighbour>>;
-    fn delete_node(owner: &Owner, id: NodeId) -> Result<bool>;
-    fn search_nodes(owner: &Owner, search: Search) -> Result<Hits<Node>>;
-    fn backfill_nodes(scope: &Scope, page: PageRequest) -> Result<Page<NodeId>>;
-    fn purge_nodes(purge: Purge) -> Result<u64>;
-    fn erase_graph(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 uuid_id!(
     /// The UUIDv7 of a node.

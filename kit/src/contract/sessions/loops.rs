@@ -1,12 +1,11 @@
 use std::num::NonZeroU16;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::AgentId;
 use crate::contract::keys::uuid_id;
-use crate::contract::offer::offer;
 use crate::contract::{Aside, Nonce};
 use crate::{
     Batch, ByteSize, ConversationId, Error, Json, Lifecycle, Limit, Owner, Page, PageRequest,
@@ -14,8 +13,7 @@ use crate::{
 };
 
 /// Runs that repeat a pipeline up to a cap, with a record of each iteration.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(loops)`")]
+#[store_trait(Loops)]
 pub trait LoopStore: Lifecycle {
     /// Starts a loop.
     ///
@@ -62,18 +60,6 @@ pub trait LoopStore: Lifecycle {
     /// until it returns 0.
     async fn erase_loops(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Loops: LoopStore, __loops_methods {
-    fn start_loop(owner: &Owner, new: NewLoop) -> Result<Loop>;
-    fn agent_loop(owner: &Owner, id: LoopId) -> Result<Option<Loop>>;
-    fn loops(owner: &Owner, query: LoopQuery, page: PageRequest) -> Result<Page<Loop>>;
-    fn record_iteration(owner: &Owner, id: LoopId, number: NonZeroU16, data: Json)
-        -> Result<Written<Iteration>>;
-    fn iterations(owner: &Owner, id: LoopId, page: PageRequest) -> Result<Page<Iteration>>;
-    fn finish_loop(owner: &Owner, id: LoopId, end: LoopEnd) -> Result<Written<Loop>>;
-    fn purge_loops(purge: Purge) -> Result<u64>;
-    fn erase_loops(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 uuid_id!(
     /// The UUIDv7 of a loop.

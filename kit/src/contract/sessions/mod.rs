@@ -15,7 +15,9 @@ mod tags;
 mod task_runs;
 
 pub use blobs::{Blob, BlobKey, BlobStore, ByteStream, Bytes, MimeType, NewBlob, StoredBlob};
-pub use checkpoints::{Checkpoint, CheckpointStore, NewCheckpoint, Taken, ToolCallId};
+pub use checkpoints::{
+    Checkpoint, CheckpointStore, CheckpointStoreExt, NewCheckpoint, Taken, ToolCallId,
+};
 pub use crumb_log::CrumbLog;
 pub use crumbs::{Crumb, CrumbBatch, CrumbKind, CrumbStore, NewCrumb};
 pub use documents::{Document, DocumentId, DocumentStore, NewDocument};

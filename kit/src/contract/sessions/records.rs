@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::{AgentId, Tags};
 use crate::contract::clock::time_before;
-use crate::contract::offer::offer;
 use crate::{
     ByteSize, ConversationId, Error, Lifecycle, Limit, Owner, Page, PageRequest, Result, Scope,
     Written,
@@ -18,8 +17,7 @@ use crate::{
 /// that conversation's [history](crate::runtime::HistoryStore).
 ///
 /// `session.activity`: appending a message moves the session's `updated_at` forward.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(sessions)`")]
+#[store_trait(Sessions)]
 pub trait SessionStore: Lifecycle {
     /// Creates a session.
     ///
@@ -52,15 +50,6 @@ pub trait SessionStore: Lifecycle {
     /// many. Repeat it until it returns 0.
     async fn erase_sessions(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(Sessions: SessionStore, __sessions_methods {
-    fn create_session(owner: &Owner, session: NewSession) -> Result<Written<Session>>;
-    fn session(owner: &Owner, id: &ConversationId) -> Result<Option<Session>>;
-    fn sessions(owner: &Owner, tags: Tags, page: PageRequest) -> Result<Page<Session>>;
-    fn delete_session(owner: &Owner, id: &ConversationId) -> Result<bool>;
-    fn clean_up_sessions(cleanup: Cleanup) -> Result<u64>;
-    fn erase_sessions(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 /// A session to create.
 #[derive(Clone, Debug, PartialEq, Eq)]

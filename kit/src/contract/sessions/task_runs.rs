@@ -1,12 +1,11 @@
 use std::time::Duration;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use storewright_macros::store_trait;
 
 use super::AgentId;
 use crate::contract::keys::{text_id, uuid_id};
-use crate::contract::offer::offer;
 use crate::contract::{Aside, Nonce};
 use crate::limits::KEY_BYTES;
 use crate::runtime::Provider;
@@ -16,8 +15,7 @@ use crate::{
 };
 
 /// An audit trail of calls to models.
-#[async_trait]
-#[diagnostic::on_unimplemented(note = "a derived store needs `features(task_runs)`")]
+#[store_trait(TaskRuns)]
 pub trait TaskRunStore: Lifecycle {
     /// Records that a task has started.
     ///
@@ -53,15 +51,6 @@ pub trait TaskRunStore: Lifecycle {
     /// returns 0.
     async fn erase_task_runs(&self, owner: &Owner, limit: Limit) -> Result<u64>;
 }
-
-offer!(TaskRuns: TaskRunStore, __task_runs_methods {
-    fn start_task_run(owner: &Owner, new: NewTaskRun) -> Result<TaskRun>;
-    fn finish_task_run(owner: &Owner, id: TaskRunId, end: TaskRunEnd) -> Result<Written<TaskRun>>;
-    fn task_run(owner: &Owner, id: TaskRunId) -> Result<Option<TaskRun>>;
-    fn task_runs(owner: &Owner, query: TaskRunQuery, page: PageRequest) -> Result<Page<TaskRun>>;
-    fn purge_task_runs(purge: Purge) -> Result<u64>;
-    fn erase_task_runs(owner: &Owner, limit: Limit) -> Result<u64>;
-});
 
 uuid_id!(
     /// The UUIDv7 of a task run.

@@ -76,7 +76,7 @@ impl<'c, S> Forward for Within<'c, S> {
     }
 }
 
-impl<'c, S: Offers<F>, const F: u8> Offers<F> for Within<'c, S> {
+impl<'c, S: Offers<F>, F> Offers<F> for Within<'c, S> {
     type Store = Optional<'c>;
     fn offered(&self) -> &Optional<'c> {
         &self.0

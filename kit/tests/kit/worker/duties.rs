@@ -60,8 +60,11 @@ async fn a_drain_first_fires_what_is_due_and_a_hopeless_duty_ends_a_run() -> Res
 #[tokio::test(start_paused = true)]
 async fn a_duty_that_one_record_fails_ends_no_run() {
     let store = Flaky::with(1, 1).await;
-    let refusals = [Error::not_found("parent"), Error::conflict("taken")];
-    store.spoil("expire_approvals", refusals.map(flaky::Fault::Refuse));
+    store.plan(|call| match call.method {
+        "expire_approvals" => Some(flaky::Fault::Refuse(Error::not_found("parent"))),
+        "run_upkeep" => Some(flaky::Fault::Refuse(Error::conflict("taken"))),
+        _ => None,
+    });
     for completed in [1, 0] {
         let worker = worker(&store, nothing).expire_approvals(store.clone());
         assert_eq!(drain(worker).await.completed, completed);

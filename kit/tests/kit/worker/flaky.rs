@@ -1,5 +1,6 @@
 //! A memory store on Tokio's clock that logs its calls and fails them on demand.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -105,65 +106,32 @@ impl Flaky {
     }
 }
 
+/// The size of a batch of leases or the limit of a claim, if `argument` is one of those.
+fn size(argument: &dyn Any) -> Option<usize> {
+    let limit = argument.downcast_ref().map(|request: &ClaimRequest| request.limit.get());
+    let leases = argument.downcast_ref().map(|leases: &Batch<Lease>| leases.len());
+    limit.or(leases).or(argument.downcast_ref().map(|all: &Batch<Settlement>| all.len()))
+}
+
 macro_rules! flaky {
-    ($store:ident { $($method:ident($($arg:ident: $type:ty),*) -> $out:ty $(= $size:expr)?;)* }) => {
+    ({} $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) $again:tt -> $output:ty;)* }) => {
         #[async_trait]
         impl $store for Flaky {
-            $(async fn $method(&self, $($arg: $type),*) -> Result<$out> {
-                let size = 1 $(* $size)?;
-                self.call(stringify!($method), size, self.inner.$method($($arg),*)).await
+            $(async fn $method(&self, $($arg: $type),*) -> $output {
+                let size = None$(.or(size(&$arg.to_owned())))*.unwrap_or(1);
+                // The memory store never waits for a lock, so `try_settle` is just `settle`.
+                let method = stringify!($method).trim_start_matches("try_");
+                self.call(method, size, self.inner.$method($($arg),*)).await
             })*
         }
     };
 }
 
-flaky!(QueueStore {
-    enqueue(d: Direction, o: &Owner, items: Batch<NewItem>) -> Vec<Written<ItemId>>;
-    claim(d: Direction, request: ClaimRequest) -> Claims = request.limit.get();
-    renew(leases: Batch<Lease>, length: Duration) -> Vec<Renewal> = leases.len();
-    settle(settlements: Batch<Settlement>) -> Vec<Settled> = settlements.len();
-    are_held(leases: Batch<Lease>) -> Vec<bool> = leases.len();
-    waiting_behind(lease: &Lease, limit: Limit) -> Vec<Item>;
-    item(d: Direction, o: &Owner, id: ItemId) -> Option<Item>;
-    items(o: &Owner, query: ItemQuery, page: PageRequest) -> Page<Item>;
-    dead_items(d: Direction, scope: &Scope, queue: &QueueName, page: PageRequest) -> Page<Item>;
-    cancel_item(d: Direction, o: &Owner, id: ItemId) -> bool;
-    requeue_item(d: Direction, o: &Owner, id: ItemId) -> bool;
-    queue_stats(d: Direction, scope: &Scope, queue: &QueueName) -> QueueStats;
-    purge_items(d: Direction, what: QueuePurge, purge: Purge) -> u64;
-    record_deliveries(o: &Owner, reports: Batch<DeliveryReport>) -> Vec<Written<Delivery>>;
-    purge_deliveries(purge: Purge) -> u64;
-});
-
-flaky!(HistoryStore {
-    append_messages(o: &Owner, c: &ConversationId, new: Batch<NewMessage>) -> Vec<Written<Message>>;
-    messages(o: &Owner, c: &ConversationId, order: Order, page: PageRequest) -> Page<Message>;
-    trim_messages(o: &Owner, c: &ConversationId, keep: u32) -> u64;
-});
-
-flaky!(ToolStepStore {
-    begin_tool_step(o: &Owner, call: &ToolCall) -> Begun;
-    save_tool_step(o: &Owner, call: &ToolCall, result: Json) -> Saved;
-    abandon_tool_step(o: &Owner, run: &RunId, name: &StepName) -> bool;
-    tool_step(o: &Owner, run: &RunId, name: &StepName) -> Option<ToolStep>;
-    tool_steps(o: &Owner, run: &RunId, page: PageRequest) -> Page<ToolStep>;
-    purge_tool_steps(purge: Purge) -> u64;
-});
-
-flaky!(ApprovalStore {
-    request_approval(o: &Owner, request: NewApproval) -> Written<Approval>;
-    approval(o: &Owner, id: ApprovalId) -> Option<Approval>;
-    approvals(o: &Owner, query: ApprovalQuery, page: PageRequest) -> Page<Approval>;
-    decide_approval(o: &Owner, id: ApprovalId, decision: Decision) -> Decided;
-    cancel_approval(o: &Owner, id: ApprovalId) -> Written<Approval>;
-    expire_approvals(scope: &Scope, limit: Limit) -> u64;
-    purge_approvals(purge: Purge) -> u64;
-});
-
-flaky!(RuntimeStore {
-    commit_turn(lease: &Lease, turn: Turn) -> TurnOutcome;
-    erase_batch(erasure: &Erasure) -> u64;
-});
+storewright::__queue_store_methods!(flaky {});
+storewright::__history_store_methods!(flaky {});
+storewright::__tool_step_store_methods!(flaky {});
+storewright::__approval_store_methods!(flaky {});
+storewright::__runtime_store_methods!(flaky {});
 
 #[async_trait]
 impl Lifecycle for Flaky {

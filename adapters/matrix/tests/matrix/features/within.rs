@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use sea_orm::{DatabaseConnection, SqliteTransactionMode, TransactionOptions, TransactionTrait};
-use storewright::__private::{Forward, Lend};
+use storewright::__private::Forward;
 use storewright::knowledge::*;
 use storewright::operations::*;
 use storewright::prelude::*;
@@ -46,7 +46,7 @@ impl Forward for EachWithin {
 }
 
 macro_rules! each_within {
-    ({} $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) -> $output:ty;)* }) => {
+    ({} $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) [$($again:expr),*] -> $output:ty;)* }) => {
         #[async_trait]
         impl $store for EachWithin {$(
             async fn $method(&self, $($arg: $type),*) -> $output {
@@ -58,7 +58,7 @@ macro_rules! each_within {
                         let sqlite_transaction_mode = Some(SqliteTransactionMode::Immediate);
                         let options = TransactionOptions { sqlite_transaction_mode, ..Default::default() };
                         let transaction = db.begin_with_options(options).await.unwrap();
-                        let answer = store.within(&transaction).$method($(Lend::lend(&$arg)),*).await;
+                        let answer = store.within(&transaction).$method($($again),*).await;
                         attempts += 1;
                         if !matches!(answer, Err(Error::TransactionAborted(_))) || attempts == 20 {
                             transaction.commit().await.unwrap();
@@ -73,24 +73,24 @@ macro_rules! each_within {
     };
 }
 
-storewright::__sessions_methods!(each_within {});
-storewright::__checkpoints_methods!(each_within {});
-storewright::__loops_methods!(each_within {});
-storewright::__crumbs_methods!(each_within {});
-storewright::__task_runs_methods!(each_within {});
-storewright::__graph_methods!(each_within {});
-storewright::__documents_methods!(each_within {});
-storewright::__blackboard_methods!(each_within {});
-storewright::__entities_methods!(each_within {});
-storewright::__facts_methods!(each_within {});
-storewright::__skills_methods!(each_within {});
-storewright::__capabilities_methods!(each_within {});
-storewright::__schedules_methods!(each_within {});
-storewright::__tasks_methods!(each_within {});
-storewright::__sandboxes_methods!(each_within {});
-storewright::__connections_methods!(each_within {});
-storewright::__secrets_methods!(each_within {});
-storewright::__traces_methods!(each_within {});
-storewright::__usage_methods!(each_within {});
-storewright::__snapshots_methods!(each_within {});
-storewright::__quality_methods!(each_within {});
+storewright::__session_store_methods!(each_within {});
+storewright::__checkpoint_store_methods!(each_within {});
+storewright::__loop_store_methods!(each_within {});
+storewright::__crumb_store_methods!(each_within {});
+storewright::__task_run_store_methods!(each_within {});
+storewright::__graph_store_methods!(each_within {});
+storewright::__document_store_methods!(each_within {});
+storewright::__blackboard_store_methods!(each_within {});
+storewright::__entity_store_methods!(each_within {});
+storewright::__fact_store_methods!(each_within {});
+storewright::__skill_store_methods!(each_within {});
+storewright::__capability_store_methods!(each_within {});
+storewright::__schedule_store_methods!(each_within {});
+storewright::__task_store_methods!(each_within {});
+storewright::__sandbox_store_methods!(each_within {});
+storewright::__connection_store_methods!(each_within {});
+storewright::__secret_store_methods!(each_within {});
+storewright::__trace_store_methods!(each_within {});
+storewright::__usage_store_methods!(each_within {});
+storewright::__snapshot_store_methods!(each_within {});
+storewright::__quality_store_methods!(each_within {});

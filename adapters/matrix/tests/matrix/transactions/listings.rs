@@ -29,7 +29,7 @@ mod asynchronous {
     use diesel_async::RunQueryDsl;
 
     use super::{AsyncConnection, AsyncPgConnection, DieselStore, ExpressionMethods, Result};
-    use super::{NewItem, QueueStore, orders, owner};
+    use super::{NewItem, QueueStoreExt, orders, owner};
 
     #[rustfmt::skip]
 // ANCHOR: diesel_async
