@@ -55,7 +55,7 @@ macro_rules! features {
 
 features! {
     /// The parent records of conversations.
-    Sessions "sessions" [SESSIONS];
+    Sessions "sessions" [SESSIONS, SESSION_TAGS];
     /// Runs that wait for a person.
     Checkpoints "checkpoints" [CHECKPOINTS];
     /// Runs that repeat a pipeline.

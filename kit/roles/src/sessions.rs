@@ -1,8 +1,8 @@
 //! The roles of the stores of a session-based host.
 
 use crate::{
-    Column, ID, Index, Kind, Mappable, OWNER, REVISION, Role, Rows, index, nullable, optional,
-    required, role, unique,
+    Column, Formats, ID, Index, Kind, Mappable, OWNER, REVISION, Role, Rows, index, nullable,
+    optional, required, role, unique,
 };
 
 const CREATED_AT: Column = required("created_at", Kind::Time, "when it was written");
@@ -12,18 +12,44 @@ const NEWEST: Index = index("newest", &["owner", "created_at", "id"], Rows::All)
 const CREATED: Index = index("created", &["created_at", "id"], Rows::All);
 
 /// The parent records of conversations.
-pub const SESSIONS: Role = role(
-    "sessions",
-    &[
-        required("id", Kind::Key, "its id, which is its conversation's"),
-        OWNER,
-        optional("agent", Kind::Key, "the agent that it is with"),
-        optional("tags", Kind::Json, "its tags, as an object; NULL for none"),
-        CREATED_AT,
-        required("updated_at", Kind::Time, "when the store last appended a message"),
-    ],
-    &[unique("id", &["owner", "id"]), NEWEST, index("updated", &["updated_at", "id"], Rows::All)],
-);
+pub const SESSIONS: Role = Role {
+    // Code of version 1 would create sessions without their rows in `session_tags`.
+    formats: Formats { builtin: &[1, 2], mapped: &[1, 2] },
+    ..role(
+        "sessions",
+        &[
+            required("id", Kind::Key, "its id, which is its conversation's"),
+            OWNER,
+            optional("agent", Kind::Key, "the agent that it is with"),
+            optional("tags", Kind::Json, "its tags, as an object; NULL for none"),
+            CREATED_AT,
+            required("updated_at", Kind::Time, "when the store last appended a message"),
+        ],
+        &[
+            unique("id", &["owner", "id"]),
+            NEWEST,
+            index("updated", &["updated_at", "id"], Rows::All),
+        ],
+    )
+};
+
+/// The index of sessions by tag, with one row for each tag of each session.
+pub const SESSION_TAGS: Role = Role {
+    mappable: Mappable::No,
+    ..role(
+        "session_tags",
+        &[
+            required("id", Kind::Token(32), "a digest of the owner, and the tag's name and value"),
+            OWNER,
+            required("session", Kind::Key, "the session that has the tag"),
+            required("created_at", Kind::Time, "when that session was created"),
+        ],
+        &[
+            unique("id", &["owner", "session", "id"]),
+            index("newest", &["id", "created_at", "session"], Rows::All),
+        ],
+    )
+};
 
 /// Runs that wait for a person.
 pub const CHECKPOINTS: Role = role(

@@ -33,6 +33,8 @@ pub(crate) struct Layout {
     pub(crate) growth: Growth,
     /// Whether what version 1 kept in the app's rows is known to be in the ledger.
     pub(crate) is_imported: AtomicBool,
+    /// Whether the index of tags is known to have the sessions that are older than it.
+    pub(crate) are_tags_indexed: AtomicBool,
     packet_bytes: Option<usize>,
 }
 
@@ -88,6 +90,7 @@ impl Blueprint {
         let tables = roles::ALL.iter().map(|role| Ok((table(role)?, enabled(role))));
         Ok(Layout {
             is_imported: AtomicBool::new(false),
+            are_tags_indexed: AtomicBool::new(false),
             packet_bytes: catalog.server.packet_bytes,
             growth: Growth::new(self.dialect()),
             tables: tables.collect::<Result<_>>()?,

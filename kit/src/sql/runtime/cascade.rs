@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use storewright_roles::{self as roles, Feature};
 
 use super::queues::{self, Tables};
-use super::{Present, approvals};
+use super::{Present, approvals, forget_tags};
 use crate::runtime::{Direction, Order};
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
@@ -133,6 +133,7 @@ impl Cascade<'_> {
         Ok(0)
     }
 
+    /// Sessions, and then the index of their tags.
     pub(crate) async fn sessions(
         self,
         cx: &mut Cx<'_>,
@@ -140,7 +141,12 @@ impl Cascade<'_> {
     ) -> Result<u64> {
         let Some(table) = self.present.table(cx, tables::Sessions).await? else { return Ok(0) };
         let filter = table.narrow(table.owned_by(self.owner), Col::ID, &id.cloned());
-        cx.delete_some(&table, filter, self.limit.get()).await
+        match cx.delete_some(&table, filter, self.limit.get()).await? {
+            0 if self.present.table(cx, tables::SessionTags).await?.is_some() => {
+                forget_tags(cx, (self.owner, id.map(ConversationId::as_str)), self.limit).await
+            }
+            removed => Ok(removed),
+        }
     }
 
     /// Every run that an item, a step, an approval, a checkpoint or a crumb ties to the conversation.

@@ -3,43 +3,41 @@
 use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
+use serde::Serialize;
 
 use super::tool_steps::one_run;
-use super::{Leftovers, Liveness};
-use crate::runtime::Order;
+use super::{Leftovers, Liveness, Run, old_runs};
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Position, Select, any_of};
 use crate::sql::statement::Sql;
 use crate::sql::store::{SqlStore, writing};
 use crate::sql::table::{Col, Record, Typed, tables};
 use crate::sql::value::Reader;
-use crate::{Owner, Purge, Result, RunId};
+use crate::{Purge, Result};
 
 /// Runs whose steps are all old, and whose conversations have nothing left to do.
 #[derive(Clone)]
 pub(super) struct FinishedRuns(pub Purge);
-
-type Run = (Owner, RunId);
 
 #[async_trait]
 impl Leftovers for FinishedRuns {
     type Found = Run;
     const CALL: &'static str = "purge_tool_steps";
 
+    fn subject(&self) -> impl Serialize {
+        &self.0.scope
+    }
+
     async fn find(
         &self,
         cx: &mut Cx<'_>,
         after: Option<Position>,
     ) -> Result<(Vec<Run>, Option<Position>)> {
-        let table = cx.layout.table(tables::ToolSteps);
-        let old = Select::new(table, table.reached_by(&self.0, Col::UPDATED_AT), 1);
-        let old = old.only(&[Col::ID, Col::OWNER, Col::RUN, Col::UPDATED_AT]);
-        let (rows, next) =
-            old.scan((&[Col::UPDATED_AT, Col::ID], Order::OldestFirst), after).step(cx).await?;
-        let mut seen = HashSet::new();
-        let runs = rows.iter().filter_map(run_of).filter(|run| seen.insert(run.clone()));
-        let runs = Vec::from_iter(runs);
-        Ok((self.among(cx, runs, None).await?, next))
+        let old = cx.layout.table(tables::ToolSteps).reached_by(&self.0, Col::UPDATED_AT);
+        let columns: &[Col<tables::ToolSteps>; 4] =
+            &[Col::UPDATED_AT, Col::ID, Col::OWNER, Col::RUN];
+        let old = old_runs(cx, columns, old, after).await?;
+        Ok((self.among(cx, old.runs, None).await?, old.next))
     }
 
     async fn remove(&self, store: &SqlStore<'_>, runs: Vec<Run>) -> Result<usize> {

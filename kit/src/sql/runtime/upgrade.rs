@@ -1,12 +1,13 @@
 //! `migrate`: the steps of the schema, and then the data that they leave to be moved.
 
+use super::fill_tag_index;
 use super::history::import;
 use super::queues::rebuild_lanes;
 use crate::sql::layout::Blueprint;
 use crate::sql::query::Cx;
 use crate::sql::schema;
 use crate::sql::store::{SqlStore, Waits, operation};
-use crate::{Error, Result};
+use crate::{Error, Feature, Result};
 
 impl SqlStore<'_> {
     /// Creates the built-in tables that are missing, and brings every role to its latest format.
@@ -21,12 +22,16 @@ impl SqlStore<'_> {
         }
         operation!(call, Transaction, |cx, core| migrate(cx, &core.blueprint))?;
         core.forget_layout();
-        if call.layout().has_columns_to_import() {
+        if call.layout().has_columns_to_import() || self.is_enabled(Feature::Sessions) {
             // A table that the app has yet to migrate has nothing to move. If it gets any, the
-            // first call on history moves it.
+            // first call that needs it moves it.
             match self.call("migrate").await {
                 Err(Error::SchemaMismatch(_)) => {}
-                call => import(&call?).await?,
+                call => {
+                    let call = call?;
+                    import(&call).await?;
+                    fill_tag_index(&call).await?;
+                }
             }
             core.forget_layout();
         }

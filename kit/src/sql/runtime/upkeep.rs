@@ -16,5 +16,6 @@ pub(super) async fn run(store: &SqlStore<'_>) -> Result<u64> {
     };
     let swept = store.sweep_ledger().await;
     let cleared = store.sweep_overflow().await;
-    Ok(expired? + fired? + swept? + cleared?)
+    let indexed = store.sweep_tags().await;
+    Ok(expired? + fired? + swept? + cleared? + indexed?)
 }

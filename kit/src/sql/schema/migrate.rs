@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use storewright_roles::VERSIONS;
+use storewright_roles::{SESSION_TAGS, VERSIONS};
 
 use super::vectors::{Needed, missing_pgvector, vector_migrations};
 use super::{Migration, Problem, SchemaReport, Severity, losses};
@@ -148,6 +148,12 @@ fn step(table: &Table, options: &Options, (version, oldest_code): (u16, u16)) ->
             let recorded = format!("SELECT 1 FROM {versions} WHERE {this}");
             let private = dialect.make_private(&table.name, &options.grantees, &recorded);
             up.extend(private.filter(|_| !table.mapped));
+            if table.role.name == SESSION_TAGS.name {
+                // A new index is empty, whatever was recorded of one that it replaces.
+                let unfilled = format!("DELETE FROM {versions} WHERE {id} LIKE '{key}:%'");
+                up.push(unfilled.clone());
+                down.insert(0, unfilled);
+            }
             let keep = dialect.on_conflict(OnConflict::Keep, &id, &[]);
             up.push(format!(
                 "INSERT INTO {versions} ({id}, {at}, {oldest}) VALUES ('{key}', 1, 1){keep}"

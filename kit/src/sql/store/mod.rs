@@ -8,6 +8,7 @@ mod features;
 mod fence;
 mod numbered;
 mod pooled;
+mod progress;
 pub mod survey;
 mod waiting;
 
@@ -23,6 +24,8 @@ pub(crate) use self::call::{Call, operation, reading, writing};
 pub use self::features::{AsSql, Optional, Within};
 pub(crate) use self::fence::{TASK_HOLD, hold_lease, is_running_under, lane_id};
 use self::pooled::Pooled;
+use self::progress::Bookmarks;
+pub(crate) use self::progress::TagWalk;
 pub(crate) use self::waiting::Waits;
 use crate::contract::Origin;
 use crate::runtime::ItemId;
@@ -56,6 +59,8 @@ pub(crate) struct Core {
     pub(crate) sweep: Sweep<SweepPlace>,
     /// Those of the inbound and the outbound items, each with the last id that it has passed.
     pub(crate) item_sweeps: [Sweep<Option<ItemId>>; 2],
+    pub(crate) tag_sweep: Sweep<Option<TagWalk>>,
+    pub(crate) bookmarks: Bookmarks,
     pool: Arc<Pooled>,
     verified: std::sync::RwLock<Option<Arc<Layout>>>,
     verifying: Mutex<()>,
@@ -138,6 +143,8 @@ impl Core {
             blueprint,
             sweep: Sweep::default(),
             item_sweeps: Default::default(),
+            tag_sweep: Sweep::default(),
+            bookmarks: Bookmarks::default(),
             pool,
             verified: std::sync::RwLock::default(),
             verifying: Mutex::default(),

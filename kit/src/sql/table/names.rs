@@ -117,6 +117,7 @@ pub(crate) mod tables {
         Secrets = SECRETS,
         SecretVersions = SECRET_VERSIONS,
         Sessions = SESSIONS,
+        SessionTags = SESSION_TAGS,
         Skills = SKILLS,
         SkillFiles = SKILL_FILES,
         Snapshots = SNAPSHOTS,

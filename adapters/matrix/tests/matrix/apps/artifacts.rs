@@ -212,6 +212,51 @@ async fn postgres_the_apps_artifact_is_an_entity_and_its_version_the_revision() 
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
+async fn postgres_listings_by_tag_follow_what_the_app_writes_to_its_chats() -> Result<()> {
+    for open in STORES {
+        let (site, stores, owner) = adopted(open).await?;
+        let (sessions, runtime) = (stores.sessions()?, stores.runtime());
+        let set = async |plan: &str| {
+            site.execute(&format!(r#"UPDATE app."Chat" SET tags = '{{"plan":"{plan}"}}'"#)).await;
+        };
+        let count = async |plan: &str| -> Result<usize> {
+            let tags = Tags::new().with("plan", plan)?;
+            Ok(sessions.sessions(&owner, tags, PageRequest::default()).await?.records.len())
+        };
+        let entries = async || site.texts("SELECT session FROM storewright_session_tags").await;
+
+        // As when the app's migrator has made the index, and so nothing has filled it.
+        set("old").await;
+        site.execute("DELETE FROM storewright_versions WHERE id LIKE 'session_tags:%'").await;
+        assert_eq!(count("old").await?, 1);
+
+        set("trial").await;
+        assert_eq!(count("old").await?, 0);
+        assert!(!sessions.create_session(&owner, NewSession::new(CHAT.parse()?)).await?.is_new());
+        assert_eq!((count("trial").await?, entries().await), (1, vec![CHAT.to_owned()]));
+
+        set("paid").await;
+        assert_eq!(runtime.run_upkeep().await?, 2);
+        assert_eq!((count("paid").await?, entries().await.len()), (1, 1));
+
+        for by_erasure in [false, true] {
+            let tags = Tags::new().with("plan", "gone")?;
+            sessions.create_session(&owner, NewSession::generate().tags(tags)).await?;
+            site.execute(r#"DELETE FROM app."Chat" WHERE tags LIKE '%gone%'"#).await;
+            assert_eq!((count("gone").await?, entries().await.len()), (0, 2));
+            match by_erasure {
+                true => while sessions.erase_sessions(&owner, Limit::MAX).await? > 0 {},
+                false => assert_eq!(runtime.run_upkeep().await?, 1),
+            }
+            assert_eq!(entries().await.len(), usize::from(!by_erasure));
+        }
+        site.remove().await;
+    }
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
 async fn postgres_the_apps_chat_is_a_session_that_the_apps_own_message_keeps_alive() -> Result<()> {
     for open in STORES {
         let (site, stores, owner) = adopted(open).await?;

@@ -72,7 +72,7 @@ async fn every_listing_reads_about_as_many_rows_as_it_returns(server: Server) {
     let numbers = Vec::from_iter((1..=COPIES).map(|n| format!("({n}, '{n:04}')"))).join(", ");
     watched.scratch.execute(&format!("CREATE TABLE numbers (n BIGINT, digits VARCHAR(4)); INSERT INTO numbers VALUES {numbers}")).await;
     let is_listed = |role: &&&Role| {
-        !["versions", "deliveries", "ledger", "crumb_logs", "crumb_runs", "heads"]
+        !["versions", "deliveries", "ledger", "crumb_logs", "crumb_runs", "heads", "session_tags"]
             .contains(&role.name)
             && !role.name.ends_with("lanes")
     };

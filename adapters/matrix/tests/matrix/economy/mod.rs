@@ -1,6 +1,7 @@
 //! What calls cost, counted in statements and rows rather than timed.
 
 mod listings;
+mod sessions;
 mod sweeps;
 mod watched;
 

@@ -125,7 +125,7 @@ async fn sqlite_a_time_out_of_range_fails_no_search_and_no_filtered_listing() ->
     assert_eq!(hits().await?.hits.len(), 1);
 
     let (_scratch, store, owner) = after(&update("sessions")).await?;
-    let tags = Tags::new().with("plan", "pro")?;
+    let tags = Tags::new().with("it", "mark")?;
     store.create_session(&owner, NewSession::new(id("sound")).tags(tags.clone())).await?;
     let page = store.sessions(&owner, tags, PageRequest::default()).await?;
     assert_eq!((page.records.len(), page.unreadable.len()), (1, 1));

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
+use serde::Serialize;
 
 use crate::Feature::Blackboard;
 use crate::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
 use crate::runtime::Order;
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Position, Select};
-use crate::sql::runtime::{Leftovers, Liveness, clear};
+use crate::sql::runtime::{Leftovers, Liveness, clear, old_runs};
 use crate::sql::statement::Sql;
 use crate::sql::store::{Optional, SqlStore, reading, writing};
 use crate::sql::table::{Cells, Col, Record, TableDef, Typed, tables};
@@ -192,25 +193,27 @@ impl Leftovers for Expired {
     type Found = String;
     const CALL: &'static str = "purge_entries";
 
+    fn subject(&self) -> impl Serialize {
+        &self.0.scope
+    }
+
     async fn find(
         &self,
         cx: &mut Cx<'_>,
         after: Option<Position>,
     ) -> Result<(Vec<String>, Option<Position>)> {
-        let rows = Select::new(cx.layout.table(tables::Blackboard), self.filter(cx).await?, 1);
-        let rows = rows.only(&[Col::ID, Col::OWNER, Col::EXECUTION, Col::EXPIRES_AT]);
-        let (rows, next) =
-            rows.scan((&[Col::EXPIRES_AT, Col::ID], Order::OldestFirst), after).step(cx).await?;
-        let run = |row: &Record<'_, tables::Blackboard>| {
-            row.owner().ok().zip(row.get::<RunId>(Col::EXECUTION).ok())
-        };
-        let runs = Vec::from_iter(BTreeSet::from_iter(rows.iter().filter_map(run)));
-        let live = Liveness::read(cx).await?.runs(cx, &runs).await?;
-        let spared = BTreeSet::from_iter(
-            runs.into_iter().zip(live).filter(|(_, is_live)| *is_live).map(|(run, _)| run),
-        );
-        let doomed = rows.iter().filter(|row| run(row).is_none_or(|run| !spared.contains(&run)));
-        Ok((doomed.filter_map(|row| row.get(Col::ID).ok()).collect(), next))
+        let columns: &[Col<tables::Blackboard>; 4] =
+            &[Col::EXPIRES_AT, Col::ID, Col::OWNER, Col::EXECUTION];
+        let expired = self.filter(cx).await?;
+        let old = old_runs(cx, columns, expired, after).await?;
+        let live = Liveness::read(cx).await?.runs(cx, &old.runs).await?;
+        let spared = old.runs.iter().zip(live).filter_map(|(run, is_live)| is_live.then_some(run));
+        let spared = BTreeSet::from_iter(spared);
+        let doomed = old.rows.iter().filter(|row| {
+            let run = row.owner().ok().zip(row.get(Col::EXECUTION).ok());
+            run.is_none_or(|run| !spared.contains(&run))
+        });
+        Ok((doomed.filter_map(|row| row.get(Col::ID).ok()).collect(), old.next))
     }
 
     async fn remove(&self, store: &SqlStore<'_>, ids: Vec<String>) -> Result<usize> {

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use serde::Serialize;
 
 use super::records::{lock, read, remove};
 use crate::runtime::Order;
@@ -26,6 +27,10 @@ type Session = (Owner, ConversationId);
 impl Leftovers for IdleSessions {
     type Found = Session;
     const CALL: &'static str = "clean_up_sessions";
+
+    fn subject(&self) -> impl Serialize {
+        (&self.cleanup.scope, &self.cleanup.tags)
+    }
 
     async fn find(
         &self,

@@ -12,6 +12,7 @@ mod loops;
 mod old_crumbs;
 mod records;
 mod search;
+mod tagged;
 mod task_runs;
 
 use serde::Serialize;

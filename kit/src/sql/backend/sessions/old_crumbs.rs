@@ -1,45 +1,43 @@
 //! Purges the crumbs of runs that are over.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use async_trait::async_trait;
+use serde::Serialize;
 
 use super::crumbs::Log;
-use crate::runtime::Order;
 use crate::sessions::CrumbLog;
 use crate::sql::dialect::OnConflict;
 use crate::sql::query::{Cx, Position, Select, any_of};
-use crate::sql::runtime::{Leftovers, Liveness};
+use crate::sql::runtime::{Leftovers, Liveness, Run, old_runs};
 use crate::sql::statement::sql;
 use crate::sql::store::{SqlStore, writing};
 use crate::sql::table::{Col, tables};
-use crate::{ConversationId, Owner, Purge, Result, RunId};
+use crate::{ConversationId, Purge, Result};
 
 /// Runs that are over, and have no crumb from the cut-off on.
 #[derive(Clone)]
 pub(super) struct OldRuns(pub Purge);
-
-type Run = (Owner, RunId);
 
 #[async_trait]
 impl Leftovers for OldRuns {
     type Found = Run;
     const CALL: &'static str = "purge_crumbs";
 
+    fn subject(&self) -> impl Serialize {
+        &self.0.scope
+    }
+
     async fn find(
         &self,
         cx: &mut Cx<'_>,
         after: Option<Position>,
     ) -> Result<(Vec<Run>, Option<Position>)> {
-        let table = cx.layout.table(tables::Crumbs);
-        let old = Select::new(table, table.reached_by(&self.0, Col::CREATED_AT), 1);
-        let old = old.only(&[Col::ID, Col::OWNER, Col::RUN, Col::CREATED_AT]);
-        let (rows, next) =
-            old.scan((&[Col::CREATED_AT, Col::ID], Order::OldestFirst), after).step(cx).await?;
-        let mut seen = HashSet::new();
-        let runs = rows.iter().filter_map(|row| row.owner().ok().zip(row.get(Col::RUN).ok()));
-        let runs = Vec::from_iter(runs.filter(|run: &Run| seen.insert(run.clone())));
-        Ok((self.among(cx, &runs).await?.into_iter().map(|(run, _)| run.clone()).collect(), next))
+        let old = cx.layout.table(tables::Crumbs).reached_by(&self.0, Col::CREATED_AT);
+        let columns: &[Col<tables::Crumbs>; 4] = &[Col::CREATED_AT, Col::ID, Col::OWNER, Col::RUN];
+        let old = old_runs(cx, columns, old, after).await?;
+        let over = self.among(cx, &old.runs).await?;
+        Ok((over.into_iter().map(|(run, _)| run.clone()).collect(), old.next))
     }
 
     async fn remove(&self, store: &SqlStore<'_>, runs: Vec<Run>) -> Result<usize> {

@@ -4,14 +4,16 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::idle::IdleSessions;
-use super::{packed, unpacked};
+use super::{packed, tagged, unpacked};
 use crate::Feature::Sessions;
 use crate::runtime::Order;
 use crate::sessions::{Cleanup, NewSession, Session, SessionStore, Tags};
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Select};
-use crate::sql::runtime::{Cascade, Present, Thread, clear};
-use crate::sql::store::{Optional, reading, writing};
+use crate::sql::runtime::{
+    Cascade, Present, Thread, clear, fill_tag_index, forget_tags, index_tags,
+};
+use crate::sql::store::{Optional, operation, reading, writing};
 use crate::sql::table::{Cells, Col, Record, tables};
 use crate::{ConversationId, Error, Limit, Owner, Page, PageRequest, Result, Unreadable, Written};
 
@@ -34,8 +36,12 @@ impl SessionStore for Optional<'_> {
         tags: Tags,
         page: PageRequest,
     ) -> Result<Page<Session>> {
-        let store = self.with(Sessions)?;
-        reading!(store, "sessions", |cx, owner, tags, page| list(cx, owner, tags, page))
+        let call = self.with(Sessions)?.call("sessions").await?;
+        if tags.is_empty() {
+            return operation!(call, Autocommit, |cx, owner, page| list(cx, owner, page));
+        }
+        fill_tag_index(&call).await?;
+        operation!(call, Autocommit, |cx, owner, tags, page| tagged::list(cx, owner, tags, page))
     }
 
     async fn delete_session(&self, owner: &Owner, id: &ConversationId) -> Result<bool> {
@@ -55,6 +61,16 @@ impl SessionStore for Optional<'_> {
 }
 
 async fn create(cx: &mut Cx<'_>, owner: &Owner, new: &NewSession) -> Result<Written<Session>> {
+    let (written, table) = (insert(cx, owner, new).await?, cx.layout.table(tables::Sessions));
+    // The app may have written a row of its own table, or deleted an earlier one with this id.
+    let may_have_changed = table.mapped && table.get(Col::TAGS).is_some();
+    if may_have_changed || (written.is_new() && !new.tags.is_empty()) {
+        index_tags(cx, &[(owner.clone(), written.get().id.clone())]).await?;
+    }
+    Ok(written)
+}
+
+async fn insert(cx: &mut Cx<'_>, owner: &Owner, new: &NewSession) -> Result<Written<Session>> {
     if let Some(stored) = get(cx, owner, &new.id).await? {
         return Ok(Written::Existing(stored));
     }
@@ -81,20 +97,10 @@ async fn get(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<Opti
     Ok(row.as_ref().map(read).transpose()?)
 }
 
-/// Tags are compared here, since the databases disagree on comparing JSON.
-async fn list(
-    cx: &mut Cx<'_>,
-    owner: &Owner,
-    tags: &Tags,
-    request: &PageRequest,
-) -> Result<Page<Session>> {
+async fn list(cx: &mut Cx<'_>, owner: &Owner, request: &PageRequest) -> Result<Page<Session>> {
     let table = cx.layout.table(tables::Sessions);
-    let (query, order) = (("sessions", owner, tags), (BY_CREATION, Order::NewestFirst));
-    let select = Select::new(table, table.owned_by(owner), 1);
-    if tags.is_empty() {
-        return select.page(cx, &query, order, request, read).await;
-    }
-    select.page_where(cx, (&query, order), request, read, |it| it.tags.has_all(tags)).await
+    let (query, order) = (("sessions", owner, Tags::new()), (BY_CREATION, Order::NewestFirst));
+    Select::new(table, table.owned_by(owner), 1).page(cx, &query, order, request, read).await
 }
 
 async fn delete(cx: &mut Cx<'_>, owner: &Owner, id: &ConversationId) -> Result<bool> {
@@ -141,6 +147,10 @@ async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
                 Err(_) => remove_stray(cx, owner, id).await?,
             });
         }
+        // Entries outlive the sessions that the app has deleted itself.
+        if ids.is_empty() {
+            forget_orphans(cx, owner).await?;
+        }
         if erased > 0 || ids.is_empty() {
             return Ok(erased);
         }
@@ -150,6 +160,20 @@ async fn erase(cx: &mut Cx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
     }
 }
 
+/// Each is checked against its row, since a session may be created meanwhile.
+async fn forget_orphans(cx: &mut Cx<'_>, owner: &Owner) -> Result<()> {
+    let index = cx.layout.table(tables::SessionTags);
+    let entries = Select::new(index, index.owned_by(owner), 1);
+    let mut entries = entries.scan((&[Col::SESSION, Col::ID], Order::OldestFirst), None);
+    while let Some(rows) = entries.next(cx).await? {
+        let ids = rows.iter().filter_map(|row| row.get(Col::SESSION).ok());
+        let mut sessions = Vec::from_iter(ids.map(|id| (owner.clone(), id)));
+        sessions.dedup();
+        index_tags(cx, &sessions).await?;
+    }
+    Ok(())
+}
+
 /// Removes a session whose id the store refuses, so that only the app has written to it.
 async fn remove_stray(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<bool> {
     let sessions = cx.layout.table(tables::Sessions);
@@ -157,7 +181,7 @@ async fn remove_stray(cx: &mut Cx<'_>, owner: &Owner, id: &String) -> Result<boo
     Ok(cx.delete(sessions, sessions.owned_by(owner).and(sessions.is(Col::ID, id))).await? > 0)
 }
 
-/// The session's row goes last, since its messages may take their owner from it.
+/// The session's row goes late, since its messages may take their owner from it.
 pub(super) async fn remove(
     cx: &mut Cx<'_>,
     cascade: Cascade<'_>,
@@ -168,7 +192,10 @@ pub(super) async fn remove(
     while cascade.schedules(cx, Some(id)).await? > 0 {}
     Thread::of(cx, cascade.owner, id).remove(cx).await?;
     let table = cx.layout.table(tables::Sessions);
-    Ok(cx.delete(table, table.owned_by(cascade.owner).and(table.is(Col::ID, id))).await? > 0)
+    let removed =
+        cx.delete(table, table.owned_by(cascade.owner).and(table.is(Col::ID, id))).await?;
+    forget_tags(cx, (cascade.owner, Some(id.as_str())), Limit::MAX).await?;
+    Ok(removed > 0)
 }
 
 pub(super) fn read(row: &Record<'_, tables::Sessions>) -> Result<Session, Unreadable> {
