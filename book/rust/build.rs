@@ -1,4 +1,4 @@
-//! Finds the book's pages, so that nobody has to list them, and the program of its first one.
+//! Finds the book's pages, so that nobody has to list them, and the listings that tests run.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -7,6 +7,7 @@ use std::{env, fs, io};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=src");
+    println!("cargo::rerun-if-changed=../README.md");
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("src");
     let (mut modules, mut names) = (String::new(), Vec::new());
     for page in pages(&root)? {
@@ -21,6 +22,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let start = fs::read_to_string(root.join("getting-started.md"))?;
     let program = start.split("```").find_map(|block| block.strip_prefix("rust,no_run"));
     fs::write(out.join("start.rs"), program.ok_or("getting-started.md has no program")?)?;
+    let readme = fs::read_to_string(root.join("../../README.md"))?;
+    let listings = readme.split("```").filter_map(|block| block.strip_prefix("rust"));
+    for (number, listing) in listings.enumerate() {
+        fs::write(out.join(format!("readme_{number}.rs")), listing)?;
+    }
     Ok(())
 }
 

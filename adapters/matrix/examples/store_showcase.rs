@@ -3,15 +3,13 @@
 //! `cargo run --example store_showcase` uses a temporary SQLite file. With `DATABASE_URL` it uses
 //! a scratch schema on that server, and removes it.
 
-#[path = "common/scratch.rs"]
-mod scratch;
-
 use std::num::NonZeroU16;
 
 use storewright::memory::MemoryStore;
 use storewright::prelude::*;
 use storewright::sessions::*;
 use storewright::{Feature, StoresBuilder};
+use storewright_matrix::{Scratch, Server};
 use storewright_seaorm::{SqlStore, Store};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -22,18 +20,29 @@ struct AppStore(SqlStore);
 
 #[tokio::main]
 async fn main() -> Result {
-    scratch::run(|db| async {
-        let store = AppStore::new(db)?;
-        store.migrate().await?;
+    let url = std::env::var("DATABASE_URL").ok();
+    let server = match url.as_deref().map(|url| url.split(':').next()) {
+        None => Server::Sqlite,
+        Some(Some("postgres" | "postgresql")) => Server::Postgres,
+        Some(Some("mysql" | "mariadb")) => Server::MySql,
+        _ => return Err("DATABASE_URL must start with postgres://, mysql:// or mariadb://".into()),
+    };
+    let scratch = Scratch::on(server, url.unwrap_or_default()).await;
+    let outcome = compare(&scratch).await;
+    scratch.remove().await;
+    outcome
+}
 
-        let on_memory = program(MemoryStore::new().stores()).await?;
-        let on_database = program(store.stores()).await?;
+async fn compare(scratch: &Scratch) -> Result {
+    let store = AppStore::new(scratch.db.clone())?;
+    store.migrate().await?;
 
-        println!("On memory:\n  {}", on_memory.join("\n  "));
-        println!("On {}:\n  {}", store.database(), on_database.join("\n  "));
-        if on_memory == on_database { Ok(()) } else { Err("the two stores differ".into()) }
-    })
-    .await
+    let on_memory = program(MemoryStore::new().stores()).await?;
+    let on_database = program(store.stores()).await?;
+
+    println!("On memory:\n  {}", on_memory.join("\n  "));
+    println!("On {}:\n  {}", store.database(), on_database.join("\n  "));
+    if on_memory == on_database { Ok(()) } else { Err("the two stores differ".into()) }
 }
 
 /// A run that looks something up, pauses for a person, and is resumed. Returns what it read back.

@@ -34,18 +34,22 @@ impl Server {
 
 impl Scratch {
     pub async fn new(server: Server) -> Self {
+        let url = if server == Server::Sqlite { String::new() } else { server.url() };
+        Self::on(server, url).await
+    }
+
+    /// One on the server at `url`. SQLite has none, and ignores it.
+    pub async fn on(server: Server, url: String) -> Self {
         let name = format!("scratch_{}", uuid::Uuid::new_v4().simple());
         let folder = (server == Server::Sqlite).then(|| TempDir::new().unwrap());
         let url = match (server, &folder) {
             (_, Some(folder)) => format!("sqlite://{}/test.db?mode=rwc", folder.path().display()),
-            (Server::PgBouncer, _) => server.url(),
+            (Server::PgBouncer, _) => url,
             (Server::Postgres, _) => {
-                let url = server.url();
                 let joint = if url.contains('?') { '&' } else { '?' };
                 format!("{url}{joint}options=-c%20search_path%3D{name}")
             }
             _ => {
-                let url = server.url();
                 let admin = sea_orm(&url, 1).await;
                 admin.execute_unprepared(&format!("CREATE DATABASE {name}")).await.unwrap();
                 admin.close().await.unwrap();

@@ -5,5 +5,6 @@
 mod by_hand;
 mod links;
 mod pages;
+mod readme;
 mod roles;
 mod start;

@@ -5,18 +5,18 @@
 //! use storewright::prelude::*;
 //! use storewright::worker::{Failure, Job, Worker};
 //!
-//! async fn listen(job: Job<MemoryStore>) -> Result<Turn, Failure> {
-//!     let message = NewMessage::new(job.key("message")?, Role::User, job.payload().clone());
-//!     Ok(Turn::new().append(message)?)
+//! async fn answer(job: Job<MemoryStore>) -> Result<Turn, Failure> {
+//!     let text: String = job.payload().decode()?;
+//!     let echo = job.run_step("model", async |_| Ok(text.to_uppercase())).await?;
+//!     job.turn().user(text).reply("sms", echo).build()
 //! }
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> storewright::Result<()> {
 //! let store = MemoryStore::new();
-//! let event = NewItem::new("chat".parse()?, "c1".parse()?, "e1".parse()?, Json::new("hi")?);
-//! store.enqueue_inbound(&Owner::user("7")?, event).await?;
+//! store.enqueue_event(&Owner::user("7")?, "chat", "c1", "delivery-1", "hi").await?;
 //!
-//! let summary = Worker::inbound(store, "chat".parse()?, listen).drain().await?;
+//! let summary = Worker::inbound(store, "chat".parse()?, answer).drain().await?;
 //! assert_eq!(summary.completed, 1);
 //! # Ok(())
 //! # }
@@ -41,6 +41,7 @@ mod source;
 mod step;
 mod suspects;
 mod tasks;
+mod turn_builder;
 
 pub use backoff::Backoff;
 pub use builder::Worker;
@@ -50,3 +51,4 @@ pub use job::Job;
 pub use results::Summary;
 pub use step::Intent;
 pub use tasks::TaskJob;
+pub use turn_builder::TurnBuilder;

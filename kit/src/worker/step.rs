@@ -64,6 +64,24 @@ impl Drop for Taken<'_> {
 }
 
 impl<S: ToolStepStore> Job<S> {
+    /// The saved result of the step `name`, or else what `call` returns, once it is saved.
+    ///
+    /// This is [`step`](Self::step) for a step that is known by its name alone, so a replay is not
+    /// checked for another tool or input. A name that is empty or too long gives the item up, and
+    /// `call` does not run.
+    pub async fn run_step<T, F>(
+        &self,
+        name: impl AsRef<str>,
+        call: impl FnOnce(Intent) -> F,
+    ) -> Result<T, Failure>
+    where
+        T: Serialize + DeserializeOwned,
+        F: Future<Output = Result<T, Failure>>,
+    {
+        let name = StepName::new(name).map_err(Failure::give_up)?;
+        self.step(name, ToolName::new("step")?, &Json::encode(&())?, call).await
+    }
+
     /// The result of the step `name` in this job's [`run`](Self::run): the saved one, or else
     /// what `call` returns, once it is saved.
     ///

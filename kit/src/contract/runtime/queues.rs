@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use serde::Serialize;
 use storewright_macros::store_trait;
 
 use super::{
@@ -9,7 +10,10 @@ use super::{
     NewItem, QueueName, QueuePurge, QueueStats, Renewal, Settled, Settlement,
 };
 use crate::contract::batch::only;
-use crate::{Batch, Error, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Written};
+use crate::{
+    Batch, ConversationId, Error, Json, Key, Limit, Owner, Page, PageRequest, Purge, Result, Scope,
+    Written,
+};
 
 /// The inbound queues and the outbox: deduplicated, ordered by conversation, and leased.
 ///
@@ -147,7 +151,27 @@ pub trait QueueStore: Send + Sync {
 /// Shorter forms of the calls of a [`QueueStore`]. Every such store has them.
 #[async_trait]
 pub trait QueueStoreExt: QueueStore {
-    /// Enqueues one event for the agent.
+    /// Enqueues one event for the agent, from plain text and any value that serde can write.
+    ///
+    /// `key` is the sender's id for the event, so a repeat is [`Written::Existing`]. An argument
+    /// outside its [limits](crate::limits) is [`Error::Invalid`], and nothing is written.
+    fn enqueue_event(
+        &self,
+        owner: &Owner,
+        queue: impl AsRef<str>,
+        conversation: impl AsRef<str>,
+        key: impl AsRef<str>,
+        payload: impl Serialize,
+    ) -> impl Future<Output = Result<Written<ItemId>>> + Send {
+        // The item is made before the future, so that the arguments need not be `Send`.
+        let item = QueueName::new(queue).and_then(|queue| {
+            let (conversation, key) = (ConversationId::new(conversation)?, Key::new(key)?);
+            Ok(NewItem::new(queue, conversation, key, Json::encode(&payload)?))
+        });
+        async move { self.enqueue_inbound(owner, item?).await }
+    }
+
+    /// Enqueues one inbound item.
     async fn enqueue_inbound(&self, owner: &Owner, item: NewItem) -> Result<Written<ItemId>> {
         only(self.enqueue(Direction::Inbound, owner, item.into()).await?)
     }

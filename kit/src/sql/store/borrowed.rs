@@ -69,7 +69,11 @@ impl<'c> Borrowed<'c> {
         };
         let outcome = outcome.map_err(|cause| {
             let message = format!("the transaction cannot go on, so roll it back: {cause}");
-            Error::TransactionAborted(Detail::new(message).caused_by(cause))
+            let mut detail = Detail::new(message);
+            if let Some(kind) = cause.kind() {
+                detail = detail.of_kind(kind, cause.code());
+            }
+            Error::TransactionAborted(detail.caused_by(cause))
         })?;
         state.broken = false;
         outcome

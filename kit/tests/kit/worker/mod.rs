@@ -5,6 +5,7 @@ mod flaky;
 mod flow;
 mod leases;
 mod outages;
+mod short_forms;
 mod shutdown;
 mod steps;
 mod suspects;

@@ -106,7 +106,8 @@ async fn only_a_verified_server_is_used(server: Server, off: &str, verified: &st
     serve("misnamed").await;
     for stack in stacks {
         let outcome = stack.connect(&trusting("ca"), Options::new()).await;
-        assert_fails!(outcome, Unavailable, "certificate");
+        let error = assert_fails!(outcome, Unavailable, "certificate");
+        assert_eq!(error.kind(), Some(storewright::ErrorKind::Handshake));
     }
 }
 

@@ -90,7 +90,11 @@ async fn a_full_database(stack: Stack) {
     let turn = Turn::new().append(message("answer")).unwrap().send(reply).unwrap();
 
     app.pool.execute(start).await;
-    assert_fails!(app.store.commit_turn(&lease, turn.clone()).await, Unavailable, "is full");
+    let refused = app.store.commit_turn(&lease, turn.clone()).await;
+    assert_eq!(
+        assert_fails!(refused, Unavailable, "is full").kind(),
+        Some(storewright::ErrorKind::Full)
+    );
     assert_eq!(history(&app.store).await.records, []);
     app.pool.execute(end).await;
     let outcome = app.store.commit_turn(&lease, turn).await.unwrap();

@@ -60,6 +60,7 @@ mod dropped {
 }
 
 mod deadlocked {
+    use storewright::ErrorKind;
     use storewright_matrix::Server;
 
     use crate::app::*;
@@ -81,7 +82,9 @@ mod deadlocked {
                 if outcome.is_ok() {
                     return transaction.commit().await.map(|()| Some(id)).unwrap();
                 }
-                assert_fails!(outcome, TransactionAborted, "competing transaction");
+                let error = assert_fails!(outcome, TransactionAborted, "competing transaction");
+                assert_eq!(error.kind(), Some(ErrorKind::Contention));
+                assert!(matches!(error.code(), Some("40P01" | "1213")), "{:?}", error.code());
                 let later = send(&transaction.within(), "c", "later").await;
                 assert_fails!(later, TransactionAborted, "roll it back");
                 transaction.rollback().await.unwrap();

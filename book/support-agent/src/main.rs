@@ -1,20 +1,20 @@
 //! A support agent that makes one refund and sends one reply, though nearly everything happens
 //! twice. Read `app.rs` for the derive, `agent.rs` for the handler, and this file for the story.
 //!
-//! `cargo run --example support_agent` uses a temporary SQLite file. With `DATABASE_URL` it uses
-//! a scratch schema on that PostgreSQL, MySQL or MariaDB server, and removes it.
+//! `cargo run -p support-agent` uses a temporary SQLite file. To use a server, add
+//! `--features postgres` or `--features mysql`, and after `--` the URL of an empty database. The
+//! tables stay there for you to look at.
 
 mod agent;
 mod app;
 mod outside;
 mod report;
-#[path = "../common/scratch.rs"]
-mod scratch;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use sea_orm::{ConnectionTrait, DatabaseConnection};
+use sea_orm::sqlx::sqlite::SqliteJournalMode;
+use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection};
 use storewright::prelude::*;
 use storewright::worker::Worker;
 
@@ -24,7 +24,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + 
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    match scratch::run(story).await {
+    match run().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
@@ -33,9 +33,27 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn story(db: DatabaseConnection) -> Result {
+async fn run() -> Result {
+    let folder = tempfile::tempdir()?;
+    let db = match std::env::args().nth(1) {
+        Some(url) => Database::connect(url.replacen("mariadb:", "mysql:", 1)).await?,
+        None => {
+            let mut options = ConnectOptions::new("sqlite:desk.db?mode=rwc");
+            let file = folder.path().join("desk.db");
+            options.map_sqlx_sqlite_opts(move |sqlite| {
+                sqlite.filename(&file).journal_mode(SqliteJournalMode::Wal)
+            });
+            Database::connect(options).await?
+        }
+    };
+    let outcome = story(&db).await;
+    db.close().await?;
+    outcome
+}
+
+async fn story(db: &DatabaseConnection) -> Result {
     println!("1. A help desk with tickets and replies derives its store, and migrates.");
-    app::create(&db).await?;
+    app::create(db).await?;
     let store = AppStore::new(db.clone())?;
     // The store never alters an app's table. An app reviews these, and gives them to its migrator.
     for statement in store.plan().await?.into_iter().flat_map(|migration| migration.up) {
@@ -49,10 +67,9 @@ async fn story(db: DatabaseConnection) -> Result {
     let worker = || Worker::inbound(store.clone(), queue.clone(), agent::serve);
 
     println!("\n2. The customer's answer arrives twice, by the same webhook.");
-    let text = Json::new("It is 4471. I would like my money back.")?;
-    let webhook = NewItem::new(queue.clone(), ticket.clone(), "delivery-81".parse()?, text);
+    let text = "It is 4471. I would like my money back.";
     for _ in 0..2 {
-        match store.enqueue_inbound(&customer, webhook.clone()).await? {
+        match store.enqueue_event(&customer, &queue, &ticket, "delivery-81", text).await? {
             Written::New(id) => println!("   store: enqueued as {id}"),
             Written::Existing(id) => println!("   store: a duplicate of {id}"),
         }

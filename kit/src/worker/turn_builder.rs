@@ -1,0 +1,81 @@
+//! Builds a job's turn from plain text and serde values.
+
+use serde::Serialize;
+
+use super::{Failure, Job};
+use crate::runtime::{ItemId, NewApproval, NewItem, NewMessage, QueueName, Role, Turn};
+use crate::{ConversationId, Json, Key, Result};
+
+/// A [`Turn`] in the making, from [`Job::turn`].
+///
+/// Each part goes to the job's conversation under a key of its own. The first part that is refused
+/// is reported by [`build`](Self::build), so no other call returns a `Result`.
+#[derive(Debug)]
+#[must_use = "a handler returns the turn that `build` makes"]
+pub struct TurnBuilder {
+    item: ItemId,
+    conversation: ConversationId,
+    parts: usize,
+    turn: Result<Turn, Failure>,
+}
+
+impl<S> Job<S> {
+    /// Starts the turn that this job's handler returns.
+    pub fn turn(&self) -> TurnBuilder {
+        let (item, conversation) = (self.item().id, self.conversation().clone());
+        TurnBuilder { item, conversation, parts: 0, turn: Ok(Turn::new()) }
+    }
+}
+
+impl TurnBuilder {
+    /// Appends what the user said to the history.
+    pub fn user(self, content: impl Serialize) -> Self {
+        self.message(Role::User, content)
+    }
+
+    /// Appends what the assistant says to the history, and sends it through the outbound `queue`.
+    pub fn reply(self, queue: impl AsRef<str>, content: impl Serialize) -> Self {
+        self.message(Role::Assistant, &content).send(queue, &content)
+    }
+
+    /// Appends a message of any role to the history.
+    pub fn message(self, role: Role, content: impl Serialize) -> Self {
+        self.add("message", |turn, _, key| {
+            turn.append(NewMessage::new(key, role, Json::encode(&content)?))
+        })
+    }
+
+    /// Sends `payload` through the outbound `queue`, and adds nothing to the history.
+    pub fn send(self, queue: impl AsRef<str>, payload: impl Serialize) -> Self {
+        self.add("outbound item", |turn, conversation, key| {
+            let (queue, payload) = (QueueName::new(queue)?, Json::encode(&payload)?);
+            turn.send(NewItem::new(queue, conversation, key, payload))
+        })
+    }
+
+    /// Asks a person to decide on `subject`. The outcome comes back to this job's queue and run.
+    pub fn request_approval(self, subject: impl Serialize) -> Self {
+        self.add("approval request", |turn, conversation, key| {
+            turn.request_approval(NewApproval::new(key, conversation, Json::encode(&subject)?))
+        })
+    }
+
+    /// The turn, which [`Turn`]'s own methods can add to.
+    ///
+    /// If a part was refused, no retry could succeed, so the failure names that part and gives the
+    /// item up. None of the turn is stored, and the dead item keeps its payload and saved steps.
+    pub fn build(self) -> Result<Turn, Failure> {
+        self.turn
+    }
+
+    fn add(self, what: &str, add: impl FnOnce(Turn, ConversationId, Key) -> Result<Turn>) -> Self {
+        let number = self.parts + 1;
+        let turn = self.turn.and_then(|turn| {
+            let key = Key::new(format!("{}/part/{number}", self.item));
+            key.and_then(|key| add(turn, self.conversation.clone(), key)).map_err(|error| {
+                Failure::give_up(format_args!("part {number} of the turn ({what}): {error}"))
+            })
+        });
+        Self { parts: number, turn, ..self }
+    }
+}
