@@ -5,6 +5,13 @@ use super::limits::{BATCH_BYTES, BATCH_ITEMS};
 use super::{Error, Result, text};
 
 /// The bytes of JSON and free text that a value counts towards a batch, a page or a window.
+///
+/// ```
+/// use storewright::{ByteSize, Json};
+///
+/// assert_eq!(Json::new("hi")?.byte_size(), r#""hi""#.len());
+/// # Ok::<(), storewright::Error>(())
+/// ```
 pub trait ByteSize {
     /// The size as encoded. Keys, names and failure text count as nothing.
     fn byte_size(&self) -> usize;

@@ -5,6 +5,15 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 /// A source of time for a store. No safety law depends on it.
+///
+/// ```
+/// use std::time::Duration;
+/// use storewright::{Clock, ManualClock, Timestamp};
+///
+/// let clock = ManualClock::new(Timestamp::UNIX_EPOCH);
+/// clock.advance(Duration::from_secs(90));
+/// assert_eq!(clock.now().as_second(), 90);
+/// ```
 pub trait Clock: Debug + Send + Sync + 'static {
     /// The present instant, in whole microseconds.
     fn now(&self) -> Timestamp;

@@ -1,6 +1,16 @@
 use storewright_macros::store_trait;
 
 /// The end of a store's life.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// store.close().await;
+/// let refused = store.enqueue_event(&owner, "chat", "c1", "d1", "hi").await;
+/// assert!(matches!(refused, Err(storewright::Error::Closed)));
+/// # Ok(()) }
+/// ```
 #[store_trait]
 pub trait Lifecycle: Send + Sync {
     /// Refuses new calls with [`Error::Closed`](crate::Error::Closed), and returns once the calls

@@ -16,6 +16,17 @@ use crate::{
 /// - `blackboard.scope`: an entry is invisible to every other execution.
 /// - `blackboard.expiry`: from its expiry on, every call treats an entry as missing. It is spared
 ///   while its execution is a run that has an open or dead item, a pending approval or a checkpoint.
+///
+/// ```
+/// # use storewright::{knowledge::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let (execution, key) = ("run-7".parse()?, Key::new("pages-read")?);
+/// store.put_entry(&owner, &execution, NewEntry::new(key.clone(), Json::new(3)?)).await?;
+/// let entry = store.entry(&owner, &execution, &key).await?;
+/// assert_eq!(entry.map(|entry| entry.value), Some(Json::new(3)?));
+/// # Ok(()) }
+/// ```
 #[store_trait(Blackboard)]
 pub trait BlackboardStore: Lifecycle {
     /// Sets a key's value and expiry, whatever it held.

@@ -16,6 +16,18 @@ use crate::{
 /// Which version of each capability an owner has reviewed, installed and granted.
 ///
 /// Change it through a [`CapabilityRegistry`](crate::knowledge::CapabilityRegistry), which asks the host's policy first.
+///
+/// ```
+/// # use storewright::{knowledge::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let manifest = CapabilityManifest::new("payments".parse()?, "1.0.0".parse()?);
+/// let (name, review) = (manifest.name.clone(), CapabilityAction::Review(manifest));
+/// let change = CapabilityChange::new(name.clone(), "admin".parse()?, review);
+/// store.change_capability(&owner, change, None).await?.into_result()?;
+/// assert!(store.capability(&owner, &name).await?.is_some());
+/// # Ok(()) }
+/// ```
 #[store_trait(Capabilities)]
 pub trait CapabilityStore: Lifecycle {
     /// Applies a change, and logs it in the same atomic step.

@@ -14,6 +14,17 @@ use crate::{
 ///
 /// It keeps any JSON. With the Cargo feature `entity-schemas`, an `Entities` handle checks each
 /// write against a schema and asks the host first.
+///
+/// ```
+/// # use storewright::{knowledge::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let trip = NewEntity::new("trip".parse()?, EntityId::generate(), Json::new("Lisbon")?);
+/// let revision = store.create_entity(&owner, trip.clone()).await?.revision;
+/// let porto = NewEntity::new(trip.definition, trip.id, Json::new("Porto")?);
+/// assert!(store.update_entity(&owner, porto, revision).await?.is_applied());
+/// # Ok(()) }
+/// ```
 #[store_trait(Entities)]
 pub trait EntityStore: Lifecycle {
     /// Creates an entity.

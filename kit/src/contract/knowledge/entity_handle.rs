@@ -21,6 +21,18 @@ pub struct Entities<S, T = Value> {
 
 /// The host's say in who may reach whose entities. A closure with the same arguments that returns
 /// a `bool` is one.
+///
+/// ```
+/// # use storewright::{knowledge::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let read_only = |_: &Owner, _: &DefinitionName, access| access == Access::Read;
+/// let definition = EntityDefinition::<String>::of_type("note".parse()?, "A note")?;
+/// let notes = Entities::new(store, definition, read_only);
+/// let refused = notes.create(&owner, EntityId::generate(), &"Call back".to_owned()).await;
+/// assert!(matches!(refused, Err(storewright::Error::Denied(_))));
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait EntityAuthorizer: Send + Sync + 'static {
     /// Whether the caller may have this access to `owner`'s entities of `definition`.

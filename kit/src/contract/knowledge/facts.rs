@@ -13,6 +13,18 @@ use crate::{
 /// An agent's long-term memory. A fact's scope is its owner.
 ///
 /// `fact.expiry`: from its expiry on, every call treats a fact as missing.
+///
+/// ```
+/// # use storewright::{knowledge::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let text = Text::new("Takes the train")?;
+/// let fact = NewFact::new("preference".parse()?, text, "turn-9".parse()?);
+/// store.remember_fact(&owner, fact).await?;
+/// let query = FactQuery::new().keyword("TRAIN")?;
+/// assert_eq!(store.facts(&owner, query, PageRequest::default()).await?.records.len(), 1);
+/// # Ok(()) }
+/// ```
 #[store_trait(Facts)]
 pub trait FactStore: Lifecycle {
     /// Stores a fact.

@@ -6,6 +6,25 @@ use crate::runtime::Message;
 use crate::{Key, Owner, Result, Written};
 
 /// The host's way from a finished turn to proposed facts, usually a call to a model.
+///
+/// ```
+/// # use storewright::{knowledge::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// struct Scripted;
+///
+/// #[storewright::async_trait]
+/// impl Extractor for Scripted {
+///     async fn extract(&self, _turn: &[Message]) -> storewright::Result<String> {
+///         Ok(r#"[{"category": "preference", "text": "Takes the train"}]"#.into())
+///     }
+/// }
+///
+/// let policy = LearningPolicy::new(["preference".parse()?]);
+/// let learned = learn(&store, &owner, &"turn-9".parse()?, &[], &Scripted, &policy).await?;
+/// assert_eq!(learned.facts[0].get().text.as_str(), "Takes the train");
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait Extractor: Send + Sync {
     /// Text for [`validate_learning_candidates`], which trusts none of it.

@@ -13,6 +13,19 @@ pub struct CapabilityRegistry<S> {
 
 /// The host's say in who may change which capability. A closure with the same arguments that
 /// returns a `bool` is one.
+///
+/// ```
+/// # use storewright::{knowledge::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let admins_only = |_: &Owner, change: &CapabilityChange| change.actor.as_str() == "admin";
+/// let registry = CapabilityRegistry::new(store, admins_only);
+/// let grant = CapabilityAction::Grant("refund".parse()?);
+/// let change = CapabilityChange::new("payments".parse()?, "guest".parse()?, grant);
+/// let refused = registry.change(&owner, change, None).await;
+/// assert!(matches!(refused, Err(storewright::Error::Denied(_))));
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait CapabilityPolicy: Send + Sync + 'static {
     /// Whether `change` may be made to `owner`'s capabilities.

@@ -10,6 +10,17 @@ use crate::operations::SecretName;
 use crate::{ByteSize, Digest, Error, Lifecycle, Limit, Owner, Page, PageRequest, Result, Written};
 
 /// Installed skills: versioned bundles of prompt files.
+///
+/// ```
+/// # use storewright::{knowledge::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let manifest = SkillManifest::new("refunds".parse()?, "1.2.0".parse()?, Text::new("Refunds")?);
+/// let bundle = define_skill(manifest, [("prompt.md", "Ask for the order's number first.")])?;
+/// store.install_skill(&owner, bundle).await?;
+/// assert!(store.skill(&owner, &"refunds@1.2.0".parse()?).await?.is_some());
+/// # Ok(()) }
+/// ```
 #[store_trait(Skills)]
 pub trait SkillStore: Lifecycle {
     /// Installs a bundle, with all its files or none.

@@ -17,6 +17,17 @@ use crate::{
 };
 
 /// An owner's links to outside accounts. A link names a secret, and never holds a token.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let sign_in = NewAuthorization::new("calendar".parse()?, Json::new("/settings")?);
+/// let state = store.begin_authorization(&owner, sign_in).await?;
+/// assert!(store.consume_authorization(&owner, state).await?.is_some());
+/// assert!(store.consume_authorization(&owner, state).await?.is_none());
+/// # Ok(()) }
+/// ```
 #[store_trait(Connections)]
 pub trait ConnectionStore: Lifecycle {
     /// Records that the owner was sent to a provider, and returns the `state` value to send along.

@@ -12,6 +12,18 @@ use crate::{
 };
 
 /// Scores and feedback on runs and messages.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let (run, metric) = (ScoreTarget::Run("run-7".parse()?), Metric::new("helpful")?);
+/// let key = ScoreKey::new(run, metric.clone(), "customer".parse()?);
+/// store.put_score(&owner, NewScore::new(key, 0.5), None).await?.into_result()?;
+/// let summary = store.score_summary(&owner, &metric, Period::default()).await?;
+/// assert_eq!(summary.map(|summary| summary.mean), Some(0.5));
+/// # Ok(()) }
+/// ```
 #[store_trait(Quality)]
 pub trait QualityStore: Lifecycle {
     /// Gives or replaces a score.

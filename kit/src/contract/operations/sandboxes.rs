@@ -14,6 +14,18 @@ use crate::{
 /// The record of external compute, such as a container. An owner has one live sandbox for each key.
 ///
 /// The store starts and stops nothing: it says who may.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let request = SandboxRequest::new("workspace".parse()?, "containers".parse()?);
+/// if let Acquired::Provision(claim) = store.acquire_sandbox(&owner, request.clone()).await? {
+///     store.update_sandbox(&claim.lease, SandboxUpdate::Ready("box-71".parse()?)).await?;
+/// }
+/// assert!(matches!(store.acquire_sandbox(&owner, request).await?, Acquired::Ready(_)));
+/// # Ok(()) }
+/// ```
 #[store_trait(Sandboxes)]
 pub trait SandboxStore: Lifecycle {
     /// Uses the sandbox with the request's key, or gets the right to provision it.

@@ -14,6 +14,20 @@ use crate::{
 };
 
 /// Inbound events that the store enqueues by the clock.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let clock = storewright::ManualClock::default();
+/// # let (store, owner) = (MemoryStore::with_clock(clock.clone()), Owner::user("42")?);
+/// let timing = Timing::cron("30 8 * * *", "Europe/Lisbon")?;
+/// let (queue, chat) = ("chat".parse()?, "briefing".parse()?);
+/// let daily = NewSchedule::new("morning".parse()?, timing, queue, chat, Json::new("Brief me")?);
+/// store.put_schedule(&owner, daily, None).await?.into_result()?;
+/// clock.advance(std::time::Duration::from_hours(25));
+/// assert_eq!(store.fire_due(&Scope::All, Limit::default()).await?, 1);
+/// # Ok(()) }
+/// ```
 #[store_trait(Schedules)]
 pub trait ScheduleStore: Lifecycle {
     /// Creates or edits a schedule. An edit that keeps the timing keeps the next occurrence, and a

@@ -10,6 +10,17 @@ use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
 /// Numbered versions of named secrets, which are sealed before they get here.
 ///
 /// With the Cargo feature `vault`, a `Vault` seals, opens and rotates them.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let name = SecretName::new("payments-key")?;
+/// let sealed = SealedSecret::new(name.clone(), 1, "2026".parse()?, Text::new("c2VhbGVk")?);
+/// assert!(store.put_secret(&owner, sealed.clone()).await?);
+/// assert_eq!(store.sealed_secret(&owner, &name, None).await?, Some(sealed));
+/// # Ok(()) }
+/// ```
 #[store_trait(Secrets)]
 pub trait SecretStore: Lifecycle {
     /// Stores the next version of a secret, and says whether it did.

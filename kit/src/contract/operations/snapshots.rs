@@ -7,6 +7,18 @@ use crate::limits::KEY_BYTES;
 use crate::{ByteSize, Digest, Json, Lifecycle, Limit, Owner, Page, PageRequest, Result};
 
 /// Numbered, immutable states of a subject, such as an agent or a workflow.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let subject = SubjectId::new("onboarding-7")?;
+/// let first = NewSnapshot::new(subject.clone(), 0, Json::new("invited")?);
+/// let rival = NewSnapshot::new(subject, 0, Json::new("declined")?);
+/// assert!(matches!(store.save_snapshot(&owner, first).await?, SnapshotSaved::Saved(_)));
+/// assert!(matches!(store.save_snapshot(&owner, rival).await?, SnapshotSaved::Stale(1)));
+/// # Ok(()) }
+/// ```
 #[store_trait(Snapshots)]
 pub trait SnapshotStore: Lifecycle {
     /// Saves a subject's next snapshot.

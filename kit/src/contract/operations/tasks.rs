@@ -16,6 +16,17 @@ use crate::{
 };
 
 /// Background work with no order among its items: most urgent first, under leases.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let new = NewTask::new("index".parse()?, "file-9".parse()?, Json::new("report.pdf")?);
+/// let id = store.submit_task(&owner, new).await?.get().id;
+/// assert!(store.has_open_tasks(&"index".parse()?).await?);
+/// assert_eq!(store.cancel_task(&owner, id).await?.get().state, TaskState::Cancelled);
+/// # Ok(()) }
+/// ```
 #[store_trait(Tasks)]
 pub trait TaskStore: Lifecycle {
     /// Submits a task.

@@ -6,6 +6,17 @@ use super::{Period, Span, SpanName, SpanStatus, TraceId};
 use crate::{Batch, ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result};
 
 /// Spans shaped as OpenTelemetry has them, gathered by trace.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let (trace, now) = (TraceId::generate(), Timestamp::now());
+/// let span = Span::new(trace, SpanId::generate(), "turn".parse()?, now, Json::new(())?);
+/// store.record_spans(&owner, span.ended_at(now).status(SpanStatus::Ok).into()).await?;
+/// assert_eq!(store.trace(&owner, trace).await?.map(|trace| trace.status), Some(TraceStatus::Ok));
+/// # Ok(()) }
+/// ```
 #[store_trait(Traces)]
 pub trait TraceStore: Lifecycle {
     /// Records spans, all or none, and returns how many of them changed anything.

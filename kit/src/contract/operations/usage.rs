@@ -12,6 +12,16 @@ use crate::{
 };
 
 /// What each owner has used, and budgets that cap it.
+///
+/// ```
+/// # use storewright::{operations::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let (meter, spent) = (Meter::new("tokens")?, Amount::new(150)?);
+/// store.record_usage(&owner, NewUsage::new(meter.clone(), "call-1".parse()?, spent)).await?;
+/// assert_eq!(store.usage_total(&owner, UsageQuery::new(meter)).await?, spent);
+/// # Ok(()) }
+/// ```
 #[store_trait(Usage)]
 pub trait UsageStore: Lifecycle {
     /// Records an amount.

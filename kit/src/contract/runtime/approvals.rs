@@ -17,6 +17,18 @@ use crate::{
 /// - `approval.once`: of any decisions, cancellations and expiries exactly one wins.
 /// - `approval.resume`: a winning decision or expiry enqueues the approval's
 ///   [`resume_item`](Approval::resume_item) in the same atomic step. A cancellation does not.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let request = NewApproval::new("refund".parse()?, "c1".parse()?, Json::new(25)?);
+/// let id = store.request_approval(&owner, request.resume_on(ResumeOn::Nothing)).await?.get().id;
+/// let first = store.decide_approval(&owner, id, Decision::approve("ann".parse()?)).await?;
+/// let late = store.decide_approval(&owner, id, Decision::deny("bob".parse()?)).await?;
+/// assert!(matches!((first, late), (Decided::Won(_), Decided::Lost(_))));
+/// # Ok(()) }
+/// ```
 #[store_trait]
 pub trait ApprovalStore: Send + Sync {
     /// Asks for a decision.

@@ -15,6 +15,18 @@ use crate::{
 };
 
 /// The messages of each conversation, in the order they were appended.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let chat = ConversationId::new("c1")?;
+/// let hello = NewMessage::new("m1".parse()?, Role::User, Json::new("Hello")?);
+/// store.append_messages(&owner, &chat, hello.into()).await?;
+/// let recent = store.recent_messages(&owner, &chat, Window::default()).await?;
+/// assert_eq!(recent.messages[0].content, Json::new("Hello")?);
+/// # Ok(()) }
+/// ```
 #[store_trait]
 pub trait HistoryStore: Send + Sync {
     /// Appends messages, all or none.
@@ -67,6 +79,17 @@ pub trait HistoryStore: Send + Sync {
 }
 
 /// Shorter forms of the calls of a [`HistoryStore`]. Every such store has them.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let chat = ConversationId::new("c1")?;
+/// let hello = NewMessage::new("m1".parse()?, Role::User, Json::new("Hello")?);
+/// store.append_message(&owner, &chat, hello).await?;
+/// assert_eq!(store.clear_messages(&owner, &chat).await?, 1);
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait HistoryStoreExt: HistoryStore {
     /// Appends one message.

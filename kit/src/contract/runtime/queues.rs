@@ -19,6 +19,21 @@ use crate::{
 ///
 /// A conversation here is one owner's, in one queue of one [`Direction`]. Its *head* is its first
 /// open item, and only the head is ever claimed.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let item = NewItem::new("chat".parse()?, "c1".parse()?, "d1".parse()?, Json::new("hi")?);
+/// store.enqueue(Direction::Inbound, &owner, item.into()).await?;
+///
+/// let request = ClaimRequest::new("chat".parse()?, "worker-1".parse()?);
+/// let claim = store.claim(Direction::Inbound, request).await?.claimed.remove(0);
+/// store.settle(Settlement::complete(claim.lease).into()).await?;
+/// let item = store.item(Direction::Inbound, &owner, claim.item.id).await?;
+/// assert_eq!(item.map(|item| item.state), Some(ItemState::Done));
+/// # Ok(()) }
+/// ```
 #[store_trait]
 pub trait QueueStore: Send + Sync {
     /// Adds items at the back of their conversations, all or none.
@@ -149,6 +164,16 @@ pub trait QueueStore: Send + Sync {
 }
 
 /// Shorter forms of the calls of a [`QueueStore`]. Every such store has them.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let first = store.enqueue_event(&owner, "chat", "c1", "delivery-1", "hi").await?;
+/// let again = store.enqueue_event(&owner, "chat", "c1", "delivery-1", "hi").await?;
+/// assert!(first.is_new() && !again.is_new());
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait QueueStoreExt: QueueStore {
     /// Enqueues one event for the agent, from plain text and any value that serde can write.

@@ -17,6 +17,18 @@ use crate::{
 ///
 /// `step.fenced`: a begin or a save [under a lease](ToolCall::under) that has ended fails with
 /// [`Error::LeaseLost`](crate::Error::LeaseLost). The lease is checked in the same atomic step.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let (chat, run, input) = ("c1".parse()?, "run-7".parse()?, Json::new(25)?.digest());
+/// let call = ToolCall::new(chat, run, "pay".parse()?, "refund".parse()?, input);
+/// assert!(matches!(store.begin_tool_step(&owner, &call).await?, Begun::Fresh(_)));
+/// store.save_tool_step(&owner, &call, Json::new("paid")?).await?;
+/// assert!(matches!(store.begin_tool_step(&owner, &call).await?, Begun::Done(_)));
+/// # Ok(()) }
+/// ```
 #[store_trait]
 pub trait ToolStepStore: Send + Sync {
     /// Records the intent to call a tool.

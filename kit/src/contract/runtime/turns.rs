@@ -12,6 +12,21 @@ use crate::{
 };
 
 /// All that an agent needs to run turns durably.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// store.enqueue_event(&owner, "chat", "c1", "d1", "hi").await?;
+/// let request = ClaimRequest::new("chat".parse()?, "worker-1".parse()?);
+/// let lease = store.claim(Direction::Inbound, request).await?.claimed.remove(0).lease;
+///
+/// let reply = NewMessage::new("m1".parse()?, Role::Assistant, Json::new("Hello")?);
+/// let turn = Turn::new().append(reply)?;
+/// assert!(matches!(store.commit_turn(&lease, turn.clone()).await?, TurnOutcome::Committed(_)));
+/// assert_eq!(store.commit_turn(&lease, turn).await?, TurnOutcome::AlreadyCommitted);
+/// # Ok(()) }
+/// ```
 #[store_trait]
 pub trait RuntimeStore:
     QueueStore + HistoryStore + ToolStepStore + ApprovalStore + Lifecycle
@@ -48,6 +63,16 @@ pub trait RuntimeStore:
 }
 
 /// Shorter forms of the calls of a [`RuntimeStore`]. Every such store has them.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let id = store.enqueue_event(&owner, "chat", "c1", "d1", "hi").await?.into_inner();
+/// store.erase(&Erasure::owner(owner.clone())).await?;
+/// assert_eq!(store.item(Direction::Inbound, &owner, id).await?, None);
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait RuntimeStoreExt: RuntimeStore {
     /// Repeats [`erase_batch`](RuntimeStore::erase_batch) until nothing is left.

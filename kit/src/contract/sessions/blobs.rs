@@ -13,6 +13,16 @@ use crate::{Error, Lifecycle, Limit, Owner, Purge, Result};
 const MIME_BYTES: usize = 255;
 
 /// Files of any size, such as attachments. It is no part of a SQL store.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let key = store.put_blob(&owner, NewBlob::bytes("Paid: $25")).await?.key;
+/// let blob = store.blob(&owner, key).await?.expect("it was just stored");
+/// assert_eq!(blob.into_bytes().await?, "Paid: $25");
+/// # Ok(()) }
+/// ```
 #[store_trait]
 pub trait BlobStore: Lifecycle {
     /// Stores a blob under a new key. If its stream fails, that error is returned and nothing is

@@ -13,6 +13,20 @@ use crate::{
 };
 
 /// Runs that wait for a person's input. A run has at most one checkpoint.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// # let (agent, chat, schema) = ("planner".parse()?, "c1".parse()?, Json::new(true)?);
+/// let (run, tool, call) = (RunId::new("run-7")?, "ask_user".parse()?, "call-1".parse()?);
+/// let waiting = NewCheckpoint::new(agent, chat, run.clone(), tool, call, schema);
+/// let question = NewMessage::new("q1".parse()?, Role::Assistant, Json::new("Which city?")?);
+/// store.suspend_run(&owner, waiting, question.into(), None).await?.into_result()?;
+/// let taken = store.take_checkpoint(&owner, &run, &"request-1".parse()?).await?;
+/// assert!(matches!(taken, Taken::Yours(_)));
+/// # Ok(()) }
+/// ```
 #[store_trait(Checkpoints)]
 pub trait CheckpointStore: Lifecycle {
     /// Stores a checkpoint, and appends `messages` to its session's history.
@@ -58,6 +72,17 @@ pub trait CheckpointStore: Lifecycle {
 }
 
 /// Shorter forms of the calls of a [`CheckpointStore`]. Every such store has them.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// # let (agent, chat, schema) = ("planner".parse()?, "c1".parse()?, Json::new(true)?);
+/// let (run, tool, call) = ("run-7".parse()?, "ask_user".parse()?, "call-1".parse()?);
+/// let waiting = NewCheckpoint::new(agent, chat, run, tool, call, schema);
+/// assert!(store.save_checkpoint(&owner, waiting, None).await?.is_applied());
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait CheckpointStoreExt: CheckpointStore {
     /// [`suspend_run`](Self::suspend_run) without messages.

@@ -16,6 +16,18 @@ use crate::{
 const JOINED_BYTES: usize = 64 << 10;
 
 /// The numbered events of each run, from which a client that lost its connection catches up.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let (run, text) = (RunId::new("run-7")?, CrumbKind::new("text")?);
+/// let deltas = [NewCrumb::delta(1, text.clone(), "Hel")?, NewCrumb::delta(2, text, "lo")?];
+/// store.append_crumbs(&owner, &run, CrumbBatch::new(deltas)?).await?;
+/// let after_the_first = store.crumbs(&owner, &run, 1, PageRequest::default()).await?;
+/// assert_eq!(after_the_first.records[0].data, Json::new("lo")?);
+/// # Ok(()) }
+/// ```
 #[store_trait(Crumbs)]
 pub trait CrumbStore: Lifecycle {
     /// Appends crumbs, all or none, and returns how many were new.

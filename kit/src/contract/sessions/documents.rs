@@ -9,6 +9,16 @@ use crate::limits::KEY_BYTES;
 use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Text};
 
 /// Texts for an agent to search.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let policy = NewDocument::new(Text::new("Returns")?, Text::new("Café orders are final.")?);
+/// let id = store.ingest_document(&owner, policy).await?.id;
+/// assert_eq!(store.search_documents(&owner, Search::new("CAFÉ")?).await?.hits[0].record.id, id);
+/// # Ok(()) }
+/// ```
 #[store_trait(Documents)]
 pub trait DocumentStore: Lifecycle {
     /// Stores a document, with its embedding if the store has an embedder.

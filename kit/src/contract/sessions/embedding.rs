@@ -9,6 +9,34 @@ use crate::{Digest, Error, Result};
 const MOST_DIMENSIONS: usize = 16_000;
 
 /// The host's embedding model. A store calls it before it opens a transaction.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// /// Counts two letters. A real one calls a model.
+/// struct Letters;
+///
+/// #[storewright::async_trait]
+/// impl Embedder for Letters {
+///     fn model(&self) -> &str {
+///         "letters"
+///     }
+///     fn dimensions(&self) -> usize {
+///         2
+///     }
+///     async fn embed(&self, texts: &[&str]) -> storewright::Result<Vec<Vec<f32>>> {
+///         let counts = |text: &&str| ['a', 'b'].map(|it| text.matches(it).count() as f32).into();
+///         Ok(texts.iter().map(counts).collect())
+///     }
+/// }
+///
+/// let store = store.with_embedder(Letters);
+/// let fruit = NewDocument::new(Text::new("Fruit")?, Text::new("banana")?);
+/// let id = store.ingest_document(&owner, fruit).await?.id;
+/// assert_eq!(store.search_documents(&owner, Search::new("cabana")?).await?.hits[0].record.id, id);
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait Embedder: Send + Sync + 'static {
     /// Names the model. Vectors made under another name, or with other dimensions, are not

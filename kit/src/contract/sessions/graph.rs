@@ -12,6 +12,19 @@ use crate::{
 };
 
 /// What an agent knows, as labelled nodes and the relations between them.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let node = |label| Ok::<_, storewright::Error>(NewNode::new(Text::new(label)?, Json::new(())?));
+/// let city = store.add_node(&owner, node("Lisbon")?).await?.id;
+/// let country = store.add_node(&owner, node("Portugal")?).await?.id;
+/// store.link_nodes(&owner, Edge::new(city, "is in".parse()?, country)).await?;
+/// let places = store.neighbours(&owner, country, Towards::Sources, PageRequest::default()).await?;
+/// assert_eq!(places.records[0].node.id, city);
+/// # Ok(()) }
+/// ```
 #[store_trait(Graph)]
 pub trait GraphStore: Lifecycle {
     /// Stores a node, with its label's embedding if the store has an embedder.

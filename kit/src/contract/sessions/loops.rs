@@ -13,6 +13,19 @@ use crate::{
 };
 
 /// Runs that repeat a pipeline up to a cap, with a record of each iteration.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let (agent, chat, run) = ("editor".parse()?, "c1".parse()?, "run-7".parse()?);
+/// let first = std::num::NonZeroU16::MIN;
+/// let new = NewLoop::new(agent, chat, run, Json::new("draft")?, first);
+/// let id = store.start_loop(&owner, new).await?.id;
+/// store.record_iteration(&owner, id, first, Json::new("a draft")?).await?;
+/// assert_eq!(store.finish_loop(&owner, id, LoopEnd::exhausted()).await?.get().iterations, 1);
+/// # Ok(()) }
+/// ```
 #[store_trait(Loops)]
 pub trait LoopStore: Lifecycle {
     /// Starts a loop.

@@ -17,6 +17,16 @@ use crate::{
 /// that conversation's [history](crate::runtime::HistoryStore).
 ///
 /// `session.activity`: appending a message moves the session's `updated_at` forward.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let web = Tags::new().with("channel", "web")?;
+/// store.create_session(&owner, NewSession::generate().tags(web.clone())).await?;
+/// assert_eq!(store.sessions(&owner, web, PageRequest::default()).await?.records.len(), 1);
+/// # Ok(()) }
+/// ```
 #[store_trait(Sessions)]
 pub trait SessionStore: Lifecycle {
     /// Creates a session.

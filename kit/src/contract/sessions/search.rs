@@ -23,6 +23,16 @@ pub struct Search {
 }
 
 /// A record that a search can find.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let policy = NewDocument::new(Text::new("Returns")?, Text::new("Orders are final.")?);
+/// let document = store.ingest_document(&owner, policy).await?;
+/// assert_eq!(document.embedded_text(), "Returns\n\nOrders are final.");
+/// # Ok(()) }
+/// ```
 pub trait Searchable {
     /// Its texts. A literal match lies within one of them.
     fn texts(&self) -> impl Iterator<Item = &str>;

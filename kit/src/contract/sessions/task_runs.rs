@@ -15,6 +15,18 @@ use crate::{
 };
 
 /// An audit trail of calls to models.
+///
+/// ```
+/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let (task, provider, model) = ("summarize".parse()?, "local".parse()?, "small-1".parse()?);
+/// let new = NewTaskRun::new(task, provider, model, Json::new("A long thread")?);
+/// let id = store.start_task_run(&owner, new).await?.id;
+/// let end = TaskRunEnd::completed(Json::new("In short")?);
+/// assert!(store.finish_task_run(&owner, id, end).await?.is_new());
+/// # Ok(()) }
+/// ```
 #[store_trait(TaskRuns)]
 pub trait TaskRunStore: Lifecycle {
     /// Records that a task has started.
