@@ -15,7 +15,7 @@ use crate::statement::{Statement, decode};
 
 pub(crate) struct AsyncConn<'c, C>(pub(crate) &'c mut C);
 
-/// A diesel-async connection that a pool can lend to the store.
+/// A diesel-async connection that a pool can hand to the store.
 pub trait Pooled: PoolableConnection<Backend: Backend> + 'static {
     /// Runs `operation` once.
     fn run(&mut self, mode: Mode, operation: Arc<dyn Operation>) -> BoxFuture<'_, Result<Output>>;
@@ -24,17 +24,17 @@ pub trait Pooled: PoolableConnection<Backend: Backend> + 'static {
 #[async_trait]
 impl<C: AsyncConnection<Backend: Backend>> Conn for AsyncConn<'_, C> {
     async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
-        let count = self.0.execute_returning_count(Statement(sql)).await.map_err(sorted::<C>)?;
+        let count = self.0.execute_returning_count(Statement(sql)).await.map_err(classify::<C>)?;
         Ok(count as u64)
     }
 
     async fn query(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Vec<Row>, Fault> {
-        let rows = self.0.load(Statement(sql)).await.map_err(sorted::<C>)?;
-        rows.map_ok(|row| decode(&row, readers)).try_collect().await.map_err(sorted::<C>)
+        let rows = self.0.load(Statement(sql)).await.map_err(classify::<C>)?;
+        rows.map_ok(|row| decode(&row, readers)).try_collect().await.map_err(classify::<C>)
     }
 
     async fn script(&mut self, sql: &str) -> Result<(), Fault> {
-        self.0.batch_execute(sql).await.map_err(sorted::<C>)
+        self.0.batch_execute(sql).await.map_err(classify::<C>)
     }
 }
 
@@ -60,28 +60,28 @@ where
     }
     let mut bounds = mode.bounds(C::Backend::DATABASE);
     match AnsiTransactionManager::begin_transaction_sql(conn, &C::Backend::begin(bounds)).await {
-        // A pool whose connections are each in a test transaction.
+        // The app's tests may keep each pooled connection in a transaction that never commits.
         Err(diesel::result::Error::AlreadyInTransaction) => {
             bounds = None;
             AnsiTransactionManager::begin_transaction(conn).await
         }
         begun => begun,
     }
-    .map_err(sorted::<C>)?;
+    .map_err(classify::<C>)?;
     let mut outcome = operation.run(&mut AsyncConn(conn)).await;
     if let Some(ending) = bounds.and_then(|bounds| bounds.ending(outcome.is_ok())) {
-        let ended = conn.batch_execute(&ending).await.map_err(sorted::<C>);
+        let ended = conn.batch_execute(&ending).await.map_err(classify::<C>);
         outcome = outcome.and_then(|output| Ok(ended.map(|()| output)?));
     }
     match outcome {
-        Ok(_) => AnsiTransactionManager::commit_transaction(conn).await.map_err(sorted::<C>)?,
+        Ok(_) => AnsiTransactionManager::commit_transaction(conn).await.map_err(classify::<C>)?,
         // The operation's error is the cause; the pool drops a connection that cannot roll back.
         Err(_) => drop(AnsiTransactionManager::rollback_transaction(conn).await),
     }
     outcome
 }
 
-fn sorted<C: AsyncConnection<Backend: Backend>>(error: diesel::result::Error) -> Fault {
+fn classify<C: AsyncConnection<Backend: Backend>>(error: diesel::result::Error) -> Fault {
     fault(C::Backend::DATABASE, error)
 }
 
@@ -106,6 +106,6 @@ impl Pooled
     fn run(&mut self, mode: Mode, operation: Arc<dyn Operation>) -> BoxFuture<'_, Result<Output>> {
         let outcome =
             self.spawn_blocking(move |conn| Ok(crate::blocking::run(conn, mode, &*operation)));
-        Box::pin(async { outcome.await.map_err(sorted::<Self>)? })
+        Box::pin(async { outcome.await.map_err(classify::<Self>)? })
     }
 }

@@ -13,17 +13,17 @@ pub(crate) struct BlockingConn<'c, C>(pub(crate) &'c mut C);
 #[async_trait]
 impl<C: LoadConnection<Backend: Backend> + Send> Conn for BlockingConn<'_, C> {
     async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
-        let count = self.0.execute_returning_count(&Statement(sql)).map_err(sorted::<C>)?;
+        let count = self.0.execute_returning_count(&Statement(sql)).map_err(classify::<C>)?;
         Ok(count as u64)
     }
 
     async fn query(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Vec<Row>, Fault> {
-        let rows = self.0.load(Statement(sql)).map_err(sorted::<C>)?;
-        rows.map(|row| Ok(decode(&row.map_err(sorted::<C>)?, readers))).collect()
+        let rows = self.0.load(Statement(sql)).map_err(classify::<C>)?;
+        rows.map(|row| Ok(decode(&row.map_err(classify::<C>)?, readers))).collect()
     }
 
     async fn script(&mut self, sql: &str) -> Result<(), Fault> {
-        self.0.batch_execute(sql).map_err(sorted::<C>)
+        self.0.batch_execute(sql).map_err(classify::<C>)
     }
 }
 
@@ -49,27 +49,27 @@ where
     }
     let mut bounds = mode.bounds(C::Backend::DATABASE);
     match AnsiTransactionManager::begin_transaction_sql(conn, &C::Backend::begin(bounds)) {
-        // A pool whose connections are each in a test transaction.
+        // The app's tests may keep each pooled connection in a transaction that never commits.
         Err(diesel::result::Error::AlreadyInTransaction) => {
             bounds = None;
             AnsiTransactionManager::begin_transaction(conn)
         }
         begun => begun,
     }
-    .map_err(sorted::<C>)?;
+    .map_err(classify::<C>)?;
     let mut outcome = pollster::block_on(operation.run(&mut BlockingConn(conn)));
     if let Some(ending) = bounds.and_then(|bounds| bounds.ending(outcome.is_ok())) {
-        let ended = conn.batch_execute(&ending).map_err(sorted::<C>);
+        let ended = conn.batch_execute(&ending).map_err(classify::<C>);
         outcome = outcome.and_then(|output| Ok(ended.map(|()| output)?));
     }
     match outcome {
-        Ok(_) => AnsiTransactionManager::commit_transaction(conn).map_err(sorted::<C>)?,
+        Ok(_) => AnsiTransactionManager::commit_transaction(conn).map_err(classify::<C>)?,
         // The operation's error is the cause; the pool drops a connection that cannot roll back.
         Err(_) => drop(AnsiTransactionManager::rollback_transaction(conn)),
     }
     outcome
 }
 
-fn sorted<C: LoadConnection<Backend: Backend>>(error: diesel::result::Error) -> Fault {
+fn classify<C: LoadConnection<Backend: Backend>>(error: diesel::result::Error) -> Fault {
     fault(C::Backend::DATABASE, error)
 }

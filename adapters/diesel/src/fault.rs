@@ -49,18 +49,21 @@ pub(crate) fn connection_fault(database: Database, error: ConnectionError) -> Fa
         ConnectionError::CouldntSetupConfiguration(Error::DatabaseError(_, report))
             if database != Database::Sqlite && report.sqlstate().is_none() =>
         {
-            unreached(report.message(), report.message())
+            connect_failure(report.message(), report.message())
         }
         ConnectionError::CouldntSetupConfiguration(error) => fault(database, error),
         // Its text can quote the URL, password and all.
         ConnectionError::InvalidConnectionUrl(_) => Fault::new(ErrorKind::BadUrl, "malformed URL"),
-        error => unreached(&error.to_string(), error),
+        error => connect_failure(&error.to_string(), error),
     }
 }
 
 /// A failure to connect that no server reported. Diesel keeps only the text of those.
 #[allow(dead_code, reason = "unused with no async pool")]
-pub(crate) fn unreached(text: &str, source: impl Into<Box<dyn StdError + Send + Sync>>) -> Fault {
+pub(crate) fn connect_failure(
+    text: &str,
+    source: impl Into<Box<dyn StdError + Send + Sync>>,
+) -> Fault {
     let kind = match text {
         "invalid connection string" | "invalid configuration" => ErrorKind::BadUrl,
         _ if ["TLS", "SSL", "certificate"].iter().any(|word| text.contains(word)) => {

@@ -21,6 +21,8 @@ pub struct Scratch {
     pub url: String,
     /// A connection of the test's own.
     pub db: DatabaseConnection,
+    /// The way to the server, where this is a whole PostgreSQL database.
+    admin: Option<DatabaseConnection>,
     _folder: Option<TempDir>,
 }
 
@@ -40,7 +42,7 @@ impl Scratch {
 
     /// One on the server at `url`. SQLite has none, and ignores it.
     pub async fn on(server: Server, url: String) -> Self {
-        let name = format!("scratch_{}", uuid::Uuid::new_v4().simple());
+        let name = unique_name();
         let folder = (server == Server::Sqlite).then(|| TempDir::new().unwrap());
         let url = match (server, &folder) {
             (_, Some(folder)) => format!("sqlite://{}/test.db?mode=rwc", folder.path().display()),
@@ -53,12 +55,11 @@ impl Scratch {
                 let admin = sea_orm(&url, 1).await;
                 admin.execute_unprepared(&format!("CREATE DATABASE {name}")).await.unwrap();
                 admin.close().await.unwrap();
-                let (base, query) = url.split_once('?').unwrap_or((&url, ""));
-                let host = base.rsplit_once('/').unwrap().0;
-                format!("{host}/{name}?{query}").trim_end_matches('?').to_owned()
+                with_database(&url, &name)
             }
         };
-        let scratch = Self { server, db: sea_orm(&url, 2).await, name, url, _folder: folder };
+        let scratch =
+            Self { server, db: sea_orm(&url, 2).await, name, url, admin: None, _folder: folder };
         match server {
             Server::Sqlite => scratch.execute("PRAGMA journal_mode = WAL").await,
             Server::Postgres | Server::PgBouncer => {
@@ -67,6 +68,16 @@ impl Scratch {
             Server::MySql | Server::MariaDb => {}
         }
         scratch
+    }
+
+    /// A whole PostgreSQL database, for tests that name schemas. `options` end its `CREATE DATABASE`.
+    pub async fn postgres_database(options: &str) -> Self {
+        let (server, name) = (Server::Postgres, unique_name());
+        let admin = sea_orm(&server.url(), 1).await;
+        let create = format!("CREATE DATABASE {name} TEMPLATE template0 {options}");
+        admin.execute_unprepared(&create).await.unwrap();
+        let url = with_database(&server.url(), &name);
+        Self { server, db: sea_orm(&url, 2).await, name, url, admin: Some(admin), _folder: None }
     }
 
     /// Gives PostgreSQL pgvector outside every scratch schema, so that it outlives this one.
@@ -92,6 +103,12 @@ impl Scratch {
 
     /// Removes it from its server.
     pub async fn remove(&self) {
+        if let Some(admin) = &self.admin {
+            self.db.close_by_ref().await.unwrap();
+            let drop = format!("DROP DATABASE {} WITH (FORCE)", self.name);
+            admin.execute_unprepared(&drop).await.unwrap();
+            return admin.close_by_ref().await.unwrap();
+        }
         match self.server {
             Server::Sqlite => {}
             Server::Postgres | Server::PgBouncer => {
@@ -103,6 +120,17 @@ impl Scratch {
         }
         self.db.close_by_ref().await.unwrap();
     }
+}
+
+fn unique_name() -> String {
+    format!("scratch_{}", uuid::Uuid::new_v4().simple())
+}
+
+/// `url` with `name` as its database.
+fn with_database(url: &str, name: &str) -> String {
+    let (base, query) = url.split_once('?').unwrap_or((url, ""));
+    let host = base.rsplit_once('/').unwrap().0;
+    format!("{host}/{name}?{query}").trim_end_matches('?').to_owned()
 }
 
 /// A SeaORM pool of `size` on `url`, as an app would have.

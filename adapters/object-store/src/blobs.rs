@@ -47,7 +47,7 @@ impl BlobStore for ObjectBlobs {
         }
         let written = self.write(name.content(), attributes, blob.content).await;
         if written.is_err() {
-            // The first error is the one to tell. Whatever this leaves, an erasure finds.
+            // Report the first error. If this cleanup fails too, an erasure removes what is left.
             let _ = self.remove(&name).await;
         }
         written.map(|()| StoredBlob::new(key, url))

@@ -13,22 +13,22 @@ pub(crate) fn failure(cause: object_store::Error) -> Error {
     use object_store::Error::{Generic, NotFound, PermissionDenied, Unauthenticated};
 
     let mut chain = std::iter::successors(Some(&cause as &dyn StdError), |&error| error.source());
-    let verdict = match &cause {
-        PermissionDenied { .. } | Unauthenticated { .. } => Verdict::Denied,
-        NotFound { .. } => Verdict::Missing,
-        Generic { .. } => chain.find_map(verdict).unwrap_or(Verdict::Refused),
-        _ => Verdict::Refused,
+    let kind = match &cause {
+        PermissionDenied { .. } | Unauthenticated { .. } => FailureKind::Denied,
+        NotFound { .. } => FailureKind::Missing,
+        Generic { .. } => chain.find_map(classify).unwrap_or(FailureKind::Refused),
+        _ => FailureKind::Refused,
     };
     let detail = |text: &'static str| Detail::new(text).caused_by(cause);
-    match verdict {
-        Verdict::Passing => {
+    match kind {
+        FailureKind::Transient => {
             Error::Unavailable(detail("the object store failed, is full or cannot be reached"))
         }
-        Verdict::Denied => {
+        FailureKind::Denied => {
             Error::Backend(detail("the object store refused the credentials or rights"))
         }
-        Verdict::Missing => Error::NotFound(detail("the blob does not exist")),
-        Verdict::Refused => Error::Backend(detail("the object store refused the request")),
+        FailureKind::Missing => Error::NotFound(detail("the blob does not exist")),
+        FailureKind::Refused => Error::Backend(detail("the object store refused the request")),
     }
 }
 
@@ -51,31 +51,31 @@ pub(crate) fn found<T>(answer: object_store::Result<T>) -> Result<Option<T>> {
     }
 }
 
-enum Verdict {
-    Passing,
+enum FailureKind {
+    Transient,
     Denied,
     Missing,
     Refused,
 }
 
-fn verdict(error: &(dyn StdError + 'static)) -> Option<Verdict> {
+fn classify(error: &(dyn StdError + 'static)) -> Option<FailureKind> {
     #[cfg(feature = "presign")]
     if error.is::<object_store::client::HttpError>() {
-        return Some(Verdict::Passing);
+        return Some(FailureKind::Transient);
     }
     if let Some(error) = error.downcast_ref::<io::Error>() {
         return Some(match error.kind() {
-            io::ErrorKind::PermissionDenied => Verdict::Denied,
+            io::ErrorKind::PermissionDenied => FailureKind::Denied,
             io::ErrorKind::NotADirectory
             | io::ErrorKind::IsADirectory
-            | io::ErrorKind::InvalidInput => Verdict::Refused,
-            _ => Verdict::Passing,
+            | io::ErrorKind::InvalidInput => FailureKind::Refused,
+            _ => FailureKind::Transient,
         });
     }
     Some(match error.to_string().strip_prefix(STATUS)?.get(..3)?.parse().ok()? {
-        408 | 429 | 500.. => Verdict::Passing,
-        401 | 403 => Verdict::Denied,
-        404u16 => Verdict::Missing,
-        _ => Verdict::Refused,
+        408 | 429 | 500.. => FailureKind::Transient,
+        401 | 403 => FailureKind::Denied,
+        404u16 => FailureKind::Missing,
+        _ => FailureKind::Refused,
     })
 }

@@ -44,7 +44,7 @@ macro_rules! register_alone {
             where
                 F::Store: $store $(+ $more)*,
             {
-                let make = $crate::harness::erase(&self.make, |store| Arc::new(store) as _);
+                let make = $crate::harness::erase_type(&self.make, |store| Arc::new(store) as _);
                 self.plan.cases.extend(planned(&make));
                 self
             }
@@ -59,8 +59,8 @@ macro_rules! register_alone {
             const NAME: &str = stringify!($name);
             const CASES: &[Case<Self>] = $list!(__suite { @table });
 
-            fn record(store: Arc<Self>, tap: Tap) -> Arc<Self> {
-                Arc::new(Recorder { store, tap })
+            fn record(store: Arc<Self>, logger: CallLogger) -> Arc<Self> {
+                Arc::new(Recorder { store, logger })
             }
         }
     };

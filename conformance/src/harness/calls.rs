@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub(crate) struct Calls(Arc<Mutex<Log>>);
 
 /// Records the calls of one handle.
-pub(crate) struct Tap {
+pub(crate) struct CallLogger {
     calls: Calls,
     handle: usize,
 }
@@ -25,8 +25,8 @@ const KEPT_CALLS: usize = 40;
 const SHOWN_BYTES: usize = 400;
 
 impl Calls {
-    pub(crate) fn tap(&self, handle: usize) -> Tap {
-        Tap { calls: self.clone(), handle }
+    pub(crate) fn logger(&self, handle: usize) -> CallLogger {
+        CallLogger { calls: self.clone(), handle }
     }
 
     /// One line for each call, with its answer.
@@ -47,7 +47,7 @@ impl Calls {
     }
 }
 
-impl Tap {
+impl CallLogger {
     /// Logs that a call begins, and returns its number for [`answer`](Self::answer).
     pub(crate) fn call(&self, method: &str, arguments: &[&dyn Debug]) -> Option<usize> {
         if self.calls.lock().muted {

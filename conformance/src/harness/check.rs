@@ -52,7 +52,10 @@ pub(crate) use like;
 
 /// The one value that `values` must hold.
 #[track_caller]
-pub(crate) fn single<T: Debug>(claim: &str, values: impl IntoIterator<Item = T>) -> Outcome<T> {
+pub(crate) fn exactly_one<T: Debug>(
+    claim: &str,
+    values: impl IntoIterator<Item = T>,
+) -> Outcome<T> {
     match <[T; 1]>::try_from(Vec::from_iter(values)) {
         Ok([value]) => Ok(value),
         Err(values) => {

@@ -50,8 +50,8 @@ impl<S: Subject + ?Sized> Context<S> {
         let mut handles = self.handles.lock().await;
         while handles.len() <= index {
             let store = self.fixture.open(self.clock().cloned()).await?;
-            let tap = self.calls.tap(handles.len());
-            handles.push(S::record(store, tap));
+            let logger = self.calls.logger(handles.len());
+            handles.push(S::record(store, logger));
         }
         Ok(Arc::clone(&handles[index]))
     }
@@ -64,7 +64,7 @@ impl<S: Subject + ?Sized> Context<S> {
         let store = self.fixture.open_with_embedder(self.clock().cloned(), embedder).await?;
         let store = store.ok_or(Stop::Skipped("the fixture opens no handle with an embedder"))?;
         let mut opened = self.with_embedders.lock().await;
-        let store = S::record(store, self.calls.tap(super::RACERS + opened.len()));
+        let store = S::record(store, self.calls.logger(super::RACERS + opened.len()));
         opened.push(Arc::clone(&store));
         Ok(store)
     }

@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::calls::Calls;
 use super::source::{Make, Source};
-use super::{Context, Outcome, Stop, Tap, failure, panicked, unexpected};
+use super::{CallLogger, Context, Outcome, Stop, failure, panicked, unexpected};
 use crate::{CaseId, CaseReport, Law, Profile, Status};
 
 /// The `dyn` type of a store trait that has cases.
@@ -23,7 +23,7 @@ pub(crate) trait Subject: Lifecycle + 'static {
     const CASES: &[Case<Self>];
 
     /// Wraps `store` so that its calls are logged.
-    fn record(store: Arc<Self>, tap: Tap) -> Arc<Self>;
+    fn record(store: Arc<Self>, logger: CallLogger) -> Arc<Self>;
 }
 
 pub(crate) struct Case<S: ?Sized> {
@@ -36,10 +36,10 @@ pub(crate) struct Case<S: ?Sized> {
 /// A case and the means to make its fixture.
 pub(crate) struct Planned {
     pub(crate) id: CaseId,
-    run: Arc<dyn Fn(Job) -> LocalBoxFuture<'static, Outcome> + Send + Sync>,
+    run: Arc<dyn Fn(CaseStart) -> LocalBoxFuture<'static, Outcome> + Send + Sync>,
 }
 
-struct Job {
+struct CaseStart {
     seed: u64,
     calls: Calls,
     started: oneshot::Sender<Profile>,
@@ -80,7 +80,7 @@ impl Planned {
         let ((started, profile), (ended, outcome)) = (oneshot::channel(), oneshot::channel());
         let (run, runtime) = (Arc::clone(&self.run), Handle::current());
         let work = move || {
-            let job = Job { seed, calls, started };
+            let job = CaseStart { seed, calls, started };
             let _ = ended.send(runtime.block_on(caught(async { run(job).await })));
         };
         // Unoptimised futures of a database driver need a deep stack.
@@ -98,7 +98,7 @@ impl Planned {
 async fn perform<S: Subject + ?Sized>(
     case: &Case<S>,
     fixture: LocalBoxFuture<'static, Source<S>>,
-    job: Job,
+    job: CaseStart,
 ) -> Outcome {
     let cx = Context::new(fixture.await, job.calls.clone(), job.seed);
     let _ = job.started.send(cx.profile.clone());

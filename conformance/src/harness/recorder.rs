@@ -2,12 +2,12 @@ use std::sync::Arc;
 
 use storewright::Lifecycle;
 
-use super::Tap;
+use super::CallLogger;
 
 /// A store whose calls and answers are logged.
 pub(crate) struct Recorder<S: ?Sized> {
     pub(crate) store: Arc<S>,
-    pub(crate) tap: Tap,
+    pub(crate) logger: CallLogger,
 }
 
 /// Implements a store trait, given its methods, for a [`Recorder`] of such a store.
@@ -16,9 +16,9 @@ macro_rules! record {
         #[storewright::async_trait]
         impl<S: $store + ?Sized> $store for $crate::harness::Recorder<S> {
             $(async fn $method(&self, $($arg: $type),*) -> $output {
-                let call = self.tap.call(stringify!($method), &[$(&$arg),*]);
+                let call = self.logger.call(stringify!($method), &[$(&$arg),*]);
                 let answer = self.store.$method($($arg),*).await;
-                self.tap.answer(call, &answer);
+                self.logger.answer(call, &answer);
                 answer
             })*
         }

@@ -82,7 +82,7 @@ pub(crate) async fn drop_after<T>(polls: usize, call: impl Future<Output = T>) -
 pub(crate) async fn at_each_poll(mut attempt: impl AsyncFnMut(usize) -> Outcome<bool>) -> Outcome {
     let mut polls = 1;
     while !attempt(polls).await? {
-        // A call that wakes itself in a loop would take for ever in steps of one.
+        // The step grows, since a call that wakes itself in a loop needs very many polls.
         polls += if polls < 64 { 1 } else { polls };
     }
     Ok(())

@@ -14,7 +14,7 @@ pub(crate) type Make<F> = Arc<dyn Fn() -> LocalBoxFuture<'static, F> + Send + Sy
 /// A fixture whose handles are `S`, a store trait's `dyn` type.
 pub(crate) type Source<S> = Box<dyn Fixture<Store = Arc<S>>>;
 
-pub(crate) fn erase<F, S>(make: &Make<F>, cast: fn(F::Store) -> Arc<S>) -> Make<Source<S>>
+pub(crate) fn erase_type<F, S>(make: &Make<F>, cast: fn(F::Store) -> Arc<S>) -> Make<Source<S>>
 where
     F: Fixture,
     S: ?Sized + Send + Sync + 'static,

@@ -1,4 +1,4 @@
-//! Draws calls from small pools, so that they meet: the same key, conversation and instant.
+//! Draws calls from small pools, so that they often share a key, a conversation or an instant.
 
 use proptest::collection::vec;
 use proptest::option::weighted as sometimes;
@@ -205,7 +205,7 @@ fn purge() -> BoxedStrategy<PurgeSpec> {
 }
 
 fn reference<const KIND: usize>() -> BoxedStrategy<Ref<KIND>> {
-    let aim = prop_oneof![4 => Just(Aim::Live), 3 => Just(Aim::Any), 4 => Just(Aim::Stale), 1 => Just(Aim::Foreign)];
+    let aim = prop_oneof![4 => Just(Targeting::Live), 3 => Just(Targeting::Any), 4 => Just(Targeting::Stale), 1 => Just(Targeting::Foreign)];
     (0..4usize, aim).prop_map(|(number, aim)| Ref { number, aim }).boxed()
 }
 

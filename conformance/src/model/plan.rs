@@ -21,7 +21,7 @@ pub(super) struct Planner<'a> {
 
 /// What the contract leaves open in the answer to a call.
 #[derive(Default)]
-pub(super) struct Leeway {
+pub(super) struct Tolerance {
     /// The places in a claim at which the next head became claimable later than the one before.
     steps: Vec<usize>,
     /// A due head has no attempts left. It may count as ready or not.
@@ -31,7 +31,7 @@ pub(super) struct Leeway {
 /// On real time, whatever is not immediate is so far off that no run lives to see it.
 const FAR: u32 = 86_400;
 
-impl Leeway {
+impl Tolerance {
     /// Claims of equal rank may come in any order.
     pub fn rank(&self, place: usize) -> usize {
         self.steps.partition_point(|step| *step <= place)
@@ -54,7 +54,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Fills `call` in, or returns `None` if it refers to a kind of record that there is none of.
-    pub async fn plan(&mut self, call: &mut Call, view: &View<'_>) -> Result<Option<Leeway>> {
+    pub async fn plan(&mut self, call: &mut Call, view: &View<'_>) -> Result<Option<Tolerance>> {
         let possible = match call {
             Call::Queue(call) => return self.queue_call(call, view).await,
             Call::Record(call) => self.record_call(call, view).await?,
@@ -66,19 +66,19 @@ impl<'a> Planner<'a> {
             }
             Call::Erase { .. } => true,
         };
-        Ok(possible.then(Leeway::default))
+        Ok(possible.then(Tolerance::default))
     }
 
-    async fn queue_call(&self, call: &mut QueueCall, view: &View<'_>) -> Result<Option<Leeway>> {
-        let (items, mut leeway) = (view.items.len(), Leeway::default());
+    async fn queue_call(&self, call: &mut QueueCall, view: &View<'_>) -> Result<Option<Tolerance>> {
+        let (items, mut tolerance) = (view.items.len(), Tolerance::default());
         let possible = match call {
             QueueCall::Claim { from, queue, limit, lease } => {
                 self.length(lease);
-                leeway = self.claim(*from, *queue, limit).await?;
+                tolerance = self.claim(*from, *queue, limit).await?;
                 true
             }
             QueueCall::QueueStats { of, queue, .. } => {
-                leeway.has_spent_head = self.has_spent_head(*of, *queue).await?;
+                tolerance.has_spent_head = self.has_spent_head(*of, *queue).await?;
                 true
             }
             QueueCall::Renew(all, length) => {
@@ -110,7 +110,7 @@ impl<'a> Planner<'a> {
                 let sent = self.items(view, |item| item.receipt.is_some()).await?;
                 reports.iter_mut().all(|(item, _)| {
                     let possible = self.aim(item, items, &sent);
-                    item.aim = Aim::Any;
+                    item.aim = Targeting::Any;
                     possible
                 })
             }
@@ -119,7 +119,7 @@ impl<'a> Planner<'a> {
             }
             QueueCall::Enqueue(..) | QueueCall::Items { .. } | QueueCall::DeadItems { .. } => true,
         };
-        Ok(possible.then_some(leeway))
+        Ok(possible.then_some(tolerance))
     }
 
     async fn record_call(&mut self, call: &mut RecordCall, view: &View<'_>) -> Result<bool> {
@@ -145,7 +145,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Raises a claim's limit until it does not part heads that became claimable together.
-    async fn claim(&self, from: Direction, queue: QueueNo, limit: &mut u16) -> Result<Leeway> {
+    async fn claim(&self, from: Direction, queue: QueueNo, limit: &mut u16) -> Result<Tolerance> {
         let mut steps = Vec::new();
         // On real time any two heads may tie. And a spent head takes no place in the answer.
         if self.world.is_timed && !self.has_spent_head(from, queue).await? {
@@ -161,7 +161,7 @@ impl<'a> Planner<'a> {
             None if steps.is_empty() => *limit = 1_000,
             None => {}
         }
-        Ok(Leeway { steps, ..Leeway::default() })
+        Ok(Tolerance { steps, ..Tolerance::default() })
     }
 
     async fn has_spent_head(&self, of: Direction, queue: QueueNo) -> Result<bool> {
@@ -193,17 +193,18 @@ impl<'a> Planner<'a> {
         let supersedes =
             |new: usize, old: usize| new != old && leases[new].item == leases[old].item;
         let mut stale = Vec::from_iter(0..leases.len());
-        stale
-            .retain(|old| which.aim == Aim::Stale && live.iter().any(|new| supersedes(*new, *old)));
+        stale.retain(|old| {
+            which.aim == Targeting::Stale && live.iter().any(|new| supersedes(*new, *old))
+        });
         self.aim(which, leases.len(), if stale.is_empty() { live } else { &stale })
     }
 
     fn aim<const KIND: usize>(&self, which: &mut Ref<KIND>, known: usize, live: &[usize]) -> bool {
-        if which.aim == Aim::Foreign && self.world.owners.len() == 1 {
-            which.aim = Aim::Live;
+        if which.aim == Targeting::Foreign && self.world.owners.len() == 1 {
+            which.aim = Targeting::Live;
         }
         let all = Vec::from_iter(0..known);
-        let pool = if which.aim == Aim::Any || live.is_empty() { &all } else { live };
+        let pool = if which.aim == Targeting::Any || live.is_empty() { &all } else { live };
         let picked = pool.iter().rev().cycle().nth(which.number);
         picked.inspect(|number| which.number = **number).is_some()
     }

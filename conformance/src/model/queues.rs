@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use storewright::Result;
 use storewright::prelude::*;
 
-use super::plan::Leeway;
+use super::plan::Tolerance;
 use super::side::{Side, Store, batch, known, walk};
 use super::step::*;
 use super::world::{limit, receipt};
@@ -16,7 +16,7 @@ impl Side<'_> {
         &mut self,
         store: &Store,
         call: &QueueCall,
-        leeway: &Leeway,
+        tolerance: &Tolerance,
     ) -> Result<Value> {
         let world = self.world;
         Ok(match *call {
@@ -28,7 +28,7 @@ impl Side<'_> {
             QueueCall::Claim { from, queue, limit: most, lease } => {
                 let request = ClaimRequest::new(world.queue(queue).clone(), "model".parse()?);
                 let claims = store.claim(from, request.limit(limit(most)?).lease(lease.into()));
-                self.claims(from, claims.await?, leeway)
+                self.claims(from, claims.await?, tolerance)
             }
             QueueCall::Renew(ref leases, length) => {
                 let renewals = store.renew(batch(leases, |one| self.lease(*one))?, length.into());
@@ -66,7 +66,8 @@ impl Side<'_> {
             QueueCall::CancelItem(item) => {
                 let (direction, owner, id) = self.item(item)?;
                 let cancelled = store.cancel_item(direction, owner, id).await?;
-                // Its handler stops at once. What a purge does to a wait for one is left to the store.
+                // Settle the lease at once, as a stopped handler would. The contract leaves open
+                // what a purge does while a conversation waits for that.
                 let leases = self.view.leases.iter().filter(|lease| cancelled && lease.item == id);
                 let stopped =
                     leases.map(|lease| Settlement::release(lease.clone(), Duration::ZERO));
@@ -81,7 +82,7 @@ impl Side<'_> {
                 let stats = store.queue_stats(of, &world.scope(scope), world.queue(queue)).await?;
                 let age = |age| if world.is_timed { format!("{age:?}") } else { "some".into() };
                 json!({
-                    "ready": Some(stats.ready).filter(|_| !leeway.has_spent_head),
+                    "ready": Some(stats.ready).filter(|_| !tolerance.has_spent_head),
                     "pending": stats.pending,
                     "leased": stats.leased,
                     "dead": stats.dead,
@@ -123,11 +124,13 @@ impl Side<'_> {
         })
     }
 
-    fn claims(&mut self, from: Direction, mut claims: Claims, leeway: &Leeway) -> Value {
+    fn claims(&mut self, from: Direction, mut claims: Claims, tolerance: &Tolerance) -> Value {
         let view = &mut self.view;
         view.meet(from, claims.claimed.iter().map(|claim| &claim.item));
         let mut ranked: Vec<_> = claims.claimed.iter().enumerate().collect();
-        ranked.sort_by_key(|(place, claim)| (leeway.rank(*place), view.item_number(claim.item.id)));
+        ranked.sort_by_key(|(place, claim)| {
+            (tolerance.rank(*place), view.item_number(claim.item.id))
+        });
         let claimed: Value = ranked.into_iter().map(|(_, claim)| view.claimed(claim)).collect();
         claims.dead.sort_by_key(|dead| view.item_number(dead.id));
         let dead = claims.dead.iter().map(|DeadItem { id, owner, conversation, error, .. }| {

@@ -72,7 +72,7 @@ impl Shrinker<'_> {
                     self.steps[index].complicate()
                 };
             }
-            // A tree that has run out may stand on a value that passes.
+            // An exhausted value tree can end on a value that passes, so that one is not kept.
             self.steps[index] = Box::new(proptest::strategy::Just(failing[index].clone()));
         }
     }

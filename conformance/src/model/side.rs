@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use storewright::prelude::*;
 use storewright::{ByteSize, Cursor, Detail, Error, Result};
 
-use super::plan::Leeway;
+use super::plan::Tolerance;
 use super::step::*;
 use super::view::View;
 use super::world::{World, limit};
@@ -29,9 +29,9 @@ impl<'a> Side<'a> {
     }
 
     /// What `store` answers. An error that a sequence can cause counts by its kind alone.
-    pub async fn answer(&mut self, store: &Store, call: &Call, leeway: &Leeway) -> Value {
+    pub async fn answer(&mut self, store: &Store, call: &Call, tolerance: &Tolerance) -> Value {
         let answer = match call {
-            Call::Queue(call) => self.queue_call(store, call, leeway).await,
+            Call::Queue(call) => self.queue_call(store, call, tolerance).await,
             Call::Record(call) => self.record_call(store, call).await,
             Call::CommitTurn(lease, turn) => self.commit(store, *lease, turn).await,
             Call::Erase { owner, only, limit } => self.erase(store, *owner, *only, *limit).await,

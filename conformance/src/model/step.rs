@@ -159,11 +159,11 @@ pub(super) struct PurgeSpec {
 #[derive(Clone, Copy)]
 pub(super) struct Ref<const KIND: usize> {
     pub number: usize,
-    pub aim: Aim,
+    pub aim: Targeting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Aim {
+pub(super) enum Targeting {
     /// At one that the call can change, if there is any.
     Live,
     Any,
@@ -179,7 +179,7 @@ pub(super) type ApprovalRef = Ref<2>;
 
 impl<const KIND: usize> fmt::Debug for Ref<KIND> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let foreign = if self.aim == Aim::Foreign { " as the other owner" } else { "" };
+        let foreign = if self.aim == Targeting::Foreign { " as the other owner" } else { "" };
         write!(f, "{}{}{foreign}", ["item", "lease", "approval"][KIND], self.number)
     }
 }

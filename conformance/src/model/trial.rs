@@ -68,12 +68,12 @@ impl Trial<'_> {
 
     /// Makes a call on both stores, and returns the memory store's answer if the other's differs.
     async fn compare(&mut self, mut call: Call) -> Outcome<Option<Value>> {
-        let Some(leeway) = self.planner.plan(&mut call, &self.expected.view).await? else {
+        let Some(tolerance) = self.planner.plan(&mut call, &self.expected.view).await? else {
             return Ok(None);
         };
         let store = self.cx.handle(self.log.len() % 2).await?;
-        let expected = self.expected.answer(&self.planner.oracle, &call, &leeway).await;
-        let actual = self.actual.answer(&*store, &call, &leeway).await;
+        let expected = self.expected.answer(&self.planner.oracle, &call, &tolerance).await;
+        let actual = self.actual.answer(&*store, &call, &tolerance).await;
         let differs = actual != expected;
         self.log.push((self.planner.now(), call, actual));
         Ok(differs.then_some(expected))
@@ -81,7 +81,7 @@ impl Trial<'_> {
 
     /// Calls that read back what a sequence leaves.
     fn reads(&self) -> Vec<Call> {
-        let (view, aim, limit) = (&self.expected.view, Aim::Any, 1_000);
+        let (view, aim, limit) = (&self.expected.view, Targeting::Any, 1_000);
         let items = (0..view.items.len()).map(|number| QueueCall::Item(Ref { number, aim }));
         let stats = [Direction::Inbound, Direction::Outbound].into_iter().flat_map(|of| {
             [0, 1].map(|queue| QueueCall::QueueStats { of, scope: None, queue: QueueNo(queue) })

@@ -77,8 +77,7 @@ impl<'a> View<'a> {
             self.messages.insert((owner.clone(), of.clone(), new.get().id.clone()), self.appended);
             self.appended += 1;
         }
-        let show =
-            |one: &Written<Message>| json!({ novelty(one): self.message((owner, of), one.get()) });
+        let show = |one: &Written<Message>| json!({ new_or_existing(one): self.message((owner, of), one.get()) });
         answers.iter().map(show).collect()
     }
 
@@ -96,7 +95,7 @@ impl<'a> View<'a> {
     }
 
     pub fn written(&self, answer: &Written<impl Serialize>) -> Value {
-        json!({ novelty(answer): self.show(answer.get()) })
+        json!({ new_or_existing(answer): self.show(answer.get()) })
     }
 
     pub fn show(&self, record: &impl Serialize) -> Value {
@@ -146,6 +145,6 @@ impl<'a> View<'a> {
     }
 }
 
-fn novelty<T>(answer: &Written<T>) -> &'static str {
+fn new_or_existing<T>(answer: &Written<T>) -> &'static str {
     if answer.is_new() { "New" } else { "Existing" }
 }

@@ -74,8 +74,8 @@ impl World {
     }
 
     /// Who makes a call on a record of `owner`.
-    pub fn caller(&self, owner: &Owner, aim: Aim) -> &Owner {
-        self.owner(OwnerNo(self.number_of(owner).0 + usize::from(aim == Aim::Foreign)))
+    pub fn caller(&self, owner: &Owner, aim: Targeting) -> &Owner {
+        self.owner(OwnerNo(self.number_of(owner).0 + usize::from(aim == Targeting::Foreign)))
     }
 
     pub fn scope(&self, scope: Option<OwnerNo>) -> Scope {

@@ -36,9 +36,9 @@ pub(super) const OUTAGE: Backoff = Backoff::new(Duration::from_millis(50), Durat
 /// How often storage has failed under each item. That spends no attempt, so the store keeps no
 /// count by which the delays could grow.
 #[derive(Default)]
-pub(super) struct Setbacks(HashMap<ItemId, u32>);
+pub(super) struct StorageFailures(HashMap<ItemId, u32>);
 
-impl Setbacks {
+impl StorageFailures {
     const REMEMBERED: usize = 10_000;
 
     /// Counts one, and returns how many came before it.

@@ -8,9 +8,9 @@ use tokio::time::{Instant, sleep, timeout};
 use tracing::Instrument;
 
 use super::backoff::OUTAGE;
-use super::intake::Ask;
+use super::intake::PendingClaim;
 use super::settings::Settings;
-use super::source::{Product, Source, Trip};
+use super::source::{Batching, Commit, Source};
 use crate::runtime::{ClaimRequest, Claims, Lease, Renewal, Settled, Settlement, WorkerName};
 use crate::{Batch, Detail, Error, Result};
 
@@ -24,13 +24,13 @@ pub(super) struct Calls {
 /// so the worker never thinks that it lasts longer than the store does.
 pub(super) enum Answer {
     Claimed {
-        ask: Ask,
+        pending: PendingClaim,
         sent: Instant,
         result: Result<Claims>,
     },
     Renewed {
         leases: Batch<Lease>,
-        trip: Trip,
+        batching: Batching,
         sent: Instant,
         result: Result<Vec<Option<Renewal>>>,
     },
@@ -41,13 +41,13 @@ pub(super) enum Answer {
     },
     Settled {
         batch: Batch<Settlement>,
-        trip: Trip,
+        batching: Batching,
         failures: u32,
         result: Result<Vec<Option<Settled>>>,
     },
     Committed {
         lease: Lease,
-        product: Box<Product>,
+        commit: Box<Commit>,
         failures: u32,
         result: Result<()>,
     },
@@ -61,20 +61,20 @@ impl Calls {
         Self { tasks: JoinSet::new(), store, request }
     }
 
-    pub fn claim(&mut self, ask: Ask) {
-        let request = self.request.clone().limit(ask.limit);
+    pub fn claim(&mut self, pending: PendingClaim) {
+        let request = self.request.clone().limit(pending.limit);
         self.spawn(0, move |store, lease| async move {
             let sent = Instant::now();
             let result = within(lease, store.claim(request)).await;
-            Answer::Claimed { ask, sent, result }
+            Answer::Claimed { pending, sent, result }
         });
     }
 
-    pub fn renew(&mut self, leases: Batch<Lease>, trip: Trip) {
+    pub fn renew(&mut self, leases: Batch<Lease>, batching: Batching) {
         self.spawn(0, move |store, lease| async move {
             let sent = Instant::now();
-            let result = within(lease, store.renew(leases.clone(), lease, trip)).await;
-            Answer::Renewed { result: one_each(leases.len(), result), leases, trip, sent }
+            let result = within(lease, store.renew(leases.clone(), lease, batching)).await;
+            Answer::Renewed { result: one_each(leases.len(), result), leases, batching, sent }
         });
     }
 
@@ -85,17 +85,17 @@ impl Calls {
         });
     }
 
-    pub fn settle(&mut self, batch: Batch<Settlement>, trip: Trip, failures: u32) {
+    pub fn settle(&mut self, batch: Batch<Settlement>, batching: Batching, failures: u32) {
         self.spawn(failures, move |store, lease| async move {
-            let result = within(lease, store.settle(batch.clone(), trip)).await;
-            Answer::Settled { result: one_each(batch.len(), result), batch, trip, failures }
+            let result = within(lease, store.settle(batch.clone(), batching)).await;
+            Answer::Settled { result: one_each(batch.len(), result), batch, batching, failures }
         });
     }
 
-    pub fn commit(&mut self, lease: Lease, product: Box<Product>, failures: u32) {
+    pub fn commit(&mut self, lease: Lease, commit: Box<Commit>, failures: u32) {
         self.spawn(failures, move |store, length| async move {
-            let result = within(length, store.commit(&lease, Product::clone(&product))).await;
-            Answer::Committed { lease, product, failures, result }
+            let result = within(length, store.commit(&lease, Commit::clone(&commit))).await;
+            Answer::Committed { lease, commit, failures, result }
         });
     }
 
@@ -122,7 +122,7 @@ impl Calls {
     }
 }
 
-/// A connection can go silent without failing, and would keep its call for ever.
+/// Fails `call` after `limit`, since a connection can stop answering without reporting an error.
 pub(super) async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
     timeout(limit, call).await.unwrap_or_else(|_| {
         Err(Error::Unavailable(Detail::new(

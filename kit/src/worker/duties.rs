@@ -26,7 +26,7 @@ pub(super) struct Duties {
     handle: Handle,
 }
 
-/// Nobody asked for it, so its failure never stops a worker whose queue still works.
+/// The store's own upkeep. It is on by default, so its failure never stops the worker.
 pub(super) fn upkeep(store: Arc<dyn RuntimeStore>) -> Duty {
     Box::new(move |()| {
         let store = Arc::clone(&store);

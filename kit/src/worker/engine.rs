@@ -6,11 +6,11 @@ use tokio::task::{JoinError, JoinSet};
 use tokio::time::{Instant, sleep_until};
 use tracing::warn;
 
-use super::backoff::{Setbacks, after};
+use super::backoff::{StorageFailures, after};
 use super::calls::{Answer, Calls};
 use super::handlers::Handlers;
-use super::held::Holdings;
-use super::intake::{Ask, Intake};
+use super::held::HeldLeases;
+use super::intake::{Intake, PendingClaim};
 use super::results::Outgoing;
 use super::{Summary, Worker};
 use crate::runtime::{Claims, WorkerName};
@@ -28,12 +28,12 @@ pub(super) struct Engine {
     pub worker: Worker,
     pub calls: Calls,
     pub intake: Intake,
-    pub held: Holdings,
+    pub held: HeldLeases,
     pub outgoing: Outgoing,
     pub hooks: JoinSet<()>,
     pub summary: Summary,
     pub phase: Phase,
-    pub setbacks: Setbacks,
+    pub storage_failures: StorageFailures,
     pub handlers: Handlers,
     pub checks_in_flight: usize,
     until: Until,
@@ -55,12 +55,12 @@ impl Engine {
         Self {
             calls: Calls::new(worker.source.clone(), &worker.settings, name),
             intake: Intake::default(),
-            held: Holdings::new(worker.settings.lease),
+            held: HeldLeases::new(worker.settings.lease),
             outgoing: Outgoing::default(),
             hooks: JoinSet::new(),
             summary: Summary::default(),
             phase: Phase::Working,
-            setbacks: Setbacks::default(),
+            storage_failures: StorageFailures::default(),
             until,
             handlers: Handlers::default(),
             checks_in_flight: 0,
@@ -92,7 +92,7 @@ impl Engine {
                 }
                 () = &mut timer, if due.is_some() => {}
             }
-            // Taking all that is ready lets results travel together.
+            // Collect every finished handler first, so that their results share a batch.
             while let Some(ended) = self.handlers.tasks.try_join_next_with_id() {
                 self.on_handler(ended);
             }
@@ -161,29 +161,31 @@ impl Engine {
             return;
         }
         let busy = self.held.len() + self.hooks.len();
-        while let Some(ask) = self.intake.ask(&self.worker.settings, busy) {
+        while let Some(pending) = self.intake.next_claim(&self.worker.settings, busy) {
             self.counted = false;
-            self.calls.claim(ask);
+            self.calls.claim(pending);
         }
     }
 
     fn on_answer(&mut self, answer: Result<Answer, JoinError>) -> Result<()> {
         // Only a panic in the store ends a call without an answer.
         match answer.map_err(Error::backend)? {
-            Answer::Claimed { ask, sent, result: Ok(claims) } => self.on_claims(ask, sent, claims),
-            Answer::Claimed { ask, result: Err(error), .. } => {
-                self.intake.failed(ask, Instant::now());
+            Answer::Claimed { pending, sent, result: Ok(claims) } => {
+                self.on_claims(pending, sent, claims)
+            }
+            Answer::Claimed { pending, result: Err(error), .. } => {
+                self.intake.failed(pending, Instant::now());
                 self.on_error(error);
             }
-            Answer::Renewed { leases, trip, sent, result } => {
-                self.on_renewals(&leases, (trip, sent), result)
+            Answer::Renewed { leases, batching, sent, result } => {
+                self.on_renewals(&leases, (batching, sent), result)
             }
             Answer::Checked { leases, result } => self.on_checked(&leases, result),
-            Answer::Settled { batch, trip, failures, result } => {
-                self.on_settled(&batch, (trip, failures), result)?;
+            Answer::Settled { batch, batching, failures, result } => {
+                self.on_settled(&batch, (batching, failures), result)?;
             }
-            Answer::Committed { lease, product, failures, result } => {
-                self.on_committed(lease, product, failures, result);
+            Answer::Committed { lease, commit, failures, result } => {
+                self.on_committed(lease, commit, failures, result);
             }
             Answer::Counted(Ok(false)) => self.stop(Instant::now()),
             Answer::Counted(Ok(true)) => {}
@@ -192,8 +194,8 @@ impl Engine {
         Ok(())
     }
 
-    fn on_claims(&mut self, ask: Ask, sent: Instant, claims: Claims) {
-        self.intake.answered(&self.worker.settings, ask, &claims, Instant::now());
+    fn on_claims(&mut self, pending: PendingClaim, sent: Instant, claims: Claims) {
+        self.intake.answered(&self.worker.settings, pending, &claims, Instant::now());
         claims.dead.into_iter().for_each(|dead| self.report(dead));
         for claim in claims.claimed {
             self.held.insert(&claim, sent);

@@ -58,8 +58,8 @@ impl Engine {
     pub fn start_handlers(&mut self, now: Instant) {
         let handlers = &mut self.handlers;
         let pause_ends = handlers.pause_ends.take().unwrap_or(now + LONGEST_PAUSE);
-        if !handlers.apart.is_empty() && !handlers.suspects.has_exposed(now) {
-            if now < pause_ends && (self.intake.is_asking() || self.held.is_releasing()) {
+        if !handlers.apart.is_empty() && !handlers.suspects.has_last_attempt(now) {
+            if now < pause_ends && (self.intake.is_claiming() || self.held.is_releasing()) {
                 handlers.pause_ends = Some(pause_ends);
             } else {
                 handlers.waiting.extend(handlers.apart.drain(..));

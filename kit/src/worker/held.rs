@@ -13,7 +13,7 @@ use crate::runtime::{Claim, Lease, LeaseToken};
 /// How often the store is asked whether the leases of unfinished items have ended.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) struct Holdings {
+pub(super) struct HeldLeases {
     leases: HashMap<LeaseToken, Held>,
     length: Duration,
     next_review: Option<Instant>,
@@ -51,7 +51,7 @@ pub(super) struct Review {
     pub run_out: Vec<LeaseToken>,
 }
 
-impl Holdings {
+impl HeldLeases {
     pub fn new(length: Duration) -> Self {
         Self { leases: HashMap::new(), length, next_review: None, next_check: None, overdue: false }
     }

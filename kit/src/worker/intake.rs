@@ -10,9 +10,10 @@ use crate::runtime::Claims;
 #[derive(Default)]
 pub(super) struct Intake {
     /// Counts the reasons to look again: wakes, polls, and results that free a conversation.
-    /// A claim that comes back short speaks only for the news it was sent with.
-    news: u64,
-    dry_at: Option<u64>,
+    /// A short claim proves the queue empty only if this count has not changed since it was sent.
+    generation: u64,
+    /// The latest generation in which a claim found the queue empty.
+    empty_at: Option<u64>,
     claims_in_flight: usize,
     items_asked: usize,
     pace: Pace,
@@ -23,11 +24,11 @@ pub(super) struct Intake {
     revisit: Option<Instant>,
 }
 
-/// One claim.
+/// A claim that has been sent, and has no answer yet.
 #[derive(Clone, Copy)]
-pub(super) struct Ask {
+pub(super) struct PendingClaim {
     pub limit: Limit,
-    news: u64,
+    generation: u64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,51 +37,58 @@ enum Pace {
     #[default]
     Probing,
     /// As many claims as the pipeline takes.
-    Flowing,
+    Pipelined,
 }
 
 impl Intake {
     /// The next claim to send for a worker that has `busy` places taken, if any is due.
-    pub fn ask(&mut self, settings: &Settings, busy: usize) -> Option<Ask> {
-        let width = if self.pace == Pace::Flowing { settings.pipeline } else { 1 };
+    pub fn next_claim(&mut self, settings: &Settings, busy: usize) -> Option<PendingClaim> {
+        let width = if self.pace == Pace::Pipelined { settings.pipeline } else { 1 };
         let paused = self.failures > 0 && self.next_look.is_some();
-        if paused || self.is_dry() || self.claims_in_flight >= width {
+        if paused || self.is_empty() || self.claims_in_flight >= width {
             return None;
         }
         let free = settings.concurrency.saturating_sub(busy + self.items_asked);
         let free = Limit::new(free.min(Limit::MAX.get())).ok()?;
         let limit = settings.batch.unwrap_or(free);
-        // Polls wait for the answer, or a queue behind a slow store would never be found dry.
+        // No poll starts while a claim is in flight. Each would begin a new generation, so a store
+        // that is slower than the polls would never be seen to be empty.
         self.next_look = None;
         self.claims_in_flight += 1;
         self.items_asked += limit.get();
-        Some(Ask { limit, news: self.news })
+        Some(PendingClaim { limit, generation: self.generation })
     }
 
-    pub fn answered(&mut self, settings: &Settings, ask: Ask, claims: &Claims, now: Instant) {
-        self.close(ask);
+    pub fn answered(
+        &mut self,
+        settings: &Settings,
+        pending: PendingClaim,
+        claims: &Claims,
+        now: Instant,
+    ) {
+        self.close(pending);
         self.failures = 0;
-        // A claim stops after so many dead items, whatever lies behind them.
-        let short = claims.claimed.len() < ask.limit.get() && claims.dead.is_empty();
-        self.pace = if short { Pace::Probing } else { Pace::Flowing };
+        // A claim that made items dead may have stopped at its cap on those, so more may be due.
+        let short = claims.claimed.len() < pending.limit.get() && claims.dead.is_empty();
+        self.pace = if short { Pace::Probing } else { Pace::Pipelined };
         if !claims.claimed.is_empty() {
             self.polls = 0;
         }
         if short {
-            self.dry_at = self.dry_at.max(Some(ask.news));
+            self.empty_at = self.empty_at.max(Some(pending.generation));
         }
         self.next_look = Some(after(now, settings.poll.delay(self.polls)));
     }
 
-    pub fn failed(&mut self, ask: Ask, now: Instant) {
-        self.close(ask);
+    pub fn failed(&mut self, pending: PendingClaim, now: Instant) {
+        self.close(pending);
         self.pace = Pace::Probing;
         self.next_look = Some(after(now, OUTAGE.delay(self.failures)));
         self.failures = self.failures.saturating_add(1);
     }
 
     pub fn look_again(&mut self) {
-        self.news += 1;
+        self.generation += 1;
     }
 
     pub fn revisit_at(&mut self, due: Instant) {
@@ -103,20 +111,20 @@ impl Intake {
 
     /// Whether there is no more to claim, now or of what was put off.
     pub fn is_done(&self) -> bool {
-        self.is_dry() && self.revisit.is_none()
+        self.is_empty() && self.revisit.is_none()
     }
 
-    pub fn is_asking(&self) -> bool {
+    pub fn is_claiming(&self) -> bool {
         self.claims_in_flight > 0
     }
 
     /// Whether the queue had no more to give, and nothing has happened since.
-    fn is_dry(&self) -> bool {
-        self.dry_at == Some(self.news)
+    fn is_empty(&self) -> bool {
+        self.empty_at == Some(self.generation)
     }
 
-    fn close(&mut self, ask: Ask) {
+    fn close(&mut self, pending: PendingClaim) {
         self.claims_in_flight -= 1;
-        self.items_asked -= ask.limit.get();
+        self.items_asked -= pending.limit.get();
     }
 }

@@ -5,7 +5,7 @@ use tracing::warn;
 
 use super::engine::Engine;
 use super::held::Stage;
-use super::source::Trip;
+use super::source::Batching;
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::{Lease, LeaseToken, Renewal};
 use crate::{Batch, ErrorKind, Result};
@@ -20,12 +20,12 @@ impl Engine {
         }
         let Some(review) = self.held.review(now) else { return Ok(()) };
         review.run_out.into_iter().for_each(|token| self.on_run_out(token));
-        let (size, trip) = match self.worker.source.has_batches() {
-            true => (BATCH_ITEMS, Trip::Together),
-            false => (1, Trip::Alone),
+        let (size, batching) = match self.worker.source.has_batches() {
+            true => (BATCH_ITEMS, Batching::Batched),
+            false => (1, Batching::Alone),
         };
         for leases in review.renew.chunks(size) {
-            self.calls.renew(Batch::new(leases.iter().cloned())?, trip);
+            self.calls.renew(Batch::new(leases.iter().cloned())?, batching);
         }
         Ok(())
     }
@@ -33,14 +33,14 @@ impl Engine {
     pub fn on_renewals(
         &mut self,
         leases: &[Lease],
-        (trip, sent): (Trip, Instant),
+        (batching, sent): (Batching, Instant),
         result: Result<Vec<Option<Renewal>>>,
     ) {
         let renewals = match result {
             Ok(renewals) => renewals,
             Err(error) => {
-                if let ([lease], Trip::Alone, Some(ErrorKind::TimedOut)) =
-                    (leases, trip, error.kind())
+                if let ([lease], Batching::Alone, Some(ErrorKind::TimedOut)) =
+                    (leases, batching, error.kind())
                 {
                     self.note_locked_out(lease.token);
                 }
@@ -53,13 +53,13 @@ impl Engine {
                 Some(_) => self.held.renewed(lease.token, Some(sent + self.worker.settings.lease)),
                 None => {
                     self.note_locked_out(lease.token);
-                    self.calls.renew(lease.clone().into(), Trip::Alone);
+                    self.calls.renew(lease.clone().into(), Batching::Alone);
                 }
             }
         }
     }
 
-    /// A check that fails is left at that, since the renewals find out the same.
+    /// A failed check is not repeated, since the next renewal also reports an ended lease.
     pub fn on_checked(&mut self, leases: &[Lease], result: Result<Vec<bool>>) {
         self.checks_in_flight -= 1;
         let ended = leases.iter().zip(result.unwrap_or_default()).filter(|(_, is_held)| !is_held);

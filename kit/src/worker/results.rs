@@ -9,7 +9,7 @@ use super::Failure;
 use super::backoff::after;
 use super::engine::{Engine, Phase};
 use super::held::{Held, Stage};
-use super::source::{Product, Trip};
+use super::source::{Batching, Commit};
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::{DeadItem, Lease, LeaseToken, Receipt, Settle, Settled, Settlement, Turn};
 use crate::{Batch, Error, FailureText, Limit, Result};
@@ -33,14 +33,14 @@ pub struct Summary {
 /// What a handler made.
 pub(super) enum Output {
     Done(Option<Receipt>),
-    Product(Box<Product>),
+    Commit(Box<Commit>),
 }
 
 /// Settlements on their way.
 #[derive(Default)]
 pub(super) struct Outgoing {
     ready: Vec<Settlement>,
-    /// Counts batches only. A result that travels alone may wait long, and must keep none waiting.
+    /// Counts batches only. A result sent by itself may wait for a lock, and must not block others.
     in_flight: usize,
     linger_until: Option<Instant>,
 }
@@ -53,7 +53,7 @@ impl Output {
         if turn == Turn::new() {
             Self::Done(None)
         } else {
-            Self::Product(Box::new(Product::Turn(turn)))
+            Self::Commit(Box::new(Commit::Turn(turn)))
         }
     }
 }
@@ -71,7 +71,7 @@ impl Engine {
         held.stage = Stage::Finished;
         let (lease, attempt) = (held.lease.clone(), held.attempt);
         let settlement = match result {
-            Ok(Output::Product(product)) => return self.calls.commit(lease, product, 0),
+            Ok(Output::Commit(commit)) => return self.calls.commit(lease, commit, 0),
             Ok(Output::Done(None)) => Settlement::complete(lease),
             Ok(Output::Done(Some(receipt))) => match Settlement::sent(lease, receipt) {
                 Ok(settlement) => settlement,
@@ -87,7 +87,7 @@ impl Engine {
             }
             Err(failure) if failure.awaits_storage() => {
                 warn!(item = %lease.item, "an item waits, since the database's disk takes no writes");
-                let earlier = self.setbacks.count(lease.item);
+                let earlier = self.storage_failures.count(lease.item);
                 failure.settle(lease, self.worker.settings.retry.delay(earlier))
             }
             Err(failure) => {
@@ -126,7 +126,10 @@ impl Engine {
     pub fn send_results(&mut self, now: Instant, more_may_come: bool) -> Result<()> {
         let (outgoing, settings) = (&mut self.outgoing, &self.worker.settings);
         if !self.worker.source.has_batches() {
-            outgoing.ready.drain(..).for_each(|one| self.calls.settle(one.into(), Trip::Alone, 0));
+            outgoing
+                .ready
+                .drain(..)
+                .for_each(|one| self.calls.settle(one.into(), Batching::Alone, 0));
         }
         let linger_until = outgoing.linger_until.take().unwrap_or(now + LINGER);
         let full = settings.batch.unwrap_or(Limit::MAX).get();
@@ -140,7 +143,7 @@ impl Engine {
                 ready => Batch::new(outgoing.ready.drain(..ready.min(BATCH_ITEMS)))?,
             };
             outgoing.in_flight += 1;
-            self.calls.settle(batch, Trip::Together, 0);
+            self.calls.settle(batch, Batching::Batched, 0);
         }
         Ok(())
     }
@@ -148,17 +151,17 @@ impl Engine {
     pub fn on_settled(
         &mut self,
         batch: &[Settlement],
-        (trip, failures): (Trip, u32),
+        (batching, failures): (Batching, u32),
         result: Result<Vec<Option<Settled>>>,
     ) -> Result<()> {
-        let counted = usize::from(trip == Trip::Together);
+        let counted = usize::from(batching == Batching::Batched);
         self.outgoing.in_flight -= counted;
         match (result, batch) {
             (Ok(answers), _) => {
                 for (asked, answer) in batch.iter().zip(answers) {
                     match answer {
                         Some(answer) => self.record(asked, answer),
-                        None => self.calls.settle(asked.clone().into(), Trip::Alone, 0),
+                        None => self.calls.settle(asked.clone().into(), Batching::Alone, 0),
                     }
                 }
             }
@@ -169,14 +172,14 @@ impl Engine {
                 stuck.iter().for_each(|each| self.lose(each.lease().token));
                 if !again.is_empty() {
                     self.outgoing.in_flight += counted;
-                    self.calls.settle(Batch::new(again)?, trip, failures.saturating_add(1));
+                    self.calls.settle(Batch::new(again)?, batching, failures.saturating_add(1));
                 }
             }
             (Err(error), [only]) => self.on_refused(only, &error),
-            // Going one by one finds the result that is at fault.
-            (Err(_), _) => {
-                batch.iter().for_each(|one| self.calls.settle(one.clone().into(), Trip::Alone, 0))
-            }
+            // Sending each result by itself shows which one the store refuses.
+            (Err(_), _) => batch
+                .iter()
+                .for_each(|one| self.calls.settle(one.clone().into(), Batching::Alone, 0)),
         }
         Ok(())
     }
@@ -184,18 +187,18 @@ impl Engine {
     pub fn on_committed(
         &mut self,
         lease: Lease,
-        product: Box<Product>,
+        commit: Box<Commit>,
         failures: u32,
         result: Result<()>,
     ) {
         match result {
             Ok(()) => self.record(&Settlement::complete(lease), Settled::Done),
-            // If its item was cancelled, the conversation waits to hear that the handler has ended.
+            // A cancelled item's conversation is paused until its lease is settled, so settle it.
             Err(Error::LeaseLost) => self.release(lease.token, Duration::ZERO),
             Err(error) => {
                 warn!(item = %lease.item, %error, "could not commit a result");
                 if error.is_retryable() && self.may_repeat(lease.token) {
-                    self.calls.commit(lease, product, failures.saturating_add(1));
+                    self.calls.commit(lease, commit, failures.saturating_add(1));
                 } else {
                     // If the commit did take effect the lease has ended, and this changes nothing.
                     self.finish(lease.token, Err(Failure::unstored(error)));

@@ -21,18 +21,18 @@ pub(super) trait Source: Send + Sync {
         &self,
         leases: Batch<Lease>,
         length: Duration,
-        trip: Trip,
+        batching: Batching,
     ) -> Result<Vec<Option<Renewal>>>;
 
     async fn settle(
         &self,
         settlements: Batch<Settlement>,
-        trip: Trip,
+        batching: Batching,
     ) -> Result<Vec<Option<Settled>>>;
 
     async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>>;
 
-    async fn commit(&self, lease: &Lease, product: Product) -> Result<()>;
+    async fn commit(&self, lease: &Lease, commit: Commit) -> Result<()>;
 
     /// The store's own form of `lease`.
     fn guard(&self, lease: &Lease) -> Guard;
@@ -43,18 +43,18 @@ pub(super) trait Source: Send + Sync {
     async fn has_open(&self, queue: &QueueName) -> Result<bool>;
 }
 
-/// How a lease travels to the store.
+/// Whether a lease is sent to the store in a batch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Trip {
-    /// With others. If it would have to wait for a lock, it is passed over and gets no answer.
-    Together,
+pub(super) enum Batching {
+    /// In a batch. If it would have to wait for a lock, it is passed over and gets no answer.
+    Batched,
     /// By itself, and it waits if it must.
     Alone,
 }
 
 /// What is stored with a completion.
 #[derive(Clone)]
-pub(super) enum Product {
+pub(super) enum Commit {
     Turn(Turn),
     Result(Json),
 }
@@ -72,22 +72,26 @@ impl Source for Queues {
         &self,
         leases: Batch<Lease>,
         length: Duration,
-        trip: Trip,
+        batching: Batching,
     ) -> Result<Vec<Option<Renewal>>> {
-        match trip {
-            Trip::Together => self.0.try_renew(leases, length).await,
-            Trip::Alone => Ok(self.0.renew(leases, length).await?.into_iter().map(Some).collect()),
+        match batching {
+            Batching::Batched => self.0.try_renew(leases, length).await,
+            Batching::Alone => {
+                Ok(self.0.renew(leases, length).await?.into_iter().map(Some).collect())
+            }
         }
     }
 
     async fn settle(
         &self,
         settlements: Batch<Settlement>,
-        trip: Trip,
+        batching: Batching,
     ) -> Result<Vec<Option<Settled>>> {
-        match trip {
-            Trip::Together => self.0.try_settle(settlements).await,
-            Trip::Alone => Ok(self.0.settle(settlements).await?.into_iter().map(Some).collect()),
+        match batching {
+            Batching::Batched => self.0.try_settle(settlements).await,
+            Batching::Alone => {
+                Ok(self.0.settle(settlements).await?.into_iter().map(Some).collect())
+            }
         }
     }
 
@@ -103,10 +107,10 @@ impl Source for Queues {
         true
     }
 
-    async fn commit(&self, lease: &Lease, product: Product) -> Result<()> {
-        match product {
-            Product::Turn(turn) => self.0.commit_turn(lease, turn).await.map(drop),
-            Product::Result(_) => Err(Error::invalid("result", "only a task has one")),
+    async fn commit(&self, lease: &Lease, commit: Commit) -> Result<()> {
+        match commit {
+            Commit::Turn(turn) => self.0.commit_turn(lease, turn).await.map(drop),
+            Commit::Result(_) => Err(Error::invalid("result", "only a task has one")),
         }
     }
 

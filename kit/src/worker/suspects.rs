@@ -32,7 +32,7 @@ enum Risk {
     /// A suspect that runs in a group of at most this many.
     Serious(usize),
     /// No suspect, but on its last attempt, so that another item's crash would make it dead.
-    Exposed,
+    LastAttempt,
 }
 
 /// What to do with a claimed item.
@@ -49,15 +49,16 @@ impl Suspects {
         let attempt = claim.item.attempts;
         let risk = match (claim.vanished, attempt >= claim.item.max_attempts.get(), attempt) {
             (false, false, _) => return Admission::Start,
-            (false, true, _) => Risk::Exposed,
+            (false, true, _) => Risk::LastAttempt,
             (true, false, ..=2) => Risk::Slight,
             (true, false, 3) => Risk::Serious(4),
             (true, ..) => Risk::Serious(1),
         };
         let present = || self.0.values().filter(|watched| watched.until > now);
-        let group = || present().map(|watched| watched.risk).filter(|risk| *risk != Risk::Exposed);
+        let group =
+            || present().map(|watched| watched.risk).filter(|risk| *risk != Risk::LastAttempt);
         let most = group().chain([risk]).filter_map(Risk::largest_group).min();
-        if most.is_some_and(|most| risk == Risk::Exposed || group().count() >= most) {
+        if most.is_some_and(|most| risk == Risk::LastAttempt || group().count() >= most) {
             let waited = present().map(|watched| now - watched.since).min().unwrap_or_default();
             return Admission::PutOff(waited.clamp(DELAYS.0, DELAYS.1));
         }
@@ -71,8 +72,8 @@ impl Suspects {
     }
 
     /// Whether an item is here that a crash would make dead, through no fault of its own.
-    pub fn has_exposed(&self, now: Instant) -> bool {
-        self.0.values().any(|watched| watched.risk == Risk::Exposed && watched.until > now)
+    pub fn has_last_attempt(&self, now: Instant) -> bool {
+        self.0.values().any(|watched| watched.risk == Risk::LastAttempt && watched.until > now)
     }
 }
 
@@ -80,7 +81,7 @@ impl Risk {
     fn largest_group(self) -> Option<usize> {
         match self {
             Self::Serious(most) => Some(most),
-            Self::Slight | Self::Exposed => None,
+            Self::Slight | Self::LastAttempt => None,
         }
     }
 }

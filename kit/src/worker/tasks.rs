@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::attempt::Attempt;
 use super::results::Output;
 use super::settings::Settings;
-use super::source::{Product, Source, Trip};
+use super::source::{Batching, Commit, Source};
 use super::{Failure, Handle, Worker};
 use crate::contract::Guard;
 use crate::operations::{
@@ -62,7 +62,7 @@ impl Worker {
                     worker,
                 };
                 let result = Attempt::of_item(item.id, handler(job)).await?;
-                Ok(Output::Product(Box::new(Product::Result(result))))
+                Ok(Output::Commit(Box::new(Commit::Result(result))))
             }
             .boxed()
         };
@@ -160,7 +160,7 @@ impl Source for Tasks {
         &self,
         leases: Batch<Lease>,
         length: Duration,
-        _: Trip,
+        _: Batching,
     ) -> Result<Vec<Option<Renewal>>> {
         let mut renewals = Vec::new();
         for lease in &leases {
@@ -177,7 +177,7 @@ impl Source for Tasks {
     async fn settle(
         &self,
         settlements: Batch<Settlement>,
-        _: Trip,
+        _: Batching,
     ) -> Result<Vec<Option<Settled>>> {
         let mut answers = Vec::new();
         for settlement in &settlements {
@@ -218,12 +218,12 @@ impl Source for Tasks {
         false
     }
 
-    async fn commit(&self, lease: &Lease, product: Product) -> Result<()> {
-        match product {
-            Product::Result(result) => {
+    async fn commit(&self, lease: &Lease, commit: Commit) -> Result<()> {
+        match commit {
+            Commit::Result(result) => {
                 self.0.update_task(&of_task(lease), TaskUpdate::Complete(result)).await.map(drop)
             }
-            Product::Turn(_) => Err(Error::invalid("turn", "only an inbound item has one")),
+            Commit::Turn(_) => Err(Error::invalid("turn", "only an inbound item has one")),
         }
     }
 

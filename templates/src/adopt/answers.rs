@@ -140,7 +140,11 @@ pub fn about<'a>(role: &Role, flags: &'a [ForRole]) -> impl Iterator<Item = &'a 
 }
 
 /// The answer among `flags` that is about `role`, of which there can be only one.
-pub fn single<'a>(role: &Role, flag: &str, flags: &'a [ForRole]) -> Result<Option<&'a ForRole>> {
+pub fn at_most_one<'a>(
+    role: &Role,
+    flag: &str,
+    flags: &'a [ForRole],
+) -> Result<Option<&'a ForRole>> {
     if about(role, flags).count() > 1 {
         misuse!("--{flag} is given twice for `{}`", role.name);
     }

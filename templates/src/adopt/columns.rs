@@ -7,7 +7,7 @@ use storewright_roles::{self as roles, Kind, Mappable, Need};
 use super::answers::{about, existing, value_for};
 use super::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Field, Job, Ty};
+use crate::design::{Field, Purpose, Ty};
 use crate::live::Column;
 
 /// Starts the name of a new column whose own name the app has taken.
@@ -192,7 +192,7 @@ impl<'a> Fitting<'a> {
         let width = column.field.width.into_iter().chain(max_chars).min();
         let mut field = Field { ty, max_chars, width, ..column.field.clone() };
         let (format, detail) = self.format(spec, column, &field)?;
-        field.job = Job::Holds(spec, format);
+        field.purpose = Purpose::Holds(spec, format);
         self.model.fields.push(field);
         self.choose(spec.name, format!("`{name}`, by {why}{detail}"));
         Ok(())

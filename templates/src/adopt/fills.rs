@@ -7,7 +7,7 @@ use storewright_roles::Mappable;
 use super::answers::about;
 use super::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Field, Filler, Format, Job, Literal, Ty, Unit};
+use crate::design::{Field, Filler, Format, Literal, Purpose, Ty, Unit};
 use crate::live::{self, Column};
 use crate::shown::listed;
 
@@ -47,13 +47,13 @@ impl<'a> Fitting<'a> {
             field.ty = Ty::Text;
         }
         self.choose("fill", format!("`{}` gets {filler}, by {why}", column.name()));
-        self.model.fields.push(Field { job: Job::Filled(filler), ..field });
+        self.model.fields.push(Field { purpose: Purpose::Filled(filler), ..field });
     }
 
     pub(super) fn leave_to_the_database(&mut self, column: &Column) {
         self.model
             .fields
-            .push(Field { job: Job::Named { defaulted: true }, ..column.field.clone() });
+            .push(Field { purpose: Purpose::Named { defaulted: true }, ..column.field.clone() });
     }
 
     /// The present, in the form of the times that `column` has.
@@ -92,12 +92,12 @@ impl<'a> Fitting<'a> {
 
     /// The other columns of a unique index by which a constant in `column` would refuse new rows.
     pub(super) fn must_differ_within(&self, column: &Column) -> Option<Vec<&'a str>> {
-        let repeats = |field: &Field| match &field.job {
-            Job::Holds(held, _) => REPEATING.contains(&held.name),
-            Job::Filled(filler) => {
+        let repeats = |field: &Field| match &field.purpose {
+            Purpose::Holds(held, _) => REPEATING.contains(&held.name),
+            Purpose::Filled(filler) => {
                 !filler.is_fresh() && !matches!(filler, Filler::Now(_) | Filler::NowAs(_))
             }
-            Job::Named { .. } => !field.primary,
+            Purpose::Named { .. } => !field.primary,
         };
         let repeats = |name: &&str| {
             self.model.fields.iter().any(|field| field.column == *name && repeats(field))

@@ -1,11 +1,11 @@
-//! One role on its way onto one table.
+//! The state of fitting one role to one table.
 
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use storewright_roles::{INBOUND, Mappable, OUTBOUND, Role};
 
-use super::chat::Above;
+use super::chat::ConversationTable;
 use super::{Answer, Answers, Question, answers, words};
 use crate::design::Model;
 use crate::live::{self, Column, Live, ReadQuery, Table};
@@ -19,7 +19,7 @@ pub(super) struct Fitting<'a> {
     pub query: Option<&'a ReadQuery>,
     pub model: Model,
     /// The table whose rows are the conversations.
-    pub above: Option<Rc<Above>>,
+    pub above: Option<Rc<ConversationTable>>,
     pub questions: Vec<Question>,
     /// The columns that a flag or an open question has a claim on.
     pub reserved: Vec<&'a str>,

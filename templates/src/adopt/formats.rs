@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use storewright::sql::Database;
 use storewright_roles::{self as roles, Kind};
 
-use super::answers::{about, single, value_for};
+use super::answers::{about, at_most_one, value_for};
 use super::{Fitting, words};
 use crate::args::{Orm, misuse};
 use crate::design::{Field, Format, Literal, Ty, Unit};
@@ -117,7 +117,9 @@ impl Fitting<'_> {
         let samples = &column.samples;
         let structured = samples.iter().any(|text| text.starts_with(['"', '[', '{']));
         let by_name = samples.is_empty() && column.name().to_ascii_lowercase().ends_with("json");
-        match single(self.role, "content", &self.answers.content)?.map(|flag| flag.rest.as_str()) {
+        match at_most_one(self.role, "content", &self.answers.content)?
+            .map(|flag| flag.rest.as_str())
+        {
             Some("json") => Ok(true),
             Some("text") => Ok(false),
             Some(_) => misuse!("--content takes `text` or `json`"),
@@ -149,7 +151,7 @@ impl Fitting<'_> {
                     && field.allowed.as_ref().is_none_or(|all| all.iter().any(|it| it == name)))
         };
         let needed = if speaks { &["user", "assistant"] } else { spec.kind.labels() };
-        // A value that means nothing yet may be the app's word for a name that has no value.
+        // A stored label that matched no name may be the app's word for a name that is unmatched.
         let strange =
             values.iter().any(|value| labels.iter().all(|(_, known)| known.plain() != *value));
         let is_complete = needed.iter().all(|name| has(name));

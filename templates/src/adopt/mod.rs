@@ -103,7 +103,7 @@ impl Adoption {
             }
         }
         for flag in named.iter().chain(args.answers.all()) {
-            if answers::single(flag.role, "table", &named)?.is_none() {
+            if answers::at_most_one(flag.role, "table", &named)?.is_none() {
                 misuse!(
                     "a flag is about `{0}`, and there is no `--table {0}=TABLE`",
                     flag.role.name

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use storewright::{Owner, OwnerKind};
 use storewright_roles::{Kind, Mappable};
 
-use super::answers::{existing, single, value_for};
-use super::chat::Above;
+use super::answers::{at_most_one, existing, value_for};
+use super::chat::ConversationTable;
 use super::{Answer, Fitting, words};
 use crate::args::misuse;
 use crate::design::{Ownership, Ty};
@@ -54,8 +54,8 @@ impl<'a> Fitting<'a> {
             misuse!("every row has an owner; for a single tenant, use --only-owner");
         }
         let (given, only) = (
-            single(role, "owner", &answers.owner)?,
-            single(role, "only-owner", &answers.only_owner)?,
+            at_most_one(role, "owner", &answers.owner)?,
+            at_most_one(role, "only-owner", &answers.only_owner)?,
         );
         let (named, added) =
             (value_for(role, spec, &answers.column)?, value_for(role, spec, &answers.add)?);
@@ -267,7 +267,7 @@ impl<'a> Fitting<'a> {
     }
 }
 
-impl Above {
+impl ConversationTable {
     fn owners(&self) -> Vec<&Column> {
         self.table
             .columns

@@ -1,6 +1,6 @@
 //! One turn, as the rows that a model of messages would write.
 
-use crate::design::{Field, Filler, Format, Job, Model, Party, Speaker};
+use crate::design::{Field, Filler, Format, Model, Party, Purpose, Speaker};
 use crate::live;
 use crate::shown;
 
@@ -34,9 +34,9 @@ fn cell(model: &Model, field: &Field, speaker: Speaker) -> Option<String> {
     if let Some(copy) = field.copies.iter().find(|it| it.speaker.is_none_or(|it| it == speaker)) {
         return in_parent(&copy.from);
     }
-    let (held, format) = match &field.job {
-        Job::Holds(held, format) => (held.name, format),
-        Job::Filled(filler) => {
+    let (held, format) = match &field.purpose {
+        Purpose::Holds(held, format) => (held.name, format),
+        Purpose::Filled(filler) => {
             return match if let Filler::BySpeaker(both) = filler { &both[at] } else { filler } {
                 Filler::Words(around) => Some(around.to_string().replace("{text}", words)),
                 it
@@ -46,8 +46,8 @@ fn cell(model: &Model, field: &Field, speaker: Speaker) -> Option<String> {
                 other => about(&other.to_string()),
             };
         }
-        Job::Named { .. } if !field.copies.is_empty() => return Some("null".to_owned()),
-        Job::Named { .. } => {
+        Purpose::Named { .. } if !field.copies.is_empty() => return Some("null".to_owned()),
+        Purpose::Named { .. } => {
             return model
                 .visible
                 .iter()

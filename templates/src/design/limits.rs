@@ -136,7 +136,7 @@ impl Model {
         if optional && self.holder("metadata").is_none() {
             calls.push("no_metadata()".to_owned());
         }
-        // A role that has no rows is the ledger's.
+        // Messages of a role that the table cannot hold are kept in the ledger.
         let speaker =
             is(|kind| matches!(kind, Kind::Speaker(_))).filter(|_| self.internal.is_some());
         if let Some(names) = speaker.and_then(Field::only_names) {

@@ -7,7 +7,7 @@ use storewright::OwnerKind;
 use storewright::sql::survey;
 use storewright_roles::Shape;
 
-use super::{Field, Format, Job, Literal, Model, Ownership, Target, Ty};
+use super::{Field, Format, Literal, Model, Ownership, Purpose, Target, Ty};
 use crate::args::Orm;
 
 impl Model {
@@ -35,23 +35,25 @@ impl Model {
             if field.filler().is_some() || !field.copies.is_empty() {
                 mapping = mapping.fill((name.clone(), Arc::new(|_| Ok(Bind::Text(None)))));
             }
-            mapping = match (&field.job, visible) {
-                (Job::Holds(held, _), _) => mapping.column(held.name, column),
-                (Job::Named { .. }, Some((_, literal))) => mapping.visible(column, value(literal)),
-                (Job::Named { defaulted: true }, None) => mapping.defaulted(name),
+            mapping = match (&field.purpose, visible) {
+                (Purpose::Holds(held, _), _) => mapping.column(held.name, column),
+                (Purpose::Named { .. }, Some((_, literal))) => {
+                    mapping.visible(column, value(literal))
+                }
+                (Purpose::Named { defaulted: true }, None) => mapping.defaulted(name),
                 _ => mapping,
             };
         }
         mapping.chat(kit::Chat {
-            cascades: self.chat.cascades.iter().map(|table| forever(table)).collect(),
-            policy_setting: self.chat.policy_setting.as_deref().map(forever),
+            cascades: self.chat.cascades.iter().map(|table| leak(table)).collect(),
+            policy_setting: self.chat.policy_setting.as_deref().map(leak),
             ..Default::default()
         })
     }
 }
 
 /// A derive gives the kit literals, and the command describes only a few models before it ends.
-fn forever(text: &str) -> &'static str {
+fn leak(text: &str) -> &'static str {
     text.to_owned().leak()
 }
 
@@ -71,7 +73,7 @@ impl Field {
                 kit::Format::Usual
             }
             Format::Json | Format::Shapes(_) => kit::Format::Json,
-            Format::Like(example) => kit::Format::TimeLike(forever(example)),
+            Format::Like(example) => kit::Format::TimeLike(leak(example)),
             Format::Epoch(unit) => kit::Format::Epoch(unit.nanos.into()),
             Format::Assigned | Format::Made(_) => kit::Format::Assigned,
             Format::Labels(labels) => kit::Format::Labels(

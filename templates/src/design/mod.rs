@@ -56,7 +56,7 @@ pub struct Field {
     pub ty: Ty,
     pub nullable: bool,
     pub primary: bool,
-    pub job: Job,
+    pub purpose: Purpose,
     /// The most characters or bytes in a value.
     pub width: Option<usize>,
     /// A time's digits after the second.
@@ -72,7 +72,7 @@ pub struct Field {
 
 /// Why a model has a field.
 #[derive(Clone)]
-pub enum Job {
+pub enum Purpose {
     Holds(&'static Column, Format),
     Filled(Filler),
     /// It is the primary key, a copy or left alone on purpose, or a filter names it.
@@ -167,7 +167,9 @@ impl Model {
     /// Gives the field that holds the role's column `name` another format.
     pub fn set_format(&mut self, name: &str, format: Format) {
         let holds = |field: &&mut Field| field.held().is_some_and(|held| held.name == name);
-        if let Some(Field { job: Job::Holds(_, old), .. }) = self.fields.iter_mut().find(holds) {
+        if let Some(Field { purpose: Purpose::Holds(_, old), .. }) =
+            self.fields.iter_mut().find(holds)
+        {
             *old = format;
         }
     }
@@ -207,7 +209,7 @@ impl Field {
             ty: Ty::for_new(held.kind, target.database),
             nullable: held.takes_null(),
             primary: false,
-            job: Job::Holds(held, format),
+            purpose: Purpose::Holds(held, format),
             width: None,
             digits: 6,
             allowed: None,
@@ -218,24 +220,24 @@ impl Field {
     }
 
     pub fn held(&self) -> Option<&'static Column> {
-        match self.job {
-            Job::Holds(column, _) => Some(column),
+        match self.purpose {
+            Purpose::Holds(column, _) => Some(column),
             _ => None,
         }
     }
 
     /// What its `fill` function gives it, if it has one.
     pub fn filler(&self) -> Option<Filler> {
-        match &self.job {
-            Job::Filled(filler) => Some(filler.clone()),
-            Job::Holds(_, Format::Made(form)) => Some(Filler::Id(*form)),
+        match &self.purpose {
+            Purpose::Filled(filler) => Some(filler.clone()),
+            Purpose::Holds(_, Format::Made(form)) => Some(Filler::Id(*form)),
             _ => None,
         }
     }
 
     pub fn format(&self) -> &Format {
-        match &self.job {
-            Job::Holds(_, format) => format,
+        match &self.purpose {
+            Purpose::Holds(_, format) => format,
             _ => &Format::Usual,
         }
     }

@@ -1,4 +1,4 @@
-//! A script that makes an empty copy of some tables, with all that they lean on.
+//! A script that makes an empty copy of some tables, with all that they depend on.
 
 use anyhow::Result;
 use storewright::__private::TableName;

@@ -26,7 +26,7 @@ const LIST_WORDS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sort {
+pub(super) enum TokenKind {
     /// A keyword, a number, a name without quotes, or a sign.
     Bare,
     Name,
@@ -34,7 +34,7 @@ pub(super) enum Sort {
 }
 
 pub(super) struct Token {
-    pub(super) sort: Sort,
+    pub(super) kind: TokenKind,
     pub(super) text: String,
     pub(super) at: Range<usize>,
 }
@@ -51,17 +51,20 @@ pub fn check_on(column: &str, ddl: &str, database: Database) -> Option<Check> {
     let tokens = tokens(ddl, database);
     let starts = (0..tokens.len()).filter(|at| tokens[*at].is("check")).map(|at| at + 1);
     starts.filter_map(|start| tokens.get(start..past_group(&tokens, start))).find_map(|body| {
-        let names =
-            |token: &Token| token.sort != Sort::Text && token.text.eq_ignore_ascii_case(column);
+        let names = |token: &Token| {
+            token.kind != TokenKind::Text && token.text.eq_ignore_ascii_case(column)
+        };
         body.iter().find(|token| names(token))?;
         let mut values = Vec::new();
         for token in body.iter().filter(|token| !names(token)) {
-            match token.sort {
-                Sort::Text => values.push(token.text.clone()),
-                Sort::Bare if token.text.parse::<u64>().is_ok() => values.push(token.text.clone()),
+            match token.kind {
+                TokenKind::Text => values.push(token.text.clone()),
+                TokenKind::Bare if token.text.parse::<u64>().is_ok() => {
+                    values.push(token.text.clone())
+                }
                 _ if token.is("json_valid") => return Some(Check::Json),
                 // MySQL writes a character set before each text.
-                Sort::Bare if token.text.starts_with('_') || token.is_any(LIST_WORDS) => {}
+                TokenKind::Bare if token.text.starts_with('_') || token.is_any(LIST_WORDS) => {}
                 _ => return None,
             }
         }
@@ -99,7 +102,7 @@ pub fn max_chars(column: &str, ddl: &str, database: Database) -> Option<usize> {
 
 /// Where a column gets its value when an insert leaves it out.
 #[derive(Debug, PartialEq)]
-pub enum Preset {
+pub enum ColumnDefault {
     /// From a counter of the database's.
     Counter,
     Constant(String),
@@ -108,7 +111,7 @@ pub enum Preset {
 }
 
 /// What the first table in `ddl` says of the default of `column`.
-pub fn preset(column: &str, ddl: &str, database: Database) -> Preset {
+pub fn preset(column: &str, ddl: &str, database: Database) -> ColumnDefault {
     let tokens = tokens(ddl, database);
     let mut depth = 0;
     let mut definitions = tokens.split(|token| {
@@ -122,15 +125,17 @@ pub fn preset(column: &str, ddl: &str, database: Database) -> Preset {
         .skip(1)
         .any(|token| token.is_any(&["nextval", "identity", "auto_increment"]))
     {
-        return Preset::Counter;
+        return ColumnDefault::Counter;
     }
     let mut after = definition.iter().skip(1).skip_while(|token| !token.is("default")).skip(1);
     match after.find(|token| !token.is("(")) {
-        Some(it) if it.sort == Sort::Text || it.text.parse::<u64>().is_ok() => {
-            Preset::Constant(it.text.clone())
+        Some(it) if it.kind == TokenKind::Text || it.text.parse::<u64>().is_ok() => {
+            ColumnDefault::Constant(it.text.clone())
         }
-        Some(it) if it.is_any(&["true", "false"]) => Preset::Constant(it.text.to_lowercase()),
-        _ => Preset::Other,
+        Some(it) if it.is_any(&["true", "false"]) => {
+            ColumnDefault::Constant(it.text.to_lowercase())
+        }
+        _ => ColumnDefault::Other,
     }
 }
 
@@ -143,13 +148,13 @@ pub fn words(sql: &str, database: Database) -> Vec<String> {
 pub fn settings(sql: &str) -> Vec<String> {
     let tokens = tokens(sql, Database::Postgres);
     let calls =
-        tokens.windows(3).filter(|it| it[0].is("current_setting") && it[2].sort == Sort::Text);
+        tokens.windows(3).filter(|it| it[0].is("current_setting") && it[2].kind == TokenKind::Text);
     calls.map(|call| call[2].text.clone()).collect()
 }
 
 impl Token {
     pub(super) fn is(&self, word: &str) -> bool {
-        self.sort == Sort::Bare && self.text.eq_ignore_ascii_case(word)
+        self.kind == TokenKind::Bare && self.text.eq_ignore_ascii_case(word)
     }
 
     pub(super) fn is_any(&self, words: &[&str]) -> bool {
@@ -179,23 +184,28 @@ pub(super) fn tokens(sql: &str, database: Database) -> Vec<Token> {
         let (token, after) = match first {
             '-' if rest.starts_with("--") => (None, past("\n")),
             '/' if rest.starts_with("/*") => (None, past("*/")),
-            '\'' => quoted(Sort::Text, rest, '\'', backslashes),
-            '"' | '`' => quoted(Sort::Name, rest, first, false),
-            '[' if database == Database::Sqlite => quoted(Sort::Name, rest, ']', false),
+            '\'' => quoted(TokenKind::Text, rest, '\'', backslashes),
+            '"' | '`' => quoted(TokenKind::Name, rest, first, false),
+            '[' if database == Database::Sqlite => quoted(TokenKind::Name, rest, ']', false),
             _ => {
                 let word = rest.find(|c| !is_word(c)).unwrap_or(rest.len());
                 let (text, after) = rest.split_at(word.max(first.len_utf8()));
-                (Some((Sort::Bare, text.to_owned())), after)
+                (Some((TokenKind::Bare, text.to_owned())), after)
             }
         };
         let at = start..sql.len() - after.len();
-        tokens.extend(token.map(|(sort, text)| Token { sort, text, at }));
+        tokens.extend(token.map(|(kind, text)| Token { kind, text, at }));
         rest = after.trim_start();
     }
     tokens
 }
 
-fn quoted(sort: Sort, sql: &str, close: char, backslashes: bool) -> (Option<(Sort, String)>, &str) {
+fn quoted(
+    kind: TokenKind,
+    sql: &str,
+    close: char,
+    backslashes: bool,
+) -> (Option<(TokenKind, String)>, &str) {
     let (mut text, mut chars) = (String::new(), sql[1..].chars());
     while let Some(c) = chars.next() {
         let escapes =
@@ -206,7 +216,7 @@ fn quoted(sort: Sort, sql: &str, close: char, backslashes: bool) -> (Option<(Sor
             _ => text.push(c),
         }
     }
-    (Some((sort, text)), chars.as_str())
+    (Some((kind, text)), chars.as_str())
 }
 
 #[cfg(test)]
@@ -230,10 +240,16 @@ mod tests {
     fn a_default_is_found_by_its_own_column() {
         let ddl = "CREATE TABLE t (a numeric(8, 2) CHECK (b > 0), b int DEFAULT nextval('s'), \
                    \"c d\" text DEFAULT 'new'::text, e bool DEFAULT FALSE, f date DEFAULT now())";
-        let constant = |text: &str| Preset::Constant(text.to_owned());
+        let constant = |text: &str| ColumnDefault::Constant(text.to_owned());
         assert_eq!(
             ["a", "b", "c d", "e", "f"].map(|column| preset(column, ddl, Database::Postgres)),
-            [Preset::Other, Preset::Counter, constant("new"), constant("false"), Preset::Other],
+            [
+                ColumnDefault::Other,
+                ColumnDefault::Counter,
+                constant("new"),
+                constant("false"),
+                ColumnDefault::Other
+            ],
         );
     }
 

@@ -33,7 +33,7 @@ pub struct Live {
 
 /// What a database's own catalog adds to the kit's description of a table.
 #[derive(Default)]
-struct Facts {
+struct CatalogDetails {
     primary_key: Vec<String>,
     /// The statements that define its columns and checks.
     ddl: String,

@@ -6,8 +6,8 @@ use storewright::__private::TableName;
 use storewright::sql::Database;
 
 use super::copy::Object;
-use super::ddl::{Sort, tokens};
-use super::{Facts, Live};
+use super::ddl::{TokenKind, tokens};
+use super::{CatalogDetails, Live};
 
 pub const TABLES: &str = "SELECT '', CAST(TABLE_NAME AS CHAR), 'yes' FROM information_schema.TABLES \
                           WHERE TABLE_SCHEMA = DATABASE() AND TABLE_TYPE NOT LIKE '%VIEW' ORDER BY 2";
@@ -31,8 +31,8 @@ const TRIGGERS: &str = "\
 const DATABASES: &str = "SELECT CAST(SCHEMA_NAME AS CHAR), IF(SCHEMA_NAME = DATABASE(), 'own', '') \
                          FROM information_schema.SCHEMATA";
 
-pub(super) async fn facts(live: &Live, table: &TableName) -> Result<Facts> {
-    Ok(Facts {
+pub(super) async fn facts(live: &Live, table: &TableName) -> Result<CatalogDetails> {
+    Ok(CatalogDetails {
         primary_key: live.texts(PRIMARY_KEY, &[&table.name]).await?,
         ddl: definition(live, "TABLE", &table.name).await?,
         enums: Vec::new(),
@@ -79,7 +79,7 @@ pub(super) async fn objects(live: &Live) -> Result<Vec<Object>> {
 fn local(sql: &str, databases: &[[String; 2]]) -> Option<String> {
     let (tokens, mut kept, mut from) = (tokens(sql, Database::MySql), String::new(), 0);
     for (at, pair) in tokens.windows(2).enumerate() {
-        let qualifies = pair[0].sort != Sort::Text && pair[1].is(".");
+        let qualifies = pair[0].kind != TokenKind::Text && pair[1].is(".");
         let starts_name = at.checked_sub(1).is_none_or(|before| !tokens[before].is("."));
         match databases.iter().find(|[name, _]| qualifies && starts_name && *name == pair[0].text) {
             Some([_, own]) if own.is_empty() && !sql.starts_with("CREATE TABLE") => return None,

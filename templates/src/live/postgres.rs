@@ -7,7 +7,7 @@ use serde_json::json;
 use storewright::__private::TableName;
 use storewright::sql::Database;
 
-use super::{Facts, Live, ddl};
+use super::{CatalogDetails, Live, ddl};
 
 pub const TABLES: &str = "\
     SELECT n.nspname::text, c.relname::text, CASE WHEN pg_table_is_visible(c.oid) THEN 'yes' END \
@@ -37,10 +37,10 @@ const COLUMNS: &str = "\
 
 const SEARCH_PATH: &str = "SELECT quote_ident(name) FROM unnest(current_schemas(false)) name";
 
-pub(super) async fn facts(live: &Live, table: &TableName) -> Result<Facts> {
+pub(super) async fn facts(live: &Live, table: &TableName) -> Result<CatalogDetails> {
     let name = live.quoted(table);
     let name = [name.as_str()];
-    Ok(Facts {
+    Ok(CatalogDetails {
         primary_key: live.texts(PRIMARY_KEY, &name).await?,
         ddl: live.texts(COLUMNS, &name).await?.concat(),
         enums: live.rows(ENUMS, &name).await?,

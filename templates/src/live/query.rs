@@ -5,7 +5,7 @@ use sea_orm::{ConnectionTrait, Statement};
 use storewright::sql::Database;
 
 use super::Live;
-use super::ddl::{Sort, Token, tokens, words};
+use super::ddl::{Token, TokenKind, tokens, words};
 use crate::args::misuse;
 
 /// One SELECT, around the places where the conversation's id goes.
@@ -34,9 +34,11 @@ impl ReadQuery {
             misuse!("--read-query needs a SELECT, or a file that starts with one");
         };
         let (mut pieces, mut from, mut names) = (Vec::new(), start.at.start, Vec::new());
-        for (at, token) in first.iter().enumerate().filter(|(_, token)| token.sort == Sort::Bare) {
+        for (at, token) in
+            first.iter().enumerate().filter(|(_, token)| token.kind == TokenKind::Bare)
+        {
             let joined =
-                |other: &&Token| other.at.start == token.at.end && other.sort == Sort::Bare;
+                |other: &&Token| other.at.start == token.at.end && other.kind == TokenKind::Bare;
             let next = first
                 .get(at + 1)
                 .filter(joined)

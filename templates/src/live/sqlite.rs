@@ -2,7 +2,7 @@ use anyhow::Result;
 use storewright::__private::TableName;
 
 use super::copy::Object;
-use super::{Facts, Live};
+use super::{CatalogDetails, Live};
 
 pub const TABLES: &str = "SELECT '', name, 'yes' FROM sqlite_master \
                           WHERE type = 'table' AND substr(name, 1, 7) <> 'sqlite_' ORDER BY name";
@@ -14,9 +14,9 @@ const DDL: &str = "SELECT sql FROM sqlite_master WHERE type = 'table' AND name =
 const OBJECTS: &str = "SELECT tbl_name, type, sql FROM sqlite_master \
                        WHERE sql IS NOT NULL AND substr(name, 1, 7) <> 'sqlite_'";
 
-pub(super) async fn facts(live: &Live, table: &TableName) -> Result<Facts> {
+pub(super) async fn facts(live: &Live, table: &TableName) -> Result<CatalogDetails> {
     let name = [table.name.as_str()];
-    Ok(Facts {
+    Ok(CatalogDetails {
         primary_key: live.texts(PRIMARY_KEY, &name).await?,
         ddl: live.texts(DDL, &name).await?.concat(),
         enums: Vec::new(),

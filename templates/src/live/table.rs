@@ -8,10 +8,10 @@ use storewright::sql::survey::{
 };
 use uuid::Uuid;
 
-use super::ddl::{Check, Preset, check_on, max_chars, preset};
-use super::{Facts, SAMPLE};
+use super::ddl::{Check, ColumnDefault, check_on, max_chars, preset};
+use super::{CatalogDetails, SAMPLE};
 use crate::args::Orm;
-use crate::design::{Field, IdForm, Job, Target, Ty};
+use crate::design::{Field, IdForm, Purpose, Target, Ty};
 
 pub struct Table {
     pub name: TableName,
@@ -31,7 +31,7 @@ pub struct Column {
     pub stated_width: Option<usize>,
     pub reference: Option<Reference>,
     /// What its definition says of its default.
-    pub preset: Preset,
+    pub preset: ColumnDefault,
     /// The most characters that a check allows.
     pub max_chars: Option<usize>,
     /// The start of its value in each sampled row.
@@ -55,7 +55,7 @@ impl Table {
     pub(super) fn new(
         name: TableName,
         described: LiveTable,
-        facts: Facts,
+        facts: CatalogDetails,
         cells: Vec<Vec<Option<String>>>,
         target: Target,
     ) -> Self {
@@ -99,7 +99,7 @@ impl Table {
                     ty,
                     nullable: live.nullable,
                     primary: facts.primary_key.contains(&live.name),
-                    job: Job::Named { defaulted: live.has_default },
+                    purpose: Purpose::Named { defaulted: live.has_default },
                     width: live.width.map(survey::Width::count),
                     digits: if let Class::Time { digits, .. } = live.class { digits } else { 6 },
                     allowed,

@@ -100,11 +100,11 @@ impl Project {
             }
             _ => true,
         };
-        let unfit = model
+        let unsupported = model
             .fields
             .iter()
             .find(|field| messages.field(&field.column).is_none() || !is_spelled(field));
-        let modules = match unfit {
+        let modules = match unsupported {
             Some(field) => Err(format!("cannot give `{}` its value", field.column)),
             None => package.modules_for([messages].into_iter().chain(parent)),
         };

@@ -3,14 +3,14 @@
 use storewright_roles::{Kind, Need};
 
 use super::names::string;
-use super::types::Spelled;
-use crate::design::{Branches, Format, Job, Literal, Model, Ownership, Party};
+use super::types::RustField;
+use crate::design::{Branches, Format, Literal, Model, Ownership, Party, Purpose};
 
 pub struct Attributes<'a> {
     pub model: &'a Model,
-    pub fields: &'a [Spelled<'a>],
+    pub fields: &'a [RustField<'a>],
     /// The fields of the table of conversations, its key first.
-    pub in_parent: &'a [Spelled<'a>],
+    pub in_parent: &'a [RustField<'a>],
     /// The path to that table.
     pub via: String,
     /// Whether the key may be another than the primary key of the model there.
@@ -22,7 +22,7 @@ fn list(name: &str, items: impl IntoIterator<Item = String>) -> Option<String> {
     (!items.is_empty()).then(|| format!("{name}({})", items.join(", ")))
 }
 
-fn ident<'a>(fields: &[Spelled<'a>], column: &str) -> &'a str {
+fn ident<'a>(fields: &[RustField<'a>], column: &str) -> &'a str {
     fields.iter().find(|it| it.field.column == column).map_or("", |it| it.ident)
 }
 
@@ -79,12 +79,12 @@ impl Attributes<'_> {
         lines.into_iter().filter(|line| !line.is_empty()).collect()
     }
 
-    pub fn of_field(&self, spelled: Spelled<'_>) -> Vec<String> {
+    pub fn of_field(&self, spelled: RustField<'_>) -> Vec<String> {
         let (field, stem) = (spelled.field, spelled.stem());
-        let mut attributes = match &field.job {
-            Job::Holds(..) => self.of_column(spelled),
-            Job::Filled(_) => vec![format!("fill = fill_{stem}")],
-            Job::Named { defaulted } => Vec::from_iter(defaulted.then(|| "default".to_owned())),
+        let mut attributes = match &field.purpose {
+            Purpose::Holds(..) => self.of_column(spelled),
+            Purpose::Filled(_) => vec![format!("fill = fill_{stem}")],
+            Purpose::Named { defaulted } => Vec::from_iter(defaulted.then(|| "default".to_owned())),
         };
         let from = |from: &str| ident(self.in_parent, from);
         attributes.extend(match &field.copies[..] {
@@ -105,9 +105,9 @@ impl Attributes<'_> {
         attributes
     }
 
-    fn of_column(&self, spelled: Spelled<'_>) -> Vec<String> {
+    fn of_column(&self, spelled: RustField<'_>) -> Vec<String> {
         let (model, field, stem) = (self.model, spelled.field, spelled.stem());
-        let Job::Holds(held, format) = &field.job else { return Vec::new() };
+        let Purpose::Holds(held, format) = &field.purpose else { return Vec::new() };
         let has_parent = matches!(model.owner, Ownership::Parent(_));
         let is_message = model.role.name == "messages";
         let needs_name = held.need == Need::Declared

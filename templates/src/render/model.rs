@@ -7,7 +7,7 @@ use storewright::__private::TableName;
 
 use super::attributes::Attributes;
 use super::names::{Names, is_taken, prose, string};
-use super::types::Spelled;
+use super::types::RustField;
 use crate::args::Orm;
 use crate::design::{Field, Model, Parent, Target, Ty};
 use crate::live;
@@ -89,8 +89,8 @@ fn spell<'a>(
     idents: &'a [String],
     entity: Option<&'a Entity>,
     target: Target,
-) -> Vec<Spelled<'a>> {
-    let spelled = |(field, ident): (&'a Field, &'a String)| Spelled {
+) -> Vec<RustField<'a>> {
+    let spelled = |(field, ident): (&'a Field, &'a String)| RustField {
         field,
         ident,
         target,
@@ -126,8 +126,8 @@ fn table(name: &TableName, ident: &str, fields: Vec<Value>, target: Target) -> R
     }))
 }
 
-fn field(spelled: Spelled<'_>, attributes: Vec<String>) -> Value {
-    let Spelled { field, ident, target, app } = spelled;
+fn field(spelled: RustField<'_>, attributes: Vec<String>) -> Value {
+    let RustField { field, ident, target, app } = spelled;
     let mut sea_orm = Vec::new();
     if field.primary {
         let assigned = if field.ty.is_int() { "" } else { ", auto_increment = false" };

@@ -6,12 +6,12 @@ use storewright::sql::Database;
 
 use super::names::string;
 use crate::args::Orm;
-use crate::design::{Field, Filler, IdForm, Job, Literal, Target, Ty};
+use crate::design::{Field, Filler, IdForm, Literal, Purpose, Target, Ty};
 use crate::project::{AppField, Entity};
 
 /// A field, with its name in Rust.
 #[derive(Clone, Copy)]
-pub struct Spelled<'a> {
+pub struct RustField<'a> {
     pub field: &'a Field,
     pub ident: &'a str,
     pub target: Target,
@@ -19,7 +19,7 @@ pub struct Spelled<'a> {
     pub app: Option<(&'a Entity, &'a AppField)>,
 }
 
-impl<'a> Spelled<'a> {
+impl<'a> RustField<'a> {
     /// Its name as a part of other names.
     pub fn stem(self) -> &'a str {
         self.ident.trim_start_matches("r#")
@@ -33,7 +33,8 @@ impl<'a> Spelled<'a> {
     /// Whether Diesel writes the value as SQL, for PostgreSQL to read as the column's type.
     pub fn is_sql_literal(self) -> bool {
         let Target { orm, database } = self.target;
-        let filled = matches!((&self.field.ty, &self.field.job), (Ty::Other(_), Job::Filled(_)));
+        let filled =
+            matches!((&self.field.ty, &self.field.purpose), (Ty::Other(_), Purpose::Filled(_)));
         filled && orm == Orm::Diesel && (database == Database::Postgres || self.app.is_some())
     }
 

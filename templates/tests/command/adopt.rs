@@ -6,10 +6,10 @@ use storewright_matrix::Server;
 use tempfile::tempdir;
 
 use crate::apps::*;
-use crate::run::{Ran, storewright, tree};
+use crate::run::{RunOutput, storewright, tree};
 
 /// Adopts `schema` on SQLite. The result's `out` ends with the model of `messages`, if it has one.
-pub async fn adopt(schema: &str, args: &str) -> Ran {
+pub async fn adopt(schema: &str, args: &str) -> RunOutput {
     let (folder, site) = (tempdir().unwrap(), Site::new(Server::Sqlite, schema).await);
     let mut ran = site.adopt(folder.path(), &format!("--orm diesel  --out app  {args}"));
     assert_eq!(ran.code == 0, folder.path().join("app").exists(), "{}", ran.err);
@@ -19,7 +19,7 @@ pub async fn adopt(schema: &str, args: &str) -> Ran {
 }
 
 /// A table `m` that raises no question but those of its `other` columns.
-pub async fn with_columns(other: &str, args: &str) -> Ran {
+pub async fn with_columns(other: &str, args: &str) -> RunOutput {
     let schema = format!(
         "CREATE TABLE users (id INTEGER PRIMARY KEY);
          CREATE TABLE chats (id INTEGER PRIMARY KEY, user_id INT NOT NULL);
@@ -30,7 +30,7 @@ pub async fn with_columns(other: &str, args: &str) -> Ran {
 
 pub const PLAIN: &str = "chat_id TEXT, user_id TEXT NOT NULL";
 
-pub fn questions(ran: &Ran) -> Vec<&str> {
+pub fn questions(ran: &RunOutput) -> Vec<&str> {
     let numbered = ran
         .err
         .lines()
@@ -271,7 +271,7 @@ async fn is_copied(app: App, server: Server, expected: &[&str]) {
     let (folder, site) = (tempdir().unwrap(), Site::new(server, app.schema).await);
     let ran = site
         .adopt(folder.path(), &format!("--orm diesel  --out .  {}  {}", app.tables, app.answers));
-    let password = site.url.split(['@', ':']).nth(2).unwrap().to_owned();
+    let password = site.scratch.url.split(['@', ':']).nth(2).unwrap().to_owned();
     site.remove().await;
     let ran = ran.exits(0);
     let files = tree(folder.path()).into_iter().map(|path| fs::read_to_string(path).unwrap());

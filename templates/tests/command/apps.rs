@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use storewright_matrix::{Scratch, Server, sea_orm};
+use storewright_matrix::{Scratch, Server};
 
-use crate::run::{Ran, storewright};
+use crate::run::{RunOutput, storewright};
 
 pub struct App {
     pub name: &'static str,
@@ -100,35 +100,24 @@ pub const INBOX: App = App {
 /// A whole database with an app's tables.
 pub struct Site {
     pub scratch: Scratch,
-    pub url: String,
 }
 
 impl Site {
     pub async fn new(server: Server, schema: &str) -> Self {
-        let scratch = Scratch::new(server).await;
-        if server != Server::Postgres {
-            scratch.execute(schema).await;
-            return Self { url: scratch.url.clone(), scratch };
-        }
-        // These schemas name schemas of their own.
-        scratch.execute(&format!("CREATE DATABASE {}", scratch.name)).await;
-        let url = format!("{}/{}", server.url().rsplit_once('/').unwrap().0, scratch.name);
-        let db = sea_orm(&url, 1).await;
-        sea_orm::ConnectionTrait::execute_unprepared(&db, schema).await.unwrap();
-        db.close().await.unwrap();
-        Self { scratch, url }
+        let scratch = match server {
+            // These schemas name schemas of their own.
+            Server::Postgres => Scratch::postgres_database("").await,
+            _ => Scratch::new(server).await,
+        };
+        scratch.execute(schema).await;
+        Self { scratch }
     }
 
-    pub fn adopt(&self, folder: &Path, args: &str) -> Ran {
-        storewright(folder, &format!("adopt  --database-url {}  {args}", self.url))
+    pub fn adopt(&self, folder: &Path, args: &str) -> RunOutput {
+        storewright(folder, &format!("adopt  --database-url {}  {args}", self.scratch.url))
     }
 
     pub async fn remove(self) {
-        if self.scratch.server == Server::Postgres {
-            self.scratch
-                .execute(&format!("DROP DATABASE {} WITH (FORCE)", self.scratch.name))
-                .await;
-        }
         self.scratch.remove().await;
     }
 }

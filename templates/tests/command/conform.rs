@@ -3,9 +3,9 @@ use std::path::Path;
 use serde_json::Value;
 use storewright_matrix::{Scratch, Server};
 
-use crate::run::{Ran, storewright};
+use crate::run::{RunOutput, storewright};
 
-fn conform(url: &str, args: &str) -> Ran {
+fn conform(url: &str, args: &str) -> RunOutput {
     storewright(Path::new("."), &format!("conform  --database-url {url}  {args}"))
 }
 
@@ -53,14 +53,8 @@ async fn each_format_is_the_whole_of_standard_output() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_fails_a_case_if_it_cannot_keep_the_text() {
-    let scratch = Scratch::new(Server::Postgres).await;
-    let name = &scratch.name;
-    scratch
-        .execute(&format!("CREATE DATABASE {name} ENCODING LATIN1 LOCALE 'C' TEMPLATE template0"))
-        .await;
-    let url = format!("{}/{name}", Server::Postgres.url().rsplit_once('/').unwrap().0);
-    let ran = conform(&url, "--orm seaorm  --case runtime::key_exact");
-    scratch.execute(&format!("DROP DATABASE {name} WITH (FORCE)")).await;
+    let scratch = Scratch::postgres_database("ENCODING LATIN1 LOCALE 'C'").await;
+    let ran = conform(&scratch.url, "--orm seaorm  --case runtime::key_exact");
     scratch.remove().await;
     ran.exits(1).says("failed runtime::key_exact");
 }

@@ -13,7 +13,7 @@ use storewright_matrix::Server;
 use tempfile::TempDir;
 
 use crate::apps::*;
-use crate::run::{Ran, repository, run, storewright};
+use crate::run::{RunOutput, repository, run, storewright};
 
 const SEAORM: &str = "seaorm";
 const DIESEL: &str = "diesel";
@@ -87,7 +87,7 @@ impl Joined {
 }
 
 #[track_caller]
-fn ran_the_suite(ran: Ran) {
+fn ran_the_suite(ran: RunOutput) {
     ran.exits(0)
         .says("runtime::queue_dedup::the_first_write_wins ... ok")
         .says("can_be_reverted ... ok");
@@ -106,7 +106,7 @@ async fn starter(orm: &str, server: Server) {
 
     let site = Site::new(server, "SELECT 1").await;
     let app = &executables.iter().find(|(name, _)| *name == joined.name).unwrap().1;
-    let turn = |text| run(Command::new(app).arg(text).env("DATABASE_URL", &site.url));
+    let turn = |text| run(Command::new(app).arg(text).env("DATABASE_URL", &site.scratch.url));
     let (first, second) = (turn("one"), turn("two"));
     site.remove().await;
     first.exits(0).says("sent \"You said: one\"");
@@ -117,7 +117,7 @@ async fn starter(orm: &str, server: Server) {
 
 impl Joined {
     /// Adopts `app` with `flags` in place of its answers.
-    async fn adopt(&self, app: &App, orm: &str, flags: &str) -> Ran {
+    async fn adopt(&self, app: &App, orm: &str, flags: &str) -> RunOutput {
         let site = Site::new(self.server, app.schema).await;
         let args = format!(
             "--orm {orm}  --out {}  --force  --kit-path .  {}  {flags}",
@@ -129,7 +129,7 @@ impl Joined {
     }
 
     /// Runs only the tests that compare the store with the app.
-    fn compares_with_the_app(&self) -> Ran {
+    fn compares_with_the_app(&self) -> RunOutput {
         run(self.suite(&self.build()).arg("as_the_app::"))
     }
 }

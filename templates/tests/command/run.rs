@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// What a process printed, and how it ended.
-pub struct Ran {
+pub struct RunOutput {
     pub code: i32,
     pub out: String,
     pub err: String,
@@ -12,10 +12,10 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-pub fn run(command: &mut Command) -> Ran {
+pub fn run(command: &mut Command) -> RunOutput {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran {
+    RunOutput {
         code: output.status.code().unwrap_or(-1),
         out: text(output.stdout),
         err: text(output.stderr),
@@ -24,7 +24,7 @@ pub fn run(command: &mut Command) -> Ran {
 
 /// `cargo storewright` in `folder`. `args` are split at two spaces or a line's end, and then once
 /// after a flag's name, so that a value can have a space.
-pub fn storewright(folder: &Path, args: &str) -> Ran {
+pub fn storewright(folder: &Path, args: &str) -> RunOutput {
     let args =
         args.lines().flat_map(|line| line.split("  ")).map(str::trim).filter(|arg| !arg.is_empty());
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-storewright"));
@@ -44,7 +44,7 @@ pub fn tree(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-impl Ran {
+impl RunOutput {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, code, "{}\n{}", self.out, self.err);

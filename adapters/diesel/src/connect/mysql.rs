@@ -69,7 +69,7 @@ mod secured {
     use storewright::__private::{Database, Fault, Report};
     use storewright::Result;
 
-    use crate::fault::{as_connection_error, unreached};
+    use crate::fault::{as_connection_error, connect_failure};
 
     #[derive(Clone)]
     pub(super) struct Dialer {
@@ -122,7 +122,7 @@ mod secured {
     }
 
     fn refused(error: Error) -> Fault {
-        let Error::Server(said) = &error else { return unreached(&error.to_string(), error) };
+        let Error::Server(said) = &error else { return connect_failure(&error.to_string(), error) };
         let report = Report {
             sqlstate: Some(&said.state),
             number: Some(said.code.into()),

@@ -73,7 +73,7 @@ mod by_hand {
     use tokio_postgres::{Client, Config, Connection, Socket};
 
     use super::*;
-    use crate::fault::{as_connection_error, unreached};
+    use crate::fault::{as_connection_error, connect_failure};
 
     pub(super) fn config<T>(server: &ServerUrl, tls: T) -> Result<ManagerConfig<AsyncPgConnection>>
     where
@@ -134,7 +134,7 @@ mod by_hand {
                 )
             }
             None if cause == "password missing" => Fault::new(ErrorKind::Denied, error),
-            None => unreached(&error.to_string(), error),
+            None => connect_failure(&error.to_string(), error),
         })
     }
 }

@@ -40,13 +40,13 @@ where
     }
 
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
-        let lent = match self.0.timeouts().wait {
+        let checked_out = match self.0.timeouts().wait {
             Some(_) => self.0.get().await,
             None => timeout(LONGEST_WAIT, self.0.get())
                 .await
                 .unwrap_or(Err(PoolError::Timeout(TimeoutType::Wait))),
         };
-        let mut conn = lent.map_err(|error| match error {
+        let mut conn = checked_out.map_err(|error| match error {
             PoolError::Backend(error) => manager_fault::<C::Backend>(error),
             PoolError::Timeout(_) => Fault::new(ErrorKind::PoolExhausted, error),
             _ => Fault::new(ErrorKind::Disconnected, error),

@@ -73,7 +73,7 @@ pub struct Database<S> {
 }
 
 /// The fixture of one case.
-pub struct Turn<S>(Arc<Database<S>>, AtomicUsize);
+pub struct CaseFixture<S>(Arc<Database<S>>, AtomicUsize);
 
 /// Follows the clock of the case that is running.
 #[derive(Clone, Debug, Default)]
@@ -162,11 +162,15 @@ impl<S: Send + Sync + 'static> Database<S> {
     }
 
     /// Runs `cases` of the suites that `stores` adds, and removes the database.
-    pub async fn run(self, cases: Cases, stores: fn(Runner<Turn<S>>) -> Runner<Turn<S>>) {
+    pub async fn run(
+        self,
+        cases: Cases,
+        stores: fn(Runner<CaseFixture<S>>) -> Runner<CaseFixture<S>>,
+    ) {
         let wanted = std::env::var("STOREWRIGHT_CASE").unwrap_or_default();
         let database = Arc::new(self);
         let shared = database.clone();
-        let turn = move || std::future::ready(Turn(shared.clone(), AtomicUsize::new(0)));
+        let turn = move || std::future::ready(CaseFixture(shared.clone(), AtomicUsize::new(0)));
         let runner = stores(Runner::new(turn)).concurrency(NonZeroUsize::MIN);
         let mut paths = Vec::from_iter(runner.cases().iter().map(ToString::to_string));
         paths.retain(|path| match cases {
@@ -200,7 +204,7 @@ impl<S: Send + Sync + 'static> Database<S> {
 }
 
 #[async_trait]
-impl<S: Send + Sync + 'static> Fixture for Turn<S> {
+impl<S: Send + Sync + 'static> Fixture for CaseFixture<S> {
     type Store = S;
 
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<S> {

@@ -2,7 +2,6 @@
 
 use std::pin::Pin;
 
-use sea_orm::ConnectionTrait;
 use storewright::prelude::*;
 use storewright::sql::{Migration, Options, SqlStore};
 use storewright::{Error, Result};
@@ -62,13 +61,11 @@ pub(crate) use {on_pool, on_servers, open};
 
 pub struct Site {
     pub scratch: Scratch,
-    /// The way to the server, where the site is a whole PostgreSQL database.
-    admin: Option<sea_orm::DatabaseConnection>,
 }
 
 impl Site {
     pub async fn empty(server: Server) -> Self {
-        Self { scratch: Scratch::new(server).await, admin: None }
+        Self { scratch: Scratch::new(server).await }
     }
 
     pub async fn new(server: Server, schema: &str) -> Self {
@@ -79,18 +76,14 @@ impl Site {
 
     /// A PostgreSQL database of its own, for a `schema` that names its schemas.
     pub async fn database(search_path: &str, schema: &str) -> Self {
-        let mut scratch = Scratch::new(Server::Postgres).await;
-        let (name, url) = (scratch.name.clone(), Server::Postgres.url());
-        scratch.execute(&format!("DROP SCHEMA {name}")).await;
-        scratch.execute(&format!("CREATE DATABASE {name} TEMPLATE template0")).await;
+        let mut scratch = Scratch::postgres_database("").await;
+        let name = &scratch.name;
         scratch.execute(&format!("ALTER DATABASE {name} SET search_path = {search_path}")).await;
-        let (base, query) = url.split_once('?').unwrap_or((&url, ""));
-        let host = base.rsplit_once('/').unwrap().0;
-        scratch.url = format!("{host}/{name}?{query}").trim_end_matches('?').to_owned();
-        let db = storewright_matrix::sea_orm(&scratch.url, 2).await;
-        let admin = Some(std::mem::replace(&mut scratch.db, db));
+        // Only a new connection gets the new path.
+        scratch.db.close_by_ref().await.unwrap();
+        scratch.db = storewright_matrix::sea_orm(&scratch.url, 2).await;
         scratch.execute(schema).await;
-        Self { scratch, admin }
+        Self { scratch }
     }
 
     pub async fn open(&self, open: Open) -> Store {
@@ -124,11 +117,7 @@ impl Site {
     }
 
     pub async fn remove(&self) {
-        let Some(admin) = &self.admin else { return self.scratch.remove().await };
-        self.scratch.db.close_by_ref().await.unwrap();
-        let drop = format!("DROP DATABASE {} WITH (FORCE)", self.scratch.name);
-        admin.execute_unprepared(&drop).await.unwrap();
-        admin.close_by_ref().await.unwrap();
+        self.scratch.remove().await;
     }
 }
 

@@ -7,7 +7,7 @@ use crate::Profile;
 
 /// See [`Context`] for the methods of the same names.
 #[async_trait(?Send)]
-pub(crate) trait Bench {
+pub(crate) trait DynContext {
     /// Each kind of record, through the handle numbered `handle`.
     async fn records(&self, handle: usize) -> Outcome<Vec<Box<dyn Records>>>;
     async fn purged(&self) -> Outcome<Vec<Box<dyn Records>>>;
@@ -25,7 +25,7 @@ pub(crate) trait Bench {
 }
 
 #[async_trait(?Send)]
-impl<S: HasRecords + ?Sized> Bench for Context<S> {
+impl<S: HasRecords + ?Sized> DynContext for Context<S> {
     async fn records(&self, handle: usize) -> Outcome<Vec<Box<dyn Records>>> {
         self.handle(handle).await.map(S::records)
     }
@@ -80,7 +80,7 @@ impl<S: HasRecords + ?Sized> Bench for Context<S> {
     }
 }
 
-impl dyn Bench + '_ {
+impl dyn DynContext + '_ {
     /// Each kind of record through the first handle, with an owner that has no records.
     pub(super) async fn each(&self) -> Outcome<Vec<(Box<dyn Records>, Owner)>> {
         let mut each = Vec::new();

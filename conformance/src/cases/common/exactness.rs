@@ -1,4 +1,4 @@
-use super::bench::Bench;
+use super::bench::DynContext;
 use super::prelude::*;
 use crate::cases::runtime::exact_keys::{FEW, LOOKALIKES};
 use crate::cases::runtime::exact_values::{floats, structures, texts, with_nul};
@@ -23,7 +23,7 @@ async fn are_separate(
     Ok(())
 }
 
-pub(crate) async fn lookalike_names_are_separate(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn lookalike_names_are_separate(cx: &dyn DynContext) -> Outcome {
     let limits = cx.profile().own_limits();
     for (records, owner) in cx.each().await? {
         let (form, mut places) = (records.form(), Vec::new());
@@ -44,7 +44,7 @@ pub(crate) async fn lookalike_names_are_separate(cx: &dyn Bench) -> Outcome {
     Ok(())
 }
 
-pub(crate) async fn long_and_joined_names_are_separate(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn long_and_joined_names_are_separate(cx: &dyn DynContext) -> Outcome {
     let limits = cx.profile().own_limits();
     let longest = |stem: &str, bytes: usize, last| format!("{stem:x<0$}{last}", bytes - 1);
     for (records, owner) in cx.each().await? {
@@ -77,7 +77,7 @@ pub(crate) async fn long_and_joined_names_are_separate(cx: &dyn Bench) -> Outcom
     Ok(())
 }
 
-pub(crate) async fn values_return_exactly(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn values_return_exactly(cx: &dyn DynContext) -> Outcome {
     let limits = cx.profile().own_limits();
     for (records, owner) in cx.each().await? {
         let form = records.form();

@@ -1,7 +1,7 @@
-use super::bench::Bench;
+use super::bench::DynContext;
 use super::prelude::*;
 
-pub(crate) async fn another_owners_records_look_missing(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn another_owners_records_look_missing(cx: &dyn DynContext) -> Outcome {
     for (records, owner) in cx.each().await? {
         let name = records.add(&owner, "g", "k1").await?;
         let other = cx.other_owner().await?;
@@ -21,7 +21,7 @@ pub(crate) async fn another_owners_records_look_missing(cx: &dyn Bench) -> Outco
     Ok(())
 }
 
-pub(crate) async fn one_id_under_each_kind_is_a_separate_owner(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn one_id_under_each_kind_is_a_separate_owner(cx: &dyn DynContext) -> Outcome {
     for (records, owner) in cx.each().await? {
         let name = records.add(&owner, "g", "k1").await?;
         for &kind in OwnerKind::ALL.iter().filter(|&&kind| kind != owner.kind()) {
@@ -42,7 +42,7 @@ pub(crate) async fn one_id_under_each_kind_is_a_separate_owner(cx: &dyn Bench) -
     Ok(())
 }
 
-pub(crate) async fn an_erasure_is_bounded_and_leaves_nothing(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn an_erasure_is_bounded_and_leaves_nothing(cx: &dyn DynContext) -> Outcome {
     for ((records, owner), elsewhere) in cx.each().await?.into_iter().zip(cx.records(1).await?) {
         let (names, _) = records.stock(&owner, 5).await?;
         let count = async || {
@@ -65,7 +65,7 @@ pub(crate) async fn an_erasure_is_bounded_and_leaves_nothing(cx: &dyn Bench) -> 
     Ok(())
 }
 
-pub(crate) async fn the_declared_limits_hold(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn the_declared_limits_hold(cx: &dyn DynContext) -> Outcome {
     let limits = cx.profile().own_limits();
     for (records, owner) in cx.each().await? {
         let refuses = async |claim, owner: &Owner, key: &str, value: Json| {

@@ -1,10 +1,10 @@
 use storewright::limits::{BATCH_BYTES, VALUE_BYTES};
 use storewright::{ByteSize, Cursor};
 
-use super::bench::Bench;
+use super::bench::DynContext;
 use super::prelude::*;
 
-pub(crate) async fn a_page_keeps_to_its_limit(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_page_keeps_to_its_limit(cx: &dyn DynContext) -> Outcome {
     for (records, owner) in cx.each().await? {
         records.stock(&owner, 51).await?;
         let requests = [first(1), PageRequest::default(), first(51), first(1_000)];
@@ -17,7 +17,7 @@ pub(crate) async fn a_page_keeps_to_its_limit(cx: &dyn Bench) -> Outcome {
     Ok(())
 }
 
-pub(crate) async fn a_page_stops_at_64_mib(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_page_stops_at_64_mib(cx: &dyn DynContext) -> Outcome {
     if cx.profile().own_limits().value_bytes < VALUE_BYTES {
         return Err(Stop::Skipped("the store declares smaller values"));
     }
@@ -40,7 +40,7 @@ pub(crate) async fn a_page_stops_at_64_mib(cx: &dyn Bench) -> Outcome {
     Ok(())
 }
 
-pub(crate) async fn a_walk_yields_each_record_once_despite_writes(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_walk_yields_each_record_once_despite_writes(cx: &dyn DynContext) -> Outcome {
     for (records, owner) in cx.each().await? {
         let (names, stocked) = records.stock(&owner, 9).await?;
         for size in [1, 3, 9] {
@@ -50,7 +50,7 @@ pub(crate) async fn a_walk_yields_each_record_once_despite_writes(cx: &dyn Bench
 
         let newest_first = records.form().order == Order::NewestFirst;
         let start = records.list(&owner, "g", first(4)).await?;
-        // One record of those seen and the cursor's own go, and a new one comes.
+        // Delete one record that was seen and the one at the cursor, and add a new one.
         for seen in if newest_first { [8, 5] } else { [0, 3] } {
             records.remove(&owner, "g", &names[seen]).await?;
         }
@@ -71,7 +71,7 @@ pub(crate) async fn a_walk_yields_each_record_once_despite_writes(cx: &dyn Bench
     Ok(())
 }
 
-pub(crate) async fn a_foreign_or_malformed_cursor_reveals_nothing(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_foreign_or_malformed_cursor_reveals_nothing(cx: &dyn DynContext) -> Outcome {
     for (records, owner) in cx.each().await? {
         records.stock(&owner, 3).await?;
         let cursor = records.list(&owner, "g", first(1)).await?.cursor;

@@ -1,8 +1,8 @@
-use super::bench::Bench;
+use super::bench::DynContext;
 use super::prelude::*;
 
 /// The kinds of record that have a purge, each with an owner.
-async fn purged(cx: &dyn Bench) -> Outcome<Vec<(Box<dyn Records>, Owner)>> {
+async fn purged(cx: &dyn DynContext) -> Outcome<Vec<(Box<dyn Records>, Owner)>> {
     let mut each = Vec::new();
     for records in cx.purged().await?.into_iter().filter(|it| it.form().retention.is_some()) {
         each.push((records, cx.owner().await?));
@@ -12,7 +12,7 @@ async fn purged(cx: &dyn Bench) -> Outcome<Vec<(Box<dyn Records>, Owner)>> {
 
 /// Gives each owner `count` records that have ended, and returns an instant after their end.
 async fn ended(
-    cx: &dyn Bench,
+    cx: &dyn DynContext,
     records: &dyn Records,
     owners: &[&Owner],
     count: usize,
@@ -28,7 +28,7 @@ async fn ended(
     Ok(cut_off)
 }
 
-pub(crate) async fn a_purge_keeps_to_its_owner(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_purge_keeps_to_its_owner(cx: &dyn DynContext) -> Outcome {
     for (records, owner) in purged(cx).await? {
         let cut_off = ended(cx, &*records, &[&owner], 2).await?;
         let twins = OwnerKind::ALL.iter().filter(|&&kind| kind != owner.kind());
@@ -42,7 +42,9 @@ pub(crate) async fn a_purge_keeps_to_its_owner(cx: &dyn Bench) -> Outcome {
     Ok(())
 }
 
-pub(crate) async fn a_purge_keeps_to_its_limit_and_spares_what_is_live(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_purge_keeps_to_its_limit_and_spares_what_is_live(
+    cx: &dyn DynContext,
+) -> Outcome {
     for (records, owner) in purged(cx).await? {
         let mut cut_off = ended(cx, &*records, &[&owner], 5).await?;
         let name = records.add(&owner, "g", "k1").await?;
@@ -58,7 +60,9 @@ pub(crate) async fn a_purge_keeps_to_its_limit_and_spares_what_is_live(cx: &dyn 
     Ok(())
 }
 
-pub(crate) async fn a_purge_takes_only_what_ended_before_its_cut_off(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_purge_takes_only_what_ended_before_its_cut_off(
+    cx: &dyn DynContext,
+) -> Outcome {
     cx.require_clock()?;
     for (records, owner) in purged(cx).await? {
         let lives = records.form().retention == Some(Retention::Ended);
@@ -74,7 +78,7 @@ pub(crate) async fn a_purge_takes_only_what_ended_before_its_cut_off(cx: &dyn Be
     Ok(())
 }
 
-pub(crate) async fn a_purge_of_all_owners_reaches_each(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_purge_of_all_owners_reaches_each(cx: &dyn DynContext) -> Outcome {
     cx.require_exclusive()?;
     for (records, owner) in purged(cx).await? {
         let other = cx.other_owner().await?;

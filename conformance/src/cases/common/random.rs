@@ -122,7 +122,7 @@ async fn trial<S: Subject + ?Sized, M: Default>(
     let (limits, calls) = (cx.profile.own_limits(), Calls::default());
     let memory = cx.clock().cloned().map_or_else(MemoryStore::new, MemoryStore::with_clock);
     let handles = [cx.handle(0).await?, cx.handle(1).await?];
-    let oracle = S::record(oracle(memory), calls.tap(0));
+    let oracle = S::record(oracle(memory), calls.logger(0));
     let mut owners = vec![cx.owner().await?, cx.other_owner().await?];
     owners.truncate(if limits.single_owner.is_some() || limits.global_keys { 1 } else { 2 });
     let names = [cx.unique_name(), cx.unique_name()];

@@ -16,11 +16,11 @@ pub(crate) trait HasRecords: Subject {
 
 /// One kind of record, reduced to a value under a key, in a group that is listed together.
 ///
-/// Unless the [`Form`] allows free text, groups and keys are a lower-case letter and digits. No
+/// Unless the [`RecordShape`] allows free text, groups and keys are a lower-case letter and digits. No
 /// case puts a key or a value twice in one group, except the largest value.
 #[async_trait]
 pub(crate) trait Records: Send + Sync {
-    fn form(&self) -> Form;
+    fn form(&self) -> RecordShape;
 
     /// Writes a new record, and returns what `get` and `remove` call it.
     async fn put(&self, owner: &Owner, group: &str, key: &str, value: &Json) -> Result<String>;
@@ -53,7 +53,7 @@ pub(crate) trait Records: Send + Sync {
 
 /// What a kind of record can do.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Form {
+pub(crate) struct RecordShape {
     /// The most bytes in a key, if it is free text.
     pub(crate) key_bytes: Option<usize>,
     /// The same for a group.
@@ -78,7 +78,7 @@ pub(crate) enum Retention {
     Old,
 }
 
-impl Form {
+impl RecordShape {
     /// Any JSON under any key in any group, oldest first, with no purge.
     pub(crate) const FULL: Self = Self {
         key_bytes: Some(KEY_BYTES),

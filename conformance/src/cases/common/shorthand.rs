@@ -1,4 +1,4 @@
-//! What the cases of many optional stores say.
+//! Helpers that the cases of many optional stores share.
 
 use std::num::NonZeroU16;
 
@@ -34,7 +34,7 @@ pub(crate) fn nth(number: usize) -> NonZeroU16 {
 
 /// What racing writes agree is stored, of which exactly one must be told that it wrote it.
 pub(crate) fn winner<T: Clone + PartialEq + std::fmt::Debug>(answers: &[Written<T>]) -> Outcome<T> {
-    let won = single("exactly one wins", answers.iter().filter(|answer| answer.is_new()))?;
+    let won = exactly_one("exactly one wins", answers.iter().filter(|answer| answer.is_new()))?;
     for answer in answers {
         equal("every other gets the winner's record", answer.get(), won.get())?;
     }
@@ -46,7 +46,8 @@ pub(crate) fn revised<T: Clone + PartialEq + std::fmt::Debug>(
     answers: &[Revised<T>],
     revision: fn(&T) -> Revision,
 ) -> Outcome<T> {
-    let won = single("exactly one wins", answers.iter().cloned().flat_map(Revised::into_result))?;
+    let won =
+        exactly_one("exactly one wins", answers.iter().cloned().flat_map(Revised::into_result))?;
     for lost in answers.iter().filter(|answer| !answer.is_applied()) {
         equal("a loser learns the winner's revision", lost, &Revised::Stale(Some(revision(&won))))?;
     }

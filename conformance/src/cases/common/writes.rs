@@ -1,7 +1,7 @@
-use super::bench::Bench;
+use super::bench::DynContext;
 use super::prelude::*;
 
-pub(crate) async fn a_dropped_write_is_whole_or_absent(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_dropped_write_is_whole_or_absent(cx: &dyn DynContext) -> Outcome {
     for (records, owner) in cx.each().await? {
         let mut whole = Vec::new();
         at_each_poll(async |polls| {
@@ -19,7 +19,7 @@ pub(crate) async fn a_dropped_write_is_whole_or_absent(cx: &dyn Bench) -> Outcom
     Ok(())
 }
 
-pub(crate) async fn a_write_is_seen_by_another_handle(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_write_is_seen_by_another_handle(cx: &dyn DynContext) -> Outcome {
     for ((records, owner), elsewhere) in cx.each().await?.into_iter().zip(cx.records(1).await?) {
         equal("nothing is there yet", elsewhere.all(&owner, "g").await?, [])?;
         let name = records.add(&owner, "g", "k1").await?;
@@ -36,7 +36,7 @@ pub(crate) async fn a_write_is_seen_by_another_handle(cx: &dyn Bench) -> Outcome
     Ok(())
 }
 
-pub(crate) async fn a_write_survives_reopening(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_write_survives_reopening(cx: &dyn DynContext) -> Outcome {
     if cx.profile().volatile {
         return Err(Stop::Skipped("the store declares that it cannot be reopened"));
     }
@@ -51,7 +51,7 @@ pub(crate) async fn a_write_survives_reopening(cx: &dyn Bench) -> Outcome {
     Ok(())
 }
 
-pub(crate) async fn a_closed_handle_refuses_calls_and_others_go_on(cx: &dyn Bench) -> Outcome {
+pub(crate) async fn a_closed_handle_refuses_calls_and_others_go_on(cx: &dyn DynContext) -> Outcome {
     let (each, others) = (cx.each().await?, cx.records(1).await?);
     cx.close(0).await?;
     cx.close(0).await?;

@@ -37,8 +37,8 @@ struct Entries(Arc<dyn BlackboardStore>);
 
 #[async_trait]
 impl Records for Entries {
-    fn form(&self) -> Form {
-        Form { retention: Some(Retention::Ended), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { retention: Some(Retention::Ended), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, group: &str, key: &str, value: &Json) -> Result<String> {
@@ -159,7 +159,7 @@ async fn one_of_racing_writers_wins(cx: &Cx) -> Outcome {
         .await?;
     for answers in rounds {
         let won = answers.iter().filter_map(|answer| answer.clone().into_result().ok());
-        let winner = single("exactly one writer wins", won)?;
+        let winner = exactly_one("exactly one writer wins", won)?;
         for lost in answers.iter().filter(|answer| !answer.is_applied()) {
             equal(
                 "a loser learns the winner's revision",

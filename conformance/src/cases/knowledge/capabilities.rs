@@ -48,12 +48,12 @@ struct Capabilities(Arc<dyn CapabilityStore>);
 
 #[async_trait]
 impl Records for Capabilities {
-    fn form(&self) -> Form {
-        Form {
+    fn form(&self) -> RecordShape {
+        RecordShape {
             key_bytes: None,
             value_bytes: PIECES_BYTES,
             retention: Some(Retention::Old),
-            ..Form::UNGROUPED
+            ..RecordShape::UNGROUPED
         }
     }
 

@@ -27,16 +27,16 @@ register! {
 
 impl HasRecords for dyn EntityStore {
     fn records(store: Arc<Self>) -> Vec<Box<dyn Records>> {
-        vec![Box::new(Stored(store))]
+        vec![Box::new(EntityRecords(store))]
     }
 }
 
-struct Stored(Arc<dyn EntityStore>);
+struct EntityRecords(Arc<dyn EntityStore>);
 
 #[async_trait]
-impl Records for Stored {
-    fn form(&self) -> Form {
-        Form { group_bytes: Some(64), retention: Some(Retention::Old), ..Form::FULL }
+impl Records for EntityRecords {
+    fn form(&self) -> RecordShape {
+        RecordShape { group_bytes: Some(64), retention: Some(Retention::Old), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, group: &str, key: &str, value: &Json) -> Result<String> {
@@ -112,7 +112,7 @@ async fn one_of_racing_creators_wins(cx: &Cx) -> Outcome {
         }
     });
     for answers in race.await? {
-        let won = single("exactly one wins", answers.into_iter().flatten())?;
+        let won = exactly_one("exactly one wins", answers.into_iter().flatten())?;
         equal(
             "the winner's is stored",
             store.entity(&owner, &won.definition, &won.id).await?,
@@ -178,7 +178,7 @@ async fn one_of_racing_writers_wins(cx: &Cx) -> Outcome {
         Ok(store.update_entity(&owner, entity, at).await?.into_result().ok().map(Some))
     });
     for (round, answers) in race.await?.into_iter().enumerate() {
-        let won = single("exactly one wins", answers.into_iter().flatten())?;
+        let won = exactly_one("exactly one wins", answers.into_iter().flatten())?;
         equal(
             "the winner's is stored",
             store.entity(&owner, &id("trip"), &id(format!("e{round}"))).await?,

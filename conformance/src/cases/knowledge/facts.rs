@@ -35,14 +35,14 @@ struct Facts(Arc<dyn FactStore>);
 
 #[async_trait]
 impl Records for Facts {
-    fn form(&self) -> Form {
-        Form {
+    fn form(&self) -> RecordShape {
+        RecordShape {
             key_bytes: None,
             group_bytes: Some(64),
             text_only: true,
             order: Order::NewestFirst,
             retention: Some(Retention::Ended),
-            ..Form::FULL
+            ..RecordShape::FULL
         }
     }
 

@@ -30,8 +30,8 @@ struct Skills(Arc<dyn SkillStore>);
 
 #[async_trait]
 impl Records for Skills {
-    fn form(&self) -> Form {
-        Form { key_bytes: None, ..Form::UNGROUPED }
+    fn form(&self) -> RecordShape {
+        RecordShape { key_bytes: None, ..RecordShape::UNGROUPED }
     }
 
     async fn put(&self, owner: &Owner, _: &str, key: &str, value: &Json) -> Result<String> {
@@ -103,7 +103,7 @@ async fn one_of_racing_installers_wins(cx: &Cx) -> Outcome {
         }
     });
     for (round, answers) in race.await?.into_iter().enumerate() {
-        let won = made(round, single("exactly one wins", answers.into_iter().flatten())?)?;
+        let won = made(round, exactly_one("exactly one wins", answers.into_iter().flatten())?)?;
         equal(
             "the winner's is stored whole",
             store.skill(&owner, &won.manifest().reference()).await?,

@@ -40,8 +40,8 @@ struct Connections(Arc<dyn ConnectionStore>);
 
 #[async_trait]
 impl Records for Connections {
-    fn form(&self) -> Form {
-        Form { group_bytes: Some(64), retention: Some(Retention::Old), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { group_bytes: Some(64), retention: Some(Retention::Old), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, group: &str, key: &str, value: &Json) -> Result<String> {
@@ -82,8 +82,8 @@ struct Authorizations(Arc<dyn ConnectionStore>);
 
 #[async_trait]
 impl Records for Authorizations {
-    fn form(&self) -> Form {
-        Form { retention: Some(Retention::Ended), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { retention: Some(Retention::Ended), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, _: &str, _: &str, value: &Json) -> Result<String> {
@@ -128,7 +128,7 @@ async fn lease(
     owner: &Owner,
     request: RefreshRequest,
 ) -> Outcome<RefreshLease> {
-    single("the caller is told to refresh", yours(store.begin_refresh(owner, request).await?))
+    exactly_one("the caller is told to refresh", yours(store.begin_refresh(owner, request).await?))
 }
 
 async fn another_owner_cannot_consume_refresh_or_revoke(cx: &Cx) -> Outcome {
@@ -173,7 +173,7 @@ async fn one_of_racing_callbacks_gets_it(cx: &Cx) -> Outcome {
     for (round, answers) in race.await?.into_iter().enumerate() {
         equal(
             "with its context",
-            single("exactly one gets it", answers.into_iter().flatten())?.context,
+            exactly_one("exactly one gets it", answers.into_iter().flatten())?.context,
             json(round),
         )?;
     }
@@ -205,7 +205,7 @@ async fn one_of_racing_callers_refreshes(cx: &Cx) -> Outcome {
     for answers in race.await? {
         equal(
             "with its expiry",
-            single("exactly one refreshes", answers.into_iter().flatten())?.expires_at,
+            exactly_one("exactly one refreshes", answers.into_iter().flatten())?.expires_at,
             Some(long_ago()),
         )?;
     }
@@ -269,7 +269,7 @@ async fn a_refresh_in_flight_does_not_revive_it(cx: &Cx) -> Outcome {
         store.finish_refresh(&in_flight, RefreshEnd::Refreshed(None)).await,
         Err(Error::LeaseLost)
     )?;
-    let revoked = single("it is still there", store.connection(&owner, &account("a")).await?)?;
+    let revoked = exactly_one("it is still there", store.connection(&owner, &account("a")).await?)?;
     equal("and revoked", revoked.state, ConnectionState::Revoked)?;
     like!(
         "no other refresh starts",

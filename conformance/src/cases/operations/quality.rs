@@ -33,8 +33,8 @@ struct Scores(Arc<dyn QualityStore>);
 
 #[async_trait]
 impl Records for Scores {
-    fn form(&self) -> Form {
-        Form { text_only: true, retention: Some(Retention::Old), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { text_only: true, retention: Some(Retention::Old), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, group: &str, key: &str, value: &Json) -> Result<String> {

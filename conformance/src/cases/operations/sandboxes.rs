@@ -37,8 +37,8 @@ struct Sandboxes(Arc<dyn SandboxStore>);
 
 #[async_trait]
 impl Records for Sandboxes {
-    fn form(&self) -> Form {
-        Form { retention: Some(Retention::Old), ..Form::UNGROUPED }
+    fn form(&self) -> RecordShape {
+        RecordShape { retention: Some(Retention::Old), ..RecordShape::UNGROUPED }
     }
 
     async fn put(&self, owner: &Owner, _: &str, key: &str, value: &Json) -> Result<String> {
@@ -83,7 +83,7 @@ async fn lease(
     owner: &Owner,
     request: SandboxRequest,
 ) -> Outcome<SandboxLease> {
-    single(
+    exactly_one(
         "the caller is told to provision",
         provision(store.acquire_sandbox(owner, request).await?),
     )
@@ -129,7 +129,8 @@ async fn one_of_racing_callers_provisions(cx: &Cx) -> Outcome {
     for answers in race.await? {
         let busy = answers.iter().filter(|it| matches!(it, Acquired::Busy(_))).count();
         equal("the others wait", busy, RACERS - 1)?;
-        let lease = single("exactly one provisions", answers.into_iter().filter_map(provision))?;
+        let lease =
+            exactly_one("exactly one provisions", answers.into_iter().filter_map(provision))?;
         store.update_sandbox(&lease, Ready(id("vm"))).await?;
         let used = store.acquire_sandbox(&owner, request(lease.key.as_str())).await?;
         like!("then all can use it", used, Acquired::Ready(it) if it.external_id == Some(id("vm")))?;
@@ -192,7 +193,7 @@ async fn only_what_is_idle_is_stopped(cx: &Cx) -> Outcome {
     )?;
     equal("exactly the age is not longer", reap().await?, [])?;
     clock.advance(cx.profile.time_precision());
-    let crashed = single("only the idle one is claimed", reap().await?)?;
+    let crashed = exactly_one("only the idle one is claimed", reap().await?)?;
     equal(
         "to be stopped",
         (crashed.sandbox.key.as_str(), crashed.sandbox.state),
@@ -205,7 +206,7 @@ async fn only_what_is_idle_is_stopped(cx: &Cx) -> Outcome {
         store.acquire_sandbox(&owner, request("idle")).await?,
         Acquired::Busy(_)
     )?;
-    let next = single("another reaper takes over", reap().await?)?;
+    let next = exactly_one("another reaper takes over", reap().await?)?;
     like!(
         "from the first",
         store.update_sandbox(&crashed.lease, Stopped).await,
@@ -220,7 +221,7 @@ async fn one_that_could_not_be_stopped_is_reaped_again(cx: &Cx) -> Outcome {
     start(&*store, &owner, "s").await?;
     cx.pass().await;
     for _ in 0..2 {
-        let claim = single(
+        let claim = exactly_one(
             "it is reaped",
             store.claim_idle_sandboxes(Reaping::new(&owner, cx.short())).await?,
         )?;

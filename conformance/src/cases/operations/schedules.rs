@@ -5,12 +5,12 @@ use storewright::operations::*;
 use crate::cases::common::prelude::*;
 
 /// Schedules, with the queues that they fire into.
-pub(crate) trait Fires: ScheduleStore + QueueStore {}
+pub(crate) trait SchedulesAndQueues: ScheduleStore + QueueStore {}
 
-impl<S: ScheduleStore + QueueStore + ?Sized> Fires for S {}
+impl<S: ScheduleStore + QueueStore + ?Sized> SchedulesAndQueues for S {}
 
 register! {
-    schedules: Fires where ScheduleStore + QueueStore, __schedule_store_methods, __schedules_cases, [purges]
+    schedules: SchedulesAndQueues where ScheduleStore + QueueStore, __schedule_store_methods, __schedules_cases, [purges]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_edit_pause_or_fire
     }
@@ -34,18 +34,18 @@ register! {
     }
 }
 
-impl HasRecords for dyn Fires {
+impl HasRecords for dyn SchedulesAndQueues {
     fn records(store: Arc<Self>) -> Vec<Box<dyn Records>> {
         vec![Box::new(Schedules(store))]
     }
 }
 
-struct Schedules(Arc<dyn Fires>);
+struct Schedules(Arc<dyn SchedulesAndQueues>);
 
 #[async_trait]
 impl Records for Schedules {
-    fn form(&self) -> Form {
-        Form { retention: Some(Retention::Old), ..Form::UNGROUPED }
+    fn form(&self) -> RecordShape {
+        RecordShape { retention: Some(Retention::Old), ..RecordShape::UNGROUPED }
     }
 
     async fn put(&self, owner: &Owner, _: &str, key: &str, value: &Json) -> Result<String> {
@@ -94,19 +94,23 @@ fn hourly(key: &str) -> Result<NewSchedule> {
     Ok(new(key, Timing::every(HOUR)?))
 }
 
-async fn create(store: &dyn Fires, owner: &Owner, new: NewSchedule) -> Result<Schedule> {
+async fn create(
+    store: &dyn SchedulesAndQueues,
+    owner: &Owner,
+    new: NewSchedule,
+) -> Result<Schedule> {
     store.put_schedule(owner, new, None).await?.into_result()
 }
 
 /// The occurrence of each of an owner's events, in the order that they were enqueued.
-async fn fired(store: &dyn Fires, owner: &Owner) -> Result<Vec<Timestamp>> {
+async fn fired(store: &dyn SchedulesAndQueues, owner: &Owner) -> Result<Vec<Timestamp>> {
     let query = ItemQuery::new(Direction::Inbound, id(QUEUE), ItemState::Pending);
     let items = store.items(owner, query, first(1_000)).await?.records;
     Ok(items.iter().filter_map(|item| Some(item.firing()?.due)).collect())
 }
 
 /// Fires what is due, takes the events out of the queue as a worker would, and returns their occurrences.
-async fn fire_and_take(store: &dyn Fires, owner: &Owner) -> Result<Vec<Timestamp>> {
+async fn fire_and_take(store: &dyn SchedulesAndQueues, owner: &Owner) -> Result<Vec<Timestamp>> {
     store.fire_due(&owner.into(), Limit::MAX).await?;
     let made = fired(store, owner).await?;
     let query = ItemQuery::new(Direction::Inbound, id(QUEUE), ItemState::Pending);

@@ -38,8 +38,8 @@ struct Secrets(Arc<dyn SecretStore>);
 
 #[async_trait]
 impl Records for Secrets {
-    fn form(&self) -> Form {
-        Form { retention: Some(Retention::Old), ..Form::UNGROUPED }
+    fn form(&self) -> RecordShape {
+        RecordShape { retention: Some(Retention::Old), ..RecordShape::UNGROUPED }
     }
 
     async fn put(&self, owner: &Owner, _: &str, key: &str, value: &Json) -> Result<String> {
@@ -156,7 +156,7 @@ async fn one_of_racing_writers_takes_each_version(cx: &Cx) -> Outcome {
         Ok(store.put_secret(&owner, made(round, racer)).await?.then_some(racer))
     });
     for (round, answers) in race.await?.into_iter().enumerate() {
-        let won = made(round, single("exactly one wins", answers.into_iter().flatten())?);
+        let won = made(round, exactly_one("exactly one wins", answers.into_iter().flatten())?);
         equal(
             "the winner's is stored",
             store.sealed_secret(&owner, &won.name, Some(won.version)).await?,

@@ -32,8 +32,8 @@ struct Snapshots(Arc<dyn SnapshotStore>);
 
 #[async_trait]
 impl Records for Snapshots {
-    fn form(&self) -> Form {
-        Form { key_bytes: None, order: Order::NewestFirst, ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { key_bytes: None, order: Order::NewestFirst, ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, group: &str, _: &str, value: &Json) -> Result<String> {
@@ -84,7 +84,7 @@ async fn one_of_racing_saves_takes_each_number(cx: &Cx) -> Outcome {
         Ok(store.save_snapshot(&owner, new).await?)
     });
     for answers in race.await? {
-        let won = single("exactly one wins", answers.iter().cloned().filter_map(kept))?;
+        let won = exactly_one("exactly one wins", answers.iter().cloned().filter_map(kept))?;
         equal(
             "the others learn its number",
             answers.iter().filter(|it| **it == Stale(won.number)).count(),

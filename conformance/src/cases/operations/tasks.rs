@@ -49,8 +49,12 @@ struct Tasks(Arc<dyn TaskStore>);
 
 #[async_trait]
 impl Records for Tasks {
-    fn form(&self) -> Form {
-        Form { order: Order::NewestFirst, retention: Some(Retention::Old), ..Form::UNGROUPED }
+    fn form(&self) -> RecordShape {
+        RecordShape {
+            order: Order::NewestFirst,
+            retention: Some(Retention::Old),
+            ..RecordShape::UNGROUPED
+        }
     }
 
     async fn put(&self, owner: &Owner, _: &str, key: &str, value: &Json) -> Result<String> {
@@ -86,13 +90,13 @@ impl Records for Tasks {
 }
 
 /// A handle, an owner, and a kind of task that nobody else has.
-struct Desk {
+struct TaskScene {
     store: Arc<dyn TaskStore>,
     owner: Owner,
     kind: TaskKind,
 }
 
-impl Desk {
+impl TaskScene {
     async fn of(cx: &Cx) -> Outcome<Self> {
         let (store, owner) = scene(cx).await?;
         Ok(Self { store, owner, kind: id(cx.unique_name()) })
@@ -111,7 +115,7 @@ impl Desk {
     }
 
     async fn claim(&self, lease: Duration) -> Outcome<TaskClaim> {
-        single(
+        exactly_one(
             "the task is claimed",
             self.store.claim_tasks(self.request().lease(lease)).await?.claimed,
         )
@@ -136,7 +140,7 @@ fn every_update() -> [TaskUpdate; 6] {
 }
 
 async fn another_owner_cannot_cancel_or_update(cx: &Cx) -> Outcome {
-    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let desk @ TaskScene { store, owner, .. } = &TaskScene::of(cx).await?;
     desk.submit(desk.task("t")).await?;
     let TaskClaim { mut lease, task, .. } = desk.claim(Duration::from_hours(1)).await?;
     for other in strangers(cx, owner).await? {
@@ -161,7 +165,7 @@ async fn another_owner_cannot_cancel_or_update(cx: &Cx) -> Outcome {
 }
 
 async fn a_repeat_gets_the_first(cx: &Cx) -> Outcome {
-    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let desk @ TaskScene { store, owner, .. } = &TaskScene::of(cx).await?;
     let race = cx.race(ROUNDS, async |store, round, racer| {
         Ok(store.submit_task(owner, desk.task(&format!("t{round}")).priority(racer as u8)).await?)
     });
@@ -171,7 +175,7 @@ async fn a_repeat_gets_the_first(cx: &Cx) -> Outcome {
 }
 
 async fn racing_workers_each_get_their_own(cx: &Cx) -> Outcome {
-    let desk = Desk::of(cx).await?;
+    let desk = TaskScene::of(cx).await?;
     for number in 0..ROUNDS * 3 {
         desk.submit(desk.task(&format!("t{number}"))).await?;
     }
@@ -185,7 +189,7 @@ async fn racing_workers_each_get_their_own(cx: &Cx) -> Outcome {
 }
 
 async fn priority_comes_first_and_nothing_starts_early(cx: &Cx) -> Outcome {
-    let (clock, desk) = (cx.require_clock()?, Desk::of(cx).await?);
+    let (clock, desk) = (cx.require_clock()?, TaskScene::of(cx).await?);
     let later = time_after(cx.now(), Duration::from_mins(10));
     desk.submit(desk.task("later").priority(255).start_at(later)).await?;
     for (key, priority) in [("low", 0), ("mid 1", 7), ("high", 200), ("mid 2", 7)] {
@@ -200,7 +204,7 @@ async fn priority_comes_first_and_nothing_starts_early(cx: &Cx) -> Outcome {
 }
 
 async fn failures_and_silence_spend_attempts_and_a_release_does_not(cx: &Cx) -> Outcome {
-    let desk @ Desk { store, owner, kind } = &Desk::of(cx).await?;
+    let desk @ TaskScene { store, owner, kind } = &TaskScene::of(cx).await?;
     let (task, long) =
         (desk.submit(desk.task("t").max_attempts(nth(3))).await?.id, Duration::from_hours(1));
     store.update_task(&desk.claim(long).await?.lease, Release(Duration::ZERO)).await?;
@@ -236,7 +240,7 @@ async fn failures_and_silence_spend_attempts_and_a_release_does_not(cx: &Cx) -> 
 }
 
 async fn a_failed_task_can_be_requeued(cx: &Cx) -> Outcome {
-    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let desk @ TaskScene { store, owner, .. } = &TaskScene::of(cx).await?;
     let (task, hour) = (desk.submit(desk.task("t")).await?.id, Duration::from_hours(1));
     let lease = desk.claim(hour).await?.lease;
     like!(
@@ -262,7 +266,7 @@ async fn a_failed_task_can_be_requeued(cx: &Cx) -> Outcome {
 }
 
 async fn unknown_effects_last_until_they_are_cleared(cx: &Cx) -> Outcome {
-    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let desk @ TaskScene { store, owner, .. } = &TaskScene::of(cx).await?;
     let task = desk.submit(desk.task("t")).await?.id;
     let unknown = async |claim: &str, expected: bool| {
         let TaskClaim { lease, task, .. } = desk.claim(cx.short()).await?;
@@ -285,7 +289,7 @@ async fn unknown_effects_last_until_they_are_cleared(cx: &Cx) -> Outcome {
 }
 
 async fn a_task_does_not_show_its_lease(cx: &Cx) -> Outcome {
-    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let desk @ TaskScene { store, owner, .. } = &TaskScene::of(cx).await?;
     desk.submit(desk.task("t")).await?;
     let TaskClaim { lease, task, .. } = desk.claim(Duration::from_hours(1)).await?;
     let read = (store.task(owner, task.id).await?, task);
@@ -299,7 +303,7 @@ async fn a_task_does_not_show_its_lease(cx: &Cx) -> Outcome {
 }
 
 async fn only_the_current_lease_writes(cx: &Cx) -> Outcome {
-    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let desk @ TaskScene { store, owner, .. } = &TaskScene::of(cx).await?;
     desk.submit(desk.task("t")).await?;
     let old = desk.claim(cx.short()).await?.lease;
     cx.pass().await;
@@ -330,7 +334,7 @@ async fn only_the_current_lease_writes(cx: &Cx) -> Outcome {
 }
 
 async fn a_cancelled_task_never_runs_or_completes(cx: &Cx) -> Outcome {
-    let desk @ Desk { store, owner, .. } = &Desk::of(cx).await?;
+    let desk @ TaskScene { store, owner, .. } = &TaskScene::of(cx).await?;
     desk.submit(desk.task("running")).await?;
     let running = desk.claim(cx.short()).await?;
     for task in [running.task.id, desk.submit(desk.task("pending")).await?.id] {
@@ -352,7 +356,7 @@ async fn a_cancelled_task_never_runs_or_completes(cx: &Cx) -> Outcome {
 }
 
 async fn a_cancellation_or_a_completion_wins_and_never_both(cx: &Cx) -> Outcome {
-    let (desk, mut leases) = (Desk::of(cx).await?, Vec::new());
+    let (desk, mut leases) = (TaskScene::of(cx).await?, Vec::new());
     for round in 0..ROUNDS {
         desk.submit(desk.task(&format!("t{round}"))).await?;
         leases.push(desk.claim(Duration::from_hours(1)).await?.lease);
@@ -369,7 +373,7 @@ async fn a_cancellation_or_a_completion_wins_and_never_both(cx: &Cx) -> Outcome 
         Ok(unless_lost(store.update_task(lease, Complete(json(1))).await)?.map(|it| it.state))
     });
     for (answers, lease) in race.await?.into_iter().zip(&leases) {
-        let won = single("exactly one ends it", answers.into_iter().flatten())?;
+        let won = exactly_one("exactly one ends it", answers.into_iter().flatten())?;
         equal(
             "and so it stays",
             desk.store.task(&lease.owner, lease.task).await?.map(|it| it.state),

@@ -40,8 +40,13 @@ struct Spans(Arc<dyn TraceStore>);
 
 #[async_trait]
 impl Records for Spans {
-    fn form(&self) -> Form {
-        Form { key_bytes: None, group_bytes: None, retention: Some(Retention::Old), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape {
+            key_bytes: None,
+            group_bytes: None,
+            retention: Some(Retention::Old),
+            ..RecordShape::FULL
+        }
     }
 
     async fn put(&self, owner: &Owner, group: &str, key: &str, value: &Json) -> Result<String> {

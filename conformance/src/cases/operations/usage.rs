@@ -45,8 +45,8 @@ struct Amounts(Arc<dyn UsageStore>);
 
 #[async_trait]
 impl Records for Amounts {
-    fn form(&self) -> Form {
-        Form { group_bytes: Some(64), retention: Some(Retention::Old), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { group_bytes: Some(64), retention: Some(Retention::Old), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, group: &str, key: &str, value: &Json) -> Result<String> {
@@ -83,8 +83,8 @@ struct Reservations(Arc<dyn UsageStore>);
 
 #[async_trait]
 impl Records for Reservations {
-    fn form(&self) -> Form {
-        Form { retention: Some(Retention::Ended), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { retention: Some(Retention::Ended), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, _: &str, key: &str, _: &Json) -> Result<String> {

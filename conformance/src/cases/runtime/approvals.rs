@@ -33,7 +33,7 @@ pub(super) async fn expire(s: &Scene<'_>, most: usize) -> Result<u64> {
 /// The outcomes that wait in the scene's queue.
 pub(super) async fn resumes(s: &Scene<'_>) -> Outcome<Vec<(ApprovalId, ApprovalState)>> {
     let outcome = |item: &Item| {
-        single("the item is a resume event", item.resume())
+        exactly_one("the item is a resume event", item.resume())
             .map(|event| (event.approval, event.outcome))
     };
     s.items(ItemState::Pending).await?.iter().map(outcome).collect::<Outcome<Vec<_>>>().map(sorted)
@@ -135,7 +135,7 @@ pub(super) async fn one_of_racing_subjects_is_stored(cx: &Cx) -> Outcome {
         }
     });
     for answers in race.await? {
-        let winner = single("all but one are conflicts", answers.into_iter().flatten())?;
+        let winner = exactly_one("all but one are conflicts", answers.into_iter().flatten())?;
         equal("the winner is stored", s.approval(winner.id).await?, winner)?;
     }
     Ok(())
@@ -149,7 +149,7 @@ pub(super) async fn a_decision_is_recorded_with_its_decider(cx: &Cx) -> Outcome 
         cx.pass().await;
         let decided = s.store.decide_approval(&s.owner, asked.id, decision.clone()).await?;
         let stored = s.approval(asked.id).await?;
-        let at = single("it has finished", stored.finished_at)?;
+        let at = exactly_one("it has finished", stored.finished_at)?;
         s.is_now_plus("it finished now", at, Duration::ZERO)?;
         equal("the decision wins", &decided, &asked.decide(&decision, at))?;
         equal("it is stored", decided, Decided::Won(stored))?;
@@ -207,7 +207,7 @@ pub(super) async fn a_late_decision_expires_the_approval(cx: &Cx) -> Outcome {
     let asked = s.ask(s.request("late").deadline(long_ago())).await?;
     let decided = s.approve(asked.id).await?;
     let stored = s.approval(asked.id).await?;
-    let expired = asked.finish(Expired, single("it has finished", stored.finished_at)?);
+    let expired = asked.finish(Expired, exactly_one("it has finished", stored.finished_at)?);
     equal("the decision is too late", decided, Decided::TooLate(expired.clone()))?;
     equal("the approval is expired, with no decider", stored, expired)?;
 
@@ -295,7 +295,7 @@ pub(super) async fn one_of_racing_expiries_and_late_calls_wins(cx: &Cx) -> Outco
             })
         });
         let winner =
-            single("one call ends the approval", race.await?.into_iter().flatten().flatten())?;
+            exactly_one("one call ends the approval", race.await?.into_iter().flatten().flatten())?;
         equal("it is as the winner left it", s.approval(approval).await?.state, winner)?;
         expected.extend((winner == Expired).then_some((approval, Expired)));
     }

@@ -25,7 +25,7 @@ pub(super) async fn failures_reach_the_cap_and_unblock_the_conversation(cx: &Cx)
             (state, attempts, last_error),
             (ItemState::Dead, 3, error("error 3")),
         )?;
-        single("it has finished", finished_at)?;
+        exactly_one("it has finished", finished_at)?;
         equal("the conversation goes on", s.claim_next().await?.item.id, items[1])?;
     }
     Ok(())
@@ -92,7 +92,11 @@ pub(super) async fn the_last_attempt_can_still_complete(cx: &Cx) -> Outcome {
             (state, attempts, last_error),
             (ItemState::Done, 2, error("first")),
         )?;
-        s.is_now_plus("it finished now", single("it has finished", finished_at)?, Duration::ZERO)?;
+        s.is_now_plus(
+            "it finished now",
+            exactly_one("it has finished", finished_at)?,
+            Duration::ZERO,
+        )?;
     }
     Ok(())
 }
@@ -158,10 +162,10 @@ pub(super) async fn one_of_racing_calls_buries_or_requeues_an_item(cx: &Cx) -> O
             claimed_ids(claims.iter().flat_map(|one| &one.claimed)),
             [],
         )?;
-        single("one claim reports the death", claims.iter().flat_map(|one| &one.dead))?;
+        exactly_one("one claim reports the death", claims.iter().flat_map(|one| &one.dead))?;
     }
     for answers in s.race(ROUNDS, async |s, round, _| Ok(s.requeue(items[round]).await?)).await? {
-        single("one requeue succeeds", answers.into_iter().filter(|&requeued| requeued))?;
+        exactly_one("one requeue succeeds", answers.into_iter().filter(|&requeued| requeued))?;
     }
     Ok(())
 }

@@ -91,7 +91,10 @@ pub(super) async fn racing_first_enqueues_make_one_head(cx: &Cx) -> Outcome {
     });
     for (round, claims) in race.await?.into_iter().enumerate() {
         let left = s.numbered(round).claim(10, LONG).await?.claimed;
-        single("one item of the conversation is leased", claims.into_iter().flatten().chain(left))?;
+        exactly_one(
+            "one item of the conversation is leased",
+            claims.into_iter().flatten().chain(left),
+        )?;
     }
     Ok(())
 }

@@ -57,7 +57,7 @@ pub(super) async fn every_name_can_be_at_its_limit_at_once(cx: &Cx) -> Outcome {
         for s in s.both().into_iter().filter(|s| part == s.direction.into()) {
             let request = ClaimRequest::new(s.queue.clone(), id(wide(cx, NAME_BYTES))).lease(LONG);
             let claim =
-                single("it is claimed", s.store.claim(s.direction, request).await?.claimed)?;
+                exactly_one("it is claimed", s.store.claim(s.direction, request).await?.claimed)?;
             let Item { owner, conversation, .. } = &claim.item;
             equal("its names return whole", (owner, conversation), (&s.owner, &s.conversation))?;
             let message = wide(cx, limits.receipt_bytes);
@@ -113,7 +113,7 @@ pub(super) async fn a_name_beyond_a_limit_is_refused(cx: &Cx) -> Outcome {
     }
     s.is_empty("a refused write leaves nothing, not even cut short").await?;
 
-    let (s, bytes) = (s.facing(Direction::Outbound), s.limits(Part::Outbound).receipt_bytes);
+    let (s, bytes) = (s.in_direction(Direction::Outbound), s.limits(Part::Outbound).receipt_bytes);
     if bytes < KEY_BYTES {
         let lease = s.lease("k").await?;
         let settled = s.store.settle(completion(&lease, &wide(cx, bytes + 1))?.into()).await;

@@ -3,7 +3,7 @@ use super::*;
 pub(super) async fn an_item_is_stored_as_it_was_given(cx: &Cx) -> Outcome {
     for s in Scene::new(cx).await?.both() {
         let new = s.capped("k", u16::MAX);
-        let item = s.get(single("one answer", s.enqueue_all([new.clone()]).await?)?).await?;
+        let item = s.get(exactly_one("one answer", s.enqueue_all([new.clone()]).await?)?).await?;
         let mut expected = new.to_item(&s.owner, item.created_at);
         expected.id = item.id;
         equal("a new item is pending, with no attempts", &item, &expected)?;
@@ -51,7 +51,7 @@ pub(super) async fn a_repeat_within_a_batch_is_a_duplicate(cx: &Cx) -> Outcome {
 pub(super) async fn a_key_is_remembered_in_every_state(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     for stocked in s.stock("").await?.queues {
-        let s = s.facing(stocked.held.direction);
+        let s = s.in_direction(stocked.held.direction);
         s.cancel(stocked.waiting).await?;
         let before = s.snapshot().await?;
         let answers = s.offer(["done", "dead", "held", "waiting"].map(|key| s.item(key))).await?;
@@ -73,7 +73,7 @@ pub(super) async fn a_key_belongs_to_one_queue_and_direction(cx: &Cx) -> Outcome
         all.extend(s.enqueue_all([s.item("k"), s.numbered(1).item("k")]).await?);
     }
     distinct("each is an item of its own", &all)?;
-    let outbound = s.facing(Direction::Outbound);
+    let outbound = s.in_direction(Direction::Outbound);
     equal("an inbound item is not in the outbox", outbound.find(all[0]).await?, None)?;
     like!("nor can it be cancelled there", outbound.cancel(all[0]).await, Err(Error::NotFound(_)))
 }
@@ -114,7 +114,7 @@ pub(super) async fn one_of_racing_enqueues_is_new(cx: &Cx) -> Outcome {
             let item = siblings[racer * (round % 2)].item(&format!("k{round}"));
             match s.offer([item]).await {
                 Err(Error::Conflict(_)) if round % 2 == 1 => Ok(None),
-                answers => single("one item gets one answer", answers?).map(Some),
+                answers => exactly_one("one item gets one answer", answers?).map(Some),
             }
         });
         let answered = |answers: Vec<Option<_>>| Vec::from_iter(answers.into_iter().flatten());

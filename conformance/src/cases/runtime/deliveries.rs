@@ -3,7 +3,7 @@ use DeliveryStatus::{Delivered, Failed, Read};
 use super::*;
 
 async fn outbox(cx: &Cx) -> Outcome<Scene<'_>> {
-    Ok(Scene::new(cx).await?.facing(Direction::Outbound))
+    Ok(Scene::new(cx).await?.in_direction(Direction::Outbound))
 }
 
 async fn send(s: &Scene<'_>, message: &str) -> Outcome<ItemId> {

@@ -98,6 +98,6 @@ pub(super) async fn a_commit_that_races_an_erasure_leaves_nothing(cx: &Cx) -> Ou
     for (s, _) in &leased {
         equal("no message outlives the erasure", s.history().await?, [])?;
     }
-    let outbox = s.facing(Direction::Outbound).items(ItemState::Pending).await?;
+    let outbox = s.in_direction(Direction::Outbound).items(ItemState::Pending).await?;
     equal("no outbound item outlives the erasure", outbox, [])
 }

@@ -83,7 +83,7 @@ pub(super) async fn lookalike_queues_runs_and_providers_are_separate(cx: &Cx) ->
     equal("`%` is no pattern for runs", named("%").steps().await?, [])?;
     named("%").nothing_due("`%` is no pattern for queues").await?;
     for (s, items) in written {
-        single("a run lists only its own step", s.steps().await?)?;
+        exactly_one("a run lists only its own step", s.steps().await?)?;
         for (s, item) in s.both().iter().zip(items) {
             equal("a claim keeps to its queue", s.claim_next().await?.item.id, item)?;
         }
@@ -115,10 +115,10 @@ pub(super) async fn the_longest_names_differ_by_their_last_byte(cx: &Cx) -> Outc
         }
         let conversation = |part| s.in_conversation(&long(s.limits(part).conversation_bytes));
         for direction in DIRECTIONS {
-            let mut named = s.facing(direction);
+            let mut named = s.in_direction(direction);
             named.queue = id(long(NAME_BYTES));
             named.lease("k").await?;
-            let s = conversation(direction.into()).numbered(1).facing(direction);
+            let s = conversation(direction.into()).numbered(1).in_direction(direction);
             if s.served(direction) {
                 equal(claim, &s.lease(last).await?.conversation, &s.conversation)?;
             }

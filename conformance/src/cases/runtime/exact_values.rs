@@ -160,9 +160,13 @@ async fn creation_times(s: &Scene<'_>) -> Outcome<Vec<(Part, Timestamp)>> {
         times.push((s.direction.into(), s.get(s.enqueue("k").await?).await?.created_at));
     }
     s.say(&["k"]).await?;
-    times.push((Part::History, single("the message is stored", s.history().await?)?.created_at));
+    times.push((
+        Part::History,
+        exactly_one("the message is stored", s.history().await?)?.created_at,
+    ));
     s.begin("k").await?;
-    times.push((Part::ToolSteps, single("the step is stored", s.step("k").await?)?.created_at));
+    times
+        .push((Part::ToolSteps, exactly_one("the step is stored", s.step("k").await?)?.created_at));
     times.push((Part::Approvals, s.approval(s.ask(s.request("k")).await?.id).await?.created_at));
     s.report("k", DeliveryStatus::Read).await?;
     times.push((Part::Deliveries, s.report("k", DeliveryStatus::Read).await?.get().recorded_at));
@@ -174,7 +178,7 @@ pub(super) async fn instants_keep_their_declared_precision(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     let deadline = s.in_a(LONG);
     let approval = s.approval(s.ask(s.request("due").deadline(deadline)).await?.id).await?;
-    let kept = single("the deadline is stored", approval.deadline)?;
+    let kept = exactly_one("the deadline is stored", approval.deadline)?;
     let times = creation_times(&s).await?.into_iter().map(|(part, time)| (part, time, cx.now()));
     for (part, time, exact) in times.chain([(Part::Approvals, kept, deadline)]) {
         let precision = s.limits(part).time_precision;

@@ -97,7 +97,7 @@ pub(super) async fn one_of_racing_ends_of_a_lease_wins(cx: &Cx) -> Outcome {
             Ok((s.settle(settlement).await? != Settled::LeaseLost).then_some(state))
         });
         for (answers, (_, lease)) in race.await?.into_iter().zip(&leased) {
-            let winner = single("one call ends the lease", answers.into_iter().flatten())?;
+            let winner = exactly_one("one call ends the lease", answers.into_iter().flatten())?;
             equal("the item is as the winner left it", s.get(lease.item).await?.state, winner)?;
         }
     }
@@ -123,7 +123,7 @@ pub(super) async fn racing_cancellations_and_a_completion_have_one_winner(cx: &C
         Ok((settled != Settled::LeaseLost).then_some(ItemState::Done))
     });
     for (answers, (_, lease)) in race.await?.into_iter().zip(&leased) {
-        let winner = single("one call ends the lease", answers.into_iter().flatten())?;
+        let winner = exactly_one("one call ends the lease", answers.into_iter().flatten())?;
         equal("the item is as the winner left it", s.get(lease.item).await?.state, winner)?;
     }
     Ok(())
@@ -180,7 +180,7 @@ pub(super) async fn a_late_answer_and_a_takeover_never_both_win(cx: &Cx) -> Outc
     });
     for (answers, lease) in race.await?.into_iter().zip(&leases) {
         let winner =
-            single("the holder or one claim gets the item", answers.into_iter().flatten())?;
+            exactly_one("the holder or one claim gets the item", answers.into_iter().flatten())?;
         equal("the item is as the winner left it", s.get(lease.item).await?.state, winner)?;
     }
     Ok(())
@@ -240,7 +240,7 @@ pub(super) async fn one_of_racing_commits_is_the_first(cx: &Cx) -> Outcome {
     });
     for answers in race.await? {
         let first = answers.iter().filter(|answer| **answer != TurnOutcome::AlreadyCommitted);
-        single("one commits, and the others find it committed", first)?;
+        exactly_one("one commits, and the others find it committed", first)?;
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ pub(super) async fn a_repeat_returns_the_first_message(cx: &Cx) -> Outcome {
 
 pub(super) async fn a_batch_may_repeat_stored_keys_and_its_own(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
-    let old = single("one answer", s.say(&["old"]).await?)?;
+    let old = exactly_one("one answer", s.say(&["old"]).await?)?;
     let mut repeat = s.message("z");
     repeat.content = json("another");
     let answers = s.append([s.message("z"), s.message("old"), repeat, s.message("a")]).await?;

@@ -52,7 +52,7 @@ pub(super) async fn no_read_shows_another_owners_records(cx: &Cx) -> Outcome {
         let Scene { store, owner, conversation, run, queue, .. } = &other;
         for stocked in &stock.queues {
             let direction = stocked.held.direction;
-            let other = other.facing(direction);
+            let other = other.in_direction(direction);
             for item in [stocked.completed.item, stocked.dead, stocked.held.item, stocked.waiting] {
                 other.finds_nothing(direction, other.find(item).await)?;
             }
@@ -90,7 +90,7 @@ pub(super) async fn no_write_reaches_another_owners_records(cx: &Cx) -> Outcome 
     let before = s.snapshot().await?;
     for other in intruders(&s).await? {
         for stocked in &stock.queues {
-            let other = other.facing(stocked.held.direction);
+            let other = other.in_direction(stocked.held.direction);
             for item in [stocked.dead, stocked.held.item, stocked.waiting] {
                 other.is_not_found(other.direction, other.cancel(item).await)?;
                 other.is_not_found(other.direction, other.requeue(item).await)?;

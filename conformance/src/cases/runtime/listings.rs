@@ -29,7 +29,7 @@ impl Listing {
         let mut s = s.sibling().await?;
         s.queue = id(s.cx.unique_name());
         Ok(match self {
-            Self::Items(direction) | Self::Dead(direction) => s.facing(direction),
+            Self::Items(direction) | Self::Dead(direction) => s.in_direction(direction),
             _ => s,
         })
     }
@@ -97,7 +97,7 @@ impl Listing {
         page: &Page<String>,
         total: u32,
     ) -> Outcome {
-        let record = single("the page has a first record", page.records.first())?;
+        let record = exactly_one("the page has a first record", page.records.first())?;
         match self {
             Self::Items(_) => _ = s.cancel(id(record)).await?,
             Self::Dead(_) => _ = s.requeue(id(record)).await?,
@@ -106,7 +106,7 @@ impl Listing {
             Self::Messages(Order::NewestFirst) => _ = self.fill(s, 1).await?,
             Self::Steps => {
                 let step = s.steps().await?.into_iter().find(|step| step.id == id(record));
-                s.abandon(single("the step is listed", step)?.call.name.as_str()).await?;
+                s.abandon(exactly_one("the step is listed", step)?.call.name.as_str()).await?;
             }
             Self::Approvals => _ = s.store.cancel_approval(&s.owner, id(record)).await?,
         }

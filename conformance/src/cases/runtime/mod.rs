@@ -54,7 +54,9 @@ impl<F: Fixture> Runner<F> {
     where
         F::Store: RuntimeStore,
     {
-        self.plan.cases.extend(plan(&harness::erase(&self.make, |store| Arc::new(store) as _)));
+        self.plan
+            .cases
+            .extend(plan(&harness::erase_type(&self.make, |store| Arc::new(store) as _)));
         self
     }
 }
@@ -68,7 +70,7 @@ impl Subject for dyn RuntimeStore {
     const NAME: &str = "runtime";
     const CASES: &[Case<Self>] = list!(__suite { @table });
 
-    fn record(store: Arc<Self>, tap: Tap) -> Arc<Self> {
-        Arc::new(Recorder { store, tap })
+    fn record(store: Arc<Self>, logger: CallLogger) -> Arc<Self> {
+        Arc::new(Recorder { store, logger })
     }
 }

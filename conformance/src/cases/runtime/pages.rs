@@ -183,7 +183,7 @@ pub(super) async fn listings_hold_only_the_state_asked_for(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     let stock = s.stock("").await?;
     for stocked in &stock.queues {
-        let s = s.facing(stocked.held.direction);
+        let s = s.in_direction(stocked.held.direction);
         let cancelled = s.enqueue("cancelled").await?;
         s.cancel(cancelled).await?;
         s.numbered(1).enqueue("elsewhere").await?;

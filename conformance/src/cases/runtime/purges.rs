@@ -29,8 +29,8 @@ pub(super) async fn an_item_purge_keeps_to_its_cut_off_and_limit(cx: &Cx) -> Out
             cx.pass().await;
             s.complete(&s.claim_next().await?.lease).await?;
             s.settle(Settlement::give_up(failing.claim_next().await?.lease, "no use")).await?;
-            done_at.push(single("a done item has finished", s.get(done).await?.finished_at)?);
-            dead_at.push(single("a dead item has finished", s.get(dead).await?.finished_at)?);
+            done_at.push(exactly_one("a done item has finished", s.get(done).await?.finished_at)?);
+            dead_at.push(exactly_one("a dead item has finished", s.get(dead).await?.finished_at)?);
         }
         for (what, finished) in [
             (QueuePurge::Payloads, &done_at),
@@ -58,7 +58,7 @@ pub(super) async fn the_other_purges_keep_to_their_cut_off_and_limit(cx: &Cx) ->
     for (number, &approval) in approvals.iter().enumerate() {
         cx.pass().await;
         s.approve(approval).await?;
-        decided.push(single(
+        decided.push(exactly_one(
             "a decided approval has finished",
             s.approval(approval).await?.finished_at,
         )?);
@@ -82,7 +82,7 @@ pub(super) async fn a_purge_removes_only_what_it_names(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
     let stock = s.stock("").await?;
     for stocked in &stock.queues {
-        let s = s.facing(stocked.held.direction);
+        let s = s.in_direction(stocked.held.direction);
         let cancelled = s.enqueue("cancelled").await?;
         s.cancel(cancelled).await?;
         let (mut done, dead) = (s.get(stocked.completed.item).await?, s.get(stocked.dead).await?);
@@ -198,7 +198,8 @@ pub(super) async fn a_purge_that_races_a_requeue_spares_the_item(cx: &Cx) -> Out
             },
             _ => Ok((s.purge_items(QueuePurge::Dead, s.purge()).await? > 0).then_some("purged")),
         });
-        let winner = single("one call gets the item", race.await?.into_iter().flatten().flatten())?;
+        let winner =
+            exactly_one("one call gets the item", race.await?.into_iter().flatten().flatten())?;
         equal("a requeued item is there", s.find(item).await?.is_some(), winner == "requeued")?;
     }
     Ok(())

@@ -22,7 +22,7 @@ pub(super) async fn no_caller_can_use_a_schedules_key(cx: &Cx) -> Outcome {
     like!("it is refused", s.offer([s.item("k"), s.item(forged)]).await, Err(Error::Invalid(_)))?;
     s.nothing_due("with all of its batch").await?;
     s.enqueue_all(["schedule", "Schedule/1"].map(|key| s.item(key))).await?;
-    s.facing(Direction::Outbound).enqueue(forged).await.map(drop)
+    s.in_direction(Direction::Outbound).enqueue(forged).await.map(drop)
 }
 
 pub(super) async fn unknown_effects_last_until_a_settlement_clears_them(cx: &Cx) -> Outcome {
@@ -52,7 +52,7 @@ pub(super) async fn unknown_effects_last_until_a_settlement_clears_them(cx: &Cx)
 
 pub(super) async fn an_item_that_died_by_vanishing_has_unknown_effects(cx: &Cx) -> Outcome {
     for s in Scene::new(cx).await?.both() {
-        let item = single("one answer", s.enqueue_all([s.capped("k", 1)]).await?)?;
+        let item = exactly_one("one answer", s.enqueue_all([s.capped("k", 1)]).await?)?;
         s.claim_for(cx.short()).await?;
         cx.pass().await;
         equal("its last attempt vanished", s.claim(10, LONG).await?.dead.len(), 1)?;
@@ -98,7 +98,8 @@ pub(super) async fn a_turns_request_resumes_the_turns_run(cx: &Cx) -> Outcome {
         let Claim { lease, item, .. } = s.claim_next().await?;
         equal("each event of the run belongs to it", item.run(), run.clone())?;
         let turn = Turn::new().request_approval(s.request(key).resume_on(ResumeOn::TurnQueue))?;
-        let asked = single("one answer", s.commit(&lease, turn).await?.approvals)?.into_inner();
+        let asked =
+            exactly_one("one answer", s.commit(&lease, turn).await?.approvals)?.into_inner();
         equal("a request that names no run gets the turn's", asked.run.as_ref(), Some(&run))?;
         s.approve(asked.id).await?;
     }

@@ -52,9 +52,9 @@ pub(super) async fn a_callers_item_cannot_pose_as_a_resume_event(cx: &Cx) -> Out
     let s = Scene::new(cx).await?;
     s.approve(s.ask(s.resuming("k")).await?.id).await?;
     let claim = s.claim_next().await?;
-    single("the store's event is one", claim.item.resume())?;
+    exactly_one("the store's event is one", claim.item.resume())?;
     s.complete(&claim.lease).await?;
-    s.put(Part::Inbound, "copy", &single("it has a payload", claim.item.payload)?).await?;
+    s.put(Part::Inbound, "copy", &exactly_one("it has a payload", claim.item.payload)?).await?;
     equal("a copy of its payload is not", s.claim_next().await?.item.resume(), None)
 }
 

@@ -41,10 +41,10 @@ impl<'a> Scene<'a> {
 
     /// This scene inbound and then outbound. The names are the same, since the two share nothing.
     pub(super) fn both(&self) -> [Self; 2] {
-        DIRECTIONS.map(|direction| self.facing(direction))
+        DIRECTIONS.map(|direction| self.in_direction(direction))
     }
 
-    pub(super) fn facing(&self, direction: Direction) -> Self {
+    pub(super) fn in_direction(&self, direction: Direction) -> Self {
         Self { direction, ..self.clone() }
     }
 

@@ -33,7 +33,7 @@ impl Scene<'_> {
     }
 
     pub(super) async fn enqueue(&self, key: &str) -> Outcome<ItemId> {
-        single("one item gets one answer", self.enqueue_all([self.item(key)]).await?)
+        exactly_one("one item gets one answer", self.enqueue_all([self.item(key)]).await?)
     }
 
     pub(super) async fn claim(&self, most: usize, lease: Duration) -> Result<Claims> {
@@ -43,7 +43,7 @@ impl Scene<'_> {
 
     /// Claims the one item that is due.
     pub(super) async fn claim_for(&self, lease: Duration) -> Outcome<Claim> {
-        single("the one due item is claimed", self.claim(10, lease).await?.claimed)
+        exactly_one("the one due item is claimed", self.claim(10, lease).await?.claimed)
     }
 
     pub(super) async fn claim_next(&self) -> Outcome<Claim> {
@@ -80,14 +80,14 @@ impl Scene<'_> {
         let claims = self.claim_all().await?;
         let with_lease = |s: Self| {
             let own = claims.iter().filter(|claim| claim.item.conversation == s.conversation);
-            let lease = single("each conversation's head is claimed", own)?.lease.clone();
+            let lease = exactly_one("each conversation's head is claimed", own)?.lease.clone();
             Ok((s, lease))
         };
         siblings.into_iter().map(with_lease).collect()
     }
 
     pub(super) async fn settle(&self, settlement: Settlement) -> Outcome<Settled> {
-        single("one settlement gets one answer", self.store.settle(settlement.into()).await?)
+        exactly_one("one settlement gets one answer", self.store.settle(settlement.into()).await?)
     }
 
     pub(super) async fn complete(&self, lease: &Lease) -> Outcome {
@@ -115,7 +115,7 @@ impl Scene<'_> {
     }
 
     pub(super) async fn get(&self, item: ItemId) -> Outcome<Item> {
-        single("a stored item is found", self.find(item).await?)
+        exactly_one("a stored item is found", self.find(item).await?)
     }
 
     pub(super) async fn page_of(&self, state: ItemState, page: PageRequest) -> Result<Page<Item>> {
@@ -227,7 +227,7 @@ impl Scene<'_> {
     }
 
     pub(super) async fn approval(&self, approval: ApprovalId) -> Outcome<Approval> {
-        single("a stored approval is found", self.store.approval(&self.owner, approval).await?)
+        exactly_one("a stored approval is found", self.store.approval(&self.owner, approval).await?)
     }
 
     /// This conversation's approvals in `state`.

@@ -228,7 +228,7 @@ pub(super) fn keys(messages: &[Message]) -> Vec<&str> {
 /// Checks that exactly one of `answers` is new, and that all hold the same record.
 #[track_caller]
 pub(super) fn one_wrote<T: PartialEq + Debug>(answers: &[Written<T>]) -> Outcome<&T> {
-    let winner = single("one racing write is new", answers.iter().filter(|one| one.is_new()))?;
+    let winner = exactly_one("one racing write is new", answers.iter().filter(|one| one.is_new()))?;
     for answer in answers {
         equal("every racing write gets the winner's record", answer.get(), winner.get())?;
     }

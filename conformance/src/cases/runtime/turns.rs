@@ -7,12 +7,12 @@ async fn parts(s: &Scene<'_>) -> Outcome<[usize; 4]> {
     Ok([
         s.history().await?.len(),
         s.approvals(ApprovalState::Pending).await?.len(),
-        own(s.facing(Direction::Outbound).items(ItemState::Pending).await?),
+        own(s.in_direction(Direction::Outbound).items(ItemState::Pending).await?),
         own(s.numbered(0).items(ItemState::Pending).await?),
     ])
 }
 
-fn newness(committed: &Committed) -> [Vec<bool>; 4] {
+fn which_are_new(committed: &Committed) -> [Vec<bool>; 4] {
     fn of<T>(answers: &[Written<T>]) -> Vec<bool> {
         answers.iter().map(Written::is_new).collect()
     }
@@ -31,7 +31,11 @@ pub(super) async fn a_turn_writes_every_part_and_completes_its_item(cx: &Cx) -> 
     let next = s.enqueue("next").await?;
     let turn = s.turn("z")?.append(s.message("a"))?.send(s.item("a"))?.hand_off(s.item("a"))?;
     let committed = s.commit(&lease, turn).await?;
-    equal("each part is new", newness(&committed), [2, 1, 2, 2].map(|count| vec![true; count]))?;
+    equal(
+        "each part is new",
+        which_are_new(&committed),
+        [2, 1, 2, 2].map(|count| vec![true; count]),
+    )?;
 
     let s = s.on_handle(1).await?;
     equal("the item is done", s.get(lease.item).await?.state, ItemState::Done)?;
@@ -44,7 +48,7 @@ pub(super) async fn a_turn_writes_every_part_and_completes_its_item(cx: &Cx) -> 
         s.approvals(ApprovalState::Pending).await?,
         [approval],
     )?;
-    let outbox = s.facing(Direction::Outbound);
+    let outbox = s.in_direction(Direction::Outbound);
     for (s, item, payload) in [
         (&outbox, *committed.outbound[0].get(), "z"),
         (&outbox, *committed.outbound[1].get(), "a"),
@@ -88,7 +92,7 @@ pub(super) async fn parts_that_exist_are_reported_and_fail_nothing(cx: &Cx) -> O
     let committed = s.commit(&s.lease("second").await?, turn).await?;
     equal(
         "only the first of each key is new",
-        newness(&committed),
+        which_are_new(&committed),
         [(); 4].map(|()| vec![false, true, false]),
     )?;
     equal("a duplicate has the first id", committed.outbound[0].get(), earlier.outbound[0].get())?;
@@ -101,7 +105,7 @@ pub(super) async fn a_stale_workers_turn_writes_nothing(cx: &Cx) -> Outcome {
     let stale = s.claim_for(cx.short()).await?.lease;
     cx.pass().await;
     let current = s.claim_next().await?.lease;
-    let outbox = s.facing(Direction::Outbound);
+    let outbox = s.in_direction(Direction::Outbound);
     let outbound = outbox.lease("out").await?;
     for lease in [&stale, &outbound] {
         let commit = s.store.commit_turn(lease, s.turn("stale")?).await;
@@ -135,7 +139,7 @@ pub(super) async fn a_conflict_undoes_the_whole_turn(cx: &Cx) -> Outcome {
     let committed = s.commit(&lease, s.turn("part")?).await?;
     equal(
         "the lease can still commit, and no key was taken",
-        newness(&committed),
+        which_are_new(&committed),
         [(); 4].map(|()| vec![true]),
     )
 }
@@ -152,7 +156,7 @@ pub(super) async fn a_dropped_commit_writes_all_or_nothing(cx: &Cx) -> Outcome {
         if let TurnOutcome::Committed(repeat) = s.store.commit_turn(&lease, turn).await? {
             equal(
                 "a commit that did not count left no part",
-                newness(&repeat),
+                which_are_new(&repeat),
                 [(); 4].map(|()| vec![true]),
             )?;
         }
@@ -173,7 +177,7 @@ pub(super) async fn one_of_racing_commits_is_written(cx: &Cx) -> Outcome {
     });
     for (answers, (s, _)) in race.await?.into_iter().zip(&leased) {
         let written = answers.into_iter().filter(|answer| *answer != TurnOutcome::AlreadyCommitted);
-        single("one commit is written", written)?;
+        exactly_one("one commit is written", written)?;
         equal("only its parts are stored", parts(s).await?, [1; 4])?;
     }
     Ok(())
@@ -193,7 +197,8 @@ pub(super) async fn a_commit_that_races_a_cancellation_is_whole_or_absent(cx: &C
         }
     });
     for (answers, (s, _)) in race.await?.into_iter().zip(&leased) {
-        let turns = single("the commit or one cancellation wins", answers.into_iter().flatten())?;
+        let turns =
+            exactly_one("the commit or one cancellation wins", answers.into_iter().flatten())?;
         equal("parts are stored exactly if the commit won", parts(s).await?, [turns; 4])?;
     }
     Ok(())
@@ -299,7 +304,7 @@ pub(super) async fn an_item_is_absorbed_or_cancelled_but_never_both(cx: &Cx) -> 
         }
     });
     for (answers, item) in race.await?.into_iter().zip(&waiting) {
-        let winner = single("one call gets the item", answers.into_iter().flatten())?;
+        let winner = exactly_one("one call gets the item", answers.into_iter().flatten())?;
         equal("it is as the winner left it", s.get(item.id).await?.state, winner)?;
     }
     Ok(())

@@ -174,7 +174,7 @@ pub(super) async fn an_empty_batch_does_nothing(cx: &Cx) -> Outcome {
 
 pub(super) async fn each_lease_in_a_batch_has_its_own_outcome(cx: &Cx) -> Outcome {
     let s = Scene::new(cx).await?;
-    let other = s.neighbour_in(Part::Outbound).await?.facing(Direction::Outbound);
+    let other = s.neighbour_in(Part::Outbound).await?.in_direction(Direction::Outbound);
     let (a, b) = (s.lease("a").await?, other.lease("b").await?);
     let c = s.sibling().await?.lease("c").await?;
     let mut stale = a.clone();
@@ -230,7 +230,7 @@ pub(super) async fn everything_survives_reopening(cx: &Cx) -> Outcome {
     let followed = s.messages(Order::OldestFirst, after(&cursor, 10)).await?.records;
     equal("a cursor still works, and appends go on from the end", keys(&followed), ["m3"])?;
     for stocked in stock.queues {
-        let s = s.facing(stocked.held.direction);
+        let s = s.in_direction(stocked.held.direction);
         let repeat = s.offer([s.item("done")]).await?;
         equal("keys still deduplicate", repeat, [Written::Existing(stocked.completed.item)])?;
         s.nothing_due("a lease is still held").await?;

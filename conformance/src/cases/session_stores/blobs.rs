@@ -42,7 +42,7 @@ async fn bytes_and_type_return_exactly(cx: &Cx) -> Outcome {
         let mut blob = NewBlob::stream(stream::iter(Vec::from_iter(pieces.map(Ok))));
         blob.mime_type = mime_type.map(id);
         let stored = store.put_blob(&owner, blob).await?;
-        let blob = single("the blob is found", store.blob(&owner, stored.key).await?)?;
+        let blob = exactly_one("the blob is found", store.blob(&owner, stored.key).await?)?;
         equal(
             "with its size and type",
             (blob.size, blob.mime_type.clone()),

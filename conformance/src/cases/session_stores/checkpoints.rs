@@ -3,12 +3,12 @@
 use super::prelude::*;
 
 /// Checkpoints, with the history that a suspension appends to.
-pub(crate) trait Suspends: CheckpointStore + HistoryStore {}
+pub(crate) trait CheckpointsAndHistory: CheckpointStore + HistoryStore {}
 
-impl<S: CheckpointStore + HistoryStore + ?Sized> Suspends for S {}
+impl<S: CheckpointStore + HistoryStore + ?Sized> CheckpointsAndHistory for S {}
 
 register! {
-    checkpoints: Suspends where CheckpointStore + HistoryStore,
+    checkpoints: CheckpointsAndHistory where CheckpointStore + HistoryStore,
     __checkpoint_store_methods, __checkpoints_cases, [purges large]
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_take_or_replace
@@ -30,18 +30,18 @@ register! {
     }
 }
 
-impl HasRecords for dyn Suspends {
+impl HasRecords for dyn CheckpointsAndHistory {
     fn records(store: Arc<Self>) -> Vec<Box<dyn Records>> {
         vec![Box::new(Checkpoints(store))]
     }
 }
 
-struct Checkpoints(Arc<dyn Suspends>);
+struct Checkpoints(Arc<dyn CheckpointsAndHistory>);
 
 #[async_trait]
 impl Records for Checkpoints {
-    fn form(&self) -> Form {
-        Form { retention: Some(Retention::Old), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { retention: Some(Retention::Old), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, group: &str, key: &str, value: &Json) -> Result<String> {
@@ -133,7 +133,8 @@ async fn one_of_racing_writers_wins(cx: &Cx) -> Outcome {
         Ok(store.save_checkpoint(&owner, request(round, racer), expected[round]).await?)
     });
     for answers in race.await? {
-        let won = single("exactly one wins", answers.into_iter().flat_map(Revised::into_result))?;
+        let won =
+            exactly_one("exactly one wins", answers.into_iter().flat_map(Revised::into_result))?;
         equal(
             "the winner's is stored",
             store.checkpoint(&owner, &won.request.run).await?,
@@ -150,7 +151,7 @@ async fn one_taker_gets_it_and_gets_it_again(cx: &Cx) -> Outcome {
     let saved = store.save_checkpoint(&owner, request.clone(), None).await?.into_result()?;
     let purged = store.purge_checkpoints(Purge::new(&owner, Timestamp::MAX)).await?;
     equal("no purge removes one that waits", purged, 0)?;
-    let taken = single("the first taker gets it", yours(take("ada").await?))?;
+    let taken = exactly_one("the first taker gets it", yours(take("ada").await?))?;
     equal("it names its taker", (&taken.request, &taken.taken_by), (&request, &Some(id("ada"))))?;
     cx.pass().await;
     equal("no other does", take("Ada").await?, Taken::By(id("ada")))?;
@@ -158,7 +159,7 @@ async fn one_taker_gets_it_and_gets_it_again(cx: &Cx) -> Outcome {
     let stale = store.save_checkpoint(&owner, request.clone(), Some(saved.revision)).await?;
     equal("a writer from before loses", stale, Revised::Stale(Some(taken.revision)))?;
     store.save_checkpoint(&owner, request, Some(taken.revision)).await?.into_result()?;
-    let taken = single("its replacement waits anew", yours(take("bob").await?))?;
+    let taken = exactly_one("its replacement waits anew", yours(take("bob").await?))?;
     equal("a delete returns it", store.delete_checkpoint(&owner, &run).await?, Some(taken))?;
     equal("once", store.delete_checkpoint(&owner, &run).await?, None)
 }
@@ -177,7 +178,7 @@ async fn one_of_racing_takers_and_deleters_gets_it(cx: &Cx) -> Outcome {
         })
     });
     for answers in race.await? {
-        single("exactly one gets it", answers.into_iter().flatten())?;
+        exactly_one("exactly one gets it", answers.into_iter().flatten())?;
     }
     Ok(())
 }

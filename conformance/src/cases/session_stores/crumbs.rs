@@ -45,8 +45,8 @@ fn before(key: &str) -> u64 {
 
 #[async_trait]
 impl Records for Crumbs {
-    fn form(&self) -> Form {
-        Form { key_bytes: None, retention: Some(Retention::Old), ..Form::FULL }
+    fn form(&self) -> RecordShape {
+        RecordShape { key_bytes: None, retention: Some(Retention::Old), ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, run: &str, key: &str, value: &Json) -> Result<String> {
@@ -214,7 +214,7 @@ async fn racing_attempts_never_splice(cx: &Cx) -> Outcome {
         }
     });
     for (round, answers) in race.await?.into_iter().enumerate() {
-        let won = single("exactly one attempt is stored", answers.into_iter().flatten())?;
+        let won = exactly_one("exactly one attempt is stored", answers.into_iter().flatten())?;
         let stored = joined(&read(&*store, &owner, &id(format!("r{round}")), 0).await?);
         equal("the log is that attempt's alone", stored, won.to_string().repeat(won + 2))?;
     }
@@ -239,7 +239,7 @@ async fn reads_ascend_after_an_exclusive_sequence(cx: &Cx) -> Outcome {
             Vec::from_iter([2, 9, 10, TOP].into_iter().filter(|at| *at > from)),
         )?;
     }
-    let last = single("one is last", read(&*store, &owner, &run, 10).await?)?;
+    let last = exactly_one("one is last", read(&*store, &owner, &run, 10).await?)?;
     equal("it is as it was given", Crumb::join(&[&full], last.created_at), [last])
 }
 

@@ -1,7 +1,7 @@
 //! The cases of [`DocumentStore`].
 
 use super::prelude::*;
-use super::search::{self, Searched};
+use super::search::{self, SearchStore};
 
 register! {
     documents: DocumentStore, __document_store_methods, __documents_cases, [purges large]
@@ -40,20 +40,20 @@ fn content(document: Document) -> Json {
 
 #[async_trait]
 impl Records for Documents {
-    fn form(&self) -> Form {
-        Form {
+    fn form(&self) -> RecordShape {
+        RecordShape {
             key_bytes: None,
             group_bytes: None,
             grouped: false,
             text_only: true,
             order: Order::NewestFirst,
             retention: Some(Retention::Old),
-            ..Form::FULL
+            ..RecordShape::FULL
         }
     }
 
     async fn put(&self, owner: &Owner, _: &str, _: &str, value: &Json) -> Result<String> {
-        Searched::add(&*self.0, owner, value.value().as_str().unwrap_or_default()).await
+        SearchStore::add(&*self.0, owner, value.value().as_str().unwrap_or_default()).await
     }
 
     async fn get(&self, owner: &Owner, _: &str, name: &str) -> Result<Option<Json>> {
@@ -78,7 +78,7 @@ impl Records for Documents {
 }
 
 #[async_trait]
-impl Searched for dyn DocumentStore {
+impl SearchStore for dyn DocumentStore {
     async fn add(&self, owner: &Owner, content: &str) -> Result<String> {
         let document = NewDocument::new(text("#"), text(content));
         Ok(self.ingest_document(owner, document).await?.id.to_string())

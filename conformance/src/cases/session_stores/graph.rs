@@ -1,7 +1,7 @@
 //! The cases of [`GraphStore`].
 
 use super::prelude::*;
-use super::search::{self, Searched};
+use super::search::{self, SearchStore};
 
 register! {
     graph: GraphStore, __graph_store_methods, __graph_cases, [purges large]
@@ -48,9 +48,9 @@ struct Nodes(Arc<dyn GraphStore>);
 
 #[async_trait]
 impl Records for Nodes {
-    fn form(&self) -> Form {
+    fn form(&self) -> RecordShape {
         let retention = Some(Retention::Old);
-        Form { key_bytes: None, order: Order::NewestFirst, retention, ..Form::FULL }
+        RecordShape { key_bytes: None, order: Order::NewestFirst, retention, ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, session: &str, _: &str, value: &Json) -> Result<String> {
@@ -80,7 +80,7 @@ impl Records for Nodes {
 }
 
 #[async_trait]
-impl Searched for dyn GraphStore {
+impl SearchStore for dyn GraphStore {
     async fn add(&self, owner: &Owner, label: &str) -> Result<String> {
         // Only the label is searched, so these words and numbers must not count.
         let node = NewNode::new(text(label), json("eclair 7 100%"));
@@ -264,7 +264,7 @@ async fn no_edge_outlives_a_node_that_it_races(cx: &Cx) -> Outcome {
         Ok(false)
     });
     for (answers, node) in race.await?.into_iter().zip(doomed) {
-        single("one caller deletes it", answers.into_iter().filter(|deleted| *deleted))?;
+        exactly_one("one caller deletes it", answers.into_iter().filter(|deleted| *deleted))?;
         equal("it has no edge", edges(&*store, &owner, node, Towards::Both).await?, [])?;
     }
     equal("none leads to it", edges(&*store, &owner, hub, Towards::Both).await?, [])

@@ -42,9 +42,9 @@ struct Loops(Arc<dyn LoopStore>);
 
 #[async_trait]
 impl Records for Loops {
-    fn form(&self) -> Form {
+    fn form(&self) -> RecordShape {
         let retention = Some(Retention::Old);
-        Form { key_bytes: None, order: Order::NewestFirst, retention, ..Form::FULL }
+        RecordShape { key_bytes: None, order: Order::NewestFirst, retention, ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, group: &str, _: &str, value: &Json) -> Result<String> {

@@ -6,12 +6,12 @@ use storewright::operations::{NewSchedule, ScheduleStore, Timing};
 use super::prelude::*;
 
 /// The runtime store, and every store whose records follow a run or a conversation.
-pub(crate) trait Running:
+pub(crate) trait RunStores:
     RuntimeStore + SessionStore + CheckpointStore + CrumbStore + BlackboardStore + ScheduleStore
 {
 }
 
-impl<S> Running for S where
+impl<S> RunStores for S where
     S: RuntimeStore
         + SessionStore
         + CheckpointStore
@@ -24,7 +24,7 @@ impl<S> Running for S where
 
 register_alone! {
     /// Checks how crumbs, checkpoints, blackboards and schedules follow the runtime store's runs.
-    runs: Running where
+    runs: RunStores where
         RuntimeStore + SessionStore + CheckpointStore + CrumbStore + BlackboardStore + ScheduleStore,
     __runs_cases, alone
     owner_erase: OwnerErase in self {
@@ -50,7 +50,7 @@ register_alone! {
 
 /// A conversation with a session, whose one event is leased.
 struct Chat {
-    store: Arc<dyn Running>,
+    store: Arc<dyn RunStores>,
     owner: Owner,
     id: ConversationId,
     lease: Lease,
@@ -83,7 +83,7 @@ impl Chat {
         let request = NewApproval::new(id(self.run.as_str()), self.id.clone(), json(1));
         match self.store.commit_turn(&self.lease, Turn::new().request_approval(request)?).await? {
             TurnOutcome::Committed(written) => {
-                Ok(single("one is asked", written.approvals)?.get().id)
+                Ok(exactly_one("one is asked", written.approvals)?.get().id)
             }
             other => Err(failure("a first commit is written", "`Committed`", format!("{other:?}"))),
         }
@@ -124,10 +124,13 @@ impl Chat {
     }
 }
 
-async fn claim(store: &dyn Running, queue: &QueueName) -> Outcome<Lease> {
+async fn claim(store: &dyn RunStores, queue: &QueueName) -> Outcome<Lease> {
     let request = ClaimRequest::new(queue.clone(), id("worker")).lease(Duration::from_hours(100));
-    Ok(single("the event is claimed", store.claim(Direction::Inbound, request).await?.claimed)?
-        .lease)
+    Ok(exactly_one(
+        "the event is claimed",
+        store.claim(Direction::Inbound, request).await?.claimed,
+    )?
+    .lease)
 }
 
 async fn an_erasure_reaches_every_store(cx: &Cx) -> Outcome {

@@ -4,7 +4,7 @@ use super::prelude::*;
 
 /// A store whose records can be searched, with each reduced to its id and one text.
 #[async_trait]
-pub(super) trait Searched: Subject {
+pub(super) trait SearchStore: Subject {
     async fn add(&self, owner: &Owner, text: &str) -> Result<String>;
     async fn remove(&self, owner: &Owner, id: &str) -> Result<bool>;
     async fn find(&self, owner: &Owner, search: Search) -> Result<Vec<Hit<Text>>>;
@@ -14,12 +14,12 @@ pub(super) trait Searched: Subject {
 }
 
 /// Embeds a text as the numbers in it, so that a case spells out its vectors.
-struct Spelled(&'static str, usize);
+struct NumberEmbedder(&'static str, usize);
 
-const PLANE: Spelled = Spelled("plane", 2);
+const PLANE: NumberEmbedder = NumberEmbedder("plane", 2);
 
 #[async_trait]
-impl Embedder for Spelled {
+impl Embedder for NumberEmbedder {
     fn model(&self) -> &str {
         self.0
     }
@@ -42,11 +42,14 @@ impl Embedder for Spelled {
     }
 }
 
-async fn embedding<S: Searched + ?Sized>(cx: &Context<S>, by: Spelled) -> Outcome<Arc<S>> {
+async fn embedding<S: SearchStore + ?Sized>(
+    cx: &Context<S>,
+    by: NumberEmbedder,
+) -> Outcome<Arc<S>> {
     cx.handle_with_embedder(Arc::new(by)).await
 }
 
-async fn add_all<S: Searched + ?Sized>(
+async fn add_all<S: SearchStore + ?Sized>(
     store: &S,
     owner: &Owner,
     texts: &[&str],
@@ -58,7 +61,7 @@ async fn add_all<S: Searched + ?Sized>(
     Ok(ids)
 }
 
-async fn found<S: Searched + ?Sized>(
+async fn found<S: SearchStore + ?Sized>(
     store: &S,
     owner: &Owner,
     text: &str,
@@ -68,7 +71,9 @@ async fn found<S: Searched + ?Sized>(
     Ok(hits.iter().map(|hit| hit.record.to_string()).collect())
 }
 
-pub(super) async fn a_search_keeps_to_its_owner<S: Searched + ?Sized>(cx: &Context<S>) -> Outcome {
+pub(super) async fn a_search_keeps_to_its_owner<S: SearchStore + ?Sized>(
+    cx: &Context<S>,
+) -> Outcome {
     let (store, owner) = scene(cx).await?;
     store.add(&owner, "secret").await?;
     for other in strangers(cx, &owner).await? {
@@ -77,7 +82,7 @@ pub(super) async fn a_search_keeps_to_its_owner<S: Searched + ?Sized>(cx: &Conte
     Ok(())
 }
 
-pub(super) async fn a_match_is_literal_and_ignores_only_case<S: Searched + ?Sized>(
+pub(super) async fn a_match_is_literal_and_ignores_only_case<S: SearchStore + ?Sized>(
     cx: &Context<S>,
 ) -> Outcome {
     let (store, owner) = scene(cx).await?;
@@ -121,7 +126,7 @@ pub(super) async fn a_match_is_literal_and_ignores_only_case<S: Searched + ?Size
     equal("the limit keeps the newest", found(&*store, &owner, "clair", 1).await?, ["eclair"])
 }
 
-pub(super) async fn hits_are_ranked_by_cosine_similarity<S: Searched + ?Sized>(
+pub(super) async fn hits_are_ranked_by_cosine_similarity<S: SearchStore + ?Sized>(
     cx: &Context<S>,
 ) -> Outcome {
     let (store, owner) = (embedding(cx, PLANE).await?, cx.owner().await?);
@@ -140,7 +145,7 @@ pub(super) async fn hits_are_ranked_by_cosine_similarity<S: Searched + ?Sized>(
     )
 }
 
-pub(super) async fn other_owners_crowd_out_no_hit<S: Searched + ?Sized>(
+pub(super) async fn other_owners_crowd_out_no_hit<S: SearchStore + ?Sized>(
     cx: &Context<S>,
 ) -> Outcome {
     let (store, owner) = (embedding(cx, PLANE).await?, cx.owner().await?);
@@ -153,7 +158,7 @@ pub(super) async fn other_owners_crowd_out_no_hit<S: Searched + ?Sized>(
     equal("an owner gets its own nearest", found(&*store, &owner, "1 0", 2).await?, ["0 1", "-1 0"])
 }
 
-pub(super) async fn a_bad_vector_is_refused<S: Searched + ?Sized>(cx: &Context<S>) -> Outcome {
+pub(super) async fn a_bad_vector_is_refused<S: SearchStore + ?Sized>(cx: &Context<S>) -> Outcome {
     let (store, (plain, owner)) = (embedding(cx, PLANE).await?, scene(cx).await?);
     for bad in ["v 1", "v 1 2 3", "v 0 -0", "v NaN 1", "v 1 inf"] {
         like!("a write is refused", store.add(&owner, bad).await, Err(Error::Invalid(_)))?;
@@ -168,7 +173,7 @@ pub(super) async fn a_bad_vector_is_refused<S: Searched + ?Sized>(cx: &Context<S
     equal("none of them is stored", found(&*plain, &owner, "v", 9).await?.len(), 0)
 }
 
-pub(super) async fn a_backfill_embeds_what_is_missing_once<S: Searched + ?Sized>(
+pub(super) async fn a_backfill_embeds_what_is_missing_once<S: SearchStore + ?Sized>(
     cx: &Context<S>,
 ) -> Outcome {
     let (store, (plain, owner)) = (embedding(cx, PLANE).await?, scene(cx).await?);
@@ -203,7 +208,7 @@ pub(super) async fn a_backfill_embeds_what_is_missing_once<S: Searched + ?Sized>
     let all = ["1 0", "1 1", "0 1", "-1 0"];
     equal("a search then reaches all", found(&*store, &owner, "1 0", 9).await?, all)?;
 
-    let next = embedding(cx, Spelled("another", 2)).await?;
+    let next = embedding(cx, NumberEmbedder("another", 2)).await?;
     equal(
         "another model's vectors are not compared",
         found(&*next, &owner, "1 0", 9).await?.len(),
@@ -214,7 +219,7 @@ pub(super) async fn a_backfill_embeds_what_is_missing_once<S: Searched + ?Sized>
     equal("with its own", found(&*next, &owner, "1 0", 9).await?, all)
 }
 
-pub(super) async fn a_text_that_the_embedder_refuses_stops_no_other<S: Searched + ?Sized>(
+pub(super) async fn a_text_that_the_embedder_refuses_stops_no_other<S: SearchStore + ?Sized>(
     cx: &Context<S>,
 ) -> Outcome {
     let (store, (plain, owner)) = (embedding(cx, PLANE).await?, scene(cx).await?);
@@ -231,7 +236,7 @@ pub(super) async fn a_text_that_the_embedder_refuses_stops_no_other<S: Searched 
     )
 }
 
-pub(super) async fn five_to_backfill<S: Searched + ?Sized>(cx: &Context<S>) -> Outcome<Listing> {
+pub(super) async fn five_to_backfill<S: SearchStore + ?Sized>(cx: &Context<S>) -> Outcome<Listing> {
     let (store, (plain, owner)) = (embedding(cx, PLANE).await?, scene(cx).await?);
     let ids = add_all(&*plain, &owner, &["1 0"; 5]).await?;
     Ok(Listing::new(ids.into_iter().map(json), async move |page| {

@@ -3,19 +3,19 @@
 use super::prelude::*;
 
 /// Every store that knows of sessions.
-pub(crate) trait Family:
+pub(crate) trait SessionStores:
     SessionStore + CheckpointStore + CrumbStore + LoopStore + TaskRunStore + GraphStore
 {
 }
 
-impl<S> Family for S where
+impl<S> SessionStores for S where
     S: SessionStore + CheckpointStore + CrumbStore + LoopStore + TaskRunStore + GraphStore + ?Sized
 {
 }
 
 register_alone! {
     /// Checks what deleting a session does to checkpoints, crumbs, loops, task runs and nodes.
-    session_cascade: Family where
+    session_cascade: SessionStores where
         SessionStore + CheckpointStore + CrumbStore + LoopStore + TaskRunStore + GraphStore,
     __session_cascade_cases, alone
     session_cascade: SessionCascade in self {

@@ -3,12 +3,12 @@
 use super::prelude::*;
 
 /// Sessions, with the history and the work of their conversations.
-pub(crate) trait Host: SessionStore + RuntimeStore {}
+pub(crate) trait SessionsAndRuntime: SessionStore + RuntimeStore {}
 
-impl<S: SessionStore + RuntimeStore + ?Sized> Host for S {}
+impl<S: SessionStore + RuntimeStore + ?Sized> SessionsAndRuntime for S {}
 
 register! {
-    sessions: Host where SessionStore + RuntimeStore, __session_store_methods, __sessions_cases, []
+    sessions: SessionsAndRuntime where SessionStore + RuntimeStore, __session_store_methods, __sessions_cases, []
     owner_isolation_of_calls: OwnerIsolation in self {
         appends_and_cleanups_keep_to_their_owner
     }
@@ -36,14 +36,14 @@ register! {
     }
 }
 
-impl HasRecords for dyn Host {
+impl HasRecords for dyn SessionsAndRuntime {
     fn records(store: Arc<Self>) -> Vec<Box<dyn Records>> {
         vec![Box::new(Sessions(store))]
     }
 }
 
 /// A value is its JSON text, cut into tags.
-struct Sessions(Arc<dyn Host>);
+struct Sessions(Arc<dyn SessionsAndRuntime>);
 
 fn value(session: Session) -> Json {
     parsed(&session.tags.iter().map(|(_, piece)| piece).collect::<String>())
@@ -51,9 +51,9 @@ fn value(session: Session) -> Json {
 
 #[async_trait]
 impl Records for Sessions {
-    fn form(&self) -> Form {
+    fn form(&self) -> RecordShape {
         let order = Order::NewestFirst;
-        Form { value_bytes: PIECES_BYTES, order, ..Form::UNGROUPED }
+        RecordShape { value_bytes: PIECES_BYTES, order, ..RecordShape::UNGROUPED }
     }
 
     async fn put(&self, owner: &Owner, _: &str, key: &str, value: &Json) -> Result<String> {
@@ -84,19 +84,19 @@ fn tags(pairs: &[(&str, &str)]) -> Result<Tags> {
     pairs.iter().try_fold(Tags::new(), |tags, (name, value)| tags.with(name, value))
 }
 
-async fn create(store: &dyn Host, owner: &Owner, names: &[&str]) -> Outcome {
+async fn create(store: &dyn SessionsAndRuntime, owner: &Owner, names: &[&str]) -> Outcome {
     for name in names {
         store.create_session(owner, NewSession::new(id(name))).await?;
     }
     Ok(())
 }
 
-async fn ids(store: &dyn Host, owner: &Owner, tags: Tags) -> Outcome<Vec<String>> {
+async fn ids(store: &dyn SessionsAndRuntime, owner: &Owner, tags: Tags) -> Outcome<Vec<String>> {
     let all = walk(2, async |page| store.sessions(owner, tags.clone(), page).await).await?;
     Ok(all.iter().map(|session| session.id.to_string()).collect())
 }
 
-async fn messages(store: &dyn Host, owner: &Owner, session: &str) -> Outcome<usize> {
+async fn messages(store: &dyn SessionsAndRuntime, owner: &Owner, session: &str) -> Outcome<usize> {
     Ok(store.messages(owner, &id(session), Order::OldestFirst, first(50)).await?.records.len())
 }
 
@@ -152,7 +152,7 @@ async fn only_a_new_message_moves_the_time_and_only_forward(cx: &Cx) -> Outcome 
     equal("a repeat does not", times("s").await?, Some((start, appended)))?;
     store.enqueue_inbound(&owner, NewItem::new(queue.clone(), id("s"), id("k"), json(1))).await?;
     let claims = store.claim(Direction::Inbound, ClaimRequest::new(queue, id("w"))).await?;
-    let claim = single("the item is claimed", claims.claimed)?;
+    let claim = exactly_one("the item is claimed", claims.claimed)?;
     store.commit_turn(&claim.lease, Turn::new().append(said("m2"))?).await?;
     let committed = cx.now();
     equal("a turn moves it", times("s").await?, Some((start, committed)))?;

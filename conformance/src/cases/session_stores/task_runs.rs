@@ -31,9 +31,9 @@ struct TaskRuns(Arc<dyn TaskRunStore>);
 
 #[async_trait]
 impl Records for TaskRuns {
-    fn form(&self) -> Form {
+    fn form(&self) -> RecordShape {
         let retention = Some(Retention::Old);
-        Form { key_bytes: None, order: Order::NewestFirst, retention, ..Form::FULL }
+        RecordShape { key_bytes: None, order: Order::NewestFirst, retention, ..RecordShape::FULL }
     }
 
     async fn put(&self, owner: &Owner, task: &str, _: &str, value: &Json) -> Result<String> {
@@ -95,7 +95,7 @@ async fn the_first_end_is_kept_whole(cx: &Cx) -> Outcome {
         let done = store.finish_task_run(&owner, started.id, end.clone()).await;
         ensure("no purge removes one that runs", done.is_ok(), "it is still there", &purged)?;
         let done = done?;
-        let at = single("it tells when it ended", done.get().finished_at)?;
+        let at = exactly_one("it tells when it ended", done.get().finished_at)?;
         equal("it ends as it was told", &done, &started.clone().finish(&end, at))?;
         let again =
             store.finish_task_run(&owner, started.id, TaskRunEnd::completed(json(2))).await?;

@@ -34,9 +34,9 @@ struct App {
 }
 
 #[derive(Debug)]
-struct Coarse(Option<ManualClock>, bool);
+struct CoarseClock(Option<ManualClock>, bool);
 
-impl Clock for Coarse {
+impl Clock for CoarseClock {
     fn now(&self) -> Timestamp {
         let now = self.0.as_ref().map_or_else(|| SystemClock.now(), Clock::now);
         if self.1 { Timestamp::constant(now.as_second(), 0) } else { now }
@@ -65,8 +65,9 @@ impl Fixture for App {
     type Store = NarrowStore;
 
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<NarrowStore> {
-        let data =
-            self.data.get_or_init(|| MemoryStore::with_clock(Coarse(clock, self.whole_seconds)));
+        let data = self
+            .data
+            .get_or_init(|| MemoryStore::with_clock(CoarseClock(clock, self.whole_seconds)));
         let (inner, parents) = (data.handle(), self.parents.clone());
         Ok(NarrowStore(Narrow { inner, fits: self.fits, parents }))
     }
@@ -96,14 +97,14 @@ fn has_integer_ids(row: &Row<'_>) -> bool {
     is_integer(row.owner.id()) && row.conversation.is_none_or(|id| is_integer(id.as_str()))
 }
 
-async fn passes(app: fn() -> App) {
+async fn assert_passes(app: fn() -> App) {
     let report = Runner::new(move || std::future::ready(app())).runtime().run().await;
     assert!(report.is_success(), "{report}");
 }
 
 #[tokio::test]
 async fn plain_text_replies_under_a_parent_row_pass() {
-    passes(|| {
+    assert_passes(|| {
         let limits =
             Limits::new().owner_kinds([OwnerKind::User]).typed_owners().typed_conversations();
         let limits = limits.parent_conversations().roles([Role::Assistant, Role::User]);
@@ -123,7 +124,7 @@ async fn plain_text_replies_under_a_parent_row_pass() {
 
 #[tokio::test]
 async fn narrow_columns_and_whole_seconds_pass() {
-    passes(|| {
+    assert_passes(|| {
         let limits = |part| {
             let coarse = Limits::new().time_precision(Duration::from_secs(1));
             if !matches!(part, Part::History | Part::Outbound) {
@@ -151,18 +152,22 @@ async fn narrow_columns_and_whole_seconds_pass() {
 
 #[tokio::test]
 async fn integer_ids_in_every_table_pass() {
-    passes(|| App::new(|_| Limits::new().typed_owners().typed_conversations(), has_integer_ids))
-        .await;
+    assert_passes(|| {
+        App::new(|_| Limits::new().typed_owners().typed_conversations(), has_integer_ids)
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_single_tenant_in_one_table_or_in_all_passes() {
-    fn single() -> Limits {
+    fn one_tenant() -> Limits {
         Limits::new().single_owner(Owner::agent("1").unwrap())
     }
-    passes(|| App::new(|_| single(), |row| row.owner.to_string() == "agent:1")).await;
-    passes(|| {
-        App::history(single(), |row| row.message.is_none() || row.owner.to_string() == "agent:1")
+    assert_passes(|| App::new(|_| one_tenant(), |row| row.owner.to_string() == "agent:1")).await;
+    assert_passes(|| {
+        App::history(one_tenant(), |row| {
+            row.message.is_none() || row.owner.to_string() == "agent:1"
+        })
     })
     .await;
 }

@@ -9,11 +9,12 @@ storewright::__blackboard_store_methods!(flawed {});
 pub fn flaws() -> Vec<Flaw> {
     vec![
         Flaw::new(Law::KeyExact, "ignores a key's case")
-            .bend::<Key>(lower_case)
-            .bend(|entry: &mut NewEntry| lower_case(&mut entry.key)),
-        Flaw::new(Law::KeyExact, "ignores an execution's case").bend::<ExecutionId>(lower_case),
+            .change_argument::<Key>(lower_case)
+            .change_argument(|entry: &mut NewEntry| lower_case(&mut entry.key)),
+        Flaw::new(Law::KeyExact, "ignores an execution's case")
+            .change_argument::<ExecutionId>(lower_case),
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|entry: &mut NewEntry| entry.value = without_nul(&entry.value)),
+            .change_argument(|entry: &mut NewEntry| entry.value = without_nul(&entry.value)),
         Flaw::new(Law::WriteAtomic, "writes the key and then the value")
             .put_entry(async |s, owner, run, entry| {
                 s.put_entry(owner, run, NewEntry::new(entry.key, Json::new(())?)).await
@@ -21,7 +22,7 @@ pub fn flaws() -> Vec<Flaw> {
             .put_entry(async |s, owner, run, entry| s.put_entry(owner, run, entry).await),
         Flaw::new(Law::BlackboardScope, "has one board for each owner")
             .also(Law::ModelAgrees)
-            .bend(|run: &mut ExecutionId| *run = "all".parse().unwrap()),
+            .change_argument(|run: &mut ExecutionId| *run = "all".parse().unwrap()),
         Flaw::new(Law::BlackboardScope, "clears every execution").clear_entries(
             async |s, owner, _| s.erase_blackboard(owner, Limit::MAX).await.map(drop),
         ),
@@ -49,8 +50,8 @@ pub fn flaws() -> Vec<Flaw> {
         ),
         Flaw::new(Law::BlackboardExpiry, "ignores the lifetime")
             .also(Law::ModelAgrees)
-            .bend(|entry: &mut NewEntry| entry.lifetime = Duration::from_hours(24)),
+            .change_argument(|entry: &mut NewEntry| entry.lifetime = Duration::from_hours(24)),
         Flaw::new(Law::BlackboardExpiry, "lasts a microsecond too long")
-            .bend(|entry: &mut NewEntry| entry.lifetime += Duration::from_micros(1)),
+            .change_argument(|entry: &mut NewEntry| entry.lifetime += Duration::from_micros(1)),
     ]
 }

@@ -6,7 +6,7 @@ storewright::__capability_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ValueExact, "loses NUL").bend(|change: &mut CapabilityChange| {
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|change: &mut CapabilityChange| {
             if let CapabilityAction::Review(manifest) = &mut change.action {
                 manifest.permissions = manifest
                     .permissions
@@ -42,15 +42,15 @@ pub fn flaws() -> Vec<Flaw> {
                 .await
             },
         ),
-        Flaw::new(Law::CapabilityRules, "forgets a revocation").also(Law::CapabilityLoad).bend(
-            |change: &mut CapabilityChange| {
+        Flaw::new(Law::CapabilityRules, "forgets a revocation")
+            .also(Law::CapabilityLoad)
+            .change_argument(|change: &mut CapabilityChange| {
                 if let CapabilityAction::Revoke(_) = change.action {
                     change.action = CapabilityAction::Withdraw(id("none"));
                 }
-            },
-        ),
+            }),
         Flaw::new(Law::CapabilityAudit, "does not record who acted")
-            .bend(|change: &mut CapabilityChange| change.actor = id("system")),
+            .change_argument(|change: &mut CapabilityChange| change.actor = id("system")),
     ]
 }
 

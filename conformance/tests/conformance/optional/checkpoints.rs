@@ -6,8 +6,9 @@ storewright::__checkpoint_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewCheckpoint| new.input_schema = without_nul(&new.input_schema)),
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|new: &mut NewCheckpoint| {
+            new.input_schema = without_nul(&new.input_schema)
+        }),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .suspend_run(async |s, owner, mut new, messages, at| {
                 new.input_schema = blank();
@@ -22,7 +23,8 @@ pub fn flaws() -> Vec<Flaw> {
                 let current = s.checkpoint(owner, &new.run).await?.map(|it| it.revision);
                 s.suspend_run(owner, new, messages, current).await
             }),
-        Flaw::new(Law::CheckpointTake, "ignores the taker's case").bend::<Actor>(lower_case),
+        Flaw::new(Law::CheckpointTake, "ignores the taker's case")
+            .change_argument::<Actor>(lower_case),
         Flaw::new(Law::CheckpointTake, "the delete races").delete_checkpoint(
             async |s, owner, run| {
                 let found = s.checkpoint(owner, run).await?;

@@ -8,8 +8,9 @@ storewright::__connection_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewConnection| new.metadata = new.metadata.as_ref().map(without_nul)),
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|new: &mut NewConnection| {
+            new.metadata = new.metadata.as_ref().map(without_nul)
+        }),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .connect_account(async |s, owner, mut new| {
                 new.metadata = Some(blank());
@@ -17,7 +18,7 @@ pub fn flaws() -> Vec<Flaw> {
             })
             .connect_account(async |s, owner, new| s.connect_account(owner, new).await),
         Flaw::new(Law::ConnectionStateOnce, "ignores the lifetime")
-            .bend(|new: &mut NewAuthorization| new.lifetime = Duration::from_hours(9)),
+            .change_argument(|new: &mut NewAuthorization| new.lifetime = Duration::from_hours(9)),
         Flaw::new(Law::ConnectionStateOnce, "reads and deletes later, so it races")
             .consume_authorization({
                 let read = std::sync::Mutex::new(std::collections::BTreeMap::new());
@@ -35,7 +36,7 @@ pub fn flaws() -> Vec<Flaw> {
             }),
         Flaw::new(Law::ConnectionRefresh, "a refresh holds no lease")
             .also(Law::ModelAgrees)
-            .bend(|request: &mut RefreshRequest| request.lease = Duration::ZERO),
+            .change_argument(|request: &mut RefreshRequest| request.lease = Duration::ZERO),
         Flaw::new(Law::ConnectionRevoked, "a refresh writes the whole connection back")
             .finish_refresh(async |s, lease, end| match s.finish_refresh(lease, end).await {
                 Err(Error::LeaseLost) => {

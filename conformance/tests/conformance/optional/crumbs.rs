@@ -17,7 +17,7 @@ pub fn flaws() -> Vec<Flaw> {
             s.erase_crumbs(owner, Limit::MAX).await
         }),
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|batch: &mut CrumbBatch| *batch = changed(batch, without_nul)),
+            .change_argument(|batch: &mut CrumbBatch| *batch = changed(batch, without_nul)),
         Flaw::new(Law::WriteAtomic, "writes the crumb and then its value")
             .append_crumbs(async |s, owner, run, batch| {
                 s.append_crumbs(owner, run, changed(&batch, |_| blank())).await
@@ -41,7 +41,7 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::CrumbResume, "includes the last one seen")
-            .bend(|after: &mut u64| *after = after.saturating_sub(1)),
+            .change_argument(|after: &mut u64| *after = after.saturating_sub(1)),
     ]
 }
 

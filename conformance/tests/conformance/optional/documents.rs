@@ -13,11 +13,11 @@ pub fn flaws() -> Vec<Flaw> {
                 Ok(found)
             },
         ),
-        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").bend(
+        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").change_argument(
             |new: &mut NewDocument| *new = NewDocument::new(new.title.clone(), new.content.clone()),
         ),
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewDocument| new.content = text_without_nul(&new.content)),
+            .change_argument(|new: &mut NewDocument| new.content = text_without_nul(&new.content)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .ingest_document(async |s, owner, mut new| {
                 new.content = Text::new("0")?;
@@ -26,9 +26,9 @@ pub fn flaws() -> Vec<Flaw> {
             .ingest_document(async |s, owner, new| s.ingest_document(owner, new).await),
         Flaw::new(Law::SearchLiteral, "searches only the content")
             .also(Law::ModelAgrees)
-            .bend(|new: &mut NewDocument| new.title = Text::new("").unwrap()),
+            .change_argument(|new: &mut NewDocument| new.title = Text::new("").unwrap()),
         Flaw::new(Law::SearchLiteral, "ignores the limit")
-            .bend(|search: &mut Search| search.limit = Limit::MAX),
+            .change_argument(|search: &mut Search| search.limit = Limit::MAX),
         Flaw::new(Law::SearchNearest, "ranks the farthest first").search_documents(
             async |s, owner, search| {
                 let mut found = s.search_documents(owner, search).await?;
@@ -42,6 +42,6 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::SearchBackfill, "backfills every owner")
-            .bend(|scope: &mut Scope| *scope = Scope::All),
+            .change_argument(|scope: &mut Scope| *scope = Scope::All),
     ]
 }

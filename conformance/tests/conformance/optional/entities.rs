@@ -7,7 +7,7 @@ storewright::__entity_store_methods!(flawed {});
 pub fn flaws() -> Vec<Flaw> {
     vec![
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewEntity| new.data = without_nul(&new.data)),
+            .change_argument(|new: &mut NewEntity| new.data = without_nul(&new.data)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .create_entity(async |s, owner, mut new| {
                 new.data = blank();
@@ -15,8 +15,8 @@ pub fn flaws() -> Vec<Flaw> {
             })
             .create_entity(async |s, owner, new| s.create_entity(owner, new).await),
         Flaw::new(Law::KeyExact, "ignores an id's case")
-            .bend::<EntityId>(lower_case)
-            .bend(|new: &mut NewEntity| lower_case(&mut new.id)),
+            .change_argument::<EntityId>(lower_case)
+            .change_argument(|new: &mut NewEntity| lower_case(&mut new.id)),
         Flaw::new(Law::EntityUnique, "a creation returns what exists")
             .also(Law::ModelAgrees)
             .create_entity(async |s, owner, new| {
@@ -35,8 +35,8 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::EntityDefinition, "has one definition")
-            .bend(|name: &mut DefinitionName| *name = id("trip"))
-            .bend(|new: &mut NewEntity| new.definition = id("trip")),
+            .change_argument(|name: &mut DefinitionName| *name = id("trip"))
+            .change_argument(|new: &mut NewEntity| new.definition = id("trip")),
         Flaw::new(Law::EntityRevision, "a delete ignores the revision")
             .also(Law::ModelAgrees)
             .delete_entity(async |s, owner, definition, id, at| {

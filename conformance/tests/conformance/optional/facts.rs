@@ -7,16 +7,16 @@ storewright::__fact_store_methods!(flawed {});
 pub fn flaws() -> Vec<Flaw> {
     vec![
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewFact| new.text = text_without_nul(&new.text)),
+            .change_argument(|new: &mut NewFact| new.text = text_without_nul(&new.text)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .remember_fact(async |s, owner, mut new| {
                 new.text = Text::new("0")?;
                 s.remember_fact(owner, new).await
             })
             .remember_fact(async |s, owner, new| s.remember_fact(owner, new).await),
-        Flaw::new(Law::FactIdempotent, "ignores the text's case").bend(|new: &mut NewFact| {
-            new.text = Text::new(new.text.as_str().to_lowercase()).unwrap()
-        }),
+        Flaw::new(Law::FactIdempotent, "ignores the text's case").change_argument(
+            |new: &mut NewFact| new.text = Text::new(new.text.as_str().to_lowercase()).unwrap(),
+        ),
         Flaw::new(Law::FactIdempotent, "the look for a repeat races").remember_fact(
             async |s, owner, new| {
                 let query = FactQuery::new().keyword(new.text.as_str())?;
@@ -26,7 +26,7 @@ pub fn flaws() -> Vec<Flaw> {
                 Ok(Written::new(is_new, s.remember_fact(owner, new).await?.into_inner()))
             },
         ),
-        Flaw::new(Law::FactRecall, "ignores the keyword").also(Law::ModelAgrees).bend(
+        Flaw::new(Law::FactRecall, "ignores the keyword").also(Law::ModelAgrees).change_argument(
             |query: &mut FactQuery| {
                 *query = query.category.iter().cloned().fold(FactQuery::new(), FactQuery::category)
             },
@@ -34,8 +34,8 @@ pub fn flaws() -> Vec<Flaw> {
         Flaw::new(Law::FactExpiry, "ignores the expiry")
             .also(Law::ModelAgrees)
             .also(Law::LearningValidated)
-            .bend(|new: &mut NewFact| new.expires_at = None),
+            .change_argument(|new: &mut NewFact| new.expires_at = None),
         Flaw::new(Law::LearningValidated, "drops the source")
-            .bend(|new: &mut NewFact| new.source = id("unknown")),
+            .change_argument(|new: &mut NewFact| new.source = id("unknown")),
     ]
 }

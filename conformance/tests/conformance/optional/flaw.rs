@@ -8,7 +8,7 @@ use storewright::memory::MemoryStore;
 use storewright::{Error, Json, Page, PageRequest, Result, Revision, Text};
 use storewright_conformance::Law;
 
-type Bend = Box<dyn Fn(&str, &mut dyn Any) + Send + Sync>;
+type ArgumentChange = Box<dyn Fn(&str, &mut dyn Any) + Send + Sync>;
 
 /// One way to break a store. It has a method for each of the store's, which replaces that call.
 /// Replacing one twice makes it two steps, between which its future can be dropped.
@@ -16,14 +16,14 @@ pub struct Flaw {
     /// A case of each of these must catch it.
     pub laws: Vec<Law>,
     pub name: String,
-    pub twist: Option<(Twist, &'static str)>,
+    pub behaviour: Option<(Behaviour, &'static str)>,
     pub steps: Vec<(&'static str, Box<dyn Any + Send + Sync>)>,
-    bends: Vec<Bend>,
+    changes: Vec<ArgumentChange>,
 }
 
-/// What no replaced call or changed argument can do.
+/// A wrong behaviour that replacing a call or changing an argument cannot produce.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Twist {
+pub enum Behaviour {
     NeverMore,
     DropsLastOfPage,
     ForgivesCursors,
@@ -46,7 +46,7 @@ pub type Method = (&'static str, &'static [&'static str]);
 impl Flaw {
     /// The name of one that depends on timing ends with "races".
     pub fn new(law: Law, name: impl Into<String>) -> Self {
-        Self { laws: vec![law], name: name.into(), twist: None, steps: vec![], bends: vec![] }
+        Self { laws: vec![law], name: name.into(), behaviour: None, steps: vec![], changes: vec![] }
     }
 
     pub fn also(mut self, law: Law) -> Self {
@@ -55,38 +55,38 @@ impl Flaw {
     }
 
     /// Changes every argument of type `T`, or `&T`, in every call.
-    pub fn bend<T: Any>(self, change: impl Fn(&mut T) + Send + Sync + 'static) -> Self {
-        self.bend_in(move |_, argument| change(argument))
+    pub fn change_argument<T: Any>(self, change: impl Fn(&mut T) + Send + Sync + 'static) -> Self {
+        self.change_argument_in(move |_, argument| change(argument))
     }
 
     /// The same, knowing the call's name.
-    pub fn bend_in<T: Any>(
+    pub fn change_argument_in<T: Any>(
         mut self,
         change: impl Fn(&str, &mut T) + Send + Sync + 'static,
     ) -> Self {
-        self.bends.push(Box::new(move |method, argument| {
+        self.changes.push(Box::new(move |method, argument| {
             argument.downcast_mut().into_iter().for_each(|argument| change(method, argument));
         }));
         self
     }
 
-    pub fn twist(mut self, twist: Twist, method: &'static str) -> Self {
-        self.twist = Some((twist, method));
+    pub fn behaviour(mut self, behaviour: Behaviour, method: &'static str) -> Self {
+        self.behaviour = Some((behaviour, method));
         self
     }
 
-    pub fn has(&self, twist: Twist, method: &str) -> bool {
-        self.twist == Some((twist, method))
+    pub fn has(&self, behaviour: Behaviour, method: &str) -> bool {
+        self.behaviour == Some((behaviour, method))
     }
 
-    pub fn bent<T: Any>(&self, method: &str, mut argument: T) -> T {
-        self.bends.iter().for_each(|bend| bend(method, &mut argument));
+    pub fn changed<T: Any>(&self, method: &str, mut argument: T) -> T {
+        self.changes.iter().for_each(|change| change(method, &mut argument));
         argument
     }
 
     /// Whether the call starts over, without its cursor.
     pub fn forgives<T>(&self, method: &str, answer: &Result<T>) -> bool {
-        self.has(Twist::ForgivesCursors, method) && matches!(answer, Err(Error::Invalid(_)))
+        self.has(Behaviour::ForgivesCursors, method) && matches!(answer, Err(Error::Invalid(_)))
     }
 }
 
@@ -138,20 +138,20 @@ pub fn forget_cursor(argument: &mut dyn Any) {
 pub struct Answer<'a, T>(pub &'a mut T);
 
 impl<T> Answer<'_, Result<Page<T>>> {
-    pub fn spoil(self, flaw: &Flaw, method: &str) {
+    pub fn corrupt(self, flaw: &Flaw, method: &str) {
         let Ok(page) = self.0 else { return };
-        if flaw.has(Twist::DropsLastOfPage, method) && page.more {
+        if flaw.has(Behaviour::DropsLastOfPage, method) && page.more {
             page.records.pop();
         }
-        page.more &= !flaw.has(Twist::NeverMore, method);
+        page.more &= !flaw.has(Behaviour::NeverMore, method);
     }
 }
 
-pub trait Unspoiled: Sized {
-    fn spoil(self, _: &Flaw, _: &str) {}
+pub trait NotAPage: Sized {
+    fn corrupt(self, _: &Flaw, _: &str) {}
 }
 
-impl<T> Unspoiled for Answer<'_, T> {}
+impl<T> NotAPage for Answer<'_, T> {}
 
 /// Implements a store for [`Flawed`], and declares its `METHODS`.
 macro_rules! flawed {
@@ -180,10 +180,10 @@ macro_rules! flawed {
             async fn $method(&self, $($arg: $type),*) -> $output {
                 type Step = Box<dyn Fn(&MemoryStore, $($type),*) -> $output + Send + Sync>;
                 let (flaw, method) = (&self.flaw, stringify!($method));
-                if flaw.has(Twist::ErasesNothing, method) {
+                if flaw.has(Behaviour::ErasesNothing, method) {
                     return *(Box::new(Ok::<u64, Error>(0)) as Box<dyn std::any::Any>).downcast().unwrap();
                 }
-                $(let mut $arg = flaw.bent(method, $arg.to_owned());)*
+                $(let mut $arg = flaw.changed(method, $arg.to_owned());)*
                 let mut answer = None;
                 for (_, step) in flaw.steps.iter().filter(|(name, _)| *name == method) {
                     if answer.is_some() {
@@ -200,7 +200,7 @@ macro_rules! flawed {
                     $(forget_cursor(&mut $arg);)*
                     answer = self.store.$method($($again),*).await;
                 }
-                Answer(&mut answer).spoil(flaw, method);
+                Answer(&mut answer).corrupt(flaw, method);
                 answer
             }
         )*}

@@ -13,10 +13,11 @@ pub fn flaws() -> Vec<Flaw> {
                 Ok(found)
             },
         ),
-        Flaw::new(Law::WriteRepeatable, "makes up an id at each call")
-            .bend(|new: &mut NewNode| *new = NewNode::new(new.label.clone(), new.data.clone())),
+        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").change_argument(
+            |new: &mut NewNode| *new = NewNode::new(new.label.clone(), new.data.clone()),
+        ),
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewNode| new.data = without_nul(&new.data)),
+            .change_argument(|new: &mut NewNode| new.data = without_nul(&new.data)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .add_node(async |s, owner, mut new| {
                 new.data = blank();
@@ -33,7 +34,7 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::SearchLiteral, "ignores the limit")
-            .bend(|search: &mut Search| search.limit = Limit::MAX),
+            .change_argument(|search: &mut Search| search.limit = Limit::MAX),
         Flaw::new(Law::SearchNearest, "ranks the farthest first").search_nodes(
             async |s, owner, search| {
                 let mut found = s.search_nodes(owner, search).await?;
@@ -45,6 +46,6 @@ pub fn flaws() -> Vec<Flaw> {
             async |s, owner, search| Ok(s.search_nodes(owner, search).await.unwrap_or_default()),
         ),
         Flaw::new(Law::SearchBackfill, "backfills every owner")
-            .bend(|scope: &mut Scope| *scope = Scope::All),
+            .change_argument(|scope: &mut Scope| *scope = Scope::All),
     ]
 }

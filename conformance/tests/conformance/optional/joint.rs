@@ -20,7 +20,7 @@ fn flaws() -> Vec<(&'static str, Flaw)> {
         (
             "session_cascade",
             Flaw::new(Law::SessionCascade, "leaves the checkpoint")
-                .bend(|new: &mut NewCheckpoint| new.session = id("elsewhere")),
+                .change_argument(|new: &mut NewCheckpoint| new.session = id("elsewhere")),
         ),
         (
             "runs",
@@ -38,7 +38,7 @@ fn flaws() -> Vec<(&'static str, Flaw)> {
         (
             "runs",
             Flaw::new(Law::SessionCleanup, "takes a checkpoint for idle")
-                .bend(|new: &mut NewCheckpoint| new.session = id("elsewhere")),
+                .change_argument(|new: &mut NewCheckpoint| new.session = id("elsewhere")),
         ),
         (
             "runs",
@@ -46,8 +46,8 @@ fn flaws() -> Vec<(&'static str, Flaw)> {
                 .put_entry(async |s, owner, _, entry| s.put_entry(owner, &id("one"), entry).await)
                 .entry(async |s, owner, _, key| s.entry(owner, &id("one"), key).await),
         ),
-        ("runs", Flaw::new(Law::CrumbGap, "purges a run that waits").bend(rename)),
-        ("runs", Flaw::new(Law::CrumbRetry, "splices two attempts").bend(rename)),
+        ("runs", Flaw::new(Law::CrumbGap, "purges a run that waits").change_argument(rename)),
+        ("runs", Flaw::new(Law::CrumbRetry, "splices two attempts").change_argument(rename)),
         (
             "tokens",
             Flaw::new(Law::ConnectionToken, "stores the token, and then ends the refresh")

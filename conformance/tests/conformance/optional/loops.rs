@@ -8,17 +8,19 @@ storewright::__loop_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").bend(|new: &mut NewLoop| {
-            *new = NewLoop::new(
-                new.agent.clone(),
-                new.session.clone(),
-                new.run.clone(),
-                new.pipeline.clone(),
-                new.max_iterations,
-            )
-        }),
+        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").change_argument(
+            |new: &mut NewLoop| {
+                *new = NewLoop::new(
+                    new.agent.clone(),
+                    new.session.clone(),
+                    new.run.clone(),
+                    new.pipeline.clone(),
+                    new.max_iterations,
+                )
+            },
+        ),
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewLoop| new.pipeline = without_nul(&new.pipeline)),
+            .change_argument(|new: &mut NewLoop| new.pipeline = without_nul(&new.pipeline)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .start_loop(async |s, owner, mut new| {
                 new.pipeline = blank();
@@ -27,7 +29,7 @@ pub fn flaws() -> Vec<Flaw> {
             .start_loop(async |s, owner, new| s.start_loop(owner, new).await),
         Flaw::new(Law::LoopIterations, "ignores the cap")
             .also(Law::ModelAgrees)
-            .bend(|new: &mut NewLoop| new.max_iterations = NonZeroU16::MAX),
+            .change_argument(|new: &mut NewLoop| new.max_iterations = NonZeroU16::MAX),
         Flaw::new(Law::LoopIterations, "the look for the number races").record_iteration(
             async |s, owner, id, number, data| {
                 let all = s.iterations(owner, id, PageRequest::default()).await?.records;
@@ -42,6 +44,6 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::LoopListing, "ignores the status")
-            .bend(|query: &mut LoopQuery| query.status = None),
+            .change_argument(|query: &mut LoopQuery| query.status = None),
     ]
 }

@@ -16,7 +16,7 @@ use storewright_conformance::{
     Fixture, FixtureResult, Law, Limits, Profile, Runner, Status, async_trait, suite,
 };
 
-use self::flaw::{Flaw, Flawed, Twist};
+use self::flaw::{Behaviour, Flaw, Flawed};
 use crate::memory::{Memory, Shared};
 
 /// What a store's file of flaws takes with one `use`.
@@ -184,10 +184,10 @@ impl Fixture for Broken {
 
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Flawed> {
         let new = || clock.map_or_else(MemoryStore::new, MemoryStore::with_clock);
-        let has = |twist| self.flaw.has(twist, "");
+        let has = |behaviour| self.flaw.has(behaviour, "");
         let store =
-            if has(Twist::KeepsToItself) { new() } else { self.data.get_or_init(new).handle() };
-        let closing = if has(Twist::StaysOpen) { store.handle() } else { store.clone() };
+            if has(Behaviour::KeepsToItself) { new() } else { self.data.get_or_init(new).handle() };
+        let closing = if has(Behaviour::StaysOpen) { store.handle() } else { store.clone() };
         Ok(Flawed { store, closing, flaw: self.flaw.clone() })
     }
 
@@ -202,7 +202,8 @@ impl Fixture for Broken {
 
     fn profile(&self) -> Profile {
         let profile = Profile::new().manual_clock().exclusive();
-        let narrow = Feature::ALL.iter().filter(|_| self.flaw.has(Twist::DeclaresUsersOnly, ""));
+        let narrow =
+            Feature::ALL.iter().filter(|_| self.flaw.has(Behaviour::DeclaresUsersOnly, ""));
         narrow.fold(profile, |profile, &feature| {
             profile.narrow_feature(feature, Limits::new().owner_kinds([OwnerKind::User]))
         })

@@ -6,8 +6,9 @@ storewright::__quality_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewScore| new.comment = new.comment.as_ref().map(text_without_nul)),
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|new: &mut NewScore| {
+            new.comment = new.comment.as_ref().map(text_without_nul)
+        }),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .put_score(async |s, owner, mut new, at| {
                 new.comment = None;
@@ -21,8 +22,8 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::QualityRevision, "keeps a score in 32 bits")
-            .bend(|new: &mut NewScore| new.value = f64::from(new.value as f32)),
+            .change_argument(|new: &mut NewScore| new.value = f64::from(new.value as f32)),
         Flaw::new(Law::QualitySummary, "ignores the period")
-            .bend(|period: &mut Period| *period = Period::default()),
+            .change_argument(|period: &mut Period| *period = Period::default()),
     ]
 }

@@ -8,14 +8,14 @@ storewright::__sandbox_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::SandboxReap, "takes a failed stop for a stop").bend(
+        Flaw::new(Law::SandboxReap, "takes a failed stop for a stop").change_argument(
             |update: &mut SandboxUpdate| {
                 if matches!(update, SandboxUpdate::Failed(_)) {
                     *update = SandboxUpdate::Stopped;
                 }
             },
         ),
-        Flaw::new(Law::ValueExact, "loses NUL").bend(|request: &mut SandboxRequest| {
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|request: &mut SandboxRequest| {
             request.metadata = request.metadata.as_ref().map(without_nul)
         }),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
@@ -25,10 +25,12 @@ pub fn flaws() -> Vec<Flaw> {
             })
             .acquire_sandbox(async |s, owner, request| s.acquire_sandbox(owner, request).await),
         Flaw::new(Law::OwnerIsolation, "reaps every owner's")
-            .bend(|reaping: &mut Reaping| reaping.scope = Scope::All),
+            .change_argument(|reaping: &mut Reaping| reaping.scope = Scope::All),
         Flaw::new(Law::SandboxSingle, "never passes a lease on")
             .also(Law::ModelAgrees)
-            .bend(|request: &mut SandboxRequest| request.lease = Duration::from_hours(9)),
+            .change_argument(|request: &mut SandboxRequest| {
+                request.lease = Duration::from_hours(9)
+            }),
         Flaw::new(Law::SandboxSingle, "the look for one races").acquire_sandbox(
             async |s, owner, request| {
                 let was_missing = s.sandbox(owner, &request.key).await?.is_none();
@@ -56,6 +58,6 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::SandboxReap, "a reaper holds no lease")
-            .bend(|reaping: &mut Reaping| reaping.lease = Duration::ZERO),
+            .change_argument(|reaping: &mut Reaping| reaping.lease = Duration::ZERO),
     ]
 }

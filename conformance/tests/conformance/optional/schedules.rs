@@ -6,13 +6,15 @@ storewright::__schedule_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ScheduleMissed, "lets events pile up").bend(|new: &mut NewSchedule| {
-            if new.missed == Missed::FireOnce {
-                new.missed = Missed::CatchUp(1.try_into().unwrap());
-            }
-        }),
+        Flaw::new(Law::ScheduleMissed, "lets events pile up").change_argument(
+            |new: &mut NewSchedule| {
+                if new.missed == Missed::FireOnce {
+                    new.missed = Missed::CatchUp(1.try_into().unwrap());
+                }
+            },
+        ),
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewSchedule| new.payload = without_nul(&new.payload)),
+            .change_argument(|new: &mut NewSchedule| new.payload = without_nul(&new.payload)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .put_schedule(async |s, owner, mut new, at| {
                 new.payload = blank();
@@ -20,12 +22,12 @@ pub fn flaws() -> Vec<Flaw> {
             })
             .put_schedule(async |s, owner, new, at| s.put_schedule(owner, new, at).await),
         Flaw::new(Law::OwnerIsolation, "fires every owner's")
-            .bend(|scope: &mut Scope| *scope = Scope::All),
+            .change_argument(|scope: &mut Scope| *scope = Scope::All),
         Flaw::new(Law::ScheduleRevision, "never pauses")
             .also(Law::ModelAgrees)
-            .bend(|paused: &mut bool| *paused = false),
+            .change_argument(|paused: &mut bool| *paused = false),
         Flaw::new(Law::ScheduleOnce, "ignores its limit")
-            .bend(|limit: &mut Limit| *limit = Limit::MAX),
+            .change_argument(|limit: &mut Limit| *limit = Limit::MAX),
         Flaw::new(Law::ScheduleOnce, "advances, and loses the event").fire_due(
             async |s, scope, limit| {
                 let advanced = s.fire_due(scope, limit).await?;
@@ -47,13 +49,15 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::ScheduleMissed, "always fires once")
-            .bend(|new: &mut NewSchedule| new.missed = Missed::FireOnce),
-        Flaw::new(Law::ScheduleZones, "keeps the winter's offset").bend(|new: &mut NewSchedule| {
-            let timing = Json::encode(&new.timing)
-                .unwrap()
-                .as_text()
-                .replace("America/New_York", "Etc/GMT+5");
-            new.timing = Json::from_stored(timing).unwrap().decode().unwrap();
-        }),
+            .change_argument(|new: &mut NewSchedule| new.missed = Missed::FireOnce),
+        Flaw::new(Law::ScheduleZones, "keeps the winter's offset").change_argument(
+            |new: &mut NewSchedule| {
+                let timing = Json::encode(&new.timing)
+                    .unwrap()
+                    .as_text()
+                    .replace("America/New_York", "Etc/GMT+5");
+                new.timing = Json::from_stored(timing).unwrap().decode().unwrap();
+            },
+        ),
     ]
 }

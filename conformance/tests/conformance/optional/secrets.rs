@@ -6,8 +6,9 @@ storewright::__secret_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut SealedSecret| new.ciphertext = text_without_nul(&new.ciphertext)),
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|new: &mut SealedSecret| {
+            new.ciphertext = text_without_nul(&new.ciphertext)
+        }),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .put_secret(async |s, owner, mut new| {
                 new.ciphertext = Text::new("0")?;
@@ -15,7 +16,7 @@ pub fn flaws() -> Vec<Flaw> {
             })
             .put_secret(async |s, owner, new| s.put_secret(owner, new).await),
         Flaw::new(Law::OwnerIsolation, "lists every owner's")
-            .bend(|scope: &mut Scope| *scope = Scope::All),
+            .change_argument(|scope: &mut Scope| *scope = Scope::All),
         Flaw::new(Law::SecretVersions, "numbers a version itself")
             .also(Law::ModelAgrees)
             .put_secret(async |s, owner, mut new| {

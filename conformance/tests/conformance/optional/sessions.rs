@@ -6,7 +6,7 @@ storewright::__session_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ValueExact, "loses NUL").bend(|new: &mut NewSession| {
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|new: &mut NewSession| {
             new.tags = changed(&new.tags, |value| value.replace("a\\u0000", "a"))
         }),
         Flaw::new(Law::WriteAtomic, "writes the record and then its tags")
@@ -18,7 +18,7 @@ pub fn flaws() -> Vec<Flaw> {
                 s.create_session(owner, new).await
             }),
         Flaw::new(Law::OwnerIsolation, "cleans up every owner")
-            .bend(|cleanup: &mut Cleanup| cleanup.scope = Scope::All),
+            .change_argument(|cleanup: &mut Cleanup| cleanup.scope = Scope::All),
         Flaw::new(Law::SessionIdempotent, "replaces a session")
             .also(Law::ModelAgrees)
             .create_session(async |s, owner, new| {
@@ -37,8 +37,9 @@ pub fn flaws() -> Vec<Flaw> {
             found.iter_mut().for_each(|it| it.updated_at = it.created_at);
             Ok(found)
         }),
-        Flaw::new(Law::SessionTags, "ignores the case of a value")
-            .bend(|new: &mut NewSession| new.tags = changed(&new.tags, str::to_lowercase)),
+        Flaw::new(Law::SessionTags, "ignores the case of a value").change_argument(
+            |new: &mut NewSession| new.tags = changed(&new.tags, str::to_lowercase),
+        ),
         Flaw::new(Law::SessionCascade, "leaves the messages").delete_session(
             async |s, owner, id| {
                 let kept = s
@@ -58,9 +59,9 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::SessionCleanup, "ignores the tags")
-            .bend(|cleanup: &mut Cleanup| cleanup.tags = Tags::new()),
+            .change_argument(|cleanup: &mut Cleanup| cleanup.tags = Tags::new()),
         Flaw::new(Law::SessionCleanup, "ignores its limit")
-            .bend(|cleanup: &mut Cleanup| cleanup.limit = Limit::MAX),
+            .change_argument(|cleanup: &mut Cleanup| cleanup.limit = Limit::MAX),
     ]
 }
 

@@ -5,52 +5,62 @@ use std::sync::Mutex;
 use storewright::prelude::*;
 use storewright_conformance::Law;
 
-use super::flaw::{Flaw, Method, Twist};
+use super::flaw::{Behaviour, Flaw, Method};
 
 pub fn flaws(methods: &[Method]) -> Vec<Flaw> {
     let mut flaws = vec![
         Flaw::new(Law::OwnerIsolation, "ignores the owner's kind")
-            .bend(|owner: &mut Owner| *owner = Owner::user(owner.id()).unwrap()),
-        Flaw::new(Law::KeyExact, "ignores the case of an owner's id").bend(|owner: &mut Owner| {
-            *owner = Owner::new(owner.kind(), owner.id().to_lowercase()).unwrap();
-        }),
-        Flaw::new(Law::WriteDurable, "keeps writes in the handle").twist(Twist::KeepsToItself, ""),
-        Flaw::new(Law::CloseOnce, "stays open").twist(Twist::StaysOpen, ""),
+            .change_argument(|owner: &mut Owner| *owner = Owner::user(owner.id()).unwrap()),
+        Flaw::new(Law::KeyExact, "ignores the case of an owner's id").change_argument(
+            |owner: &mut Owner| {
+                *owner = Owner::new(owner.kind(), owner.id().to_lowercase()).unwrap();
+            },
+        ),
+        Flaw::new(Law::WriteDurable, "keeps writes in the handle")
+            .behaviour(Behaviour::KeepsToItself, ""),
+        Flaw::new(Law::CloseOnce, "stays open").behaviour(Behaviour::StaysOpen, ""),
         Flaw::new(Law::LimitsDeclared, "takes more than it declares")
-            .twist(Twist::DeclaresUsersOnly, ""),
+            .behaviour(Behaviour::DeclaresUsersOnly, ""),
     ];
     for &(method, types) in methods {
         let takes = |name| types.iter().any(|it| it.trim_start_matches(['&', ' ']) == name);
         let flaw = |law, what| Flaw::new(law, format!("{method} {what}"));
         if takes("Owner") {
-            flaws
-                .push(flaw(Law::OwnerIsolation, "checks no owner").bend_in(previous_owner(method)));
+            flaws.push(
+                flaw(Law::OwnerIsolation, "checks no owner")
+                    .change_argument_in(previous_owner(method)),
+            );
         }
         if takes("PageRequest") {
             flaws.extend([
                 flaw(Law::PageBounded, "ignores its limit")
-                    .bend_in(only(method, |page: &mut PageRequest| page.limit = Limit::MAX)),
-                flaw(Law::PageComplete, "never says more").twist(Twist::NeverMore, method),
-                flaw(Law::PageComplete, "skips a record").twist(Twist::DropsLastOfPage, method),
+                    .change_argument_in(only(method, |page: &mut PageRequest| {
+                        page.limit = Limit::MAX
+                    })),
+                flaw(Law::PageComplete, "never says more").behaviour(Behaviour::NeverMore, method),
+                flaw(Law::PageComplete, "skips a record")
+                    .behaviour(Behaviour::DropsLastOfPage, method),
                 flaw(Law::PageCursor, "forgives a bad cursor")
-                    .twist(Twist::ForgivesCursors, method),
+                    .behaviour(Behaviour::ForgivesCursors, method),
             ]);
         }
         if takes("Purge") {
             flaws.extend([
                 flaw(Law::OwnerIsolation, "purges every owner")
-                    .bend_in(only(method, |purge: &mut Purge| purge.scope = Scope::All)),
+                    .change_argument_in(only(method, |purge: &mut Purge| purge.scope = Scope::All)),
                 flaw(Law::PurgeBounded, "ignores its limit")
-                    .bend_in(only(method, |purge: &mut Purge| purge.limit = Limit::MAX)),
+                    .change_argument_in(only(method, |purge: &mut Purge| purge.limit = Limit::MAX)),
                 flaw(Law::PurgeBounded, "ignores its cut-off")
-                    .bend_in(only(method, |purge: &mut Purge| purge.before = Timestamp::MAX)),
+                    .change_argument_in(only(method, |purge: &mut Purge| {
+                        purge.before = Timestamp::MAX
+                    })),
             ]);
         }
         if method.starts_with("erase_") {
             flaws.extend([
                 flaw(Law::OwnerErase, "ignores its limit")
-                    .bend_in(only(method, |limit: &mut Limit| *limit = Limit::MAX)),
-                flaw(Law::OwnerErase, "erases nothing").twist(Twist::ErasesNothing, method),
+                    .change_argument_in(only(method, |limit: &mut Limit| *limit = Limit::MAX)),
+                flaw(Law::OwnerErase, "erases nothing").behaviour(Behaviour::ErasesNothing, method),
             ]);
         }
     }

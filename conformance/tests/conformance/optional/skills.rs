@@ -6,7 +6,7 @@ storewright::__skill_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ValueExact, "loses NUL").bend(|bundle: &mut SkillBundle| {
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|bundle: &mut SkillBundle| {
             *bundle = described(bundle, text_without_nul(&bundle.manifest().description))
         }),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")

@@ -7,7 +7,7 @@ storewright::__snapshot_store_methods!(flawed {});
 pub fn flaws() -> Vec<Flaw> {
     vec![
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewSnapshot| new.state = without_nul(&new.state)),
+            .change_argument(|new: &mut NewSnapshot| new.state = without_nul(&new.state)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .save_snapshot(async |s, owner, mut new| {
                 new.state = blank();

@@ -6,7 +6,7 @@ storewright::__task_run_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").bend(
+        Flaw::new(Law::WriteRepeatable, "makes up an id at each call").change_argument(
             |new: &mut NewTaskRun| {
                 *new = NewTaskRun::new(
                     new.task.clone(),
@@ -17,7 +17,7 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewTaskRun| new.input = without_nul(&new.input)),
+            .change_argument(|new: &mut NewTaskRun| new.input = without_nul(&new.input)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .start_task_run(async |s, owner, mut new| {
                 new.input = blank();
@@ -30,6 +30,6 @@ pub fn flaws() -> Vec<Flaw> {
                 Ok(Written::New(s.finish_task_run(owner, id, end).await?.into_inner()))
             }),
         Flaw::new(Law::TaskRunListing, "ignores the agent")
-            .bend(|query: &mut TaskRunQuery| query.agent = None),
+            .change_argument(|query: &mut TaskRunQuery| query.agent = None),
     ]
 }

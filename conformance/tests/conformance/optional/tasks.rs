@@ -20,7 +20,7 @@ pub fn flaws() -> Vec<Flaw> {
             },
         ),
         Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewTask| new.payload = without_nul(&new.payload)),
+            .change_argument(|new: &mut NewTask| new.payload = without_nul(&new.payload)),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .submit_task(async |s, owner, mut new| {
                 new.payload = blank();
@@ -38,10 +38,10 @@ pub fn flaws() -> Vec<Flaw> {
             }),
         Flaw::new(Law::TaskOrder, "ignores the priority")
             .also(Law::ModelAgrees)
-            .bend(|new: &mut NewTask| new.priority = 0),
+            .change_argument(|new: &mut NewTask| new.priority = 0),
         Flaw::new(Law::TaskOrder, "ignores the start")
-            .bend(|new: &mut NewTask| new.start_at = None),
-        Flaw::new(Law::TaskAttempts, "a release spends an attempt").bend(
+            .change_argument(|new: &mut NewTask| new.start_at = None),
+        Flaw::new(Law::TaskAttempts, "a release spends an attempt").change_argument(
             |update: &mut TaskUpdate| {
                 if let TaskUpdate::Release(delay) = *update {
                     *update = TaskUpdate::Retry("released".into(), delay);

@@ -6,7 +6,7 @@ storewright::__trace_store_methods!(flawed {});
 
 pub fn flaws() -> Vec<Flaw> {
     vec![
-        Flaw::new(Law::ValueExact, "loses NUL").bend(|spans: &mut Batch<Span>| {
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|spans: &mut Batch<Span>| {
             *spans = changed(spans, |it| it.attributes = without_nul(&it.attributes))
         }),
         Flaw::new(Law::WriteAtomic, "writes the span and then its value")
@@ -27,7 +27,7 @@ pub fn flaws() -> Vec<Flaw> {
                 Ok(count)
             }),
         Flaw::new(Law::TraceListing, "ignores the period")
-            .bend(|query: &mut TraceQuery| query.period = Period::default()),
+            .change_argument(|query: &mut TraceQuery| query.period = Period::default()),
     ]
 }
 

@@ -14,8 +14,9 @@ pub fn flaws() -> Vec<Flaw> {
                 s.settle_reservation(owner, budget, key, spent.filter(|_| is_first)).await
             }
         }),
-        Flaw::new(Law::ValueExact, "loses NUL")
-            .bend(|new: &mut NewUsage| new.metadata = new.metadata.as_ref().map(without_nul)),
+        Flaw::new(Law::ValueExact, "loses NUL").change_argument(|new: &mut NewUsage| {
+            new.metadata = new.metadata.as_ref().map(without_nul)
+        }),
         Flaw::new(Law::WriteAtomic, "writes the record and then its value")
             .record_usage(async |s, owner, mut new| {
                 new.metadata = Some(blank());
@@ -28,7 +29,7 @@ pub fn flaws() -> Vec<Flaw> {
                 Ok(Written::New(s.record_usage(owner, new).await?.into_inner()))
             }),
         Flaw::new(Law::UsageTotal, "ignores the model")
-            .bend(|query: &mut UsageQuery| query.model = None),
+            .change_argument(|query: &mut UsageQuery| query.model = None),
         Flaw::new(Law::UsageTotal, "stops at the largest total").usage_total(
             async |s, owner, query| Ok(s.usage_total(owner, query).await.unwrap_or(Amount::MAX)),
         ),
@@ -42,9 +43,11 @@ pub fn flaws() -> Vec<Flaw> {
                 }
             },
         ),
-        Flaw::new(Law::BudgetExpiry, "holds for ever")
-            .bend(|new: &mut NewReservation| new.lifetime = std::time::Duration::from_hours(9)),
-        Flaw::new(Law::BudgetSettle, "counts no more than was reserved")
-            .bend(|spent: &mut Option<Amount>| *spent = spent.map(|it| it.min(2.into()))),
+        Flaw::new(Law::BudgetExpiry, "holds for ever").change_argument(
+            |new: &mut NewReservation| new.lifetime = std::time::Duration::from_hours(9),
+        ),
+        Flaw::new(Law::BudgetSettle, "counts no more than was reserved").change_argument(
+            |spent: &mut Option<Amount>| *spent = spent.map(|it| it.min(2.into())),
+        ),
     ]
 }

@@ -88,7 +88,7 @@ async fn an_item_that_a_claim_finds_dead_reaches_the_hook() {
 #[tokio::test(start_paused = true)]
 async fn a_turn_that_conflicts_fails_the_attempt_with_its_reason() {
     let (store, error) = (Flaky::with(1, 1).await, Error::conflict("another subject"));
-    store.spoil("commit_turn", [Fault::Refuse(error.clone())]);
+    store.inject("commit_turn", [Fault::Refuse(error.clone())]);
     assert_eq!(drain(worker(&store, reply)).await.retried, 1);
     assert_eq!(last_error(&store.inbound(ItemState::Done).await[0]), error.to_string());
     assert_eq!(store.replies().await, [2]);
@@ -98,7 +98,7 @@ async fn a_turn_that_conflicts_fails_the_attempt_with_its_reason() {
 async fn a_turn_that_can_never_be_stored_is_dead_at_once() {
     for error in [Error::invalid("content", "too wide"), Error::not_found("conversation")] {
         let store = Flaky::with(1, 1).await;
-        store.spoil("commit_turn", [Fault::Refuse(error.clone())]);
+        store.inject("commit_turn", [Fault::Refuse(error.clone())]);
         let (summary, dead) = drain_noting_dead(worker(&store, reply)).await;
         assert_eq!((summary.retried, dead[0].error.as_str()), (0, &*error.to_string()));
     }
@@ -122,7 +122,7 @@ async fn a_payload_that_does_not_decode_is_dead_at_once_and_other_json_is_not() 
 #[tokio::test(start_paused = true)]
 async fn a_tool_whose_result_cannot_be_kept_runs_once() {
     let (store, (log, seen)) = (Flaky::with(4, 4).await, Seen::pair());
-    store.spoil("save_tool_step", [Fault::Refuse(Error::invalid("result", "too wide"))]);
+    store.inject("save_tool_step", [Fault::Refuse(Error::invalid("result", "too wide"))]);
     let (summary, dead) = drain_noting_dead(worker(&store, move |job| {
         let log = log.clone();
         async move {
@@ -172,7 +172,7 @@ async fn a_refused_receipt_spares_its_batch_and_is_not_sent_again() {
         store.add(Direction::Outbound, event(number, number)).await;
     }
     let refusal = Fault::Refuse(Error::invalid("provider message id", "too wide"));
-    store.spoil("settle", [refusal.clone(), refusal]);
+    store.inject("settle", [refusal.clone(), refusal]);
     let (summary, dead) = drain_noting_dead(Worker::outbound(store.clone(), queue(), |_| async {
         Ok(Some(Receipt::new("sms".parse()?, "m".parse()?)))
     }))

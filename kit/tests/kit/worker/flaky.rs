@@ -65,8 +65,8 @@ impl Flaky {
         *self.plan.lock().unwrap() = Box::new(plan);
     }
 
-    /// Spoils the next calls of `method`, one for each fault.
-    pub fn spoil<const N: usize>(&self, method: &'static str, faults: [Fault; N]) {
+    /// Fails the next calls of `method`, one for each fault.
+    pub fn inject<const N: usize>(&self, method: &'static str, faults: [Fault; N]) {
         let mut faults = faults.into_iter();
         self.plan(move |call| if call.method == method { faults.next() } else { None });
     }

@@ -117,7 +117,7 @@ async fn an_idle_worker_polls_ever_less_and_a_wake_is_prompt() {
 #[tokio::test(start_paused = true)]
 async fn a_wake_during_an_empty_claim_is_not_lost() {
     let store = Flaky::new();
-    store.spoil("claim", [Fault::Slow(secs(2))]);
+    store.inject("claim", [Fault::Slow(secs(2))]);
     let idle = worker(&store, nothing).poll(Backoff::new(secs(600), secs(600)));
     let handle = idle.handle();
     tokio::spawn(idle.run());

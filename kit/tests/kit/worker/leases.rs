@@ -59,7 +59,7 @@ async fn a_lease_runs_out_on_the_workers_clock_counted_from_the_request() {
 #[tokio::test(start_paused = true)]
 async fn renewals_that_hang_or_fail_are_made_up_for() {
     let store = Flaky::with(1, 1).await;
-    store.spoil("renew", [Fault::Hang, Fault::LoseAnswer, Fault::Hang]);
+    store.inject("renew", [Fault::Hang, Fault::LoseAnswer, Fault::Hang]);
     let summary = drain(worker(&store, |_| work_for(secs(100)))).await;
     assert_eq!((summary.completed, summary.lost), (1, 0));
 }

@@ -6,7 +6,7 @@ use super::*;
 #[tokio::test(start_paused = true)]
 async fn an_unavailable_commit_is_repeated_without_running_the_handler_again() {
     let store = Flaky::with(1, 1).await;
-    store.spoil("commit_turn", [Fault::Refuse(unavailable()), Fault::Hang, Fault::LoseAnswer]);
+    store.inject("commit_turn", [Fault::Refuse(unavailable()), Fault::Hang, Fault::LoseAnswer]);
     let summary = drain(worker(&store, reply)).await;
     assert_eq!((summary.completed, summary.retried, summary.lost), (1, 0, 0));
     assert_eq!(store.calls("commit_turn").len(), 4);
@@ -16,7 +16,7 @@ async fn an_unavailable_commit_is_repeated_without_running_the_handler_again() {
 #[tokio::test(start_paused = true)]
 async fn an_unavailable_settle_is_repeated() {
     let store = Flaky::with(3, 3).await;
-    store.spoil("settle", [Fault::Refuse(unavailable()), Fault::LoseAnswer]);
+    store.inject("settle", [Fault::Refuse(unavailable()), Fault::LoseAnswer]);
     assert_eq!(drain(worker(&store, nothing)).await.completed, 3);
     assert_eq!(store.sizes("settle"), [3; 3]);
 }
@@ -66,7 +66,7 @@ async fn failing_claims_back_off_whatever_wakes_come() {
 #[tokio::test(start_paused = true)]
 async fn an_error_that_will_not_pass_ends_the_run() {
     let store = Flaky::with(1, 1).await;
-    store.spoil("claim", [Fault::Refuse(Error::backend("no permission"))]);
+    store.inject("claim", [Fault::Refuse(Error::backend("no permission"))]);
     assert!(matches!(worker(&store, nothing).drain().await, Err(Error::Backend(_))));
     store.close().await;
     assert!(matches!(worker(&store, nothing).run().await, Err(Error::Closed)));

@@ -22,7 +22,7 @@ async fn running_handlers_finish_and_the_rest_is_released() {
 #[tokio::test(start_paused = true)]
 async fn a_claim_in_flight_is_released_even_without_grace() {
     let store = Flaky::with(3, 3).await;
-    store.spoil("claim", [Fault::Slow(secs(5))]);
+    store.inject("claim", [Fault::Slow(secs(5))]);
     let summary = shut_down_after_a_second(worker(&store, nothing).grace(Duration::ZERO)).await;
     assert_eq!((summary.completed, summary.released), (0, 3));
     assert_eq!(store.claim_and_vanish(3).await.len(), 3);

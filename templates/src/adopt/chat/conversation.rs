@@ -8,14 +8,14 @@ use heck::ToSnakeCase;
 use storewright::OwnerKind;
 
 use super::spec;
-use crate::adopt::answers::{existing, single, value_for};
+use crate::adopt::answers::{at_most_one, existing, value_for};
 use crate::adopt::{Fitting, owner, words};
 use crate::args::misuse;
 use crate::design::{Ownership, Parent};
 use crate::live::{self, Column, Table};
 
 /// The table whose rows are the conversations, with the rows of the sampled messages.
-pub struct Above {
+pub struct ConversationTable {
     pub table: Table,
     /// Its column that they are known by.
     pub key: String,
@@ -23,7 +23,7 @@ pub struct Above {
     rows: Vec<Option<usize>>,
 }
 
-impl Above {
+impl ConversationTable {
     /// The value in `column` of the conversation of the message `row`.
     pub fn cell<'c>(&self, column: &'c Column, row: usize) -> Option<&'c str> {
         column.cell((*self.rows.get(row)?)?)
@@ -120,7 +120,7 @@ impl Fitting<'_> {
             return Ok(false);
         }
         people.into_iter().try_for_each(|(spec, column)| self.take(spec, column, "its name"))?;
-        let given = single(self.role, "owner", &self.answers.owner)?
+        let given = at_most_one(self.role, "owner", &self.answers.owner)?
             .and_then(|it| it.rest.split(':').next());
         let kind = OwnerKind::ALL
             .iter()
@@ -136,7 +136,7 @@ impl Fitting<'_> {
     }
 
     /// The table that the conversation's foreign key leads to, or else one with its name and ids.
-    async fn find_above(&self) -> Result<Option<Above>> {
+    async fn find_above(&self) -> Result<Option<ConversationTable>> {
         let Some(column) = self.conversation_column() else { return Ok(None) };
         for key in self.table.around.references.iter().filter(|key| key.table != self.table.name) {
             let Some((_, referred)) = key.columns.iter().find(|(own, _)| own == column.name())
@@ -176,14 +176,18 @@ impl Fitting<'_> {
         Ok(None)
     }
 
-    pub(in crate::adopt) async fn read_above(&self, table: &Table, key: &str) -> Result<Above> {
+    pub(in crate::adopt) async fn read_above(
+        &self,
+        table: &Table,
+        key: &str,
+    ) -> Result<ConversationTable> {
         let cells = self.conversation_column().map_or(&[][..], |column| &column.cells);
         let ids = Vec::from_iter(BTreeSet::from_iter(cells.iter().flatten().map(String::as_str)));
         let table = self.live.table_where(table, existing(table, key)?, &ids).await?;
         let keys = &existing(&table, key)?.cells;
         let rows =
             cells.iter().map(|id| keys.iter().position(|it| it.is_some() && it == id)).collect();
-        Ok(Above { table, key: key.to_owned(), rows })
+        Ok(ConversationTable { table, key: key.to_owned(), rows })
     }
 
     /// Makes the model name the table of conversations, and its column `name`.

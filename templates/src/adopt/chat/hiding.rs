@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use crate::adopt::answers::{ForRole, about, single};
+use crate::adopt::answers::{ForRole, about, at_most_one};
 use crate::adopt::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Field, Format, Job, Literal, Ty};
+use crate::design::{Field, Format, Literal, Purpose, Ty};
 use crate::live::Column;
 
 impl<'a> Fitting<'a> {
@@ -18,7 +18,7 @@ impl<'a> Fitting<'a> {
             }
             self.show_only(column, value, "--visible");
         }
-        let internal = single(self.role, "internal", &self.answers.internal)?;
+        let internal = at_most_one(self.role, "internal", &self.answers.internal)?;
         let marked = internal.map(|flag| self.marker(flag)).transpose()?;
         let unclaimed = self
             .free()
@@ -89,7 +89,7 @@ impl<'a> Fitting<'a> {
             let mut values = column.field.allowed.clone().unwrap_or_else(|| column.samples.clone());
             values.sort();
             values.dedup();
-            // Where all rows have it, it is about something else.
+            // If every sampled row has such a value, it does not mean that a row is hidden.
             if column.samples.is_empty() || column.samples.iter().any(|it| !words::hides(it)) {
                 let hiding = values.into_iter().filter(|value| words::hides(value));
                 hiding.for_each(|value| self.hide(column, Literal::Text(value), "its name"));
@@ -125,7 +125,7 @@ impl<'a> Fitting<'a> {
         self.model.visible.push((column.name().to_owned(), value));
         self.model
             .fields
-            .push(Field { job: Job::Named { defaulted: false }, ..column.field.clone() });
+            .push(Field { purpose: Purpose::Named { defaulted: false }, ..column.field.clone() });
     }
 
     /// Its field comes with whatever fills it.

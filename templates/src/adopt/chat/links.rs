@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::spec;
-use crate::adopt::answers::single;
+use crate::adopt::answers::at_most_one;
 use crate::adopt::{Fitting, words};
 use crate::args::misuse;
 use crate::design::{Branches, Format, Literal};
@@ -27,7 +27,7 @@ impl<'a> Fitting<'a> {
             }
         }
         let given =
-            single(self.role, "branches", &self.answers.branches)?.map(|it| it.rest.as_str());
+            at_most_one(self.role, "branches", &self.answers.branches)?.map(|it| it.rest.as_str());
         let Some(parent) = self.rows().column("parent") else {
             if given.is_some_and(|it| it != "none") || self.model.holder("child").is_some() {
                 misuse!(

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use storewright::__private::TableName;
 use storewright_roles::MESSAGES;
 
-pub(super) use self::conversation::Above;
+pub(super) use self::conversation::ConversationTable;
 pub(super) use self::rows::Rows;
 pub(super) use self::shapes::words_in;
 use super::answers::{about, value_for};

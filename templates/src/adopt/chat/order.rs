@@ -6,9 +6,9 @@ use super::{Rows, spec};
 use crate::adopt::answers::{existing, value_for};
 use crate::adopt::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Field, Format, Job, Unit};
+use crate::design::{Field, Format, Purpose, Unit};
 use crate::live::Column;
-use crate::live::ddl::Preset;
+use crate::live::ddl::ColumnDefault;
 
 impl<'a> Fitting<'a> {
     pub(super) fn rows(&self) -> Rows<'_> {
@@ -91,7 +91,7 @@ impl<'a> Fitting<'a> {
         let Some(column) = self.rows().column("position") else { return Ok(()) };
         let first =
             column.samples.iter().filter_map(|it| it.parse::<i64>().ok()).min().unwrap_or(0);
-        let is_assigned = column.preset == Preset::Counter;
+        let is_assigned = column.preset == ColumnDefault::Counter;
         self.model.set_format(
             "position",
             if is_assigned { Format::Assigned } else { Format::From(first.clamp(0, 1)) },
@@ -119,7 +119,7 @@ impl<'a> Fitting<'a> {
         });
         let is_keyed = |it: &&Column| {
             let is_in_key = it.field.primary && conversation.field.primary;
-            (is_in_key && it.preset != Preset::Counter)
+            (is_in_key && it.preset != ColumnDefault::Counter)
                 || self
                     .table
                     .unique_with(it)
@@ -194,7 +194,7 @@ impl<'a> Fitting<'a> {
             }
         };
         self.model.fields.push(Field {
-            job: Job::Holds(spec, format),
+            purpose: Purpose::Holds(spec, format),
             primary: true,
             ..key.field.clone()
         });

@@ -44,13 +44,13 @@ impl<'a> Rows<'a> {
     /// The same without the hidden rows.
     pub fn shown_threads(self) -> Vec<Vec<usize>> {
         let mut threads = self.threads();
-        threads.iter_mut().for_each(|rows| rows.retain(|row| self.hider(*row).is_none()));
+        threads.iter_mut().for_each(|rows| rows.retain(|row| self.hiding_column(*row).is_none()));
         threads.retain(|rows| !rows.is_empty());
         threads
     }
 
     /// The column that hides `row` from the agent.
-    pub fn hider(self, row: usize) -> Option<&'a str> {
+    pub fn hiding_column(self, row: usize) -> Option<&'a str> {
         let has = |(name, value): &&(String, Literal)| {
             value.is(self.table.column(name).and_then(|it| it.cell(row)))
         };

@@ -10,9 +10,9 @@ use crate::adopt::answers::about;
 use crate::adopt::fills::{commonest, unique};
 use crate::adopt::{Fitting, words};
 use crate::args::misuse;
-use crate::design::{Copied, Field, Filler, Job, Literal, Speaker, Ty, Unit};
+use crate::design::{Copied, Field, Filler, Literal, Purpose, Speaker, Ty, Unit};
 use crate::live::Column;
-use crate::live::ddl::Preset;
+use crate::live::ddl::ColumnDefault;
 
 const NULL: Filler = Filler::Literal(Literal::Null);
 
@@ -54,7 +54,7 @@ impl<'a> Fitting<'a> {
             return Ok(self.has_field(column));
         }
         if let Some(with) = self.must_differ_within(column) {
-            let is_constant = matches!(column.preset, Preset::Constant(_));
+            let is_constant = matches!(column.preset, ColumnDefault::Constant(_));
             if is_constant && !column.field.nullable {
                 let text = format!(
                     "`{}.{name}` is {}, and its default is a constant. What is it?",
@@ -144,10 +144,10 @@ impl<'a> Fitting<'a> {
             {
                 self.fill(column, filler, why)
             }
-            _ => self
-                .model
-                .fields
-                .push(Field { job: Job::Named { defaulted: false }, ..column.field.clone() }),
+            _ => self.model.fields.push(Field {
+                purpose: Purpose::Named { defaulted: false },
+                ..column.field.clone()
+            }),
         }
         if let Some(field) = self.model.fields.last_mut() {
             field.copies = copies;
@@ -223,7 +223,8 @@ impl<'a> Fitting<'a> {
             _ if is_id && self.may_repeat_owner(column) && speaker == Speaker::User => {
                 Some(Filler::Owner)
             }
-            // One id in all of the assistant's rows is its own. In the user's it is the sample's.
+            // If all of the assistant's rows share an id, that is the assistant's. The user's rows
+            // may share one only because the sample is small.
             _ if is_id => same
                 .filter(|_| {
                     speaker == Speaker::Assistant
@@ -288,7 +289,7 @@ impl<'a> Fitting<'a> {
 
     /// The value that the app writes over the column's default, such as `done` over `pending`.
     fn usual_instead_of_default(&self, column: &Column, rows: &[usize]) -> Option<Filler> {
-        let (Preset::Constant(default), field) = (&column.preset, &column.field) else {
+        let (ColumnDefault::Constant(default), field) = (&column.preset, &column.field) else {
             return None;
         };
         let default = Literal::parse(default, field).ok()?;

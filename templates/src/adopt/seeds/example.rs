@@ -140,7 +140,7 @@ impl Fitting<'_> {
             let mut cells = scrubber.row(table, row, table, &mut later);
             // A query that selects the column leaves it to the app's code what to show.
             let is_for_code = rows
-                .hider(row)
+                .hiding_column(row)
                 .is_some_and(|it| shown.iter().flat_map(|it| &it.columns).any(|name| name == it));
             for column in ["content", "answer"].into_iter().filter_map(|name| rows.column(name)) {
                 let Some(cell) = column.cell(row).filter(|it| !it.is_empty()) else { continue };

@@ -98,7 +98,7 @@ impl<'a> Maker<'a> {
         let names = Vec::from_iter(cells.keys().map(|name| self.live.quote(name))).join(", ");
         let values = Vec::from_iter(cells.values().map(String::as_str)).join(", ");
         let is_counted = |name: &String| {
-            table.column(name).is_some_and(|it| it.preset == live::ddl::Preset::Counter)
+            table.column(name).is_some_and(|it| it.preset == live::ddl::ColumnDefault::Counter)
         };
         let overrides =
             self.live.target.database == Database::Postgres && cells.keys().any(is_counted);

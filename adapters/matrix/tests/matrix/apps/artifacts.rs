@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 use storewright::knowledge::{EntityStore, NewEntity};
 use storewright::prelude::*;
 use storewright::sessions::{Cleanup, NewSession, SessionStore, Tags};
-use storewright::sql::{Fill, Options};
-use storewright::{Error, Feature, ManualClock, Result, Stores, async_trait};
-use storewright_conformance::{Fixture, FixtureResult, Limits, Profile, suite};
+use storewright::sql::Fill;
+use storewright::{Error, Feature, Result, Stores};
+use storewright_conformance::{Limits, Runner};
 use uuid::Uuid;
 
 use super::chat::{CHAT, USER, site};
+use crate::fixture::{Cases, Database, Schema};
 use crate::site::{Open, Site, message, open};
 
 fn untitled(_: &Fill<'_>) -> String {
@@ -133,54 +134,24 @@ struct Chats(storewright_diesel::SqlStore);
 
 const STORES: [Open; 3] = [open!(classic::Chats), open!(dense::Chats), open!(Chats)];
 
-struct Artifacts(Site);
-
-impl Artifacts {
-    async fn new() -> Self {
-        let site = site().await;
-        site.adopt(STORES[2]).await.close().await;
-        Self(site)
-    }
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn full_postgres_diesel() {
+    let limits = Limits::new().owner_kinds([OwnerKind::User]).typed_owners().global_keys();
+    let limits = limits.no_nul().no_exact_floats();
+    let schema = Schema {
+        mapped: vec![r#"app."Artifact""#.to_owned()],
+        profile: Schema::default().profile.narrow_feature(Feature::Entities, limits),
+        owner: |name| {
+            let id = Uuid::new_v4();
+            (id.to_string(), Some(format!(r#"INSERT INTO app."User" VALUES ('{id}', '{name}')"#)))
+        },
+        ..Schema::default()
+    };
+    let open = |url: String, options| async move { Chats::connect_with(&url, options).await };
+    let database = Database::new(site().await, schema, open, (Chats::handle, |store| store)).await;
+    database.run(Cases::All, Runner::entities).await;
 }
-
-#[async_trait]
-impl Fixture for Artifacts {
-    type Store = Chats;
-
-    async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Chats> {
-        Ok(Chats::connect_with(
-            &self.0.scratch.url,
-            clock.into_iter().fold(Options::new(), Options::clock),
-        )
-        .await?)
-    }
-
-    fn profile(&self) -> Profile {
-        let limits = Limits::new().owner_kinds([OwnerKind::User]).typed_owners().global_keys();
-        Profile::new()
-            .manual_clock()
-            .exclusive()
-            .narrow_feature(Feature::Entities, limits.no_nul().no_exact_floats())
-    }
-
-    async fn owner(&self, kind: OwnerKind, name: &str) -> FixtureResult<Owner> {
-        let id = Uuid::new_v4();
-        self.0.execute(&format!(r#"INSERT INTO app."User" VALUES ('{id}', '{name}')"#)).await;
-        Ok(Owner::new(kind, id.to_string())?)
-    }
-
-    async fn teardown(&self) -> FixtureResult {
-        self.0.remove().await;
-        Ok(())
-    }
-}
-
-suite!(
-    #[ignore = "needs PostgreSQL"]
-    full_postgres_diesel,
-    Artifacts::new(),
-    [entities]
-);
 
 async fn adopted(open: Open) -> Result<(Site, Stores, Owner)> {
     let site = site().await;

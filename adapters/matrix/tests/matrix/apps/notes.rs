@@ -1,17 +1,16 @@
 //! The notebook again, with `note` as documents.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use sea_orm::EntityTrait;
 use storewright::prelude::*;
-use storewright::sessions::{Embedder, NewDocument, Search};
-use storewright::sql::Options;
-use storewright::{Feature, ManualClock, Result, async_trait};
-use storewright_conformance::{Fixture, FixtureResult, Limits, Profile, suite};
+use storewright::sessions::{NewDocument, Search};
+use storewright::{Feature, Result};
+use storewright_conformance::{Limits, Runner};
 use storewright_matrix::Server;
 
 use super::notebook::site;
+use crate::fixture::{Cases, Database, Schema};
 use crate::site::{Open, Site, open};
 
 both_formats! {
@@ -71,46 +70,18 @@ struct Notes(storewright_diesel::SqlStore);
 
 const STORES: [Open; 3] = [open!(classic::Notes), open!(dense::Notes), open!(Notes)];
 
-struct Notebook(Site);
-
-impl Notebook {
-    async fn new() -> Self {
-        let site = site().await;
-        site.adopt(STORES[2]).await.close().await;
-        site.execute("DELETE FROM note").await;
-        Self(site)
-    }
-
-    async fn connect(&self, clock: Option<ManualClock>, options: Options) -> Result<Notes> {
-        Notes::connect_with(&self.0.scratch.url, clock.into_iter().fold(options, Options::clock))
-            .await
-    }
+#[tokio::test(flavor = "multi_thread")]
+async fn sqlite_diesel() {
+    let site = site().await;
+    site.execute("DELETE FROM note").await;
+    let limits =
+        Limits::new().owner_kinds([OwnerKind::User]).time_precision(Duration::from_secs(1));
+    let profile = Schema::default().profile.narrow_feature(Feature::Documents, limits);
+    let schema = Schema { mapped: vec!["note".to_owned()], profile, ..Schema::default() };
+    let open = |url: String, options| async move { Notes::connect_with(&url, options).await };
+    let database = Database::new(site, schema, open, (Notes::handle, |store| store)).await;
+    database.run(Cases::All, Runner::documents).await;
 }
-
-#[async_trait]
-impl Fixture for Notebook {
-    type Store = Notes;
-
-    async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Notes> {
-        Ok(self.connect(clock, Options::new()).await?)
-    }
-
-    async fn open_with_embedder(
-        &self,
-        clock: Option<ManualClock>,
-        embedder: Arc<dyn Embedder>,
-    ) -> FixtureResult<Option<Notes>> {
-        Ok(Some(self.connect(clock, Options::new().embedder(embedder)).await?))
-    }
-
-    fn profile(&self) -> Profile {
-        let limits =
-            Limits::new().owner_kinds([OwnerKind::User]).time_precision(Duration::from_secs(1));
-        Profile::new().manual_clock().exclusive().narrow_feature(Feature::Documents, limits)
-    }
-}
-
-suite!(sqlite_diesel, Notebook::new(), [documents]);
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_apps_note_is_a_document_and_the_stores_a_note() -> Result<()> {

@@ -12,12 +12,12 @@ use storewright_object_store::ObjectBlobs;
 use tempfile::TempDir;
 
 /// A prefix of its own on the S3 server, or else a folder.
-struct Place {
+struct BlobLocation {
     folder: TempDir,
     is_s3: bool,
 }
 
-impl Place {
+impl BlobLocation {
     async fn new(is_s3: bool) -> Self {
         Self { folder: TempDir::new().unwrap(), is_s3 }
     }
@@ -45,7 +45,7 @@ impl Place {
 }
 
 #[async_trait]
-impl Fixture for Place {
+impl Fixture for BlobLocation {
     type Store = ObjectBlobs;
 
     async fn open(&self, _: Option<ManualClock>) -> FixtureResult<ObjectBlobs> {
@@ -62,11 +62,11 @@ impl Fixture for Place {
     }
 }
 
-suite!(folder, Place::new(false), [blobs]);
+suite!(folder, BlobLocation::new(false), [blobs]);
 suite!(
     #[ignore = "needs S3"]
     s3,
-    Place::new(true),
+    BlobLocation::new(true),
     [blobs]
 );
 
@@ -74,7 +74,7 @@ suite!(
 #[ignore = "needs S3"]
 async fn s3_a_presigned_url_serves_the_bytes_and_nothing_else() -> FixtureResult {
     let (place, owner, bytes) =
-        (Place::new(true).await, Owner::user("1")?, Vec::from_iter(0..=255));
+        (BlobLocation::new(true).await, Owner::user("1")?, Vec::from_iter(0..=255));
     let blobs = place.blobs()?;
     let stored = blobs
         .put_blob(&owner, NewBlob::bytes(bytes.clone()).mime_type("image/png".parse()?))
@@ -98,7 +98,8 @@ async fn s3_a_presigned_url_serves_the_bytes_and_nothing_else() -> FixtureResult
 
 #[tokio::test]
 async fn folder_erasure_takes_an_upload_that_a_crash_cut_off() -> FixtureResult {
-    let (place, owner, other) = (Place::new(false).await, Owner::user("1")?, Owner::user("2")?);
+    let (place, owner, other) =
+        (BlobLocation::new(false).await, Owner::user("1")?, Owner::user("2")?);
     let blobs = place.blobs()?;
     let kept = blobs.put_blob(&other, NewBlob::bytes("theirs")).await?;
     let stored = blobs.put_blob(&owner, NewBlob::bytes("ours")).await?;
@@ -151,7 +152,7 @@ fn streams(is_s3: bool) {
 
 async fn copy(is_s3: bool) -> Result<()> {
     const PIECE: usize = 1 << 20;
-    let (place, owner) = (Place::new(is_s3).await, Owner::user("1")?);
+    let (place, owner) = (BlobLocation::new(is_s3).await, Owner::user("1")?);
     let (blobs, piece) = (place.blobs()?, |number: u8| Bytes::from(vec![number; PIECE]));
     let key = blobs
         .put_blob(&owner, NewBlob::stream(stream::iter(0..=255).map(piece).map(Ok)))

@@ -33,10 +33,10 @@ use storewright_seaorm::SeaOrmStore;
 
 use self::models::{DieselApp, SeaOrmApp};
 use self::within::EachWithin;
-use crate::fixture::{Cases, Database, POOL, Schema, Turn};
+use crate::fixture::{CaseFixture, Cases, Database, POOL, Schema};
 use crate::site::Site;
 
-fn every_store<S>(runner: Runner<Turn<S>>) -> Runner<Turn<S>>
+fn every_store<S>(runner: Runner<CaseFixture<S>>) -> Runner<CaseFixture<S>>
 where
     S: Deref<Target = SqlStore<'static>> + RuntimeStore + 'static,
     S: SessionStore

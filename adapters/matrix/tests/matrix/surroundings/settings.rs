@@ -138,12 +138,10 @@ async fn full_mariadb_that_logs_statements_is_named() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_in_another_encoding_is_named() {
-    let scratch = Scratch::new(Server::Postgres).await;
-    let name = &scratch.name;
-    scratch.execute(&format!("CREATE DATABASE {name} TEMPLATE template0 ENCODING 'WIN1252' LOCALE 'C' LOCALE_PROVIDER libc")).await;
-    let url = format!("{}/{name}", Server::Postgres.url().rsplit_once('/').unwrap().0);
+    let scratch =
+        Scratch::postgres_database("ENCODING 'WIN1252' LOCALE 'C' LOCALE_PROVIDER libc").await;
     let store = Stack { server: Server::Postgres, orm: Orm::Sea, test: "" }
-        .connect(&url, Options::new())
+        .connect(&scratch.url, Options::new())
         .await
         .unwrap();
     store.migrate().await.unwrap();
@@ -152,7 +150,6 @@ async fn postgres_in_another_encoding_is_named() {
         SchemaMismatch,
         "encoding is WIN1252"
     );
-    scratch.execute(&format!("DROP DATABASE {name} WITH (FORCE)")).await;
     scratch.remove().await;
 }
 
