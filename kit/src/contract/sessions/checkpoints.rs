@@ -85,7 +85,7 @@ pub trait CheckpointStore: Lifecycle {
 /// ```
 #[async_trait]
 pub trait CheckpointStoreExt: CheckpointStore {
-    /// [`suspend_run`](Self::suspend_run) without messages.
+    /// [`suspend_run`](CheckpointStore::suspend_run) without messages.
     async fn save_checkpoint(
         &self,
         owner: &Owner,
