@@ -58,7 +58,7 @@ pub mod prelude {
 pub mod __private {
     pub use storewright_roles::{self as roles, markers};
 
-    pub use crate::contract::{Forward, Offers};
+    pub use crate::contract::{Fencing, Forward, Offers};
     pub use crate::sql::conn::{Bounds, Conn, Driver, Fault, Mode, Operation, Output, Report, Row};
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
     pub use crate::sql::statement::{Part, Sql};

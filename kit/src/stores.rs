@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::contract::Fence;
 use crate::knowledge::*;
 use crate::memory::MemoryStore;
 use crate::operations::*;
@@ -154,7 +153,6 @@ impl Stores {
     ///
     /// Stop the app's own writes for that owner first: a later one is stored like any other.
     pub async fn erase_owner(&self, owner: &Owner) -> Result<()> {
-        Fence::lift_for_erasure(owner, None);
         // Schedules make events, and leases write: they end before what they would write to.
         while let Some(store) = &self.optional.schedules
             && store.erase_schedules(owner, Limit::MAX).await? > 0

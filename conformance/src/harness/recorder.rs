@@ -27,4 +27,4 @@ macro_rules! record {
 
 pub(crate) use record;
 
-storewright::__lifecycle_methods!(record {});
+record!({} Lifecycle { fn close() [] -> (); });

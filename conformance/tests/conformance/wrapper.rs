@@ -13,7 +13,7 @@ macro_rules! wrapper {
         storewright::__tool_step_store_methods!(wrapper { $wrapper });
         storewright::__approval_store_methods!(wrapper { $wrapper });
         storewright::__runtime_store_methods!(wrapper { $wrapper });
-        storewright::__lifecycle_methods!(wrapper { $wrapper });
+        wrapper!({ $wrapper } Lifecycle { fn close() [] -> (); });
     };
     ({ $wrapper:ident } $store:ident {
         $(fn $method:ident($($arg:ident: $type:ty),*) $again:tt -> $output:ty;)*

@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use super::Fencing;
+
 /// A handle to a runtime store or a blob store: `&`, `Box`, `Arc` or a derived struct.
 pub trait Forward: Send + Sync {
     /// The store behind the handle.
@@ -10,6 +12,9 @@ pub trait Forward: Send + Sync {
 
     /// Borrows the store.
     fn forward(&self) -> &Self::Target;
+
+    /// Offers a fenced copy of the handle itself, if it is more than a pointer.
+    fn offer_own_copy(&self, _: &mut Fencing<'_>) {}
 }
 
 /// A handle to the optional store that the marker type `F` names. A derived struct implements this

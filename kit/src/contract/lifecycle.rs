@@ -1,4 +1,6 @@
-use storewright_macros::store_trait;
+use async_trait::async_trait;
+
+use super::{Fencing, Forward};
 
 /// The end of a store's life.
 ///
@@ -11,7 +13,7 @@ use storewright_macros::store_trait;
 /// assert!(matches!(refused, Err(storewright::Error::Closed)));
 /// # Ok(()) }
 /// ```
-#[store_trait]
+#[async_trait]
 pub trait Lifecycle: Send + Sync {
     /// Refuses new calls with [`Error::Closed`](crate::Error::Closed), and returns once the calls
     /// in flight have finished.
@@ -19,4 +21,21 @@ pub trait Lifecycle: Send + Sync {
     /// `close.once`: closing twice is harmless. Clones of this handle close with it; other
     /// handles on the same data, and a pool that the app passed in, stay open.
     async fn close(&self);
+
+    /// Offers a worker a copy of the store that writes only while a job's lease lasts.
+    #[doc(hidden)]
+    fn offer_fenced(&self, _: &mut Fencing<'_>) {}
+}
+
+#[async_trait]
+#[diagnostic::do_not_recommend]
+impl<H: Forward<Target: Lifecycle>> Lifecycle for H {
+    async fn close(&self) {
+        self.forward().close().await;
+    }
+
+    fn offer_fenced(&self, request: &mut Fencing<'_>) {
+        self.offer_own_copy(request);
+        self.forward().offer_fenced(request);
+    }
 }

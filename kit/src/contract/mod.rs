@@ -34,6 +34,7 @@ pub use cursor::Cursor;
 pub use digest::Digest;
 pub use error::{Detail, Error, Result};
 pub use error_kind::ErrorKind;
+pub use fence::Fencing;
 pub(crate) use fence::{Fence, Guard, Origin};
 pub use forward::{Forward, Offers};
 pub use json::Json;

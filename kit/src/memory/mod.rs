@@ -18,7 +18,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::contract::{Fence, Guard, Origin};
+use crate::contract::{Fence, Fencing, Guard, Origin};
+use crate::operations::TaskStore;
+use crate::runtime::RuntimeStore;
 use crate::sessions::Embedder;
 use crate::{Clock, Error, Lifecycle, Result, SystemClock};
 
@@ -47,6 +49,8 @@ pub struct MemoryStore {
     clock: Arc<dyn Clock>,
     closed: Arc<AtomicBool>,
     embedder: Option<Arc<dyn Embedder>>,
+    /// That of the job whose store this is.
+    fence: Option<Arc<Fence>>,
 }
 
 #[derive(Default)]
@@ -70,23 +74,28 @@ impl MemoryStore {
             clock: Arc::new(clock),
             closed: Arc::default(),
             embedder: None,
+            fence: None,
         }
     }
 
     /// Another handle on the same data and clock. It is open, and closes apart from this one.
     #[must_use]
     pub fn handle(&self) -> Self {
-        Self { closed: Arc::default(), ..self.clone() }
+        Self { closed: Arc::default(), fence: None, ..self.clone() }
     }
 
     /// Runs one call as an atomic step, at one instant. A handler's call needs its lease.
     fn step<T>(&self, call: impl FnOnce(&mut Data, Timestamp) -> Result<T>) -> Result<T> {
-        let fence = Fence::at(self.origin());
+        let fence = self.fence();
         self.unfenced_step(|data, now| match fence.as_ref().map(|fence| &fence.lease) {
             Some(Guard::Item(lease)) if !data.runtime.holds(lease) => Err(Error::LeaseLost),
             Some(Guard::Task(lease)) if !data.operations.holds(lease) => Err(Error::LeaseLost),
             _ => call(data, now),
         })
+    }
+
+    fn fence(&self) -> Option<Arc<Fence>> {
+        Fence::at(self.origin(), self.fence.as_ref())
     }
 
     fn origin(&self) -> Origin {
@@ -113,6 +122,14 @@ impl Lifecycle for MemoryStore {
     async fn close(&self) {
         let _no_call_in_flight = self.lock();
         self.closed.store(true, Ordering::Relaxed);
+    }
+
+    fn offer_fenced(&self, request: &mut Fencing<'_>) {
+        let fence = request.fence();
+        let copy = || Self { fence: Some(fence.clone()), ..self.clone() };
+        request.offer(copy);
+        request.offer_boxed::<dyn RuntimeStore>(|| Box::new(copy()));
+        request.offer_boxed::<dyn TaskStore>(|| Box::new(copy()));
     }
 }
 

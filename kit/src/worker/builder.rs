@@ -12,6 +12,7 @@ use super::results::Output;
 use super::settings::Settings;
 use super::source::{Queues, Source};
 use super::{Backoff, Failure, Handle, Job, Summary};
+use crate::contract::Fence;
 use crate::runtime::{
     Claim, DeadItem, Direction, QueueName, Receipt, RuntimeStore, Turn, WorkerName,
 };
@@ -199,7 +200,7 @@ impl Worker {
             Box::new(move |(claim, worker)| {
                 let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
                 async move {
-                    let mut job = Job::new(store, claim)?;
+                    let mut job = Job::new(Fence::copy_of(store), claim)?;
                     job.worker = worker;
                     let (item, run) = (job.item().id, job.run().clone());
                     Ok(output(Attempt::of_item(item, handler(job)).await?, &run))

@@ -33,7 +33,7 @@ impl<S> Job<S> {
         })
     }
 
-    /// The store that the worker was given.
+    /// The store that the worker was given. It and its clones write only while this job's lease lasts.
     pub fn store(&self) -> &S {
         &self.store
     }

@@ -13,7 +13,7 @@ use super::results::Output;
 use super::settings::Settings;
 use super::source::{Batching, Commit, Source};
 use super::{Failure, Handle, Worker};
-use crate::contract::Guard;
+use crate::contract::{Fence, Guard};
 use crate::operations::{
     FailedTask, TaskClaim, TaskId, TaskKind, TaskLease, TaskRequest, TaskState, TaskStore,
     TaskUpdate,
@@ -54,7 +54,7 @@ impl Worker {
             async move {
                 let payload = item.payload.map_or_else(|| Json::new(()), Ok)?.into_payload();
                 let job = TaskJob {
-                    store,
+                    store: Fence::copy_of(store),
                     lease: of_task(&lease),
                     payload,
                     attempt: item.attempts,
@@ -71,7 +71,7 @@ impl Worker {
 }
 
 impl<S: TaskStore> TaskJob<S> {
-    /// The store that the worker was given.
+    /// The store that the worker was given. It and its clones write only while this job's lease lasts.
     pub fn store(&self) -> &S {
         &self.store
     }

@@ -74,6 +74,9 @@ pub(crate) fn store(orm: Orm, input: &DeriveInput) -> TokenStream {
         impl sw::Forward for #ident {
             type Target = sw::SqlStore<'static>;
             fn forward(&self) -> &Self::Target { &self.0 }
+            fn offer_own_copy(&self, request: &mut sw::Fencing<'_>) {
+                sw::derived::offer_fenced(&self.0, Self, request);
+            }
         }
     };
     scoped(orm, &errors, items)

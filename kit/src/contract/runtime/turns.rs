@@ -77,7 +77,8 @@ pub trait RuntimeStore:
 pub trait RuntimeStoreExt: RuntimeStore {
     /// Repeats [`erase_batch`](RuntimeStore::erase_batch) until nothing is left.
     async fn erase(&self, erasure: &Erasure) -> Result<()> {
-        Fence::lift_for_erasure(&erasure.owner, erasure.conversation.as_ref());
+        // A store that was written by hand knows no fence, and the worker would stop the handler.
+        Fence::lift_for_erasure(Fence::current(), &erasure.owner, erasure.conversation.as_ref());
         while self.erase_batch(erasure).await? > 0 {}
         Ok(())
     }

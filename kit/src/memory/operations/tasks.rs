@@ -136,7 +136,7 @@ impl TaskStore for MemoryStore {
     }
 
     async fn erase_tasks(&self, owner: &Owner, limit: Limit) -> Result<u64> {
-        Fence::lift_for_erasure(owner, None);
+        Fence::lift_for_erasure(self.fence(), owner, None);
         self.operations(|data, _| Ok(data.tasks.erase(owner, limit)))
     }
 }

@@ -25,7 +25,7 @@ impl RuntimeStore for MemoryStore {
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
-        Fence::lift_for_erasure(&erasure.owner, erasure.conversation.as_ref());
+        Fence::lift_for_erasure(self.fence(), &erasure.owner, erasure.conversation.as_ref());
         self.step(|data, now| {
             data.runtime.at(now);
             let erased = std::iter::from_fn(|| data.erase_one(erasure));

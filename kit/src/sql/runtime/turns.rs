@@ -29,7 +29,7 @@ impl RuntimeStore for SqlStore<'_> {
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
-        Fence::lift_for_erasure(&erasure.owner, erasure.conversation.as_ref());
+        Fence::lift_for_erasure(self.fence(), &erasure.owner, erasure.conversation.as_ref());
         writing!(self, "erase_batch", |cx, erasure| erase::erase(cx, erasure))
     }
 

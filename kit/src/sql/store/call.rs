@@ -84,11 +84,10 @@ struct Bound<A, T> {
 }
 
 impl<'c> SqlStore<'c> {
-    /// Admits a call. One that a handler makes writes only while its lease lasts. In the app's
-    /// transaction that is left out, since it would keep the lease from being renewed until the commit.
+    /// Admits a call. One that a handler makes writes only while its lease lasts.
     pub(crate) async fn call(&self, name: &'static str) -> Result<Call<'_, 'c>> {
         let call = self.verified_call(name).await?;
-        let fence = Fence::at(self.origin()).filter(|_| !call.is_within());
+        let fence = self.fence();
         let call = match fence.as_ref().map(|fence| &fence.lease) {
             Some(Guard::Item(lease)) => call.on(&lease.owner, &lease.conversation),
             _ => call,

@@ -4,6 +4,7 @@ use std::sync::{Arc, PoisonError};
 
 pub use super::connecting::*;
 use super::{Borrowed, Core, Link, Pooled, SqlStore, operation};
+use crate::contract::Fencing;
 use crate::sql::conn::{Conn, Driver};
 use crate::sql::layout::{Blueprint, Options};
 use crate::sql::query::Cx;
@@ -88,7 +89,18 @@ pub fn handle(store: &SqlStore<'_>) -> Result<SqlStore<'static>> {
 /// `store`, running its calls on `conn`, which is in a transaction.
 pub fn within<'c>(store: &SqlStore<'_>, conn: Box<dyn Conn + 'c>) -> SqlStore<'c> {
     let link = Link::Within(Arc::new(Borrowed::new(store.database(), conn)));
-    SqlStore { core: store.core.clone(), link, waits: store.waits }
+    SqlStore { core: store.core.clone(), link, waits: store.waits, fence: store.fence() }
+}
+
+/// Offers a worker a fenced copy of the derived struct that `wrap` makes of `store`.
+pub fn offer_fenced<S: 'static>(
+    store: &SqlStore<'_>,
+    wrap: fn(SqlStore<'static>) -> S,
+    request: &mut Fencing<'_>,
+) {
+    if let Some(copy) = store.fenced(request.fence()) {
+        request.offer(|| wrap(copy.clone()));
+    }
 }
 
 /// The migrations of the store `S`, with no pool at hand.

@@ -10,7 +10,7 @@ use std::ops::Deref;
 use async_trait::async_trait;
 
 use super::SqlStore;
-use crate::contract::{Forward, Offers};
+use crate::contract::{Fencing, Forward, Offers};
 use crate::{Error, Feature, Lifecycle, Result};
 
 /// A [`SqlStore`], seen as every optional store.
@@ -53,6 +53,10 @@ impl<'c> Optional<'c> {
 impl Lifecycle for Optional<'_> {
     async fn close(&self) {
         self.as_sql().close().await;
+    }
+
+    fn offer_fenced(&self, request: &mut Fencing<'_>) {
+        self.as_sql().offer_fenced(request);
     }
 }
 

@@ -1,7 +1,8 @@
 //! Checks a lease in the transaction that writes under it.
 //!
 //! The lease's row stays locked until the commit. So a cancellation, an erasure or a takeover comes
-//! either before the write, which then fails, or after it, and then sees it.
+//! either before the write, which then fails, or after it, and then sees it. The lock is shared, so
+//! that a handler's open transaction does not keep out its own steps and other writes.
 
 use crate::contract::Guard;
 use crate::operations::{TaskLease, TaskState};
@@ -23,7 +24,7 @@ pub(crate) async fn hold_lease(cx: &mut Cx<'_>, lease: &Lease) -> Result<()> {
     let (_, lanes) = cx.layout.queues(lease.direction);
     let lane = lanes.is(Col::ID, &lane_id(&lease.owner, &lease.queue, &lease.conversation));
     let held = lane.and(lanes.is(Col::ITEM, &lease.item)).and(lanes.is(Col::TOKEN, &lease.token));
-    let held = Select::new(lanes, held, 1).only(&[Col::ID]).lock(Lock::Wait);
+    let held = Select::new(lanes, held, 1).only(&[Col::ID]).lock(Lock::Share);
     held.first(cx).await?.map(drop).ok_or(Error::LeaseLost)
 }
 
@@ -41,7 +42,7 @@ pub(super) async fn hold(cx: &mut Cx<'_>, guard: &Guard) -> Result<()> {
         Guard::Item(lease) => hold_lease(cx, lease).await,
         Guard::Task(lease) => {
             let task = cx.layout.table(tables::Tasks).one(&lease.owner, &lease.task);
-            let task = task.only(TASK_HOLD).lock(Lock::Wait).first(cx).await?;
+            let task = task.only(TASK_HOLD).lock(Lock::Share).first(cx).await?;
             task.filter(|task| is_running_under(task, lease)).map(drop).ok_or(Error::LeaseLost)
         }
     }

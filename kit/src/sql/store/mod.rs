@@ -27,8 +27,9 @@ use self::pooled::Pooled;
 use self::progress::Bookmarks;
 pub(crate) use self::progress::TagWalk;
 pub(crate) use self::waiting::Waits;
-use crate::contract::Origin;
-use crate::runtime::ItemId;
+use crate::contract::{Fence, Fencing, Origin};
+use crate::operations::TaskStore;
+use crate::runtime::{ItemId, RuntimeStore};
 use crate::sql::conn::Mode;
 use crate::sql::layout::{Blueprint, Layout, Sweep, SweepPlace};
 use crate::sql::schema;
@@ -46,6 +47,8 @@ pub struct SqlStore<'c> {
     pub(crate) core: Arc<Core>,
     link: Link<'c>,
     waits: Waits,
+    /// That of the job whose store this is.
+    fence: Option<Arc<Fence>>,
 }
 
 #[derive(Clone)]
@@ -79,6 +82,18 @@ impl SqlStore<'_> {
     /// The same store for a sweep, whose calls soon give up on a lock.
     pub(crate) fn briefly(&self) -> Self {
         Self { waits: Waits::Brief, ..self.clone() }
+    }
+
+    /// The fence that this handle's writes must pass, if there is one.
+    pub(crate) fn fence(&self) -> Option<Arc<Fence>> {
+        Fence::at(self.origin(), self.fence.as_ref())
+    }
+
+    /// This store behind `fence`. One in the app's transaction cannot be copied for a job.
+    fn fenced(&self, fence: Arc<Fence>) -> Option<SqlStore<'static>> {
+        let (core, waits) = (self.core.clone(), self.waits);
+        let copy = SqlStore { core, link: Link::Pool, waits, fence: Some(fence) };
+        matches!(self.link, Link::Pool).then_some(copy)
     }
 
     pub(crate) fn origin(&self) -> Origin {
@@ -120,6 +135,16 @@ impl Lifecycle for SqlStore<'_> {
             core.pool.leave().await;
         }
     }
+
+    fn offer_fenced(&self, request: &mut Fencing<'_>) {
+        let Some(copy) = self.fenced(request.fence()) else { return };
+        request.offer(|| copy.clone());
+        request.offer_boxed::<dyn RuntimeStore>(|| Box::new(copy.clone()));
+        request.offer_boxed::<dyn TaskStore>(|| {
+            let optional: Box<Optional<'static>> = Box::new(copy.clone());
+            Box::new(optional)
+        });
+    }
 }
 
 impl fmt::Debug for SqlStore<'_> {
@@ -152,7 +177,7 @@ impl Core {
             left_pool: AtomicBool::new(false),
             calls: Arc::default(),
         };
-        SqlStore { core: Arc::new(core), link: Link::Pool, waits: Waits::Usual }
+        SqlStore { core: Arc::new(core), link: Link::Pool, waits: Waits::Usual, fence: None }
     }
 
     fn admit(&self) -> Result<OwnedRwLockReadGuard<()>> {

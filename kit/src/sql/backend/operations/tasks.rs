@@ -144,7 +144,7 @@ impl TaskStore for Optional<'_> {
     }
 
     async fn erase_tasks(&self, owner: &Owner, limit: Limit) -> Result<u64> {
-        Fence::lift_for_erasure(owner, None);
+        Fence::lift_for_erasure(self.as_sql().fence(), owner, None);
         writing!(self.with(Tasks)?, "erase_tasks", |cx, owner, limit| {
             cx.erase_owner(&[tables::Tasks::ROLE], owner, *limit)
         })
