@@ -5,6 +5,7 @@ mod page;
 pub(crate) mod pgvector;
 mod records;
 mod scan;
+mod seeking;
 mod select;
 mod skipping;
 mod steering;

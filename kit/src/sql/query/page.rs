@@ -44,8 +44,7 @@ impl Position {
         keys.iter().map(coordinate).collect::<Result<_, _>>().map(Self)
     }
 
-    /// Rows whose `keys` stand to this position as `op` says. It may have come from a cursor,
-    /// so nothing about it is trusted.
+    /// Rows whose `keys` stand to this position as `op` says.
     pub(crate) fn compare<R: TableDef>(
         &self,
         dialect: &dyn Dialect,
@@ -53,6 +52,12 @@ impl Position {
         keys: &[Col<R>],
         op: &'static str,
     ) -> Result<Sql> {
+        let columns: Vec<_> = keys.iter().map(|key| table.col(*key).sql()).collect();
+        Ok(dialect.keyset(&columns, op, &self.operands(table, keys)?))
+    }
+
+    /// Its values, bound for `keys`. It may have come from a cursor, so nothing about it is trusted.
+    fn operands<R: TableDef>(&self, table: Typed<'_, R>, keys: &[Col<R>]) -> Result<Vec<Sql>> {
         let operand = |(&key, coordinate): (&Col<R>, &Coordinate)| {
             let column = table.col(key);
             let value = match (column.spec.kind, coordinate) {
@@ -69,9 +74,7 @@ impl Position {
             column.operand(value).ok()
         };
         let values: Option<Vec<_>> = keys.iter().zip(&self.0).map(operand).collect();
-        let values = values.filter(|values| values.len() == keys.len());
-        let columns: Vec<_> = keys.iter().map(|key| table.col(*key).sql()).collect();
-        Ok(dialect.keyset(&columns, op, &values.ok_or_else(Cursor::malformed)?))
+        values.filter(|values| values.len() == keys.len()).ok_or_else(Cursor::malformed)
     }
 }
 
@@ -90,6 +93,11 @@ impl<'t, R: TableDef> Select<'t, R> {
         };
         if let Some(position) = position {
             self.filter = self.filter.and(position.compare(dialect, self.table, keys, op)?);
+        }
+        if let Some(seek) = &mut self.seek {
+            let rest = position.map(|position| position.operands(self.table, keys)).transpose()?;
+            seek.start.extend(rest.into_iter().flatten());
+            seek.order = order;
         }
         let (first, table) = (self.steer(dialect, keys), self.table);
         Ok(self.order_by_columns(

@@ -149,6 +149,7 @@ impl Cx<'_> {
     ) -> Result<(&'i [String], HashMap<String, Record<'t, R>>)> {
         let filter = table.among(owner, Col::ID, ids);
         let select = Select::new(table, filter, ids.len().max(1));
+        let select = select.seeking_each(("id", &[owner.to_value()]), ids, 1);
         let keyed = |rows: Vec<Record<'t, R>>| -> Result<HashMap<String, Record<'t, R>>> {
             rows.into_iter().map(|row| Ok((row.get(Col::ID)?, row))).collect()
         };

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use storewright_roles::{Kind, Shape};
 
 use super::Cx;
+use super::seeking::Seek;
 use crate::limits::BATCH_BYTES;
 use crate::sql::conn::Row;
 use crate::sql::dialect::{Dialect, Lock};
@@ -37,6 +38,7 @@ pub(crate) struct Select<'t, R: 'static> {
     /// What follows the table's name, to make a listing walk its index.
     pub(super) hint: Option<String>,
     pub(super) is_steered: bool,
+    pub(super) seek: Option<Seek<'t>>,
 }
 
 /// The select list of a [`Select`], and the way to decode its rows.
@@ -65,6 +67,7 @@ impl<'t, R: TableDef> Select<'t, R> {
             index: None,
             hint: None,
             is_steered: true,
+            seek: None,
         }
     }
 
@@ -116,7 +119,8 @@ impl<'t, R: TableDef> Select<'t, R> {
     }
 
     pub(crate) fn offset(mut self, offset: usize) -> Self {
-        self.offset = Some(offset);
+        // A seek reads only as many rows as the limit.
+        (self.offset, self.seek) = (Some(offset), None);
         self
     }
 
@@ -201,7 +205,7 @@ impl<'t, R: TableDef> Select<'t, R> {
         let query = sql!(
             "SELECT {list} FROM {table}{hint}{join} WHERE {filter}{order} LIMIT {limit}{offset}{lock}",
             list = projection.list,
-            table = self.table,
+            table = self.source(),
             hint = Sql::raw(hint.or_else(|| self.hint.clone()).unwrap_or_default()),
             join = self.join,
             filter = self.filter,
@@ -250,6 +254,7 @@ impl<'t, R: TableDef> Select<'t, R> {
             offset: None,
             index: None,
             hint: None,
+            seek: None,
             ..self.clone()
         };
         let mut whole = HashMap::new();

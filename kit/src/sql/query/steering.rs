@@ -12,7 +12,9 @@ use crate::sql::table::{Col, Column, TableDef};
 impl<'t, R: TableDef> Select<'t, R> {
     /// Steers a read in the order of `keys`. Returns a column that must lead the order, if one must.
     pub(super) fn steer(&mut self, dialect: &dyn Dialect, keys: &[Col<R>]) -> Option<&'t Column> {
-        let index = self.index_for(keys).filter(|_| self.is_steered && self.index.is_none())?;
+        let index = self
+            .index_for(keys)
+            .filter(|_| self.is_steered && self.index.is_none() && self.seek.is_none())?;
         self.hint = dialect.listing_hint(&self.table.index_name(index.name));
         let owner = self
             .table

@@ -4,6 +4,7 @@ mod listings;
 mod sessions;
 mod sweeps;
 mod watched;
+mod windows;
 
 use std::time::Duration;
 

@@ -10,6 +10,7 @@ use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::tables::Ledger;
 use crate::sql::table::{Cells, Col, Record};
+use crate::sql::value::{Datum, Value};
 use crate::{Json, Result, Unreadable};
 
 /// An entry, where the app has a table of messages.
@@ -39,6 +40,16 @@ impl<'a> Thread<'a> {
         self.ledger.in_conversation(self.owner, self.conversation)
     }
 
+    /// Its first entries in `order`, with no further filter.
+    pub(super) fn in_order(self, order: Order) -> Select<'a, Ledger> {
+        Select::new(self.ledger, self.entries(), 1).seeking_from(("order", &self.key()), order)
+    }
+
+    /// What its entries have in the first columns of each index.
+    pub(super) fn key(self) -> [Value; 2] {
+        [self.owner.to_value(), self.conversation.to_value()]
+    }
+
     /// The entries of messages that have no row, past the one at `seq`, up to the one at `last`.
     pub(super) fn rowless(
         self,
@@ -56,16 +67,22 @@ impl<'a> Thread<'a> {
         let range =
             sql!("{ledger.seq} > {after} AND {ledger.seq} <= {through}", ledger, after, through);
         let filter = self.entries().and(ledger.is(Col::APP_ROW, &String::new())).and(range);
-        Select::new(ledger, filter, limit).order_by(&[Col::SEQ], direction).using(Some("row"))
+        let first = if order == Order::OldestFirst { after.saturating_add(1) } else { through };
+        let start = [&self.key()[..], &[String::new().to_value(), first.to_value()]].concat();
+        let select = Select::new(ledger, filter, limit).order_by(&[Col::SEQ], direction);
+        select.using(Some("row")).seeking_from(("row", &start), order)
     }
 
-    /// The entries of the app's rows with these `ids`.
+    /// The entries of the app's rows with these `ids`. A row has at most one for each of its halves,
+    /// and any older ones were those of a deleted row with the same id.
     pub(super) fn of_rows<'i>(
         self,
         ids: impl IntoIterator<Item = &'i String>,
     ) -> Select<'a, Ledger> {
-        let filter = self.entries().and(self.ledger.col(Col::APP_ROW).is_in(ids));
-        Select::new(self.ledger, filter, usize::MAX).using(Some("row"))
+        let ids = Vec::from_iter(ids);
+        let filter = self.entries().and(self.ledger.col(Col::APP_ROW).is_in(ids.iter().copied()));
+        let select = Select::new(self.ledger, filter, usize::MAX).using(Some("row"));
+        select.seeking_each(("row", &self.key()), ids, 2)
     }
 
     /// Those of the app's rows with `ids` that the store wrote to.

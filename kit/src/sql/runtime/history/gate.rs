@@ -3,11 +3,12 @@
 use super::app_rows::AppRows;
 use super::placement::{Floor, Placement};
 use crate::ErrorKind;
+use crate::runtime::Order;
 use crate::sql::conn::Fault;
 use crate::sql::dialect::Lock;
 use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Access, Table};
+use crate::sql::table::{Access, Col, Table};
 use crate::sql::value::Reader;
 use crate::{Detail, Error, Owner, Result};
 
@@ -68,23 +69,22 @@ impl AppRows<'_> {
             is_owned =
                 is_owned.and(table.has_parent(owner, conversation, cx.dialect.lock(Lock::Share)));
         }
-        let (entries, lock) = (self.thread.entries(), cx.lock_if_stale());
-        let newest = sql!(
-            "FROM {ledger} WHERE {entries} ORDER BY {ledger.seq} DESC LIMIT 1{lock}",
-            ledger,
-            entries,
-            lock
-        );
+        let lock = cx.lock_if_stale();
+        let end = |order, direction| {
+            let entry = self.thread.in_order(order).order_by(&[Col::SEQ], direction).first_row();
+            sql!("{entry}{lock}", entry, lock)
+        };
+        let (oldest, newest) = (end(Order::OldestFirst, "ASC"), end(Order::NewestFirst, "DESC"));
+        // The record of a trim, if there is one, is the first entry.
         let query = sql!(
             "SELECT {is_stale}, {is_owned}, (SELECT {ledger.seq} {newest}), (SELECT {rowless} {newest}), \
-                    (SELECT {ledger.placement} FROM {ledger} WHERE {entries} AND {ledger.seq} = 0 LIMIT 1{lock})",
+                    (SELECT CASE WHEN {ledger.seq} = 0 THEN {ledger.placement} END {oldest})",
             is_stale = cx.flag(newly_restricted(&table)),
             is_owned = cx.flag(is_owned),
             rowless = cx.flag(sql!("{ledger.app_row} = ''", ledger)),
             ledger,
             newest,
-            entries,
-            lock,
+            oldest,
         );
         let mut row = cx
             .row(&query, &[Reader::Int, Reader::Int, Reader::Int, Reader::Int, Reader::Text])

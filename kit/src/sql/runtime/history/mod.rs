@@ -194,7 +194,7 @@ impl<'a> Thread<'a> {
                 Some(projector)
             }
             None => {
-                let newest = Select::new(self.ledger, self.entries(), 1).only(ORDER);
+                let newest = self.in_order(Order::NewestFirst).only(ORDER);
                 if let Some(newest) = newest.order_by(ORDER, "DESC").first(cx).await? {
                     head.seq = head.seq.max(newest.get(Col::SEQ)?);
                     head.at = head.at.max(newest.get(Col::CREATED_AT).unwrap_or(head.at));
@@ -226,9 +226,10 @@ impl<'a> Thread<'a> {
         app: Option<(AppRows<'_>, &Gate)>,
         messages: &[NewMessage],
     ) -> Result<HashMap<Key, Message>> {
-        let keys = self.ledger.col(Col::KEY).is_in(messages.iter().map(|message| &message.key));
-        let rows =
-            Select::new(self.ledger, self.entries().and(keys), messages.len()).all(cx).await?;
+        let keys = Vec::from_iter(messages.iter().map(|message| &message.key));
+        let filter = self.entries().and(self.ledger.col(Col::KEY).is_in(keys.iter().copied()));
+        let rows = Select::new(self.ledger, filter, messages.len());
+        let rows = rows.seeking_each(("key", &self.key()), keys, 1).all(cx).await?;
         let mut stored = match app {
             Some((app, gate)) => {
                 app.still_readable(cx, gate, rows.iter().map(Entry::read).collect::<Result<_>>()?)
@@ -330,7 +331,7 @@ impl<'a> Thread<'a> {
         match self.app_rows() {
             Some(rows) => rows.page(cx, &query, order, request).await,
             None => {
-                let select = Select::new(self.ledger, self.entries(), 1);
+                let select = self.in_order(order);
                 select.page(cx, &query, (ORDER, order), request, read_message).await
             }
         }
@@ -350,7 +351,7 @@ impl<'a> Thread<'a> {
 
     async fn trim_ledger(self, cx: &mut Cx<'_>, keep: u32) -> Result<u64> {
         self.select_head().first(cx).await?;
-        let (all, mut trim) = (Select::new(self.ledger, self.entries(), 1), Trim::new(keep));
+        let (all, mut trim) = (self.in_order(Order::NewestFirst), Trim::new(keep));
         let mut scan = all.clone().scan((ORDER, Order::NewestFirst), None);
         while !trim.is_settled()
             && let Some(rows) = scan.next(cx).await?
