@@ -103,9 +103,10 @@ fn wire<DB: Backend, S: 'static>(shape: Shape) -> Wire {
         [TypeId::of::<T>(), TypeId::of::<sql_types::Nullable<T>>()].contains(&TypeId::of::<S>())
     }
     match shape {
+        // SQLite has this one too, as a binary form.
+        _ if is::<S, sql_types::Jsonb>() => Wire::Jsonb,
         _ if DB::DATABASE != Database::Postgres => Wire::Usual,
         _ if is::<S, sql_types::Json>() => Wire::Json,
-        _ if is::<S, sql_types::Jsonb>() => Wire::Jsonb,
         Shape::Text if !is::<S, sql_types::Text>() => Wire::Named,
         _ => Wire::Usual,
     }

@@ -39,6 +39,7 @@ pub(crate) use fence::{Fence, Guard, Origin};
 pub use forward::{Forward, Offers};
 pub use json::Json;
 pub(crate) use json::present;
+pub(crate) use json::{JsonView, Token};
 pub(crate) use keys::check as check_key;
 pub use keys::{Actor, ConversationId, Key, RunId};
 pub use lifecycle::Lifecycle;

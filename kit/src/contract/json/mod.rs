@@ -3,6 +3,7 @@
 mod canonical;
 mod numbers;
 mod serde_forms;
+mod view;
 mod writer;
 
 use std::fmt;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::serde_forms::{present, present_and_checked};
+pub(crate) use self::view::{JsonView, Token};
 use self::writer::{Limits, Transcoded};
 use super::{ByteSize, Detail, Digest, Error, Result, text};
 
@@ -110,7 +112,12 @@ impl Json {
 
     /// The string that it is, if it is one. Any other value stays unparsed.
     pub(crate) fn as_string(&self) -> Option<&str> {
-        self.as_text().trim_start().starts_with('"').then(|| self.value().as_str())?
+        self.view().is_string().then(|| self.value().as_str())?
+    }
+
+    /// A way to look into the value that leaves it unparsed.
+    pub(crate) fn view(&self) -> JsonView<'_> {
+        JsonView::new(self.as_text())
     }
 
     /// The value as JSON text.

@@ -156,6 +156,11 @@ pub(crate) trait Dialect: Send + Sync {
         true
     }
 
+    /// JSON `text` as a value for a column of JSON, which may be one that `keeps_text`.
+    fn to_json(&self, text: Sql, _keeps_text: bool) -> Sql {
+        text
+    }
+
     /// Makes a listing walk `index`, where the database can be told to.
     fn listing_hint(&self, _index: &str) -> Option<String> {
         None

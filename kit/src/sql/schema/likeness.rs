@@ -2,17 +2,16 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value as Json;
-
 use super::Severity;
 use super::check::Findings;
-use crate::Result;
+use crate::contract::JsonView;
 use crate::sql::catalog::LiveColumn;
 use crate::sql::conn::{Scalars, scalars};
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{AppColumn, Col, Typed, tables};
 use crate::sql::value::{Reader, Value};
+use crate::{Json, Result};
 
 /// The rows that are compared.
 const SAMPLE: usize = 200;
@@ -111,18 +110,18 @@ impl Findings<'_> {
         sample.retain(|row| !row.get(Col::ID).is_ok_and(|id: String| ours.contains(&id)));
         let contents =
             Vec::from_iter(sample.iter().filter_map(|row| match row.get(Col::CONTENT) {
-                Ok(Value::Json(json)) if !json.value().is_null() => Some(json),
+                Ok(Value::Json(json)) if !json.view().is_null() => Some(json),
                 _ => None,
             }));
-        let contents = Vec::from_iter(contents.iter().map(|json| json.value()));
+        let contents = Vec::from_iter(contents.iter().map(Json::view));
         let (content, shapes) = (table.col(Col::CONTENT), &table.shapes);
         let roles = Vec::from_iter(match table.get(Col::ROLE) {
             Some(_) => {
                 Vec::from_iter(sample.iter().filter_map(|row| row.get::<String>(Col::ROLE).ok()))
             }
-            None => {
-                Vec::from_iter(contents.iter().filter_map(|it| Some(shapes.role(it)?.0.to_owned())))
-            }
+            None => Vec::from_iter(
+                contents.iter().filter_map(|it| Some(shapes.role(*it)?.0.into_owned())),
+            ),
         });
         if !roles.is_empty()
             && roles.iter().all(|role| !["user", "assistant", "system", "tool"].contains(&&**role))
@@ -131,13 +130,14 @@ impl Findings<'_> {
                         give the model the app's own values, as in `role(user = …, assistant = …)`";
             self.add(Severity::Error, text.to_owned(), []);
         }
-        let is_structure = |json: &Json| json.is_array() || json.is_object();
-        let parsed = |json: &&Json| json.as_str().and_then(|text| serde_json::from_str(text).ok());
-        let (name, all) = (&content.name, |test: &dyn Fn(&&Json) -> bool| {
-            !contents.is_empty() && contents.iter().all(test)
+        let is_structure = |json: JsonView<'_>| json.is_array() || json.is_object();
+        let parsed =
+            |json: JsonView<'_>| json.as_str().and_then(|text| Json::from_stored(text).ok());
+        let (name, all) = (&content.name, |test: &dyn Fn(JsonView<'_>) -> bool| {
+            !contents.is_empty() && contents.iter().copied().all(test)
         });
         let (severity, text) = if !shapes.is_empty() && !content.is_prose() {
-            let fits = |json: &&Json| {
+            let fits = |json: JsonView<'_>| {
                 ["user", "assistant"].iter().any(|role| shapes.unwrap(role, json).is_some())
             };
             if !all(&|json| !fits(json)) {
@@ -148,7 +148,7 @@ impl Findings<'_> {
                 format!("has no sampled row whose `{name}` is of the model's `shape`"),
             )
         } else if content.is_prose()
-            && all(&|json| parsed(json).is_some_and(|it| is_structure(&it)))
+            && all(&|json| parsed(json).is_some_and(|it| is_structure(it.view())))
         {
             (
                 Severity::Error,

@@ -160,10 +160,7 @@ impl Column {
                 let parts = [Sql::raw(before.as_str()), expr, Sql::raw(after.as_str())];
                 (Sql::join("", parts), reader.clone())
             }
-            // The ORM would build the value, which can take a hundred times the memory of its text.
-            (Some(app), Shape::Json) if !app.converted && self.prints_as_json() => {
-                (self.dialect.to_text(expr), Reader::Text)
-            }
+            _ if self.is_json_text() => (self.dialect.to_text(expr), Reader::Text),
             (Some(app), _) => (expr, app.reader.clone()),
             (None, Shape::Int(_)) => (expr, Reader::Int),
             (None, Shape::Bytes) => (expr, Reader::Bytes),
@@ -172,10 +169,14 @@ impl Column {
         }
     }
 
-    /// On SQLite, `jsonb` is a binary form, and no column has the class of JSON.
-    fn prints_as_json(&self) -> bool {
-        self.wire() != Wire::Jsonb
-            || self.live.as_ref().is_some_and(|live| matches!(live.class, Class::Json(_)))
+    /// Whether the app's field is JSON that can be read and written as text. The ORM would build
+    /// the value, which can take a hundred times the memory of that.
+    fn is_json_text(&self) -> bool {
+        // On SQLite, `jsonb` is a binary form, and no column has the class of JSON.
+        let is_text = self.wire() != Wire::Jsonb
+            || self.live.as_ref().is_some_and(|live| matches!(live.class, Class::Json(_)));
+        let is_plain = |app: &AppColumn| !app.converted && app.select_as.is_none();
+        self.shape == Shape::Json && is_text && self.app.as_ref().is_some_and(is_plain)
     }
 
     /// Binds a record's value to be written here.
@@ -184,6 +185,10 @@ impl Column {
     }
 
     pub(crate) fn bind_fitted(&self, value: Value) -> Result<Sql, Misfit> {
+        if let (Value::Json(json), true) = (&value, self.is_json_text()) {
+            let text = Sql::text_value(json.as_text());
+            return Ok(self.dialect.to_json(text, self.wire() == Wire::Json));
+        }
         if let Some(app) = &self.app {
             return (app.encode)(value)
                 .map(|bind| bound_for(self.dialect, self.live.as_ref(), bind));

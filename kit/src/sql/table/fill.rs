@@ -56,7 +56,7 @@ impl Fill<'_> {
     /// What a person would read of a message: its content if that is a string, or its text parts.
     /// A NUL, which many columns refuse, becomes U+FFFD.
     pub fn words(&self) -> String {
-        let words = self.json("content").and_then(|it| words(it.value()));
+        let words = self.json("content").and_then(|it| words(it.view()));
         words.unwrap_or_default().replace('\0', "\u{fffd}")
     }
 

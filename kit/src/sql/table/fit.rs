@@ -7,6 +7,7 @@ use storewright_roles::{Kind, Shape};
 
 use super::{Column, Format, Wire};
 use crate::Json;
+use crate::contract::Token;
 use crate::sql::catalog::{Class, JsonStorage, Repertoire};
 use crate::sql::value::{Misfit, TimeText, Value};
 
@@ -101,12 +102,12 @@ impl Column {
             return self.fit_text(text.to_owned());
         }
         match self.bounds().map(|live| &live.class) {
-            // SeaORM sends every JSON value as `jsonb`, whatever the column's type.
+            // With SeaORM every JSON value is sent as `jsonb`, whatever the column's type.
             Some(Class::Json(JsonStorage::Text)) if self.wire() != Wire::Json => {
-                JsonStorage::Decimals.holds(json.value(), 0)?;
+                JsonStorage::Decimals.holds(&json)?;
             }
-            Some(Class::Json(storage)) => storage.holds(json.value(), 0)?,
-            Some(Class::Numeric) if json.value().is_number() => {
+            Some(Class::Json(storage)) => storage.holds(&json)?,
+            Some(Class::Numeric) if json.view().is_number() => {
                 return Err(Misfit::new("would turn a bare JSON number into a SQL one"));
             }
             _ => {}
@@ -117,6 +118,8 @@ impl Column {
         if !json.has_exact_value() {
             return Err(Misfit::new("would round a number"));
         }
+        // A database would take `1e2` for an integer, so each value gets its usual spelling.
+        let json = Json::from_printed(json.as_text()).map_err(|_| Misfit::new("is not JSON"))?;
         self.check_characters(json.as_text())?;
         self.check_width(json.as_text())?;
         Ok(Value::Json(json))
@@ -228,29 +231,29 @@ impl Column {
 }
 
 impl JsonStorage {
-    fn holds(self, value: &JsonValue, depth: usize) -> Result<(), Misfit> {
-        let nul = |text: &str| match self {
-            Self::Decimals if text.contains('\0') => Err(Misfit::new("cannot hold NUL")),
-            _ => Ok(()),
-        };
-        let nested = value.is_array() || value.is_object();
-        match value {
-            _ if nested && self == Self::ShallowText && depth >= 31 => {
-                Err(Misfit::new("holds JSON at most 31 deep"))
+    fn holds(self, json: &Json) -> Result<(), Misfit> {
+        let mut depth = 0;
+        for token in json.view().tokens() {
+            match token {
+                Token::Open(_) if self == Self::ShallowText && depth >= 31 => {
+                    return Err(Misfit::new("holds JSON at most 31 deep"));
+                }
+                Token::Open(_) => depth += 1,
+                Token::Close(_) => depth -= 1,
+                Token::Key(text) | Token::String(text)
+                    if self == Self::Decimals && text.contains('\0') =>
+                {
+                    return Err(Misfit::new("cannot hold NUL"));
+                }
+                Token::Number(number)
+                    if number.is_f64() && number.as_f64().is_some_and(|it| !self.keeps(it)) =>
+                {
+                    return Err(Misfit::new("would alter a float"));
+                }
+                _ => {}
             }
-            JsonValue::String(text) => nul(text),
-            JsonValue::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-                Some(float) if !self.keeps(float) => Err(Misfit::new("would alter a float")),
-                _ => Ok(()),
-            },
-            JsonValue::Array(items) => {
-                items.iter().try_for_each(|item| self.holds(item, depth + 1))
-            }
-            JsonValue::Object(members) => members.iter().try_for_each(|(key, member)| {
-                nul(key).and_then(|()| self.holds(member, depth + 1))
-            }),
-            _ => Ok(()),
         }
+        Ok(())
     }
 
     fn keeps(self, float: f64) -> bool {

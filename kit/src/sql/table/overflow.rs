@@ -12,6 +12,7 @@ use serde_json::Value as JsonValue;
 use storewright_roles::Kind;
 
 use super::Column;
+use crate::contract::{JsonView, Token};
 use crate::sql::statement::Sql;
 use crate::sql::value::{Misfit, Value};
 use crate::{Digest, Json};
@@ -95,7 +96,7 @@ pub(crate) fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
             ["assistant", "system", "user"].map(|role| Value::Text(role.to_owned())).into()
         }
         (Kind::Json | Kind::Content, Value::Json(json)) => {
-            let words = words(json.value());
+            let words = words(json.view());
             let text = words.as_deref().unwrap_or(json.as_text());
             if column.is_prose() {
                 return vec![as_value(column.nearest_text(text).into())];
@@ -103,7 +104,7 @@ pub(crate) fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
             let preview =
                 |chars| text.chars().take(chars).filter(|c| *c != '\0').collect::<String>();
             let previews = PREVIEWS.map(|chars| JsonValue::from(preview(chars)));
-            std::iter::once(plain(json.value())).chain(previews).map(as_value).collect()
+            plain(json).map(Value::Json).into_iter().chain(previews.map(as_value)).collect()
         }
         _ => Vec::new(),
     }
@@ -111,41 +112,41 @@ pub(crate) fn readable_forms(column: &Column, value: &Value) -> Vec<Value> {
 
 /// What a person would read of `content`: a string, or the `text` of the parts that model APIs
 /// make a message of. A tool call or its result has none.
-pub(crate) fn words(content: &JsonValue) -> Option<Cow<'_, str>> {
-    let words = match content {
-        JsonValue::String(text) => return Some(text.into()),
-        JsonValue::Array(parts) => {
-            let parts = parts.iter().filter(|part| part.is_object());
+pub(crate) fn words(content: JsonView<'_>) -> Option<Cow<'_, str>> {
+    let words = match content.get("type") {
+        _ if content.is_string() => return content.as_str(),
+        _ if content.is_array() => {
+            let parts = content.items().filter(|part| part.is_object());
             parts.filter_map(words).collect::<Vec<_>>().join("\n").into()
         }
-        JsonValue::Object(part) => match part.get("type") {
-            Some(kind) if kind.as_str()?.ends_with("text") => part.get("text")?.as_str()?.into(),
-            Some(_) => return None,
-            None => words(part.get("text").or(part.get("content"))?)?,
-        },
-        _ => return None,
+        Some(kind) if kind.as_str()?.ends_with("text") => content.get("text")?.as_str()?,
+        Some(_) => return None,
+        None => words(content.get("text").or_else(|| content.get("content"))?)?,
     };
     (!words.is_empty()).then_some(words)
 }
 
-/// `value` without what a database's JSON type would refuse or alter.
-fn plain(value: &JsonValue) -> JsonValue {
-    let text = |text: &str| text.replace('\0', "\u{fffd}");
-    match value {
-        JsonValue::String(string) => text(string).into(),
-        JsonValue::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-            Some(float) if (1e-7..1e15).contains(&float.abs()) => {
-                format!("{float:.14e}").parse::<f64>().unwrap_or(float).into()
+/// `json` without what a database's JSON type would refuse or alter.
+fn plain(json: &Json) -> Option<Json> {
+    let mut out = String::with_capacity(json.as_text().len());
+    for token in json.view().tokens() {
+        let value: JsonValue = match token {
+            Token::Open(text) | Token::Close(text) | Token::Other(text) => {
+                out.push_str(text);
+                continue;
             }
-            Some(float) if float != 0.0 => number.to_string().into(),
-            _ => value.clone(),
-        },
-        JsonValue::Array(items) => items.iter().map(plain).collect(),
-        JsonValue::Object(members) => {
-            members.iter().map(|(key, member)| (text(key), plain(member))).collect()
-        }
-        _ => value.clone(),
+            Token::Key(text) | Token::String(text) => text.replace('\0', "\u{fffd}").into(),
+            Token::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
+                Some(float) if (1e-7..1e15).contains(&float.abs()) => {
+                    format!("{float:.14e}").parse::<f64>().unwrap_or(float).into()
+                }
+                Some(float) if float != 0.0 => number.to_string().into(),
+                _ => number.into(),
+            },
+        };
+        out.push_str(&value.to_string());
     }
+    Json::from_stored(out).ok()
 }
 
 fn as_json(value: &Value) -> Option<Json> {

@@ -1,7 +1,10 @@
 //! JSON that an app puts around a message's words.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
+use crate::contract::JsonView;
 use crate::{Error, Result};
 
 /// Stands for the words in a shape.
@@ -49,12 +52,13 @@ impl Shapes {
     }
 
     /// The role that `cell` names, and whether a shape is declared for it.
-    pub(crate) fn role<'c>(&self, cell: &'c Value) -> Option<(&'c str, bool)> {
+    pub(crate) fn role<'c>(&self, cell: JsonView<'c>) -> Option<(Cow<'c, str>, bool)> {
         let pointer = self.speaker.as_deref()?;
-        let said = cell.pointer(pointer)?;
-        match self.shapes.iter().find(|shape| shape.json.pointer(pointer) == Some(said)) {
-            Some(shape) => Some((shape.role?, true)),
-            None => Some((said.as_str()?, false)),
+        let said = cell.pointer(pointer)?.as_str()?;
+        let says_it = |shape: &&Shape| shape.json.pointer(pointer).is_some_and(|it| *it == *said);
+        match self.shapes.iter().find(says_it) {
+            Some(shape) => Some((shape.role?.into(), true)),
+            None => Some((said, false)),
         }
     }
 
@@ -70,14 +74,17 @@ impl Shapes {
 
     /// What the agent reads of `cell`: the words if there is nothing else, or else all the parts.
     /// `None` if the cell is of another shape.
-    pub(crate) fn unwrap<'c>(&self, role: &str, cell: &'c Value) -> Option<&'c Value> {
+    pub(crate) fn unwrap<'c>(&self, role: &str, cell: JsonView<'c>) -> Option<JsonView<'c>> {
         let shape = self.of(role)?;
         let words = cell.pointer(&shape.words);
         let Some(pointer) = &shape.parts else { return words };
         let (parts, declared) = (cell.pointer(pointer)?, shape.json.pointer(pointer)?);
-        let is_plain = parts.as_array().map(Vec::len) == declared.as_array().map(Vec::len)
-            && (strings(declared, "").iter())
-                .all(|(at, text)| *text == WORDS || parts.pointer(at).is_some_and(|it| it == text));
+        let is_plain = parts.is_array().then(|| parts.items().count())
+            == declared.as_array().map(Vec::len)
+            && (strings(declared, "").iter()).all(|(at, text)| {
+                *text == WORDS
+                    || parts.pointer(at).and_then(JsonView::as_str).is_some_and(|it| it == *text)
+            });
         let plain = words.filter(|words| is_plain && words.is_string());
         plain.or(Some(parts).filter(|parts| parts.is_array() || !pointer.is_empty()))
     }
@@ -123,20 +130,30 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::Json;
+
+    fn unwrapped(shapes: &Shapes, cell: &Value) -> Option<Value> {
+        let cell = Json::encode(cell).unwrap();
+        shapes.unwrap("user", cell.view()).map(|it| it.as_text().parse().unwrap())
+    }
+
+    fn role(shapes: &Shapes, cell: Value) -> Option<(String, bool)> {
+        shapes.role(Json::new(cell).unwrap().view()).map(|(role, known)| (role.into(), known))
+    }
 
     #[test]
     fn a_lone_text_part_reads_as_words_and_anything_more_as_parts() {
         let shapes = Shapes::new(&[(None, r#"[{"type":"text","text":"{text}"}]"#)]).unwrap();
         let plain = shapes.wrap("user", "{text} \"hi\"").unwrap();
         assert_eq!(plain, json!([{"type": "text", "text": "{text} \"hi\""}]));
-        assert_eq!(shapes.unwrap("user", &plain).unwrap(), "{text} \"hi\"");
+        assert_eq!(unwrapped(&shapes, &plain).unwrap(), "{text} \"hi\"");
         for richer in [
             json!([{"type": "text", "text": "look"}, {"type": "file", "url": "a.png"}]),
             json!([{"type": "reasoning", "text": "hm"}]),
         ] {
-            assert_eq!(shapes.unwrap("user", &richer), Some(&richer));
+            assert_eq!(unwrapped(&shapes, &richer), Some(richer));
         }
-        assert_eq!(shapes.unwrap("user", &json!({"text": "hi"})), None);
+        assert_eq!(unwrapped(&shapes, &json!({"text": "hi"})), None);
     }
 
     #[test]
@@ -146,8 +163,8 @@ mod tests {
             (Some("assistant"), r#"{"kind":"ai","data":{"content":"{text}"}}"#),
         ])
         .unwrap();
-        assert_eq!(shapes.role(&shapes.wrap("user", "hi").unwrap()), Some(("user", true)));
-        assert_eq!(shapes.role(&json!({"kind": "tool"})), Some(("tool", false)));
-        assert_eq!(shapes.role(&json!({})), None);
+        assert_eq!(role(&shapes, shapes.wrap("user", "hi").unwrap()), Some(("user".into(), true)));
+        assert_eq!(role(&shapes, json!({"kind": "tool"})), Some(("tool".into(), false)));
+        assert_eq!(role(&shapes, json!({})), None);
     }
 }

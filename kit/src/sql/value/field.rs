@@ -145,7 +145,7 @@ field!(bool, Shape::Bool, Bool, Some, Some);
 field!(String, Shape::Text, Text, Some, Some);
 field!(Vec<u8>, Shape::Bytes, Bytes, Some, Some);
 field!(uuid::Uuid, Shape::Uuid, Uuid, Some, Some);
-field!(serde_json::Value, Shape::Json, Json, |json: Json| Some(json.value().clone()), |value| {
+field!(serde_json::Value, Shape::Json, Json, |json: Json| json.decode().ok(), |value| {
     Some(Json::unchecked(value))
 });
 field!(Timestamp, Shape::Instant, Time, Some, Some);

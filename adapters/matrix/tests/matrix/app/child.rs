@@ -14,7 +14,20 @@ impl Stack {
 
     /// A command that runs this test with `task`, and never with the caller's `DATABASE_URL`.
     pub fn child(self, task: &str) -> Command {
-        let mut command = Command::new(std::env::current_exe().unwrap());
+        self.again(Command::new(std::env::current_exe().unwrap()), task)
+    }
+
+    /// The same, in a process that the system refuses more memory, and ends after more processor time.
+    #[cfg(target_os = "linux")]
+    pub fn capped_child(self, task: &str, megabytes: usize, seconds: usize) -> Command {
+        let script =
+            format!(r#"ulimit -d {} && ulimit -t {seconds} && exec "$@""#, megabytes << 10);
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, "sh"]).arg(std::env::current_exe().unwrap());
+        self.again(shell, task)
+    }
+
+    fn again(self, mut command: Command, task: &str) -> Command {
         let path = self.test.split_once("::").unwrap().1;
         command.args([path, "--exact", "--include-ignored", "--nocapture"]);
         command.env(TASK, task).env_remove("DATABASE_URL");

@@ -1,21 +1,38 @@
 //! Memory follows the bytes that a call returns. Each call runs in a process that has done nothing
-//! else, whose peak the system reports.
+//! else. The system caps its memory and its processor time, and reports its peak.
 
 #![cfg(target_os = "linux")]
 
+use serde_json::{Value, json};
+use storewright::knowledge::EntityDefinition;
 use storewright::prelude::*;
 use storewright::sessions::{DocumentStore, NewDocument, Search};
 use storewright::sql::Options;
 use storewright::worker::Worker;
-use storewright::{Feature, Result};
-use storewright_matrix::{Scratch, Server};
+use storewright::{Error, Feature, Result};
+use storewright_matrix::Scratch;
 use storewright_seaorm::SeaOrmStore;
 
 use crate::app::{Stack, item, on_stacks, owner, queue};
 use crate::renamed::{self, sea_models};
 
 on_stacks!(@ sqlite_seaorm Sqlite Sea [] large_values_cost_no_more_than_their_text);
-on_stacks!(@ postgres_seaorm Postgres Sea [ignore = "needs PostgreSQL"] large_values_cost_no_more_than_their_text a_claim_parses_no_json_column_of_the_apps);
+on_stacks!(@ postgres_seaorm Postgres Sea [ignore = "needs PostgreSQL"] large_values_cost_no_more_than_their_text);
+on_stacks!(@ no_database Sqlite Sea [] input_past_a_limit_is_refused_under_a_cap);
+
+mod mapped {
+    use super::*;
+
+    on_stacks!(seaorm: no_json_is_parsed_on_its_way_to_or_from_the_apps_tables);
+}
+
+/// Less than one parsed value of [`many_objects`] takes.
+const CAP_MEGABYTES: usize = 160;
+const CAP_SECONDS: usize = 60;
+
+fn run_capped(stack: Stack, task: &str) {
+    stack.passed(stack.capped_child(task, CAP_MEGABYTES, CAP_SECONDS).spawn().unwrap());
+}
 
 /// Two megabytes of text, and 200 once parsed.
 fn many_objects() -> Json {
@@ -29,6 +46,7 @@ fn peak_megabytes() -> usize {
 }
 
 async fn within(megabytes: usize, call: impl Future<Output = Result<()>>) {
+    assert!(Vec::<u8>::new().try_reserve(CAP_MEGABYTES << 20).is_err(), "the cap is not in force");
     let before = peak_megabytes();
     call.await.unwrap();
     let grown = peak_megabytes() - before;
@@ -95,24 +113,76 @@ async fn large_values_cost_no_more_than_their_text(stack: Stack) {
         store.append_message(&owner(), &chat, message).await.unwrap();
     }
     for call in ["claim", "window", "search"] {
-        stack.passed(stack.child(&format!("{call} {}", scratch.url)).spawn().unwrap());
+        run_capped(stack, &format!("{call} {}", scratch.url));
     }
     store.close().await;
     scratch.remove().await;
 }
 
-async fn a_claim_parses_no_json_column_of_the_apps(stack: Stack) {
+async fn no_json_is_parsed_on_its_way_to_or_from_the_apps_tables(stack: Stack) {
     if let Some(url) = stack.task() {
-        return within(60, serve(sea_models::AppStore::connect(&url).await.unwrap())).await;
+        let store = sea_models::AppStore::connect(&url).await.unwrap();
+        let (chat, value) = (ConversationId::generate(), many_objects());
+        let calls = async {
+            enqueue_three(&store).await;
+            serve(store.clone()).await?;
+            for (key, role) in [("said", Role::User), ("result", Role::Tool)] {
+                let message = NewMessage::new(key.parse()?, role, value.clone());
+                store.append_message(&owner(), &chat, message.metadata(value.clone())).await?;
+            }
+            let window = Window::default().max_bytes(32 << 20);
+            let recent = store.recent_messages(&owner(), &chat, window).await?;
+            assert!(recent.messages.iter().map(|it| &it.content).eq([&value; 2]));
+            Ok(())
+        };
+        return within(100, calls).await;
     }
     let scratch = Scratch::new(stack.server).await;
     let store = sea_models::AppStore::new(scratch.db.clone()).unwrap();
-    scratch.execute(&renamed::schema(Server::Postgres)).await;
+    scratch.execute(&renamed::schema(stack.server)).await;
     for statement in store.plan().await.unwrap().into_iter().flat_map(|step| step.up) {
         scratch.execute(&statement).await;
     }
     store.migrate().await.unwrap();
-    enqueue_three(&store).await;
-    stack.passed(stack.child(&scratch.url).spawn().unwrap());
+    run_capped(stack, &scratch.url);
     scratch.remove().await;
+}
+
+async fn input_past_a_limit_is_refused_under_a_cap(stack: Stack) {
+    if stack.task().is_none() {
+        return run_capped(stack, "refuse");
+    }
+    /// Arrays that nest this deep, and take no memory until they are written.
+    struct Deep(usize);
+    impl serde::Serialize for Deep {
+        fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+            to.collect_seq(self.0.checked_sub(1).map(Deep))
+        }
+    }
+    let refusals = async {
+        let objects = format!("[{}0]", r#"{"":0},"#.repeat((9 << 20) / 7));
+        let brackets = "[".repeat(1 << 20) + &"]".repeat(1 << 20);
+        let branch =
+            |tag| json!({"properties": {"a": {"$ref": "#"}}, "type": "object", "required": [tag]});
+        let schema = json!({"oneOf": [{"type": "integer"}, branch("a"), branch("b"), branch("c")]});
+        let tree = EntityDefinition::<Value>::new("tree".parse()?, "", Json::new(schema)?)?;
+        let wrong_leaf = |depth| (0..depth).fold(json!("leaf"), |inner, _| json!({"a": inner}));
+        let refusals = [
+            Json::encode(&Deep(20_000)).map(drop),
+            Json::new((0..20_000).fold(Value::Null, |inner, _| Value::Array(vec![inner])))
+                .map(drop),
+            Json::encode(&vec![0_u8; 32 << 20]).map(drop),
+            objects.parse::<Json>().map(drop),
+            brackets.parse::<Json>().map(drop),
+            Text::new(&objects).map(drop),
+            tree.validate(&Json::new(wrong_leaf(20))?),
+            tree.validate(&Json::new(wrong_leaf(99))?),
+        ];
+        for (at, refusal) in refusals.iter().enumerate() {
+            assert!(matches!(refusal, Err(Error::Invalid(_))), "input {at}: {refusal:?}");
+        }
+        assert!([objects, brackets].iter().all(|text| serde_json::from_str::<Json>(text).is_err()));
+        Ok(())
+    };
+    within(100, refusals).await;
 }

@@ -40,6 +40,10 @@ impl Dialect for Postgres {
         "'epoch'"
     }
 
+    fn to_json(&self, text: Sql, keeps_text: bool) -> Sql {
+        sql!("CAST({text} AS {json})", text, json = if keeps_text { "json" } else { "jsonb" })
+    }
+
     fn has_writable_ctes(&self) -> bool {
         true
     }

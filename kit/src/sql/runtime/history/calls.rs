@@ -1,10 +1,10 @@
 //! Tool calls: telling them from what customers see, and what they repeat of it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use crate::Json;
+use crate::contract::{JsonView, Token};
 use crate::runtime::{Message, Role};
 
 /// Past these sizes nothing is compared, and any edit of a row retires the calls beside it.
@@ -18,7 +18,7 @@ const SHORTEST_QUOTE: usize = 3;
 pub(super) fn tool_traffic(messages: &[Message]) -> Vec<bool> {
     let mut awaits_result = false;
     let backwards = messages.iter().rev().map(|message| {
-        let has_call = has_call(message.content.value());
+        let has_call = has_call(message.content.view());
         // The assistant's message ahead of a result is its call, in whatever form.
         awaits_result = match message.role {
             Role::Tool => true,
@@ -33,29 +33,23 @@ pub(super) fn tool_traffic(messages: &[Message]) -> Vec<bool> {
 }
 
 /// Whether `content` has a call or a result in one of the forms that models' clients use.
-pub(super) fn has_call(content: &Value) -> bool {
+pub(super) fn has_call(content: JsonView<'_>) -> bool {
     let names_tool = |name: &str| {
         let name = name.to_ascii_lowercase();
         name.starts_with("tool") || name.ends_with("-tool") || name.starts_with("function")
     };
-    match content {
-        Value::Array(parts) => parts.iter().any(has_call),
-        Value::Object(members) => {
-            members.iter().any(|(key, member)| match (key.as_str(), member) {
-                (_, Value::Null) => false,
-                (_, Value::Array(items)) if items.is_empty() => false,
-                ("type" | "content_type", Value::String(kind)) => names_tool(kind),
-                ("content" | "parts", _) => has_call(member),
-                _ => names_tool(key) || key == "arguments",
-            })
-        }
-        _ => false,
-    }
+    let is_call = |(key, member): (Cow<'_, str>, JsonView<'_>)| match &*key {
+        _ if member.is_null() || member.is_empty_array() => false,
+        "type" | "content_type" => member.as_str().is_some_and(|kind| names_tool(&kind)),
+        "content" | "parts" => has_call(member),
+        key => names_tool(key) || key == "arguments",
+    };
+    content.items().any(has_call) || content.members().any(is_call)
 }
 
 /// All the text in `content`, in lower case, unless it is too long to search for quotes.
 pub(super) fn searchable(content: &Json) -> Option<String> {
-    (content.as_text().len() <= ROW_BYTES).then(|| text_of(content.value()))
+    (content.as_text().len() <= ROW_BYTES).then(|| text_of(content))
 }
 
 /// Adds to `quotes` the words of `call` that `row` has too.
@@ -63,7 +57,7 @@ pub(super) fn add_quotes(quotes: &mut Option<Vec<String>>, row: Option<&str>, ca
     let values = || [&call.content].into_iter().chain(&call.metadata);
     let is_small = values().map(|json| json.as_text().len()).sum::<usize>() <= CALL_BYTES;
     *quotes = quotes.take().zip(row.filter(|_| is_small)).and_then(|(known, row)| {
-        let text: String = values().map(|json| text_of(json.value())).collect();
+        let text: String = values().map(text_of).collect();
         let words: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric()).collect();
         let shared = words.into_iter().filter(|it| it.len() >= SHORTEST_QUOTE && row.contains(it));
         let all: BTreeSet<_> = shared.map(str::to_owned).chain(known).collect();
@@ -76,19 +70,18 @@ pub(super) fn still_has(row: Option<&str>, quotes: Option<&[String]>) -> bool {
     quotes.is_some_and(|all| all.iter().all(|quote| row.is_some_and(|row| row.contains(quote))))
 }
 
-fn text_of(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.to_lowercase() + " ",
-        Value::Number(number) => format!("{number} "),
-        Value::Array(items) => items.iter().map(text_of).collect(),
-        Value::Object(members) => members.values().map(text_of).collect(),
-        Value::Null | Value::Bool(_) => String::new(),
-    }
+fn text_of(json: &Json) -> String {
+    let text = |token| match token {
+        Token::String(text) => Some(text.to_lowercase() + " "),
+        Token::Number(number) => Some(format!("{number} ")),
+        _ => None,
+    };
+    json.view().tokens().filter_map(text).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::runtime::MessageId;

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use serde_json::Value as JsonValue;
 
 use super::app_rows::{AppRows, CHUNK, Slot};
 use super::entries::Entry;
 use super::placement::{Half, Placement, Projected};
+use crate::contract::JsonView;
 use crate::limits::BATCH_BYTES;
 use crate::runtime::{Message, MessageId, Role};
 use crate::sql::query::{Cx, Select};
@@ -126,18 +126,20 @@ impl AppRows<'_> {
             let cell = row.get::<Json>(column);
             let metadata =
                 if half == Half::First { row.get::<Option<Json>>(Col::METADATA) } else { Ok(None) };
-            let inside = cell.as_ref().ok().and_then(|cell| shapes.role(cell.value()));
+            let inside = cell.as_ref().ok().and_then(|cell| shapes.role(cell.view()));
             let role = match role {
                 Some(role) => Ok(role),
                 None if table.get(Col::ROLE).is_some() => row.get(Col::ROLE),
-                None if shapes.tell_roles() => inside
-                    .and_then(|(name, _)| Role::named(name).ok())
+                None if shapes.tell_roles() => (inside.as_ref())
+                    .and_then(|(name, _)| Role::named(&**name).ok())
                     .ok_or_else(|| row.unreadable(column, "does not say who speaks")),
                 None => row.get(FROM_USER).map(|it| if it { Role::User } else { Role::Assistant }),
             };
             let content = cell.clone().map(|cell| {
-                let inner = shapes.unwrap(role.as_ref().map_or("", Role::as_str), cell.value());
-                inner.cloned().map_or(cell.clone(), Json::unchecked)
+                let inner = shapes.unwrap(role.as_ref().map_or("", Role::as_str), cell.view());
+                inner
+                    .and_then(|it| Json::from_printed(it.as_text()).ok())
+                    .unwrap_or_else(|| cell.clone())
             });
             let parts = [cell.as_ref().ok(), metadata.as_ref().ok().and_then(Option::as_ref)];
             let [cell_digest, metadata_digest] =
@@ -148,7 +150,7 @@ impl AppRows<'_> {
                     "{:032x}",
                     Digest::of_parts(&[&cell_digest, &metadata_digest]).short()
                 ),
-                is_blank: content.as_ref().is_ok_and(|json| is_blank(json.value())),
+                is_blank: content.as_ref().is_ok_and(|json| is_blank(json.view())),
                 is_hidden: table.chat.hides_other_roles && inside.is_some_and(|(_, known)| !known),
                 role,
                 content,
@@ -165,8 +167,8 @@ impl AppRows<'_> {
     }
 }
 
-pub(super) fn is_blank(content: &JsonValue) -> bool {
-    content.is_null() || content == "" || content.as_array().is_some_and(Vec::is_empty)
+pub(super) fn is_blank(content: JsonView<'_>) -> bool {
+    content.is_null() || content.as_text() == r#""""# || content.is_empty_array()
 }
 
 impl Loaded {

@@ -233,7 +233,7 @@ impl AppRows<'_> {
         if self.table.shapes.is_empty() || column.is_prose() {
             return self.nearest(column, message.content.to_value());
         }
-        let words = words(message.content.value());
+        let words = words(message.content.view());
         self.wrapped(
             column,
             message.role.as_str(),

@@ -161,7 +161,7 @@ impl<'a> Projector<'a> {
         let table = self.current.rows.table;
         let has_internal_rows = table.internal.is_some() || table.chat.writes_all;
         let destination = |(message, is_traffic): (&Message, bool)| {
-            let (content, role) = (message.content.value(), &message.role);
+            let (content, role) = (message.content.view(), &message.role);
             let column = table
                 .get(Col::ANSWER)
                 .filter(|_| *role == Role::Assistant)
