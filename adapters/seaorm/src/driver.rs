@@ -101,6 +101,20 @@ impl Driver for SeaDriver {
         })
     }
 
+    #[cfg(feature = "postgres")]
+    async fn run_on_spare(&self, operation: Arc<dyn Operation>) -> Result<Output> {
+        let DatabaseConnectionType::SqlxPostgresPoolConnection(_) = &self.db.inner else {
+            return self.run(Mode::Autocommit, operation).await;
+        };
+        let options =
+            Arc::unwrap_or_clone(self.db.get_postgres_connection_pool().connect_options());
+        let spare = sea_orm::sqlx::postgres::PgPoolOptions::new().connect_lazy_with(options);
+        let spare = Self::new(sea_orm::SqlxPostgresConnector::from_sqlx_postgres_pool(spare))?;
+        let outcome = spare.run(Mode::Autocommit, operation).await;
+        spare.close().await;
+        outcome
+    }
+
     async fn discard_idle(&self) {
         match &self.db.inner {
             #[cfg(feature = "postgres")]

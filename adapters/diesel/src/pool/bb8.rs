@@ -36,6 +36,11 @@ impl<C: Pooled, M: ManageConnection<Connection = C, Error = PoolError>> Driver f
         conn.run(mode, operation).await
     }
 
+    async fn run_on_spare(&self, operation: Arc<dyn Operation>) -> Result<Output> {
+        let mut conn = self.0.dedicated_connection().await.map_err(manager_fault::<C::Backend>)?;
+        conn.run(Mode::Autocommit, operation).await
+    }
+
     // Only the app makes such a pool, and it closes when it is dropped.
     async fn close(&self) {}
 }

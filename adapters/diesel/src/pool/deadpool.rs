@@ -54,6 +54,11 @@ where
         conn.run(mode, operation).await
     }
 
+    async fn run_on_spare(&self, operation: Arc<dyn Operation>) -> Result<Output> {
+        let mut conn = self.0.manager().create().await.map_err(manager_fault::<C::Backend>)?;
+        conn.run(Mode::Autocommit, operation).await
+    }
+
     async fn discard_idle(&self) {
         self.0.retain(|_, _| false);
     }

@@ -46,6 +46,10 @@ where
         blocking::run(&mut *conn, mode, &*operation)
     }
 
+    fn room_beside_spare(&self) -> usize {
+        (self.0.max_size() as usize).saturating_sub(1)
+    }
+
     // Only the app makes such a pool, and it closes when it is dropped.
     async fn close(&self) {}
 }

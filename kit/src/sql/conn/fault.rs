@@ -32,6 +32,11 @@ impl Fault {
         Self { kind, sqlstate: None, number: None, advice: None, source: source.into() }
     }
 
+    /// The fault of a wait for a lock on PostgreSQL that the store itself has ended.
+    pub(crate) fn lock_timeout(cause: Error) -> Self {
+        Self { sqlstate: Some("55P03".to_owned()), ..Self::new(ErrorKind::TimedOut, cause) }
+    }
+
     pub(crate) fn kind(&self) -> ErrorKind {
         self.kind
     }

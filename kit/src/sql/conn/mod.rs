@@ -36,6 +36,17 @@ pub trait Driver: Send + Sync + 'static {
     /// Runs `operation` once on one connection. The future is never dropped halfway.
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output>;
 
+    /// Runs `operation` with no transaction, on a connection that is opened for it alone. A pool that
+    /// cannot do that lends one, and [keeps room](Self::room_beside_spare) for it.
+    async fn run_on_spare(&self, operation: Arc<dyn Operation>) -> Result<Output> {
+        self.run(Mode::Autocommit, operation).await
+    }
+
+    /// How many operations can be stuck at once, and still leave a [spare](Self::run_on_spare).
+    fn room_beside_spare(&self) -> usize {
+        usize::MAX
+    }
+
     /// Closes the connections that are not in use, if the pool can. It is called after an error that
     /// [spoils a connection](Fault::spoils_connection), since the others are likely no better.
     async fn discard_idle(&self) {}

@@ -11,6 +11,7 @@ mod pooled;
 mod progress;
 pub mod survey;
 mod waiting;
+mod watchdog;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -10,7 +10,8 @@ use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio::time::timeout;
 use tracing::Instrument as _;
 
-use super::waiting::{Gate, Gates, Unbounded, Waits};
+use super::waiting::{Gate, Gates, Waits};
+use super::watchdog::Watchdog;
 use crate::sql::conn::{Driver, Fault, Generation, Mode, Operation, Output};
 use crate::sql::value::Database;
 use crate::{Error, ErrorKind, Result};
@@ -28,14 +29,14 @@ const STALE_RETRIES: u32 = 2;
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Pooled {
-    driver: Box<dyn Driver>,
+    driver: Arc<dyn Driver>,
     /// The open stores on a pool that a store opened. An app's pool has none, and is never closed.
     users: Option<AtomicUsize>,
     /// Where the database takes one writer at a time, ours queue here instead of polling it.
     writer: Option<Gate>,
     conversations: Gates,
     waiters: Arc<Semaphore>,
-    unbounded: Unbounded,
+    watchdog: Watchdog,
     pub(crate) generation: Generation,
 }
 
@@ -64,9 +65,9 @@ impl Pooled {
             users: owned.then(|| AtomicUsize::new(1)),
             conversations: Gates::default(),
             waiters: Arc::new(Semaphore::new(WAITING_CONNECTIONS)),
-            unbounded: Unbounded::default(),
+            watchdog: Watchdog::default(),
             generation: Generation::default(),
-            driver,
+            driver: driver.into(),
         }
     }
 
@@ -163,22 +164,25 @@ impl Pooled {
         (mut turn, place): (Option<Turn>, impl Send + 'static),
     ) -> Result<Output> {
         // On PostgreSQL only a transaction can have bounds, and most calls are spared its round trips.
-        let (mode, unbounded) = match (plan.mode, plan.waits, self.driver.database()) {
+        let (mode, watched) = match (plan.mode, plan.waits, self.driver.database()) {
             (Mode::Transaction, Waits::Endless, _) => (Mode::Migration, None),
             (Mode::Autocommit, Waits::Brief, Database::Postgres) => (Mode::Transaction, None),
             (Mode::Autocommit, Waits::Usual | Waits::Once, Database::Postgres) => {
-                match self.unbounded.admit() {
+                match self.watchdog.admit(&self.driver) {
                     None => (Mode::Transaction, None),
-                    running => (Mode::Autocommit, running),
+                    watched => (Mode::Autocommit, watched),
                 }
             }
             (mode, ..) => (mode, None),
         };
-        let (pool, is_unbounded) = (self.clone(), unbounded.is_some());
+        let (pool, is_unbounded) = (self.clone(), watched.is_some());
         let work = async move {
-            let _until_it_ends = (place, unbounded);
+            let _until_it_ends = place;
             pool.prepare(before).await;
-            let outcome = pool.driver.run(mode, operation).await;
+            let outcome = match watched {
+                Some(watched) => watched.run(&*pool.driver, operation).await,
+                None => pool.driver.run(mode, operation).await,
+            };
             if let Some(last) = turn.as_deref_mut() {
                 let met_lock =
                     |error: &&Error| Fault::is_lock_timeout(error) || Fault::passes(error);

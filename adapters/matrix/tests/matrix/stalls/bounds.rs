@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sea_orm::TransactionTrait;
+use sea_orm::{ConnectionTrait, TransactionTrait};
 use storewright::ErrorKind;
 use storewright::prelude::*;
 use storewright::sql::Options;
@@ -10,12 +10,25 @@ use storewright_matrix::{Scratch, Server};
 use storewright_seaorm::SeaOrmStore;
 
 use super::{app, receive};
-use crate::app::{Freezing, Stack, assert_fails, claim, history, message, on_stacks, retried};
+use crate::app::{
+    Freezing, Stack, assert_fails, claim, history, message, on_stacks, owner, queue, retried,
+};
 
 mod pools {
     use super::*;
 
     on_stacks!(servers: the_apps_connection_keeps_its_own_settings);
+}
+
+mod tables {
+    use super::*;
+
+    on_stacks!(@ postgres_seaorm Postgres Sea [ignore = "needs PostgreSQL"] a_wait_for_a_table_gives_its_connection_back);
+    on_stacks!(@ postgres_deadpool Postgres Deadpool [ignore = "needs PostgreSQL"] a_wait_for_a_table_gives_its_connection_back);
+    on_stacks!(@ pgbouncer_seaorm PgBouncer Sea [ignore = "needs PgBouncer"] a_wait_for_a_table_gives_its_connection_back);
+    on_stacks!(@ full_postgres_bb8 Postgres Bb8 [ignore = "needs PostgreSQL"] a_wait_for_a_table_gives_its_connection_back);
+    #[cfg(feature = "sync-servers")]
+    on_stacks!(@ full_postgres_r2d2 Postgres R2d2 [ignore = "needs PostgreSQL"] a_wait_for_a_table_gives_its_connection_back);
 }
 
 on_stacks!(connecting_servers: no_lock_is_held_or_awaited_for_ever);
@@ -99,4 +112,40 @@ async fn the_apps_connection_keeps_its_own_settings(stack: Stack) {
     let expected = if stack.is_mysql() { "77 78 79" } else { "77s 78s" };
     assert_eq!(app.scratch.column::<String>("SELECT settings FROM seen").await, [expected; 2]);
     app.remove().await;
+}
+
+async fn a_wait_for_a_table_gives_its_connection_back(stack: Stack) {
+    let (scratch, mut options) = (Scratch::new(stack.server).await, Options::new());
+    let mut url = scratch.url.clone();
+    if stack.server == Server::PgBouncer {
+        options = options.schema(&scratch.name).transaction_pooler();
+        url += "?statement-cache-capacity=0";
+    }
+    let (pool, outside) =
+        (stack.pool(&url, 1, options), storewright_matrix::sea_orm(&url, 3).await);
+    let store = pool.store();
+    store.migrate().await.unwrap();
+    receive(&store, "chat", "before").await.unwrap();
+    let table = format!("{}.storewright_inbound", scratch.name);
+    let migration = outside.begin().await.unwrap();
+    migration.execute_unprepared(&format!("LOCK TABLE {table}")).await.unwrap();
+    let (db, count) = (outside.clone(), format!("SELECT COUNT(*) FROM {table}"));
+    let apps_own = tokio::spawn(async move { db.execute_unprepared(&count).await });
+
+    let given_up =
+        tokio::time::timeout(Duration::from_millis(200), receive(&store, "chat", "dropped"));
+    assert!(given_up.await.is_err());
+    // The pool's only connection comes back while the table is still locked.
+    pool.execute("SELECT 1").await;
+    let (patient, ()) = tokio::join!(receive(&store, "chat", "patient"), async {
+        pool.execute("SELECT 1").await;
+        assert!(!apps_own.is_finished(), "the app's own query was cancelled");
+        migration.rollback().await.unwrap();
+    });
+    patient.unwrap();
+    apps_own.await.unwrap().unwrap();
+    let pending = ItemQuery::new(Direction::Inbound, queue(), ItemState::Pending);
+    let items = store.items(&owner(), pending, PageRequest::default()).await.unwrap();
+    assert_eq!(items.records.len(), 2);
+    scratch.remove().await;
 }
