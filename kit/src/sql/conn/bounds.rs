@@ -6,8 +6,35 @@
 use super::Mode;
 use crate::sql::value::Database;
 
+// These are macros so that `concat!` can build the scripts from them.
+macro_rules! lock_wait {
+    () => {
+        "'250ms'"
+    };
+}
+
+/// MySQL's bounds on waits for locks, and any further assignments that set and unset others. A second
+/// is the shortest wait that it takes.
+macro_rules! mysql_bounds {
+    ($set:literal, $unset:literal) => {
+        Bounds {
+            set: concat!(
+                "SET @storewright_row = @@SESSION.innodb_lock_wait_timeout, \
+                     @storewright_table = @@SESSION.lock_wait_timeout, \
+                     SESSION innodb_lock_wait_timeout = 1, SESSION lock_wait_timeout = 1",
+                $set,
+            ),
+            unset: Some(concat!(
+                "SET SESSION innodb_lock_wait_timeout = @storewright_row, \
+                     SESSION lock_wait_timeout = @storewright_table",
+                $unset,
+            )),
+        }
+    };
+}
+
 /// PostgreSQL's wait for a lock, as a literal.
-pub(crate) const LOCK_WAIT: &str = "'250ms'";
+pub(crate) const LOCK_WAIT: &str = lock_wait!();
 
 /// The scripts that bound one transaction, and leave its connection as they found it.
 #[derive(Clone, Copy, Debug)]
@@ -20,34 +47,20 @@ pub struct Bounds {
 }
 
 const POSTGRES: Bounds = Bounds {
-    set: "SET LOCAL lock_timeout = '250ms'; SET LOCAL idle_in_transaction_session_timeout = '20s'",
+    set: concat!(
+        "SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL lock_timeout = ",
+        lock_wait!(),
+    ),
     unset: None,
 };
 
-// A second is the shortest wait that MySQL takes.
-const MYSQL: Bounds = Bounds {
-    set: "SET @storewright_row = @@SESSION.innodb_lock_wait_timeout, \
-              @storewright_table = @@SESSION.lock_wait_timeout, \
-              @storewright_idle = @@SESSION.wait_timeout, \
-              SESSION innodb_lock_wait_timeout = 1, SESSION lock_wait_timeout = 1, \
-              SESSION wait_timeout = 20",
-    unset: Some(
-        "SET SESSION innodb_lock_wait_timeout = @storewright_row, \
-             SESSION lock_wait_timeout = @storewright_table, \
-             SESSION wait_timeout = @storewright_idle",
-    ),
-};
+const MYSQL: Bounds = mysql_bounds!(
+    ", @storewright_idle = @@SESSION.wait_timeout, SESSION wait_timeout = 20",
+    ", SESSION wait_timeout = @storewright_idle"
+);
 
 // A read holds no locks on rows, so it may take its time over a large page.
-const MYSQL_READ: Bounds = Bounds {
-    set: "SET @storewright_row = @@SESSION.innodb_lock_wait_timeout, \
-              @storewright_table = @@SESSION.lock_wait_timeout, \
-              SESSION innodb_lock_wait_timeout = 1, SESSION lock_wait_timeout = 1",
-    unset: Some(
-        "SET SESSION innodb_lock_wait_timeout = @storewright_row, \
-             SESSION lock_wait_timeout = @storewright_table",
-    ),
-};
+const MYSQL_READ: Bounds = mysql_bounds!("", "");
 
 impl Mode {
     /// The bounds of a transaction in this mode, if it has any.

@@ -72,7 +72,7 @@ pub(crate) async fn advance_due<D: Due>(
         passed.retain(|row| !locked.contains(&row.place));
         let ids = Vec::from_iter(passed.iter().map(|row| row.id.clone()));
         match attempt::<D>(&call, &ids, Lock::Wait).await {
-            Err(error) if Fault::is_lock_timeout(&error) || is_refusal(&error) => {}
+            Err(error) if is_due_to_one_record(&error) => {}
             count => done = count?,
         }
     }
@@ -98,7 +98,7 @@ async fn advance<D: Due>(
         match attempt::<D>(call, &Vec::from_iter(rows.iter().map(|row| row.id.clone())), Lock::Skip)
             .await
         {
-            Err(error) if Fault::is_lock_timeout(&error) || is_refusal(&error) => {}
+            Err(error) if is_due_to_one_record(&error) => {}
             count => return count,
         }
     }
@@ -127,6 +127,11 @@ async fn attempt<D: Due>(call: &Call<'_, '_>, ids: &[String], lock: Lock) -> Res
         return Ok(0);
     }
     operation!(call, Transaction, |cx, ids, lock| D::advance(cx, ids, *lock))
+}
+
+/// Whether `error` may be the fault of just one of the records in a batch.
+fn is_due_to_one_record(error: &Error) -> bool {
+    Fault::is_lock_timeout(error) || is_refusal(error)
 }
 
 fn is_refusal(error: &Error) -> bool {

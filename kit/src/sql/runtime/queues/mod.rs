@@ -35,7 +35,7 @@ use crate::runtime::{
 use crate::sql::dialect::{Dialect, Lock};
 use crate::sql::query::Cx;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::store::{SqlStore, operation, reading, writing};
+use crate::sql::store::{SqlStore, Waits, operation, reading, writing};
 use crate::sql::table::{Typed, tables};
 use crate::{Batch, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Written};
 
@@ -110,12 +110,12 @@ impl QueueStore for SqlStore<'_> {
         leases: Batch<Lease>,
         length: Duration,
     ) -> Result<Vec<Option<Renewal>>> {
-        let call = self.call("renew").await?.unfenced().for_leases(None, Lock::Skip);
+        let call = self.call("renew").await?.unfenced().waiting(Waits::Once);
         route::together(&leases, route::renew(&call, leases.clone(), length, Lock::Skip)).await
     }
 
     async fn try_settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Option<Settled>>> {
-        let call = self.call("settle").await?.unfenced().for_leases(None, Lock::Skip);
+        let call = self.call("settle").await?.unfenced().waiting(Waits::Once);
         route::together(&settlements, route::settle(&call, settlements.clone(), Lock::Skip)).await
     }
 
