@@ -13,7 +13,7 @@ use crate::sql::runtime::{Cascade, Leftovers, Liveness, Present, Thread};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{SqlStore, reading, writing};
 use crate::sql::table::{Col, Record, Typed, tables};
-use crate::{ConversationId, Limit, Owner, Result};
+use crate::{ConversationId, Limit, Owner, Result, Scope};
 
 #[derive(Clone)]
 pub(super) struct IdleSessions {
@@ -38,11 +38,14 @@ impl Leftovers for IdleSessions {
         after: Option<Position>,
     ) -> Result<(Vec<Session>, Option<Position>)> {
         let table = cx.layout.table(tables::Sessions);
-        let keys: &[Col<_>] = match table.get(Col::OWNER) {
-            Some(_) => &[Col::UPDATED_AT, Col::ID, Col::OWNER],
-            None => &[Col::UPDATED_AT, Col::ID],
+        let (keys, index): (&[Col<_>], _) = match (&self.cleanup.scope, table.get(Col::OWNER)) {
+            (Scope::Owner(_), _) => (&[Col::CREATED_AT, Col::ID], "newest"),
+            (Scope::All, Some(_)) => (&[Col::UPDATED_AT, Col::ID, Col::OWNER], "updated"),
+            (Scope::All, None) => (&[Col::UPDATED_AT, Col::ID], "updated"),
         };
+        // Where most sessions are old, MySQL would rather read them all and sort.
         let old = Select::new(table, self.are_old(table), 1);
+        let old = if table.mapped { old } else { old.using(Some(index)) };
         let (rows, next) = old.scan((keys, Order::OldestFirst), after).step(cx).await?;
         let tagged = Vec::from_iter(rows.iter().filter_map(|row| self.if_tagged(row)));
         let present = Present::read(cx).await?;
