@@ -265,6 +265,14 @@ laws! {
     "There is one score per target, metric and evaluator, and of the writers that expect one revision exactly one wins."
     QualitySummary "quality.summary"
     "A summary counts each finite score of its metric and period once, with its present value."
+    RecordIdempotent "record.idempotent"
+    "There is one of an app's records per owner and key; a repeat changes nothing and returns the first."
+    RecordSwap "record.swap"
+    "An update applies only to the record as its writer saw it, so of writers that saw one record exactly one wins."
+    RecordListing "record.listing"
+    "A listing has exactly the records that its index names, in its order."
+    RecordTurn "record.turn"
+    "A turn's records are written with its commit or not at all, and a write that would be dropped refuses the turn."
 }
 
 impl fmt::Display for Law {

@@ -38,6 +38,7 @@ mod runner;
 mod suite;
 
 pub use app_view::{AppRow, compare_with_app};
+pub use cases::records::Sample;
 pub use fixture::{Fixture, FixtureResult, Profile};
 pub use law::Law;
 pub use limits::{Limits, Part};

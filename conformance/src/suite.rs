@@ -12,7 +12,8 @@ use crate::{Runner, Status};
 /// It takes attributes for every test, the module's name, a future that yields a
 /// [`Fixture`](crate::Fixture), and the stores to check. The future's expression is evaluated
 /// anew for each test, inside a Tokio runtime. A test's path is `module::store::law::case`, and
-/// `STOREWRIGHT_SEED` sets the seed.
+/// `STOREWRIGHT_SEED` sets the seed. One of the app's own models is named `records(sample)`, with a
+/// function that makes a record from a [`Sample`](crate::Sample).
 ///
 /// ```
 /// # use storewright::{ManualClock, memory::MemoryStore};
@@ -57,22 +58,22 @@ use crate::{Runner, Status};
 /// ```
 #[macro_export]
 macro_rules! suite {
-    ($(#[$attribute:meta])* $name:ident, $fixture:expr, [$($store:ident),+ $(,)?] $(,)?) => {
-        $crate::__suite! { @module [$(#[$attribute])*] $name, $fixture, $($store)+ }
+    ($(#[$attribute:meta])* $name:ident, $fixture:expr, [$($store:ident $(($sample:expr))?),+ $(,)?] $(,)?) => {
+        $crate::__suite! { @module [$(#[$attribute])*] $name, $fixture, $($store($($sample)?))+ }
     };
 }
 
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __suite {
-    (@module $attributes:tt $name:ident, $fixture:expr, $($store:ident)+) => {
+    (@module $attributes:tt $name:ident, $fixture:expr, $($store:ident $arguments:tt)+) => {
         mod $name {
             #[allow(unused_imports)]
             use super::*;
 
             #[allow(dead_code)]
             fn __tests() -> $crate::__private::Tests {
-                $crate::Runner::new(|| $fixture)$(.$store())+.into()
+                $crate::Runner::new(|| $fixture)$(.$store $arguments)+.into()
             }
 
             $(mod $store {
@@ -123,7 +124,7 @@ impl Tests {
             text => text.ok().and_then(|text| text.parse().ok()),
         };
         let seed = seed.expect("STOREWRIGHT_SEED must be a whole number below 2^64");
-        let case = self.0.iter().find(|case| (case.id.store, case.id.name) == (store, name));
+        let case = self.0.iter().find(|case| (case.suite, case.id.name) == (store, name));
         let case = case.expect("tests and cases come from one list");
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();

@@ -21,8 +21,15 @@
 //!
 //! Arguments check the [`limits`] as they are built, so no store has to.
 
+// The derives name this crate from outside, and some are used inside it too.
+extern crate self as storewright;
+
+mod backend;
 mod contract;
+mod erasure;
 pub mod memory;
+pub mod records;
+mod rows;
 pub mod sql;
 mod stores;
 pub mod worker;
@@ -45,6 +52,7 @@ pub use storewright_roles::Feature;
 
 /// The store traits and the types that their calls take.
 pub mod prelude {
+    pub use crate::records::RecordsExt;
     pub use crate::runtime::*;
     pub use crate::sessions::CheckpointStoreExt;
     pub use crate::{
@@ -58,11 +66,11 @@ pub mod prelude {
 pub mod __private {
     pub use storewright_roles::{self as roles, markers};
 
+    pub use crate::backend::Storage;
     pub use crate::contract::{Fencing, Forward, Offers};
     pub use crate::sql::conn::{Bounds, Conn, Driver, Fault, Mode, Operation, Output, Report, Row};
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
     pub use crate::sql::statement::{Part, Sql};
-    pub use crate::sql::store::{AsSql, Optional};
     pub use crate::sql::table::{
         AppColumn, Chat, Copied, Deleter, Filled, Filler, Format, Leaf, Mapping, OwnedBy,
         ParentTable, Party, Wire, Writer, app_error, deleter, writer,
@@ -73,4 +81,12 @@ pub mod __private {
     pub use crate::sql::{Database, Options, SqlStore, Within};
     pub use crate::worker::attempt::Attempt;
     pub use crate::{ErrorKind, Feature, OwnerKind, Result};
+
+    pub mod rows {
+        pub use storewright_roles as roles;
+        pub use uuid::Uuid;
+
+        pub use crate::rows::*;
+        pub use crate::{Json, Owner, Result, Unreadable};
+    }
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use crate::backend::Storage;
 use crate::knowledge::*;
 use crate::memory::MemoryStore;
 use crate::operations::*;
 use crate::runtime::{Erasure, RuntimeStore, RuntimeStoreExt};
 use crate::sessions::*;
 use crate::sql::SqlStore;
-use crate::sql::store::Optional;
 use crate::{Error, Feature, Lifecycle, Limit, Owner, Result};
 
 const BLOBS: &str = "blobs";
@@ -211,7 +211,7 @@ impl MemoryStore {
 impl SqlStore<'static> {
     /// A builder with this as the runtime store, and as each optional store that it has enabled.
     pub fn stores(&self) -> StoresBuilder {
-        let optional: Arc<Optional<'static>> = Arc::new(self.clone());
+        let optional: Arc<dyn Storage> = Arc::new(self.clone());
         Stores::builder().runtime(self.clone()).each(optional, |feature| self.is_enabled(feature))
     }
 }

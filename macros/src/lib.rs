@@ -8,6 +8,7 @@ mod errors;
 mod expand;
 mod model;
 mod orm;
+mod record;
 mod store_trait;
 #[cfg(test)]
 mod tests;
@@ -49,6 +50,34 @@ derives! {
 pub fn store_trait(feature: TokenStream, item: TokenStream) -> TokenStream {
     let feature = parse_macro_input!(feature as Option<Ident>);
     store_trait::expand(feature.as_ref(), &parse_macro_input!(item as ItemTrait))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Ties a struct of the kit's to the table that `#[record(table = facts)]` names.
+///
+/// Each field is the column of its name, and gets a typed constant such as `Fact::CATEGORY`. It does
+/// not compile if a field has no column or the wrong type for it, or if a column has no field.
+///
+/// | On the struct | Meaning |
+/// |---|---|
+/// | `computed(name: Type = value)` | A column that is made from `self` |
+/// | `generated_id` | No field holds the id, so each insert makes one |
+/// | `part_of = Record` | It holds only some columns, and is a `flatten` field of that record |
+/// | `check = function` | Takes a record that was read and its row, and may find it unreadable |
+/// | `stored_in = table` | The rows are in this table, which has the same columns |
+///
+/// | On a field | Meaning |
+/// |---|---|
+/// | `column = name` | Its column has another name |
+/// | `json`, `json_or_null` | It is kept as JSON; with the second, as NULL while it is empty |
+/// | `revision` | It is a `Revision`, which takes two columns |
+/// | `flatten` | It is a struct that is `part_of` this one |
+/// | `skip` | It has no column of its own, and reads as its default |
+/// | `read = value` | It is read by this expression over `row` |
+#[proc_macro_derive(Record, attributes(record))]
+pub fn record(input: TokenStream) -> TokenStream {
+    record::expand(&parse_macro_input!(input as DeriveInput))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

@@ -19,6 +19,8 @@ pub(crate) enum Orm {
 pub(crate) struct OrmField {
     pub(crate) column: Option<Ident>,
     pub(crate) primary_key: bool,
+    /// The database does not number it, even if it is an integer primary key.
+    pub(crate) not_serial: bool,
     /// It is no column, or the ORM leaves it out of its own inserts.
     pub(crate) unwritten: bool,
 }
@@ -67,6 +69,10 @@ impl Orm {
         OrmField {
             column: entries.iter().find(|entry| entry.is(renames)).and_then(name),
             primary_key: entries.iter().any(|entry| entry.is("primary_key")),
+            not_serial: entries.iter().any(|entry| {
+                entry.is("auto_increment")
+                    && entry.value("").is_ok_and(|is: syn::LitBool| !is.value)
+            }),
             unwritten: entries.iter().any(|entry| entry.is(skips)),
         }
     }

@@ -44,6 +44,7 @@ pub use storewright_macros::SeaOrmField as Field;
 /// Makes `struct AppStore(SqlStore);` a `RuntimeStore`.
 ///
 /// `#[storewright(features(blackboard, …))]` adds the traits and tables of optional stores.
+/// `#[storewright(records(Model, …))]` adds stores of the app's own models.
 /// `#[storewright(role = Model, …)]` puts roles on the app's models, which derive [`Table`]. The
 /// struct gets the methods of [`SeaOrmStore`], and dereferences to its [`SqlStore`].
 pub use storewright_macros::SeaOrmStore as Store;
@@ -51,6 +52,8 @@ pub use storewright_macros::SeaOrmStore as Store;
 ///
 /// A field holds the role's column of its own name, or the one that its attribute names, as in
 /// `#[storewright(conversation)]`. The guide lists every role, column and attribute.
+///
+/// `#[storewright(records)]` makes it a [`Model`](storewright::records::Model) of a store of its own.
 pub use storewright_macros::SeaOrmTable as Table;
 
 /// The field of a derived store.

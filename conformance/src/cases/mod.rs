@@ -7,6 +7,7 @@
 pub(crate) mod common;
 mod knowledge;
 mod operations;
+pub mod records;
 mod register;
 pub mod runtime;
 mod session_stores;

@@ -36,6 +36,8 @@ pub(crate) struct Case<S: ?Sized> {
 /// A case and the means to make its fixture.
 pub(crate) struct Planned {
     pub(crate) id: CaseId,
+    /// What `suite!` calls its store.
+    pub(crate) suite: &'static str,
     run: Arc<dyn Fn(CaseStart) -> LocalBoxFuture<'static, Outcome> + Send + Sync>,
 }
 
@@ -53,6 +55,7 @@ pub(crate) fn plan<S: Subject + ?Sized>(make: &Make<Source<S>>) -> Vec<Planned> 
         let make = Arc::clone(make);
         Planned {
             id: CaseId { name: case.name, store: S::NAME, law: case.law },
+            suite: S::NAME,
             run: Arc::new(move |job| Box::pin(perform(case, make(), job))),
         }
     };

@@ -14,7 +14,10 @@ pub(crate) type Make<F> = Arc<dyn Fn() -> LocalBoxFuture<'static, F> + Send + Sy
 /// A fixture whose handles are `S`, a store trait's `dyn` type.
 pub(crate) type Source<S> = Box<dyn Fixture<Store = Arc<S>>>;
 
-pub(crate) fn erase_type<F, S>(make: &Make<F>, cast: fn(F::Store) -> Arc<S>) -> Make<Source<S>>
+pub(crate) fn erase_type<F, S>(
+    make: &Make<F>,
+    cast: impl Fn(F::Store) -> Arc<S> + Copy + Send + Sync + 'static,
+) -> Make<Source<S>>
 where
     F: Fixture,
     S: ?Sized + Send + Sync + 'static,
@@ -22,13 +25,15 @@ where
     let make = Arc::clone(make);
     Arc::new(move || {
         let fixture = make();
-        Box::pin(async move { Box::new(Erased { fixture: fixture.await, cast }) as Source<S> })
+        Box::pin(async move {
+            Box::new(Erased { fixture: fixture.await, cast: Box::new(cast) }) as Source<S>
+        })
     })
 }
 
 struct Erased<F: Fixture, S: ?Sized> {
     fixture: F,
-    cast: fn(F::Store) -> Arc<S>,
+    cast: Box<dyn Fn(F::Store) -> Arc<S> + Send + Sync>,
 }
 
 #[async_trait]
@@ -36,7 +41,7 @@ impl<F: Fixture, S: ?Sized + Send + Sync + 'static> Fixture for Erased<F, S> {
     type Store = Arc<S>;
 
     async fn open(&self, clock: Option<ManualClock>) -> FixtureResult<Arc<S>> {
-        self.fixture.open(clock).await.map(self.cast)
+        self.fixture.open(clock).await.map(&self.cast)
     }
 
     async fn open_with_embedder(
@@ -44,7 +49,7 @@ impl<F: Fixture, S: ?Sized + Send + Sync + 'static> Fixture for Erased<F, S> {
         clock: Option<ManualClock>,
         embedder: Arc<dyn Embedder>,
     ) -> FixtureResult<Option<Arc<S>>> {
-        Ok(self.fixture.open_with_embedder(clock, embedder).await?.map(self.cast))
+        Ok(self.fixture.open_with_embedder(clock, embedder).await?.map(&self.cast))
     }
 
     fn profile(&self) -> Profile {

@@ -41,6 +41,10 @@ pub enum Kind {
     Link,
     /// An embedding, in a built-in table.
     Vector,
+    /// A small field of an app's own record, kept as its ORM keeps it.
+    Native,
+    /// The bytes in such a field.
+    Bytes,
 }
 
 /// What a model's field holds.
@@ -85,7 +89,8 @@ impl Kind {
             Self::Time => matches!(shape, Instant | Naive | Int(_) | Text),
             Self::Count => matches!(shape, Int(32..)),
             Self::Seq => matches!(shape, Int(64)),
-            Self::Vector => matches!(shape, Bytes),
+            Self::Vector | Self::Bytes => matches!(shape, Bytes),
+            Self::Native => true,
         }
     }
 
@@ -106,7 +111,8 @@ impl Kind {
             Self::Time => "a `chrono`, `time` or `jiff` date and time, an epoch integer or text",
             Self::Count => "an `i32` or an `i64`",
             Self::Seq => "an `i64`",
-            Self::Vector => "bytes",
+            Self::Vector | Self::Bytes => "bytes",
+            Self::Native => "any type",
         }
     }
 
@@ -120,7 +126,7 @@ impl Kind {
 
     /// Whether a value can run to megabytes, and so counts against a page's size.
     pub const fn is_large(self) -> bool {
-        matches!(self, Self::Json | Self::Content | Self::Overflow | Self::Text)
+        matches!(self, Self::Json | Self::Content | Self::Overflow | Self::Text | Self::Bytes)
     }
 
     /// The most bytes in a value, for the kinds that are short text.

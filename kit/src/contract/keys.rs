@@ -3,6 +3,16 @@
 use super::limits::KEY_BYTES;
 use super::{Error, Result};
 
+/// A type whose serde form is a string, which is also how a column holds it.
+pub trait Textual: serde::Serialize + serde::de::DeserializeOwned {}
+
+impl Textual for String {}
+impl Textual for uuid::Uuid {}
+impl Textual for super::Digest {}
+impl Textual for super::FailureText {}
+impl Textual for super::Owner {}
+impl Textual for super::Text {}
+
 pub(crate) fn check(field: &str, text: &str, max: usize) -> Result<()> {
     if text.is_empty() || text.len() > max {
         let reason = format_args!("must be 1 to {max} bytes, and is {}", text.len());
@@ -38,6 +48,8 @@ macro_rules! text_id {
                 &self.0
             }
         }
+
+        impl $crate::contract::Textual for $name {}
 
         impl AsRef<str> for $name {
             fn as_ref(&self) -> &str {
@@ -87,6 +99,8 @@ macro_rules! uuid_id {
                 Self(uuid::Uuid::$make())
             }
         }
+
+        impl $crate::contract::Textual for $name {}
 
         impl From<uuid::Uuid> for $name {
             fn from(uuid: uuid::Uuid) -> Self {

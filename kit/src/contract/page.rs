@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::cursor::QueryTag;
 use super::limits::{BATCH_BYTES, BATCH_ITEMS};
-use super::{ByteSize, Cursor, Error, Result};
+use super::{ByteSize, Cursor, Detail, Error, Result};
 
 /// How many records a call may return or remove: 1 to 1,000, and 50 by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +19,15 @@ pub struct PageRequest {
     pub limit: Limit,
     /// The cursor of the page before.
     pub after: Option<Cursor>,
+}
+
+/// The direction of a walk through a listing, such as a conversation's messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Order {
+    /// From the first, in the order that they were written.
+    OldestFirst,
+    /// Backwards from the latest.
+    NewestFirst,
 }
 
 /// One page of a listing. It stops at its limit or at 64 MiB, so it may be short.
@@ -159,6 +168,12 @@ impl Unreadable {
     /// The row `id` could not be decoded for `reason`.
     pub fn new(id: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { id: id.into(), reason: reason.into() }
+    }
+}
+
+impl From<Unreadable> for Error {
+    fn from(row: Unreadable) -> Self {
+        Self::Backend(Detail::new(format!("row {} cannot be read: {}", row.id, row.reason)))
     }
 }
 

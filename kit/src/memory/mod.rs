@@ -1,15 +1,13 @@
 //! A store in this process's memory, for tests and as the readable specification.
 //!
-//! Every call runs under one lock and never awaits, and checks all that can fail before its first
-//! write. That is all it takes to be atomic here.
+//! Every call runs under one lock and never waits. The runtime store checks all that can fail before its
+//! first write, and the other stores' tables undo a call that fails. That is all it takes to be atomic.
 
-mod cabinet;
-mod erasure;
+mod blobs;
 mod index;
-mod knowledge;
-mod operations;
 mod runtime;
-mod sessions;
+mod storage;
+mod tables;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,6 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use jiff::Timestamp;
 
+use crate::backend::Bookmarks;
 use crate::contract::{Fence, Fencing, Guard, Origin};
 use crate::operations::TaskStore;
 use crate::runtime::RuntimeStore;
@@ -51,14 +50,14 @@ pub struct MemoryStore {
     embedder: Option<Arc<dyn Embedder>>,
     /// That of the job whose store this is.
     fence: Option<Arc<Fence>>,
+    bookmarks: Arc<Bookmarks>,
 }
 
 #[derive(Default)]
 struct Data {
     runtime: runtime::Runtime,
-    sessions: sessions::Sessions,
-    knowledge: knowledge::Knowledge,
-    operations: operations::Operations,
+    tables: tables::Tables,
+    blobs: blobs::Blobs,
 }
 
 impl MemoryStore {
@@ -75,6 +74,7 @@ impl MemoryStore {
             closed: Arc::default(),
             embedder: None,
             fence: None,
+            bookmarks: Arc::default(),
         }
     }
 
@@ -84,12 +84,20 @@ impl MemoryStore {
         Self { closed: Arc::default(), fence: None, ..self.clone() }
     }
 
+    /// This handle, searching documents and nodes by `embedder`.
+    #[must_use]
+    pub fn with_embedder(self, embedder: impl Embedder) -> Self {
+        Self { embedder: Some(Arc::new(embedder)), ..self }
+    }
+
     /// Runs one call as an atomic step, at one instant. A handler's call needs its lease.
     fn step<T>(&self, call: impl FnOnce(&mut Data, Timestamp) -> Result<T>) -> Result<T> {
         let fence = self.fence();
         self.unfenced_step(|data, now| match fence.as_ref().map(|fence| &fence.lease) {
             Some(Guard::Item(lease)) if !data.runtime.holds(lease) => Err(Error::LeaseLost),
-            Some(Guard::Task(lease)) if !data.operations.holds(lease) => Err(Error::LeaseLost),
+            Some(Guard::Task(lease)) if !data.tables.has(&lease.held_task().query) => {
+                Err(Error::LeaseLost)
+            }
             _ => call(data, now),
         })
     }
@@ -108,10 +116,13 @@ impl MemoryStore {
         if self.closed.load(Ordering::Relaxed) {
             return Err(Error::Closed);
         }
-        call(&mut data, self.clock.now())
+        // An earlier call may have panicked half way, in the app's own code.
+        data.tables.finish(false);
+        let outcome = call(&mut data, self.clock.now());
+        data.tables.finish(outcome.is_ok());
+        outcome
     }
 
-    // Only a user's clock can panic under the lock, and it runs before any write.
     fn lock(&self) -> MutexGuard<'_, Data> {
         self.data.lock().unwrap_or_else(PoisonError::into_inner)
     }

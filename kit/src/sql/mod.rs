@@ -25,9 +25,9 @@ mod schema;
 
 pub(crate) mod store;
 
-mod runtime;
-
 mod backend;
+
+mod runtime;
 
 pub use layout::Options;
 pub use schema::{Migration, Problem, SchemaReport, Severity};

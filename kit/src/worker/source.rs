@@ -109,7 +109,10 @@ impl Source for Queues {
 
     async fn commit(&self, lease: &Lease, commit: Commit) -> Result<()> {
         match commit {
-            Commit::Turn(turn) => self.0.commit_turn(lease, turn).await.map(drop),
+            Commit::Turn(turn) => {
+                self.0.check_turn(&turn).await?;
+                self.0.commit_turn(lease, turn).await.map(drop)
+            }
             Commit::Result(_) => Err(Error::invalid("result", "only a task has one")),
         }
     }

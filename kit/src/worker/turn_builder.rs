@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Failure, Job};
+use crate::records::Model;
 use crate::runtime::{ItemId, NewApproval, NewItem, NewMessage, QueueName, Role, Turn};
 use crate::{ConversationId, Json, Key, Result};
 
@@ -58,6 +59,21 @@ impl TurnBuilder {
         self.add("approval request", |turn, conversation, key| {
             turn.request_approval(NewApproval::new(key, conversation, Json::encode(&subject)?))
         })
+    }
+
+    /// Creates one of the app's records. See [`Turn::create_record`].
+    pub fn create<T: Model>(self, record: &T) -> Self {
+        self.add("new record", |turn, _, _| turn.create_record(record))
+    }
+
+    /// Replaces one of the app's records. See [`Turn::update_record`].
+    pub fn update<T: Model>(self, seen: &T, next: &T) -> Self {
+        self.add("changed record", |turn, _, _| turn.update_record(seen, next))
+    }
+
+    /// Removes one of the app's records. See [`Turn::delete_record`].
+    pub fn delete<T: Model>(self, key: &T::Key) -> Self {
+        self.add("deleted record", |turn, _, _| turn.delete_record::<T>(key))
     }
 
     /// The turn, which [`Turn`]'s own methods can add to.

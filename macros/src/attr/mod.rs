@@ -88,7 +88,19 @@ impl Entry {
         nested.ok_or_else(|| self.misuse(&format!("{}({example})", self.key())))
     }
 
-    /// The same, where each has one of `names` and none comes twice.
+    /// The `T`s in parentheses. The error shows `example` there.
+    pub(crate) fn items<T: Parse>(&self, example: &str) -> syn::Result<Vec<T>> {
+        let items = match &self.body {
+            Body::List(tokens) => {
+                Punctuated::<T, Token![,]>::parse_terminated.parse2(tokens.clone()).ok()
+            }
+            _ => None,
+        };
+        let items = items.filter(|items| !items.is_empty());
+        items.map(Vec::from_iter).ok_or_else(|| self.misuse(&format!("{}({example})", self.key())))
+    }
+
+    /// The entries in parentheses, where each has one of `names` and none comes twice.
     fn options(&self, names: &[&str], example: &str) -> syn::Result<Vec<Self>> {
         let parts = self.nested(example)?;
         let known = names.iter().filter(|name| parts.iter().any(|part| part.is(name)));

@@ -80,7 +80,7 @@ impl TableAttrs {
 }
 
 impl OwnerAttr {
-    pub(super) fn parse(entry: &Entry) -> syn::Result<Self> {
+    pub(crate) fn parse(entry: &Entry) -> syn::Result<Self> {
         let (mut kind, mut via, mut column, mut key, mut only) = (None, None, None, None, None);
         for part in entry.nested("user")? {
             match part.key().as_str() {

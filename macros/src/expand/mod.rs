@@ -5,6 +5,7 @@
 mod chat;
 mod checks;
 mod field;
+mod records;
 mod store;
 mod table;
 

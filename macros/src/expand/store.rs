@@ -20,7 +20,12 @@ pub(crate) fn store(orm: Orm, input: &DeriveInput) -> TokenStream {
         .into_iter()
         .partition(|entry| entry.is("features") || entry.is(BY_OPTIONS));
     let features = features(&lists, &mut errors);
-    let models = models(&others, features.as_deref(), &mut errors);
+    let (records, others): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|entry| entry.is("records"));
+    let records = records.iter().filter_map(|list| errors.take(list.items::<Type>("note::Model")));
+    let records = Vec::from_iter(records.flatten());
+    let mut models = models(&others, features.as_deref(), &mut errors);
+    models.extend(records.iter().map(|model| ("records", model.clone())));
     let ident = &input.ident;
     let is_newtype = matches!(&input.data, Data::Struct(data)
         if matches!(data.fields, Fields::Unnamed(_)) && data.fields.len() == 1);
@@ -33,7 +38,7 @@ pub(crate) fn store(orm: Orm, input: &DeriveInput) -> TokenStream {
         quote_spanned!(model.span()=> const _: () = ::core::assert!(sw::has_role::<#model>(#role), #message);)
     });
     let models: Vec<_> = models.iter().map(|(_, model)| model).collect();
-    let (listed, offers) = offers(ident, features.as_deref());
+    let (listed, offers) = offers(ident, features.as_deref(), &records);
     let for_orm = match orm {
         Orm::Sea => sea_orm(input, &models, &listed),
         Orm::Diesel => diesel(input, &models, &listed),
@@ -110,9 +115,13 @@ fn features(lists: &[Entry], errors: &mut Errors) -> Option<Vec<Feature>> {
 }
 
 /// The constant that lists the optional stores, and the impls that give the struct their traits.
-fn offers(ident: &Ident, features: Option<&[Feature]>) -> (TokenStream, TokenStream) {
+fn offers(
+    ident: &Ident,
+    features: Option<&[Feature]>,
+    records: &[Type],
+) -> (TokenStream, TokenStream) {
     let body = quote! {
-        type Store = sw::Optional<'static>;
+        type Store = dyn sw::Storage;
         fn offered(&self) -> &Self::Store { &self.0 }
     };
     let constant = quote!(const FEATURES: ::core::option::Option<&'static [sw::Feature]>);
@@ -126,7 +135,10 @@ fn offers(ident: &Ident, features: Option<&[Feature]>) -> (TokenStream, TokenStr
         features.iter().map(|it| format_ident!("{}", format!("{it:?}"))).collect();
     (
         quote!(#constant = ::core::option::Option::Some(&[#(sw::Feature::#variants),*]);),
-        quote!(#(impl sw::Offers<sw::markers::#variants> for #ident { #body })*),
+        quote! {
+            #(impl sw::Offers<sw::markers::#variants> for #ident { #body })*
+            #(impl sw::Offers<#records> for #ident { #body })*
+        },
     )
 }
 

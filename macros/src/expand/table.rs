@@ -6,12 +6,12 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use storewright_roles::Mappable;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Ident, Path};
+use syn::{DeriveInput, Ident, Path, Type};
 
-use super::{chat, checks, scoped};
+use super::{chat, checks, records, scoped};
 use crate::attr::{Literal, OwnerAttr, OwnerSource, ParentAttr};
 use crate::errors::Errors;
-use crate::model::{Field, Model};
+use crate::model::{Field, Model, RecordModel};
 use crate::orm::Orm;
 
 pub(crate) fn table(orm: Orm, input: &DeriveInput) -> TokenStream {
@@ -20,15 +20,20 @@ pub(crate) fn table(orm: Orm, input: &DeriveInput) -> TokenStream {
         return TokenStream::new();
     }
     let mut errors = Errors::default();
-    let model = Model::parse(orm, input, &mut errors);
-    let checks = model.as_ref().map(|model| checks::of(orm, model));
-    let in_use = model.as_ref().filter(|model| model.attrs.table.is_some()).map(in_use);
-    let role = model.as_ref().map(|model| model.role.name);
-    let mut writer = Writer { orm, bounds: Vec::new() };
-    let mapping = match model.filter(|_| errors.count() == 0) {
-        Some(model) => writer.mapping(&model),
-        None => quote!(::core::unreachable!()),
+    let (mut writer, mut mapping) = (Writer::new(orm), None);
+    let (role, others) = if RecordModel::is_declared(input) {
+        let model = RecordModel::parse(orm, input, &mut errors).filter(|_| errors.count() == 0);
+        mapping = model.as_ref().map(|model| records::mapping(&mut writer, model));
+        (Some("records"), model.and_then(|model| records::items(orm, input, &model)))
+    } else if let Some(model) = Model::parse(orm, input, &mut errors) {
+        let (checks, in_use) =
+            (checks::of(orm, &model), model.attrs.table.is_some().then(|| in_use(&model)));
+        mapping = (errors.count() == 0).then(|| writer.mapping(&model));
+        (Some(model.role.name), Some(quote!(#in_use #checks)))
+    } else {
+        (None, None)
     };
+    let mapping = mapping.unwrap_or(quote!(::core::unreachable!()));
     let (ident, bounds) = (&input.ident, writer.bounds);
     let (generics, arguments, _) = input.generics.split_for_impl();
     let role = role.map_or(quote!(None), |role| quote!(Some(#role)));
@@ -53,19 +58,22 @@ pub(crate) fn table(orm: Orm, input: &DeriveInput) -> TokenStream {
         }
         #[allow(unused_variables)]
         #table
-        #in_use
-        #checks
+        #others
     };
     scoped(orm, &errors, items)
 }
 
-struct Writer {
+pub(super) struct Writer {
     orm: Orm,
     /// What Diesel's backend must support for the mapping to exist on it.
     bounds: Vec<TokenStream>,
 }
 
 impl Writer {
+    pub(super) fn new(orm: Orm) -> Self {
+        Self { orm, bounds: Vec::new() }
+    }
+
     fn mapping(&mut self, model: &Model<'_>) -> TokenStream {
         let (role, table, owner) = (model.role.name, self.table_name(&model.table), owner(model));
         let mut calls = Vec::new();
@@ -93,7 +101,7 @@ impl Writer {
         quote!(sw::Mapping::new(#role, #table, #owner) #(#calls)*)
     }
 
-    fn table_name(&self, table: &Path) -> TokenStream {
+    pub(super) fn table_name(&self, table: &Path) -> TokenStream {
         match self.orm {
             Orm::Sea => quote!(sw::table_name::<#table>()),
             Orm::Diesel => quote!(sw::table_name(#table::table)),
@@ -101,14 +109,24 @@ impl Writer {
     }
 
     fn column(&mut self, model: &Model<'_>, field: &Field<'_>) -> TokenStream {
-        let (ty, column) = (field.ty, self.orm.column_path(&model.table, &field.column));
-        let db = database();
+        let ty = field.ty;
         let convert = match &field.attrs.with {
             Some(with) => {
                 quote_spanned!(with.span()=> sw::Convert::<#ty>::with(#with::load, #with::store))
             }
             None => quote_spanned!(ty.span()=> sw::Convert::<#ty>::field()),
         };
+        self.field((&model.table, &field.column), ty, &convert)
+    }
+
+    /// The `AppColumn` of a field of type `ty`.
+    pub(super) fn field(
+        &mut self,
+        (table, column): (&Path, &Ident),
+        ty: &Type,
+        convert: &TokenStream,
+    ) -> TokenStream {
+        let (column, db) = (self.orm.column_path(table, column), database());
         match self.orm {
             Orm::Sea => quote_spanned!(ty.span()=> sw::column(#db, #column, #convert)),
             Orm::Diesel => {
@@ -172,8 +190,7 @@ fn owner(model: &Model<'_>) -> TokenStream {
     let Some(OwnerAttr { kind, source }) = &model.owner else {
         return quote!(sw::OwnedBy::Column);
     };
-    let kind = format_ident!("{}", kind.to_string().to_upper_camel_case());
-    let kind = quote!(sw::OwnerKind::#kind);
+    let kind = owner_kind(kind);
     match source {
         OwnerSource::Only(id) => quote!(sw::OwnedBy::Only(#kind, #id)),
         _ if model.is_pair() => quote!(sw::OwnedBy::Pair(#kind)),
@@ -182,6 +199,11 @@ fn owner(model: &Model<'_>) -> TokenStream {
         }
         _ => quote!(sw::OwnedBy::Kind(#kind)),
     }
+}
+
+pub(super) fn owner_kind(kind: &Ident) -> TokenStream {
+    let kind = format_ident!("{}", kind.to_string().to_upper_camel_case());
+    quote!(sw::OwnerKind::#kind)
 }
 
 /// The argument of `mapping`. It keeps the derive's own span, or a model that a `macro_rules!`

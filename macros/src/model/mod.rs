@@ -1,12 +1,14 @@
 //! A model with each field's part in its role worked out.
 
 mod chat;
+mod records;
 mod rules;
 
 use storewright_roles::{Column, Kind, Mappable, Need, Role};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Fields, Ident, Path, Type};
 
+pub(crate) use self::records::{Part, RecordField, RecordIndex, RecordModel};
 use crate::attr::{FieldAttrs, Literal, OwnerAttr, OwnerSource, ParentAttr, TableAttrs};
 use crate::errors::{Errors, listed};
 use crate::orm::Orm;
@@ -224,7 +226,7 @@ fn is_integer(ty: &Type) -> bool {
     is_named(ty, &["i16", "i32", "i64", "u16", "u32", "u64"])
 }
 
-fn is_named(ty: &Type, names: &[&str]) -> bool {
+pub(crate) fn is_named(ty: &Type, names: &[&str]) -> bool {
     match ty {
         Type::Group(group) => is_named(&group.elem, names),
         Type::Path(path) => path

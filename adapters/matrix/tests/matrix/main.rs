@@ -16,6 +16,7 @@ mod fitting;
 mod fixture;
 mod lifecycle;
 mod mapped;
+mod records;
 mod renamed;
 mod shapes;
 mod site;

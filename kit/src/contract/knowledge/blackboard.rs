@@ -4,8 +4,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
+use super::EntryRow;
 use crate::contract::keys::text_id;
 use crate::limits::KEY_BYTES;
+use crate::rows::Record;
 use crate::{
     ByteSize, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
     Revision, time_after,
@@ -97,7 +99,8 @@ pub struct NewEntry {
 }
 
 /// A value on a blackboard.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = blackboard, part_of = EntryRow)]
 #[non_exhaustive]
 pub struct Entry {
     /// Its name within the execution.
@@ -105,6 +108,7 @@ pub struct Entry {
     /// The value.
     pub value: Json,
     /// Changes with every write.
+    #[record(revision)]
     pub revision: Revision,
     /// When it was last written.
     pub updated_at: Timestamp,

@@ -1,13 +1,16 @@
 use std::collections::BTreeSet;
 
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use super::{CapabilityAction, CapabilityChange, CapabilityName, Version};
+use crate::backend::Storage;
 use crate::contract::keys::text_id;
 use crate::limits::KEY_BYTES;
+use crate::rows::{Filter, Record};
 use crate::{
     Actor, ByteSize, Digest, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Revised,
     Revision,
@@ -102,7 +105,8 @@ pub struct Review {
 }
 
 /// All that an owner has decided about one capability.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = capabilities)]
 #[non_exhaustive]
 pub struct Capability {
     /// Its name.
@@ -110,14 +114,19 @@ pub struct Capability {
     /// The digest of the installed version.
     pub installed: Option<Digest>,
     /// The versions that upgrades replaced, latest last. Up to 100 are kept.
+    #[record(json)]
     pub previous: Vec<Digest>,
     /// The current reviews, latest last. Beyond 100, the oldest that is not installed lapses.
+    #[record(json)]
     pub reviews: Vec<Review>,
     /// The versions that may never be used again.
+    #[record(json)]
     pub revoked: BTreeSet<Digest>,
     /// What the installed version may do.
+    #[record(json)]
     pub grants: BTreeSet<Permission>,
     /// Changes with every change.
+    #[record(revision)]
     pub revision: Revision,
     /// When it was last changed.
     pub updated_at: Timestamp,
@@ -130,7 +139,8 @@ impl ByteSize for Capability {
 }
 
 /// A change that was applied.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = capability_events, part_of = EventRow)]
 #[non_exhaustive]
 pub struct CapabilityEvent {
     /// Tells it from others.
@@ -140,6 +150,7 @@ pub struct CapabilityEvent {
     /// Who acted.
     pub actor: Actor,
     /// What they did.
+    #[record(json)]
     pub action: CapabilityAction,
     /// When they did.
     pub created_at: Timestamp,
@@ -195,6 +206,67 @@ impl Capability {
     /// The review of the installed version, unless that has been revoked.
     pub fn current(&self) -> Option<&Review> {
         self.review(self.installed?)
+    }
+}
+
+/// An event is written under its capability's lock, and ordered by the revision that it made.
+#[derive(Clone, Record)]
+#[record(table = capability_events)]
+pub(crate) struct EventRow {
+    #[record(flatten)]
+    event: CapabilityEvent,
+    number: u64,
+}
+
+#[async_trait]
+impl CapabilityStore for dyn Storage + '_ {
+    async fn change_capability(
+        &self,
+        owner: &Owner,
+        change: CapabilityChange,
+        expected: Option<Revision>,
+    ) -> Result<Revised<Capability>> {
+        let key = Filter::of(owner).eq(Capability::NAME, &change.name);
+        let change = self.writing::<Capability>().run(async move |tx| {
+            let changed =
+                tx.decide(&key, |current, now| change.apply(current, expected, now)).await?;
+            if let Revised::Applied(Capability { updated_at, revision, .. }) = &changed {
+                let event =
+                    EventRow { event: change.to_event(*updated_at), number: revision.number };
+                tx.insert(key.owner()?, &event).await?;
+            }
+            Ok(changed)
+        });
+        change.await
+    }
+
+    async fn capability(&self, owner: &Owner, name: &CapabilityName) -> Result<Option<Capability>> {
+        self.get(Filter::of(owner).eq(Capability::NAME, name)).await
+    }
+
+    async fn capabilities(&self, owner: &Owner, page: PageRequest) -> Result<Page<Capability>> {
+        self.page(Filter::of(owner).by_id(), page).await
+    }
+
+    async fn capability_events(
+        &self,
+        owner: &Owner,
+        name: &CapabilityName,
+        page: PageRequest,
+    ) -> Result<Page<CapabilityEvent>> {
+        self.page(
+            Filter::of(owner).eq(CapabilityEvent::NAME, name).order_by(EventRow::NUMBER),
+            page,
+        )
+        .await
+    }
+
+    async fn purge_capability_events(&self, purge: Purge) -> Result<u64> {
+        self.delete(Filter::reached_by(&purge, CapabilityEvent::CREATED_AT)).await
+    }
+
+    async fn erase_capabilities(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase_family::<Capability, EventRow>(owner, limit).await
     }
 }
 

@@ -1,10 +1,13 @@
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 use uuid::Uuid;
 
+use crate::backend::Storage;
 use crate::contract::keys::text_id;
 use crate::limits::{KEY_BYTES, NAME_BYTES};
+use crate::rows::{Filter, Lock, Record};
 use crate::{
     ByteSize, Digest, Error, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
     Revised, Revision, Written,
@@ -100,7 +103,8 @@ pub struct NewEntity {
 }
 
 /// A stored entity.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = entities)]
 #[non_exhaustive]
 pub struct Entity {
     /// Its id, which no other entity of its owner has.
@@ -110,6 +114,7 @@ pub struct Entity {
     /// Its content.
     pub data: Json,
     /// Changes with every write.
+    #[record(revision)]
     pub revision: Revision,
     /// When it was last written.
     pub updated_at: Timestamp,
@@ -136,7 +141,7 @@ pub fn deterministic_entity_id(
 }
 
 /// The entity that a creation made, or the conflict that it met.
-pub(crate) fn created(written: Written<Entity>) -> Result<Entity> {
+fn created(written: Written<Entity>) -> Result<Entity> {
     match written {
         Written::New(entity) => Ok(entity),
         Written::Existing(_) => Err(Error::conflict("an entity has this id already")),
@@ -175,6 +180,75 @@ impl NewEntity {
     fn at(&self, revision: Revision, updated_at: Timestamp) -> Entity {
         let Self { definition, id, data } = self.clone();
         Entity { id, definition, data, revision, updated_at }
+    }
+}
+
+/// A row that the app wrote has no incarnation, and is an entity all the same.
+#[async_trait]
+impl EntityStore for dyn Storage + '_ {
+    async fn create_entity(&self, owner: &Owner, entity: NewEntity) -> Result<Entity> {
+        let key = Filter::of(owner).eq(Entity::ID, &entity.id);
+        created(self.decide(key, move |current, now| Ok(entity.create(current, now))).await?)
+    }
+
+    async fn entity(
+        &self,
+        owner: &Owner,
+        definition: &DefinitionName,
+        id: &EntityId,
+    ) -> Result<Option<Entity>> {
+        self.get(Filter::of(owner).eq(Entity::ID, id).eq(Entity::DEFINITION, definition)).await
+    }
+
+    async fn entities(
+        &self,
+        owner: &Owner,
+        definition: &DefinitionName,
+        page: PageRequest,
+    ) -> Result<Page<Entity>> {
+        self.page(Filter::of(owner).eq(Entity::DEFINITION, definition).by_id(), page).await
+    }
+
+    async fn update_entity(
+        &self,
+        owner: &Owner,
+        entity: NewEntity,
+        expected: Revision,
+    ) -> Result<Revised<Entity>> {
+        let key = Filter::of(owner).eq(Entity::ID, &entity.id);
+        self.decide(key, move |current, now| entity.update(current, expected, now)).await
+    }
+
+    async fn delete_entity(
+        &self,
+        owner: &Owner,
+        definition: &DefinitionName,
+        id: &EntityId,
+        expected: Revision,
+    ) -> Result<Revised<()>> {
+        let this = Filter::of(owner).eq(Entity::ID, id).eq(Entity::DEFINITION, definition);
+        let delete = self.writing::<Entity>().run(async move |tx| {
+            let stored = this.clone().select(Entity::INCARNATION).select(Entity::REVISION);
+            let stored = tx.first(&stored.lock(Lock::Wait)).await?;
+            let current = stored.map(|row| row.revision(Entity::INCARNATION.name)).transpose()?;
+            let verdict = Revised::check(current, Some(expected), |_| Ok(()))?;
+            if verdict.is_applied() {
+                tx.delete(&this).await?;
+            }
+            Ok(verdict)
+        });
+        delete.await
+    }
+
+    async fn purge_entities(&self, definition: &DefinitionName, purge: Purge) -> Result<u64> {
+        self.delete(
+            Filter::reached_by(&purge, Entity::UPDATED_AT).eq(Entity::DEFINITION, definition),
+        )
+        .await
+    }
+
+    async fn erase_entities(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase::<Entity>(owner, limit).await
     }
 }
 

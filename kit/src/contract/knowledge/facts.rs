@@ -1,10 +1,13 @@
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
+use crate::backend::Storage;
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::{text_id, uuid_id};
 use crate::limits::NAME_BYTES;
+use crate::rows::{Comparison, Fields, Filter, Record};
 use crate::sessions::{Search, Searchable};
 use crate::{
     ByteSize, Digest, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Text, Written,
@@ -76,7 +79,9 @@ pub struct NewFact {
 }
 
 /// A stored fact.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = facts)]
+#[record(computed(fingerprint: Digest = fingerprint(&self.category, &self.text)))]
 #[non_exhaustive]
 pub struct Fact {
     /// The id that the store gave it.
@@ -166,13 +171,9 @@ impl FactQuery {
         self.category.as_ref().is_none_or(|category| *category == fact.category)
             && self.keyword.as_ref().is_none_or(|keyword| keyword.matches(fact))
     }
-
-    pub(crate) fn has_keyword(&self) -> bool {
-        self.keyword.is_some()
-    }
 }
 
-pub(crate) fn fingerprint(category: &Category, text: &Text) -> Digest {
+fn fingerprint(category: &Category, text: &Text) -> Digest {
     Digest::of_parts(&[category.as_str(), text.as_str()])
 }
 
@@ -186,4 +187,61 @@ impl Searchable for Fact {
     fn texts(&self) -> impl Iterator<Item = &str> {
         std::iter::once(self.text.as_str())
     }
+}
+
+/// An expired row that is remembered again becomes a new fact, with a new id.
+#[async_trait]
+impl FactStore for dyn Storage + '_ {
+    async fn remember_fact(&self, owner: &Owner, fact: NewFact) -> Result<Written<Fact>> {
+        let key = Filter::of(owner).eq(Fact::FINGERPRINT, &fact.fingerprint());
+        self.decide(key, move |current, now| Ok(fact.to_fact(current, now))).await
+    }
+
+    async fn fact(&self, owner: &Owner, id: FactId) -> Result<Option<Fact>> {
+        let this = Filter::of(owner).eq(Fact::ID, &id);
+        let get = self.reading::<Fact>().run(async move |tx| {
+            let live = unexpired(this, tx.now().await?);
+            tx.get(&live).await
+        });
+        get.await
+    }
+
+    async fn facts(
+        &self,
+        owner: &Owner,
+        query: FactQuery,
+        page: PageRequest,
+    ) -> Result<Page<Fact>> {
+        let facts = Filter::of(owner).eq_if_some(Fact::CATEGORY, &query.category);
+        let facts = facts.by_id().descending().named(&("facts", owner, &query));
+        let list = self.reading::<Fact>().run(async move |tx| {
+            let live = unexpired(facts, tx.now().await?);
+            match query.keyword {
+                Some(_) => tx.page_where(&live, &page, |fact| query.matches(fact)).await,
+                None => tx.page(&live, &page, Fact::read).await,
+            }
+        });
+        list.await
+    }
+
+    async fn delete_fact(&self, owner: &Owner, id: FactId) -> Result<bool> {
+        let this = Filter::of(owner).eq(Fact::ID, &id);
+        let delete = self.writing::<Fact>().run(async move |tx| {
+            let live = unexpired(this, tx.now().await?);
+            tx.delete(&live).await
+        });
+        Ok(delete.await? > 0)
+    }
+
+    async fn purge_facts(&self, purge: Purge) -> Result<u64> {
+        self.purge_ended(Fact::EXPIRES_AT, purge).await
+    }
+
+    async fn erase_facts(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase::<Fact>(owner, limit).await
+    }
+}
+
+fn unexpired(facts: Filter<Fact>, now: Timestamp) -> Filter<Fact> {
+    facts.null_or(Fact::EXPIRES_AT, Comparison::Above, &now)
 }

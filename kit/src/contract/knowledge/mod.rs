@@ -2,6 +2,7 @@
 //! [`Feature`](crate::Feature).
 
 mod blackboard;
+mod blackboard_storage;
 mod bundles;
 mod candidates;
 mod capabilities;
@@ -21,6 +22,7 @@ mod skill_folders;
 mod skills;
 
 pub use blackboard::{BlackboardStore, Entry, ExecutionId, NewEntry};
+pub(crate) use blackboard_storage::EntryRow;
 pub use bundles::{SkillBundle, SkillManifest, define_skill};
 pub use candidates::{
     Candidate, LearningPolicy, RefusalReason, RefusedCandidate, Validated,
@@ -33,14 +35,12 @@ pub use capabilities::{
 pub use capability_changes::{CapabilityAction, CapabilityChange};
 #[cfg(feature = "entity-schemas")]
 pub use definitions::EntityDefinition;
-pub(crate) use entities::created;
 pub use entities::{
     DefinitionName, Entity, EntityId, EntityStore, NewEntity, deterministic_entity_id,
 };
 #[cfg(feature = "entity-schemas")]
 pub use entity_handle::{Access, Entities, EntityAuthorizer, TypedEntity};
 pub use factories::{CapabilityError, Factories, load_installed_capability};
-pub(crate) use facts::fingerprint;
 pub use facts::{Category, Fact, FactId, FactQuery, FactStore, NewFact};
 pub use learning::{Extractor, Learned, learn};
 pub(crate) use names::check_list;

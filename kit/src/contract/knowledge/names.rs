@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::contract::check_key;
 use crate::contract::keys::as_text;
 use crate::contract::keys::text_id;
+use crate::contract::{Textual, check_key};
 use crate::limits::NAME_BYTES;
 use crate::{Error, Result};
 
@@ -102,6 +102,8 @@ impl fmt::Display for SkillRef {
 }
 
 as_text!(Version, SkillRef);
+
+impl Textual for SkillRef {}
 
 #[cfg(test)]
 mod tests {

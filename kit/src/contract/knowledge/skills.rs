@@ -1,13 +1,18 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use super::{CapabilityName, SkillBundle, SkillManifest, SkillRef, define_skill};
+use crate::backend::Storage;
 use crate::operations::SecretName;
-use crate::{ByteSize, Digest, Error, Lifecycle, Limit, Owner, Page, PageRequest, Result, Written};
+use crate::rows::{Filter, OnConflict, Record};
+use crate::{
+    ByteSize, Digest, Error, Lifecycle, Limit, Owner, Page, PageRequest, Result, Text, Written,
+};
 
 /// Installed skills: versioned bundles of prompt files.
 ///
@@ -48,12 +53,14 @@ pub trait SkillStore: Lifecycle {
 }
 
 /// A skill that a store has.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = skills, computed(reference: SkillRef = self.manifest.reference()))]
 #[non_exhaustive]
 pub struct InstalledSkill {
     /// Tells it from an earlier installation of its version.
     pub(crate) id: Uuid,
     /// Its manifest.
+    #[record(json)]
     pub manifest: SkillManifest,
     /// The digest that it was installed with.
     pub digest: Digest,
@@ -166,4 +173,66 @@ impl SkillBundle {
             installed_at: now,
         }))
     }
+}
+
+/// A bundle can pass a server's packet limit, so each of its files is a row.
+#[derive(Clone, Record)]
+#[record(table = skill_files, generated_id)]
+struct File {
+    skill: Uuid,
+    path: String,
+    text: Text,
+}
+
+#[async_trait]
+impl SkillStore for dyn Storage + '_ {
+    async fn install_skill(
+        &self,
+        owner: &Owner,
+        bundle: SkillBundle,
+    ) -> Result<Written<InstalledSkill>> {
+        let (key, owner) = (named(owner, &bundle.manifest().reference()), owner.clone());
+        let install = self.writing::<InstalledSkill>().run(async move |tx| {
+            let installed = tx.decide(&key, |current, now| bundle.install(current, now)).await?;
+            if let Written::New(skill) = &installed {
+                let file = |(path, text)| File { skill: skill.id, path, text };
+                let files = Vec::from_iter(bundle.files().clone().into_iter().map(file));
+                tx.insert_all(&owner, &files, OnConflict::Fail).await?;
+            }
+            Ok(installed)
+        });
+        install.await
+    }
+
+    async fn skill(&self, owner: &Owner, skill: &SkillRef) -> Result<Option<SkillBundle>> {
+        let (key, owner) = (named(owner, skill), owner.clone());
+        let get = self.reading::<InstalledSkill>().run(async move |tx| {
+            let Some(skill) = tx.get::<_, InstalledSkill>(&key).await? else { return Ok(None) };
+            // One more than a bundle has, so that a row which was slipped in spoils the digest.
+            let mut files = BTreeMap::new();
+            for row in tx.all(&Filter::of(&owner).eq(File::SKILL, &skill.id).limit(65)).await? {
+                files.insert(row.get(File::PATH)?, row.get(File::TEXT)?);
+            }
+            // The files are whole unless the skill was uninstalled between the two reads.
+            let is_there = tx.exists(&key.eq(InstalledSkill::ID, &skill.id)).await?;
+            Ok(is_there.then(|| SkillBundle::from_stored(skill, files)))
+        });
+        get.await
+    }
+
+    async fn skills(&self, owner: &Owner, page: PageRequest) -> Result<Page<InstalledSkill>> {
+        self.page(Filter::of(owner).by_id(), page).await
+    }
+
+    async fn uninstall_skill(&self, owner: &Owner, skill: &SkillRef) -> Result<bool> {
+        Ok(self.delete_with_children(named(owner, skill), File::SKILL).await? > 0)
+    }
+
+    async fn erase_skills(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase_family::<InstalledSkill, File>(owner, limit).await
+    }
+}
+
+fn named(owner: &Owner, skill: &SkillRef) -> Filter<InstalledSkill> {
+    Filter::of(owner).eq(InstalledSkill::REFERENCE, skill)
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::keys::uuid_id;
+use crate::rows::Record;
 use crate::runtime::Provider;
 use crate::{Digest, Json, time_after};
 
@@ -25,7 +26,8 @@ pub struct NewAuthorization {
 }
 
 /// A pending authorization.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = authorizations, generated_id)]
 #[non_exhaustive]
 pub struct Authorization {
     /// The digest of its `state` value.

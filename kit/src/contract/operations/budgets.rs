@@ -4,9 +4,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Amount;
-use crate::contract::Verdict;
+use crate::backend::Verdict;
+use crate::contract::Textual;
 use crate::contract::keys::text_id;
 use crate::limits::KEY_BYTES;
+use crate::rows::Record;
 use crate::{Error, Key, Result, Written, time_after};
 
 text_id!(
@@ -16,7 +18,8 @@ text_id!(
 );
 
 /// A cap, and what counts against it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = budgets, generated_id)]
 #[non_exhaustive]
 pub struct Budget {
     /// Its name.
@@ -26,6 +29,7 @@ pub struct Budget {
     /// What its reservations were settled with.
     pub spent: Amount,
     /// What is held by those that have not ended or expired.
+    #[record(skip)]
     pub reserved: Amount,
 }
 
@@ -42,6 +46,8 @@ pub enum ReservationState {
     Released,
 }
 
+impl Textual for ReservationState {}
+
 /// An amount to set aside.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,7 +63,8 @@ pub struct NewReservation {
 }
 
 /// A stored reservation.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = reservations, generated_id)]
 #[non_exhaustive]
 pub struct Reservation {
     /// Its budget.

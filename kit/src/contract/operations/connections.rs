@@ -8,9 +8,11 @@ use super::{
     Authorization, AuthorizationState, NewAuthorization, Refresh, RefreshEnd, RefreshLease,
     RefreshRequest, SealedSecret, SecretName,
 };
+use crate::contract::Textual;
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::text_id;
 use crate::limits::{BATCH_ITEMS, KEY_BYTES};
+use crate::rows::Record;
 use crate::runtime::{LeaseMark, Provider};
 use crate::{
     ByteSize, Error, Json, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Revision,
@@ -113,12 +115,14 @@ text_id!(
 );
 
 /// An account at a provider.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Record)]
+#[record(table = connections, part_of = Connection)]
 #[non_exhaustive]
 pub struct Account {
     /// The provider.
     pub provider: Provider,
     /// Its id there.
+    #[record(column = account)]
     pub id: AccountId,
 }
 
@@ -142,6 +146,8 @@ pub enum ConnectionState {
     Revoked,
 }
 
+impl Textual for ConnectionState {}
+
 /// A connection that its owner has authorized.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -159,14 +165,17 @@ pub struct NewConnection {
 }
 
 /// A stored connection.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = connections)]
 #[non_exhaustive]
 pub struct Connection {
     /// Whose it is at the provider.
+    #[record(flatten)]
     pub account: Account,
     /// The secret that holds its tokens.
     pub secret: SecretName,
     /// What it may do.
+    #[record(json)]
     pub scopes: BTreeSet<AccessScope>,
     /// Whether it can be used.
     pub state: ConnectionState,
@@ -181,6 +190,7 @@ pub struct Connection {
     /// When a refresh in flight may pass to another caller.
     pub refreshing_until: Option<Timestamp>,
     /// Changes when it is connected, refreshed or revoked.
+    #[record(revision)]
     pub revision: Revision,
     /// When that last was.
     pub updated_at: Timestamp,

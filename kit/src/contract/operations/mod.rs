@@ -3,6 +3,7 @@
 
 mod authorizations;
 mod budgets;
+mod connection_storage;
 mod connections;
 #[cfg(feature = "vault")]
 mod key_ring;
@@ -11,15 +12,18 @@ mod quality;
 mod refreshes;
 mod sandbox_leases;
 mod sandboxes;
+mod schedule_storage;
 mod schedules;
 mod secrets;
 mod snapshots;
 mod spans;
 mod task_leases;
+mod task_storage;
 mod tasks;
 mod timing;
 mod traces;
 mod usage;
+mod usage_storage;
 #[cfg(feature = "vault")]
 mod vault;
 
@@ -37,6 +41,7 @@ pub use sandbox_leases::{
     Acquired, Reaping, SandboxClaim, SandboxLease, SandboxRequest, SandboxUpdate,
 };
 pub use sandboxes::{ExternalId, Sandbox, SandboxState, SandboxStore};
+pub(crate) use schedule_storage::{fire, pause_refused};
 pub use schedules::{Missed, NewSchedule, Schedule, ScheduleState, ScheduleStore};
 pub use secrets::{KeyId, OwnedSecret, SealedSecret, SecretInfo, SecretName, SecretStore};
 pub use snapshots::{NewSnapshot, Snapshot, SnapshotSaved, SnapshotStore, SubjectId};

@@ -2,6 +2,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::contract::clock::whole_micros;
+use crate::rows::{Column, Filter};
 
 /// A stretch of time that includes its start and not its end. The default is all of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -27,5 +28,12 @@ impl Period {
     /// Whether `time` is in it.
     pub fn contains(self, time: Timestamp) -> bool {
         self.from.is_none_or(|from| from <= time) && self.until.is_none_or(|until| time < until)
+    }
+
+    /// Those of `rows` whose time in `column` is in this period.
+    pub(super) fn narrow<R>(self, rows: Filter<R>, column: Column<R, Timestamp>) -> Filter<R> {
+        let name = (rows.name(), self);
+        let rows = self.from.iter().fold(rows, |rows, from| rows.at_least(column, from));
+        self.until.iter().fold(rows, |rows, until| rows.below(column, until)).named(&name)
     }
 }

@@ -1,14 +1,17 @@
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::Period;
+use crate::backend::Storage;
 use crate::contract::keys::text_id;
 use crate::limits::NAME_BYTES;
+use crate::rows::{Filter, Record, Row};
 use crate::runtime::MessageId;
 use crate::{
     Actor, ByteSize, Error, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
-    Revised, Revision, RunId, Text,
+    Revised, Revision, RunId, Text, Unreadable,
 };
 
 /// Scores and feedback on runs and messages.
@@ -87,10 +90,13 @@ pub enum ScoreTarget {
 }
 
 /// What an owner has one score for.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Record)]
+#[record(table = scores, part_of = Score)]
+#[record(computed(target_kind: String = self.target.parts().0, target: String = self.target.parts().1))]
 #[non_exhaustive]
 pub struct ScoreKey {
     /// What it is about.
+    #[record(skip, read = ScoreTarget::read(row)?)]
     pub target: ScoreTarget,
     /// What is scored.
     pub metric: Metric,
@@ -120,10 +126,12 @@ pub struct NewScore {
 }
 
 /// A stored score.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Record)]
+#[record(table = scores)]
 #[non_exhaustive]
 pub struct Score {
     /// What it is for.
+    #[record(flatten)]
     pub key: ScoreKey,
     /// The score.
     pub value: f64,
@@ -132,6 +140,7 @@ pub struct Score {
     /// The evaluator's reasons.
     pub comment: Option<Text>,
     /// Changes with every write.
+    #[record(revision)]
     pub revision: Revision,
     /// When it was first given.
     pub created_at: Timestamp,
@@ -206,4 +215,92 @@ impl ScoreSummary {
         let step = value / count as f64 - mean / count as f64;
         Self { count, mean: (mean + step).max(min).min(max), min, max }
     }
+}
+
+impl ScoreTarget {
+    /// Its kind and its id, as their columns hold them.
+    fn parts(&self) -> (String, String) {
+        match self {
+            Self::Run(id) => ("run".to_owned(), id.to_string()),
+            Self::Message(id) => ("message".to_owned(), id.to_string()),
+        }
+    }
+
+    fn read(row: &Row<Score>) -> Result<Self, Unreadable> {
+        match row.get(ScoreKey::TARGET_KIND)?.as_str() {
+            "run" => row.get(ScoreKey::TARGET.cast()).map(Self::Run),
+            "message" => row.get(ScoreKey::TARGET.cast()).map(Self::Message),
+            _ => Err(row.unreadable(ScoreKey::TARGET_KIND, "holds an invalid value")),
+        }
+    }
+}
+
+#[async_trait]
+impl QualityStore for dyn Storage + '_ {
+    async fn put_score(
+        &self,
+        owner: &Owner,
+        score: NewScore,
+        expected: Option<Revision>,
+    ) -> Result<Revised<Score>> {
+        self.decide(at(owner, &score.key), move |current, now| {
+            score.to_score(current, expected, now)
+        })
+        .await
+    }
+
+    async fn score(&self, owner: &Owner, key: &ScoreKey) -> Result<Option<Score>> {
+        self.get(at(owner, key)).await
+    }
+
+    async fn scores(
+        &self,
+        owner: &Owner,
+        target: &ScoreTarget,
+        page: PageRequest,
+    ) -> Result<Page<Score>> {
+        self.page(on(owner, target).by_id(), page).await
+    }
+
+    async fn delete_score(&self, owner: &Owner, key: &ScoreKey) -> Result<bool> {
+        Ok(self.delete(at(owner, key)).await? > 0)
+    }
+
+    async fn score_summary(
+        &self,
+        owner: &Owner,
+        metric: &Metric,
+        period: Period,
+    ) -> Result<Option<ScoreSummary>> {
+        let scores =
+            period.narrow(Filter::of(owner).eq(ScoreKey::METRIC, metric), Score::CREATED_AT);
+        let scores = scores.select(Score::VALUE).order_by(Score::CREATED_AT).by_id();
+        let summarize = self.reading::<Score>().run(async move |tx| {
+            let (mut scan, mut summary) = (scores.scan(), None);
+            while let Some(rows) = scan.next(tx).await? {
+                for row in &rows {
+                    summary = Some(ScoreSummary::add(summary, row.get(Score::VALUE)?));
+                }
+            }
+            Ok(summary)
+        });
+        summarize.await
+    }
+
+    async fn purge_scores(&self, purge: Purge) -> Result<u64> {
+        self.delete(Filter::reached_by(&purge, Score::UPDATED_AT)).await
+    }
+
+    async fn erase_quality(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase::<Score>(owner, limit).await
+    }
+}
+
+fn on(owner: &Owner, target: &ScoreTarget) -> Filter<Score> {
+    let (kind, id) = target.parts();
+    Filter::of(owner).eq(ScoreKey::TARGET, &id).eq(ScoreKey::TARGET_KIND, &kind)
+}
+
+fn at(owner: &Owner, key: &ScoreKey) -> Filter<Score> {
+    on(owner, &key.target).eq(ScoreKey::METRIC, &key.metric).eq(ScoreKey::EVALUATOR, &key.evaluator)
 }

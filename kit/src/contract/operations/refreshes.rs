@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Connection, ConnectionState};
-use crate::contract::Verdict;
+use crate::backend::Verdict;
 use crate::contract::clock::whole_micros;
 use crate::runtime::LeaseToken;
 use crate::{Error, Owner, Result, Revision, Written, time_after};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{ExternalId, Sandbox, SandboxState};
-use crate::contract::Verdict;
+use crate::backend::Verdict;
 use crate::contract::clock::time_before;
 use crate::runtime::{LeaseToken, Provider};
 use crate::{Error, FailureText, Json, Key, Limit, Owner, Result, Scope, Written, time_after};

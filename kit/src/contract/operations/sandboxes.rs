@@ -1,11 +1,15 @@
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 use uuid::Uuid;
 
 use super::{Acquired, Reaping, SandboxClaim, SandboxLease, SandboxRequest, SandboxUpdate};
+use crate::backend::{Storage, Tx};
+use crate::contract::Textual;
 use crate::contract::keys::text_id;
 use crate::limits::KEY_BYTES;
+use crate::rows::{Changes, Column, Comparison, Fields, Filter, Lock, Record};
 use crate::runtime::{LeaseMark, Provider};
 use crate::{
     ByteSize, FailureText, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
@@ -92,8 +96,11 @@ pub enum SandboxState {
     Failed,
 }
 
+impl Textual for SandboxState {}
+
 /// The record of a sandbox.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = sandboxes, computed(idle_since: Option<Timestamp> = self.idle_since()))]
 #[non_exhaustive]
 pub struct Sandbox {
     /// Its place in the listing.
@@ -151,4 +158,79 @@ impl Sandbox {
         let state = if error.is_some() { SandboxState::Failed } else { SandboxState::Stopped };
         Self { state, lease_until: None, error, finished_at: Some(now), ..self }
     }
+}
+
+#[async_trait]
+impl SandboxStore for dyn Storage + '_ {
+    async fn acquire_sandbox(&self, owner: &Owner, request: SandboxRequest) -> Result<Acquired> {
+        let (key, owner) = (Filter::of(owner).eq(Sandbox::KEY, &request.key), owner.clone());
+        self.decide(key, move |current, now| Ok(request.apply(&owner, current, now))).await
+    }
+
+    async fn update_sandbox(&self, lease: &SandboxLease, update: SandboxUpdate) -> Result<Sandbox> {
+        let (key, lease) = (Filter::of(&lease.owner).eq(Sandbox::KEY, &lease.key), lease.clone());
+        Ok(self
+            .decide(key, move |current, now| lease.apply(current, &update, now))
+            .await?
+            .into_inner())
+    }
+
+    async fn abandon_sandbox(
+        &self,
+        owner: &Owner,
+        key: &Key,
+        external_id: &ExternalId,
+        error: FailureText,
+    ) -> Result<bool> {
+        let (key, id) = (Filter::of(owner).eq(Sandbox::KEY, key), external_id.clone());
+        let abandon =
+            self.decide(key, move |current, now| Ok(Sandbox::abandon(current, &id, &error, now)));
+        Ok(abandon.await?.is_some())
+    }
+
+    async fn claim_idle_sandboxes(&self, reaping: Reaping) -> Result<Vec<SandboxClaim>> {
+        self.writing::<Sandbox>().run(async move |tx| claim_idle(tx, &reaping).await).await
+    }
+
+    async fn sandbox(&self, owner: &Owner, key: &Key) -> Result<Option<Sandbox>> {
+        self.get(Filter::of(owner).eq(Sandbox::KEY, key)).await
+    }
+
+    async fn sandboxes(&self, owner: &Owner, page: PageRequest) -> Result<Page<Sandbox>> {
+        self.page(Filter::of(owner).by_id(), page).await
+    }
+
+    async fn purge_sandboxes(&self, purge: Purge) -> Result<u64> {
+        self.delete(Filter::reached_by(&purge, Sandbox::FINISHED_AT)).await
+    }
+
+    async fn erase_sandboxes(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase::<Sandbox>(owner, limit).await
+    }
+}
+
+async fn claim_idle(tx: &mut Tx<'_>, reaping: &Reaping) -> Result<Vec<SandboxClaim>> {
+    let now = tx.now().await?;
+    let idle = Filter::in_scope(&reaping.scope).below(Sandbox::IDLE_SINCE, &reaping.cut_off(now));
+    let idle = idle.null_or(Sandbox::LEASE_UNTIL, Comparison::AtMost, &now);
+    let idle = idle.order_by(Sandbox::IDLE_SINCE).limit(reaping.limit.get()).lock(Lock::Skip);
+    let mut claims = Vec::new();
+    for row in tx.up_to(&idle).await?.0 {
+        let id = row.id()?;
+        match row.owner().and_then(|owner| Ok((owner, Sandbox::read(&row)?))) {
+            Ok((owner, sandbox)) => {
+                let Some(mut claim) = reaping.apply(&owner, &sandbox, now) else { continue };
+                let this = Filter::of(&owner).eq(Column::ID, &id);
+                claim.sandbox = tx.replace(&this, &sandbox, &claim.sandbox).await?;
+                claims.push(claim);
+            }
+            // It is no longer counted as idle, so that it holds up no other. Its page reports it.
+            Err(_) => {
+                _ = tx
+                    .update(&Filter::with_id(&id), Changes::new().set_null(Sandbox::IDLE_SINCE))
+                    .await?
+            }
+        }
+    }
+    Ok(claims)
 }

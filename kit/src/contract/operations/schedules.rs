@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::Timing;
+use super::schedule_storage::StoredTiming;
+use crate::contract::Textual;
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
+use crate::rows::Record;
 use crate::runtime::{Firing, NewItem, QueueName};
 use crate::{
     ByteSize, ConversationId, Error, FailureText, Json, Key, Lifecycle, Limit, Owner, Page,
@@ -111,6 +114,8 @@ pub enum ScheduleState {
     Finished,
 }
 
+impl Textual for ScheduleState {}
+
 /// What to fire, and when.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -131,12 +136,14 @@ pub struct NewSchedule {
 
 /// A stored schedule. The key of each of its events starts with `schedule/`, and ends with `@` and
 /// the instant that was due.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = schedules, computed(timing: Json = StoredTiming::of(self)?))]
 #[non_exhaustive]
 pub struct Schedule {
     /// Names it within its owner.
     pub key: Key,
     /// When it fires.
+    #[record(skip, read = row.json::<StoredTiming>(Self::TIMING)?.timing)]
     pub timing: Timing,
     /// The inbound queue of its events.
     pub queue: QueueName,
@@ -145,6 +152,7 @@ pub struct Schedule {
     /// Their payload.
     pub payload: Json,
     /// What it does when it is late.
+    #[record(json)]
     pub missed: Missed,
     /// Where it is in its life.
     pub state: ScheduleState,
@@ -152,10 +160,12 @@ pub struct Schedule {
     pub next_at: Option<Timestamp>,
     /// What was its next occurrence, while it is paused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[record(skip, read = row.json::<StoredTiming>(Self::TIMING)?.paused_before)]
     pub(crate) paused_before: Option<Timestamp>,
     /// Why the store paused it.
     pub error: Option<FailureText>,
     /// Changes when it is edited, paused or resumed.
+    #[record(revision)]
     pub revision: Revision,
     /// When it fired for the last time.
     pub finished_at: Option<Timestamp>,

@@ -1,10 +1,13 @@
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 use uuid::Uuid;
 
+use crate::backend::{Storage, Tx};
 use crate::contract::keys::text_id;
 use crate::limits::{KEY_BYTES, NAME_BYTES};
+use crate::rows::{Changes, Fields, Filter, Record, Row};
 use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Text};
 
 /// Numbered versions of named secrets, which are sealed before they get here.
@@ -81,7 +84,8 @@ text_id!(
 );
 
 /// One version of a secret, as a store has it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = secret_versions, part_of = VersionRow)]
 #[non_exhaustive]
 pub struct SealedSecret {
     /// Its secret.
@@ -101,7 +105,8 @@ impl ByteSize for SealedSecret {
 }
 
 /// What can be said of a secret without opening it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = secrets)]
 #[non_exhaustive]
 pub struct SecretInfo {
     /// Its place in the listing.
@@ -170,4 +175,98 @@ impl SealedSecret {
             ..self.clone()
         })
     }
+}
+
+#[derive(Clone, Record)]
+#[record(table = secret_versions, generated_id)]
+pub(crate) struct VersionRow {
+    #[record(flatten)]
+    secret: SealedSecret,
+    replaced_at: Option<Timestamp>,
+}
+
+#[async_trait]
+impl SecretStore for dyn Storage + '_ {
+    async fn put_secret(&self, owner: &Owner, secret: SealedSecret) -> Result<bool> {
+        let owner = owner.clone();
+        self.writing::<SecretInfo>().run(async move |tx| put(tx, &owner, secret).await).await
+    }
+
+    async fn sealed_secret(
+        &self,
+        owner: &Owner,
+        name: &SecretName,
+        version: Option<u32>,
+    ) -> Result<Option<SealedSecret>> {
+        let versions = versions(owner, name).eq_if_some(SealedSecret::VERSION, &version);
+        self.get(versions.order_by(SealedSecret::VERSION).descending()).await
+    }
+
+    async fn secrets(&self, owner: &Owner, page: PageRequest) -> Result<Page<SecretInfo>> {
+        self.page(Filter::of(owner).by_id(), page).await
+    }
+
+    async fn delete_secret(&self, owner: &Owner, name: &SecretName) -> Result<bool> {
+        let (secret, versions) =
+            (Filter::of(owner).eq(SecretInfo::NAME, name), versions(owner, name));
+        let delete = self.writing::<SecretInfo>();
+        delete
+            .run(async move |tx| {
+                Ok(tx.delete(&secret).await? > 0 && tx.delete(&versions).await? > 0)
+            })
+            .await
+    }
+
+    async fn secrets_under(
+        &self,
+        scope: &Scope,
+        key: &KeyId,
+        page: PageRequest,
+    ) -> Result<Page<OwnedSecret>> {
+        let under = Filter::in_scope(scope).eq(SealedSecret::KEY_ID, key);
+        let under = under.by_id().named(&("secrets under", scope, key));
+        let read =
+            |row: &Row<VersionRow>| Ok(OwnedSecret::new(row.owner()?, SealedSecret::read(row)?));
+        self.reading::<SecretInfo>().run(async move |tx| tx.page(&under, &page, read).await).await
+    }
+
+    async fn reseal_secret(
+        &self,
+        owner: &Owner,
+        old: SealedSecret,
+        key: KeyId,
+        ciphertext: Text,
+    ) -> Result<bool> {
+        let this = versions(owner, &old.name).eq(SealedSecret::VERSION, &old.version);
+        let reseal = self.decide(this, move |current, _| {
+            let secret = old.reseal(current.map(|row| &row.secret), &key, &ciphertext);
+            Ok(current.zip(secret).map(|(row, secret)| VersionRow { secret, ..*row }))
+        });
+        Ok(reseal.await?.is_some())
+    }
+
+    async fn purge_secret_versions(&self, purge: Purge) -> Result<u64> {
+        self.delete(Filter::reached_by(&purge, VersionRow::REPLACED_AT)).await
+    }
+
+    async fn erase_secrets(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase_family::<SecretInfo, VersionRow>(owner, limit).await
+    }
+}
+
+/// Adds a version under its name's lock, unless it is not the next.
+pub(super) async fn put(tx: &mut Tx<'_>, owner: &Owner, secret: SealedSecret) -> Result<bool> {
+    let key = Filter::of(owner).eq(SecretInfo::NAME, &secret.name);
+    let Some(next) = tx.decide(&key, |current, now| Ok(secret.succeed(current, now))).await? else {
+        return Ok(false);
+    };
+    if next.version > 1 {
+        let earlier = versions(owner, &secret.name).eq(SealedSecret::VERSION, &(next.version - 1));
+        tx.update(&earlier, Changes::new().set(VersionRow::REPLACED_AT, &next.updated_at)).await?;
+    }
+    tx.insert(owner, &VersionRow { secret, replaced_at: None }).await.map(|_| true)
+}
+
+fn versions(owner: &Owner, name: &SecretName) -> Filter<VersionRow> {
+    Filter::of(owner).eq(SealedSecret::NAME, name)
 }

@@ -1,10 +1,15 @@
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
+use crate::backend::Storage;
 use crate::contract::keys::text_id;
 use crate::limits::KEY_BYTES;
-use crate::{ByteSize, Digest, Json, Lifecycle, Limit, Owner, Page, PageRequest, Result};
+use crate::rows::{Changes, Filter, Record, Row};
+use crate::{
+    ByteSize, Digest, Json, Lifecycle, Limit, Owner, Page, PageRequest, Result, Unreadable,
+};
 
 /// Numbered, immutable states of a subject, such as an agent or a workflow.
 ///
@@ -72,7 +77,8 @@ pub struct NewSnapshot {
 }
 
 /// A saved state.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = snapshots, generated_id, check = check_digest)]
 #[non_exhaustive]
 pub struct Snapshot {
     /// What it is of.
@@ -130,4 +136,78 @@ impl Snapshot {
     pub fn is_intact(&self) -> bool {
         self.state.digest() == self.digest
     }
+}
+
+/// A snapshot is saved under the lock of its subject's head.
+#[derive(Clone, Record)]
+#[record(table = snapshot_heads, generated_id)]
+struct Head {
+    subject: SubjectId,
+    latest: u64,
+}
+
+fn check_digest(snapshot: &Snapshot, row: &Row<Snapshot>) -> Result<(), Unreadable> {
+    match snapshot.is_intact() {
+        true => Ok(()),
+        false => {
+            Err(row.unreadable(Snapshot::STATE, "does not have the digest that it was saved with"))
+        }
+    }
+}
+
+#[async_trait]
+impl SnapshotStore for dyn Storage + '_ {
+    async fn save_snapshot(&self, owner: &Owner, new: NewSnapshot) -> Result<SnapshotSaved> {
+        let head = Filter::of(owner).eq(Head::SUBJECT, &new.subject);
+        let save = self.writing::<Snapshot>().run(async move |tx| {
+            let first = Head { subject: new.subject.clone(), latest: 0 };
+            let latest = match new.expected {
+                0 => tx.insert_or_lock(&head, &first).await?.get(Head::LATEST)?,
+                _ => tx.lock(&head).await?.unwrap_or(first).latest,
+            };
+            let snapshot = match new.to_snapshot(latest, tx.now().await?) {
+                SnapshotSaved::Saved(snapshot) => snapshot,
+                stale => return Ok(stale),
+            };
+            tx.update(&head, Changes::new().set(Head::LATEST, &snapshot.number)).await?;
+            tx.insert(head.owner()?, &snapshot).await.map(SnapshotSaved::Saved)
+        });
+        save.await
+    }
+
+    async fn snapshot(
+        &self,
+        owner: &Owner,
+        subject: &SubjectId,
+        number: Option<u64>,
+    ) -> Result<Option<Snapshot>> {
+        self.get(newest_first(owner, subject).eq_if_some(Snapshot::NUMBER, &number)).await
+    }
+
+    async fn snapshots(
+        &self,
+        owner: &Owner,
+        subject: &SubjectId,
+        page: PageRequest,
+    ) -> Result<Page<Snapshot>> {
+        self.page(newest_first(owner, subject), page).await
+    }
+
+    async fn trim_snapshots(&self, owner: &Owner, subject: &SubjectId, keep: u32) -> Result<u64> {
+        let (head, all) =
+            (Filter::of(owner).eq(Head::SUBJECT, subject), newest_first(owner, subject));
+        let trim = self.writing::<Snapshot>().run(async move |tx| {
+            let Some(Head { latest, .. }) = tx.lock(&head).await? else { return Ok(0) };
+            tx.delete(&all.at_most(Snapshot::NUMBER, &latest.saturating_sub(keep.into()))).await
+        });
+        trim.await
+    }
+
+    async fn erase_snapshots(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase_family::<Head, Snapshot>(owner, limit).await
+    }
+}
+
+fn newest_first(owner: &Owner, subject: &SubjectId) -> Filter<Snapshot> {
+    Filter::of(owner).eq(Snapshot::SUBJECT, subject).order_by(Snapshot::NUMBER).descending()
 }

@@ -5,10 +5,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::contract::Textual;
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::as_text;
 use crate::contract::keys::text_id;
 use crate::limits::KEY_BYTES;
+use crate::rows::Record;
 use crate::{ByteSize, Error, Json, Result};
 
 /// Declares an id as W3C Trace Context writes it: hex digits that are not all zero.
@@ -33,6 +35,8 @@ macro_rules! hex_id {
                 Self(Uuid::new_v4().as_u128() as $number)
             }
         }
+
+        impl Textual for $name {}
 
         impl FromStr for $name {
             type Err = Error;
@@ -81,8 +85,11 @@ pub enum SpanStatus {
     Error,
 }
 
+impl Textual for SpanStatus {}
+
 /// One timed piece of a trace.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = spans, generated_id)]
 #[non_exhaustive]
 pub struct Span {
     /// Its trace.

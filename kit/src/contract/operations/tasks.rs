@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::{TaskClaims, TaskLease, TaskRequest, TaskUpdate};
-use crate::contract::Aside;
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::{text_id, uuid_id};
+use crate::contract::{Aside, Textual};
 use crate::limits::NAME_BYTES;
+use crate::rows::Record;
 use crate::runtime::{LeaseMark, LeaseToken, NewItem, QueueName, WorkerName};
 use crate::{
     Batch, ByteSize, Error, FailureText, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest,
@@ -122,6 +123,8 @@ pub enum TaskState {
     Cancelled,
 }
 
+impl Textual for TaskState {}
+
 /// Work to submit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -141,7 +144,8 @@ pub struct NewTask {
 }
 
 /// A stored task.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = tasks)]
 #[non_exhaustive]
 pub struct Task {
     /// The id that the store gave it.
@@ -170,6 +174,7 @@ pub struct Task {
     pub(crate) token: Option<LeaseMark>,
     /// That lease's token, on its way from a claim to the claimant.
     #[serde(skip)]
+    #[record(skip)]
     pub(crate) granted: Aside<Option<LeaseToken>>,
     /// What a worker last reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,8 +1,14 @@
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
-use super::{Period, Span, SpanName, SpanStatus, TraceId};
+use super::{Period, Span, SpanId, SpanName, SpanStatus, TraceId};
+use crate::backend::{Storage, Tx};
+use crate::contract::Textual;
+use crate::rows::{Changes, Fields, Filter, OnConflict, Record};
 use crate::{Batch, ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result};
 
 /// Spans shaped as OpenTelemetry has them, gathered by trace.
@@ -61,8 +67,11 @@ pub enum TraceStatus {
     Error,
 }
 
+impl Textual for TraceStatus {}
+
 /// What a trace's spans add up to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = traces)]
 #[non_exhaustive]
 pub struct Trace {
     /// Its id.
@@ -155,4 +164,108 @@ impl Trace {
         self.updated_at = self.updated_at.max(now);
         true
     }
+}
+
+#[async_trait]
+impl TraceStore for dyn Storage + '_ {
+    async fn record_spans(&self, owner: &Owner, spans: Batch<Span>) -> Result<u64> {
+        let owner = owner.clone();
+        self.writing::<Span>().run(async move |tx| record(tx, &owner, &spans).await).await
+    }
+
+    async fn trace(&self, owner: &Owner, id: TraceId) -> Result<Option<Trace>> {
+        self.get(Filter::of(owner).eq(Trace::ID, &id)).await
+    }
+
+    async fn traces(
+        &self,
+        owner: &Owner,
+        query: TraceQuery,
+        page: PageRequest,
+    ) -> Result<Page<Trace>> {
+        let traces = Filter::of(owner).eq_if_some(Trace::STATUS, &query.status);
+        let traces = query.period.narrow(traces, Trace::CREATED_AT);
+        self.page(traces.order_by(Trace::CREATED_AT).by_id().descending(), page).await
+    }
+
+    async fn spans(&self, owner: &Owner, trace: TraceId, page: PageRequest) -> Result<Page<Span>> {
+        self.page(Filter::of(owner).eq(Span::TRACE, &trace).order_by(Span::SPAN), page).await
+    }
+
+    async fn purge_traces(&self, purge: Purge) -> Result<u64> {
+        self.delete_with_children(Filter::reached_by(&purge, Trace::UPDATED_AT), Span::TRACE).await
+    }
+
+    async fn erase_traces(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase_family::<Trace, Span>(owner, limit).await
+    }
+}
+
+/// A span is written under its trace's lock.
+async fn record(tx: &mut Tx<'_>, owner: &Owner, spans: &[Span]) -> Result<u64> {
+    let now = tx.now().await?;
+    let before = lock_traces(tx, owner, spans, now).await?;
+    let (mut traces, stored) = (before.clone(), stored_spans(tx, owner, spans).await?);
+    let (mut news, mut changed) = (BTreeMap::<_, Span>::new(), 0);
+    for span in spans.iter().map(Span::as_stored) {
+        let key = (span.trace, span.span);
+        let has_ended =
+            news.get(&key).map(|it| it.ended_at.is_some()).or(stored.get(&key).copied());
+        if traces.get_mut(&span.trace).is_some_and(|trace| trace.admit(&span, has_ended, now)) {
+            news.insert(key, span);
+            changed += 1;
+        }
+    }
+    let (ends, fresh): (Vec<_>, Vec<_>) =
+        news.into_values().partition(|it| stored.contains_key(&(it.trace, it.span)));
+    let ends = ends.iter().map(|span| Ok((this_span(owner, span), Changes::of(span.to_values()?))));
+    let ends = ends.collect::<Result<_>>()?;
+    tx.update_each(ends).await?;
+    tx.insert_all(owner, &fresh, OnConflict::Fail).await?;
+
+    let mut changes = Vec::new();
+    for (before, after) in before.values().zip(traces.values()) {
+        let this = Filter::of(owner).eq(Trace::ID, &after.id);
+        changes.extend(Changes::between(before, after)?.map(|changes| (this, changes)));
+    }
+    tx.update_each(changes).await.map(|()| changed)
+}
+
+/// Locks the traces of `spans` in order, creating those that are missing.
+async fn lock_traces(
+    tx: &mut Tx<'_>,
+    owner: &Owner,
+    spans: &[Span],
+    now: Timestamp,
+) -> Result<BTreeMap<TraceId, Trace>> {
+    let ids = BTreeSet::from_iter(spans.iter().map(|span| span.trace));
+    let fresh = Vec::from_iter(ids.iter().map(|id| Trace::new(*id, now)));
+    let stored =
+        tx.insert_or_lock_all(&Filter::of(owner).is_in(Trace::ID, &ids).by_id(), &fresh).await?;
+    stored.iter().map(|row| Ok((row.get(Trace::ID)?, Trace::read(row)?))).collect()
+}
+
+/// Those of `spans` that are stored, and whether each has ended.
+async fn stored_spans(
+    tx: &mut Tx<'_>,
+    owner: &Owner,
+    spans: &[Span],
+) -> Result<HashMap<(TraceId, SpanId), bool>> {
+    let (filters, mut stored) =
+        (Filter::any_of(spans.iter().map(|span| this_span(owner, span))), HashMap::new());
+    for some in filters {
+        for row in
+            tx.all(&some.select(Span::TRACE).select(Span::SPAN).select(Span::ENDED_AT)).await?
+        {
+            stored.insert(
+                (row.get(Span::TRACE)?, row.get(Span::SPAN)?),
+                row.get(Span::ENDED_AT)?.is_some(),
+            );
+        }
+    }
+    Ok(stored)
+}
+
+fn this_span(owner: &Owner, span: &Span) -> Filter<Span> {
+    Filter::of(owner).eq(Span::TRACE, &span.trace).eq(Span::SPAN, &span.span)
 }

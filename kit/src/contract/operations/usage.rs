@@ -1,11 +1,13 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
+use storewright_roles::Shape;
 use uuid::Uuid;
 
 use super::{Budget, BudgetName, NewReservation, Period, Reservation, Reserved};
 use crate::contract::keys::text_id;
 use crate::limits::NAME_BYTES;
+use crate::rows::{Datum, Misfit, Record, Value};
 use crate::sessions::ModelName;
 use crate::{
     ByteSize, Error, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Written,
@@ -114,7 +116,8 @@ pub struct NewUsage {
 }
 
 /// A recorded amount.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = usage_records)]
 #[non_exhaustive]
 pub struct Usage {
     /// Orders those of one instant.
@@ -233,5 +236,17 @@ impl NewUsage {
     pub fn to_usage(&self, now: Timestamp) -> Usage {
         let Self { meter, key, amount, model, metadata } = self.clone();
         Usage { id: Uuid::now_v7(), meter, key, amount, model, metadata, created_at: now }
+    }
+}
+
+impl Datum for Amount {
+    const SHAPE: Shape = u64::SHAPE;
+
+    fn to_value(&self) -> Value {
+        self.get().to_value()
+    }
+
+    fn from_value(value: Value) -> Result<Self, Misfit> {
+        Self::new(u64::from_value(value)?).map_err(|_| Misfit::wrong_type())
     }
 }

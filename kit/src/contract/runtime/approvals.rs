@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::QueueName;
+use crate::contract::Textual;
 use crate::contract::clock::whole_micros;
 use crate::contract::keys::uuid_id;
 use crate::{
@@ -130,6 +131,8 @@ pub enum ApprovalState {
     /// Withdrawn.
     Cancelled,
 }
+
+impl Textual for ApprovalState {}
 
 /// A stored approval.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

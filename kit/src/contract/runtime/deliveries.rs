@@ -2,6 +2,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::ByteSize;
+use crate::contract::Textual;
 use crate::contract::keys::text_id;
 use crate::contract::limits::{KEY_BYTES, NAME_BYTES};
 
@@ -36,6 +37,8 @@ pub enum DeliveryStatus {
     /// It could not be delivered.
     Failed,
 }
+
+impl Textual for DeliveryStatus {}
 
 /// A provider's report on a message, to record.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

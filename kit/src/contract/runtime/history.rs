@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::window::{self, Recent, Window};
+use crate::contract::Order;
+use crate::contract::Textual;
 use crate::contract::batch::only;
 use crate::contract::keys::{self, text_id};
 use crate::contract::limits::{KEY_BYTES, NAME_BYTES};
@@ -144,6 +146,8 @@ pub enum Role {
     Other(OtherRole),
 }
 
+impl Textual for Role {}
+
 /// The name of a role that is none of the usual four.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OtherRole(Arc<str>);
@@ -180,15 +184,6 @@ pub struct Message {
     pub metadata: Option<Json>,
     /// When it was appended, and never before the message ahead of it.
     pub created_at: Timestamp,
-}
-
-/// The direction of a walk through a conversation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Order {
-    /// In the order of the appends.
-    OldestFirst,
-    /// Backwards from the latest.
-    NewestFirst,
 }
 
 impl MessageId {

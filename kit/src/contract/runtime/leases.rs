@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Direction, Item, ItemId, QueueName, Receipt};
+use crate::contract::Textual;
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::limits::NAME_BYTES;
 use crate::contract::{Aside, Origin};
@@ -23,6 +24,8 @@ uuid_id!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Uuid")]
 pub(crate) struct LeaseMark(Uuid);
+
+impl Textual for LeaseMark {}
 
 impl LeaseToken {
     pub(crate) fn mark(self) -> LeaseMark {

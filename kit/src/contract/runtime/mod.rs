@@ -14,6 +14,7 @@ mod tool_steps;
 mod turns;
 mod window;
 
+pub use crate::contract::Order;
 pub use approvals::{
     Approval, ApprovalId, ApprovalQuery, ApprovalState, ApprovalStore, Decided, Decision,
     NewApproval, ResumeOn, Verdict,
@@ -24,9 +25,7 @@ pub use deliveries::{
 pub use entry::QueueEntry;
 pub use exchanges::Trim;
 pub use firing::Firing;
-pub use history::{
-    HistoryStore, HistoryStoreExt, Message, MessageId, NewMessage, Order, OtherRole, Role,
-};
+pub use history::{HistoryStore, HistoryStoreExt, Message, MessageId, NewMessage, OtherRole, Role};
 pub use items::{
     Direction, Item, ItemId, ItemQuery, ItemState, NewItem, QueueName, QueuePurge, QueueStats,
 };

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::contract::Fence;
 use crate::contract::batch::Budget;
+use crate::rows::{Model, RecordWrite};
 use crate::{
     ByteSize, ConversationId, Error, Lifecycle, Limit, Owner, Result, RunId, Scope, Written,
 };
@@ -41,9 +42,23 @@ pub trait RuntimeStore:
     /// - `turn.repeats`: a part whose key is stored already must say what is stored. Otherwise the
     ///   call is a conflict, since nobody would hear that the part was dropped.
     /// - `approval.resume`: a request that names no run gets the leased item's.
+    /// - `record.turn`: its writes to the app's records are applied in order. One that would be
+    ///   dropped makes the call a conflict.
     /// - `lease.repeatable`: committing again with the lease that committed is
     ///   [`TurnOutcome::AlreadyCommitted`].
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
+
+    /// Refuses a turn that has a part which [`commit_turn`](Self::commit_turn) would not write.
+    /// Workers ask before each commit.
+    ///
+    /// Only the kit's own stores write the app's records, so by default those are refused. A wrapper
+    /// that passes `commit_turn` on passes this on too.
+    async fn check_turn(&self, turn: &Turn) -> Result<()> {
+        match turn.records.is_empty() {
+            true => Ok(()),
+            false => Err(Error::invalid("turn", "this store cannot write the app's records")),
+        }
+    }
 
     /// Removes up to the limit of an owner's items, messages, steps, approvals and delivery
     /// reports, and of its records in the optional stores that share this one's database. Returns
@@ -94,6 +109,7 @@ pub struct Turn {
     outbound: Vec<NewItem>,
     handoffs: Vec<NewItem>,
     absorbed: Vec<ItemId>,
+    records: Vec<RecordWrite>,
     budget: Budget,
 }
 
@@ -174,6 +190,29 @@ impl Turn {
         Ok(self)
     }
 
+    /// Creates one of the app's [records](crate::records). If its key is taken by a record that
+    /// says something else, the commit is a conflict.
+    pub fn create_record<T: Model>(self, record: &T) -> Result<Self> {
+        self.write(RecordWrite::create(record)?)
+    }
+
+    /// Replaces one of the app's records with `next`. If the stored one no longer equals `seen`,
+    /// the commit is a conflict, and a worker runs the handler again.
+    pub fn update_record<T: Model>(self, seen: &T, next: &T) -> Result<Self> {
+        self.write(RecordWrite::update(seen, next)?)
+    }
+
+    /// Removes one of the app's records, if it is there.
+    pub fn delete_record<T: Model>(self, key: &T::Key) -> Result<Self> {
+        self.write(RecordWrite::delete::<T>(key)?)
+    }
+
+    fn write(mut self, write: RecordWrite) -> Result<Self> {
+        self.budget.spend("turn", &write)?;
+        self.records.push(write);
+        Ok(self)
+    }
+
     /// Gives `run` to each request for a decision that names none.
     #[must_use]
     pub fn in_run(mut self, run: &RunId) -> Self {
@@ -206,6 +245,10 @@ impl Turn {
     /// The waiting items to complete.
     pub fn absorbed(&self) -> &[ItemId] {
         &self.absorbed
+    }
+
+    pub(crate) fn record_writes(&self) -> &[RecordWrite] {
+        &self.records
     }
 }
 

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::AgentId;
+use super::checkpoint_storage::Extras;
 use crate::contract::keys::text_id;
 use crate::limits::KEY_BYTES;
+use crate::rows::Record;
 use crate::runtime::{NewMessage, ToolName};
 use crate::{
     Actor, Batch, ByteSize, ConversationId, Json, Key, Lifecycle, Limit, Owner, Page, PageRequest,
@@ -104,7 +106,9 @@ text_id!(
 );
 
 /// What a run waits for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = checkpoints, part_of = Checkpoint)]
+#[record(computed(delegations: Option<Json> = Extras::pack(self)?))]
 #[non_exhaustive]
 pub struct NewCheckpoint {
     /// The agent that waits.
@@ -128,20 +132,25 @@ pub struct NewCheckpoint {
     /// The delegations that are still to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(deserialize_with = "crate::contract::json::present_and_checked")]
+    #[record(skip, read = Extras::read(row)?.delegations)]
     pub delegations: Option<Json>,
     /// Anything else that the host keeps with it, such as who asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(deserialize_with = "crate::contract::json::present_and_checked")]
+    #[record(skip, read = Extras::read(row)?.data.pop())]
     pub data: Option<Json>,
 }
 
 /// A stored checkpoint.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = checkpoints)]
 #[non_exhaustive]
 pub struct Checkpoint {
     /// What its run waits for.
+    #[record(flatten)]
     pub request: NewCheckpoint,
     /// Changes when it is replaced or taken.
+    #[record(revision)]
     pub revision: Revision,
     /// Who has taken it.
     pub taken_by: Option<Actor>,

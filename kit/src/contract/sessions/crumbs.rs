@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::AgentId;
+use super::crumb_storage::{CrumbRow, check_joins};
 use crate::contract::keys::text_id;
 use crate::limits::NAME_BYTES;
+use crate::rows::Record;
 use crate::{
     Batch, ByteSize, ConversationId, Error, Json, Lifecycle, Limit, Owner, Page, PageRequest,
     Purge, Result, RunId,
@@ -92,16 +94,19 @@ pub struct NewCrumb {
 pub struct CrumbBatch(Batch<NewCrumb>);
 
 /// A stored entry: one crumb, or adjacent text deltas joined.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = crumbs, part_of = CrumbRow, check = check_joins)]
 #[non_exhaustive]
 pub struct Crumb {
     /// Its sequence number, or that of its last delta. A reader resumes after this.
+    #[record(column = seq)]
     pub sequence: u64,
     /// Its type.
     pub kind: CrumbKind,
     /// Its content. For deltas, their text as one JSON string.
     pub data: Json,
     /// The byte offset in that text at which each delta but the first starts.
+    #[record(json_or_null)]
     pub joins: Vec<usize>,
     /// The session that it is deleted with.
     pub session: Option<ConversationId>,

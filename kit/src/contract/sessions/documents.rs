@@ -1,11 +1,16 @@
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
+use storewright_roles::Role;
 
+use super::vectors::{Corpus, Vector, delete_with_vectors};
 use super::{Hits, Search, Searchable};
+use crate::backend::Storage;
 use crate::contract::keys::text_id;
 use crate::contract::{Aside, Nonce};
 use crate::limits::KEY_BYTES;
+use crate::rows::{Column, Filter, Record};
 use crate::{ByteSize, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Text};
 
 /// Texts for an agent to search.
@@ -76,7 +81,8 @@ pub struct NewDocument {
 }
 
 /// A stored document.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = documents)]
 #[non_exhaustive]
 pub struct Document {
     /// Its id.
@@ -151,4 +157,60 @@ impl ByteSize for DocumentId {
     fn byte_size(&self) -> usize {
         0
     }
+}
+
+impl Corpus for Document {
+    const VECTORS: &Role = &storewright_roles::DOCUMENT_VECTORS;
+    const CREATED: Column<Self, Timestamp> = Self::CREATED_AT;
+}
+
+#[async_trait]
+impl DocumentStore for dyn Storage + '_ {
+    async fn ingest_document(&self, owner: &Owner, new: NewDocument) -> Result<Document> {
+        let text = new.embedded_text().into_owned();
+        self.add_searchable(owner, (new.uuid(), &text), move |now| new.to_document(now)).await
+    }
+
+    async fn document(&self, owner: &Owner, id: &DocumentId) -> Result<Option<Document>> {
+        self.get(Filter::of(owner).eq(Document::ID, id)).await
+    }
+
+    async fn documents(&self, owner: &Owner, page: PageRequest) -> Result<Page<Document>> {
+        self.page(Document::newest_first(owner).named(&("documents", owner)), page).await
+    }
+
+    async fn delete_document(&self, owner: &Owner, id: &DocumentId) -> Result<bool> {
+        Ok(delete(self, Filter::of(owner).eq(Document::ID, id)).await? > 0)
+    }
+
+    async fn search_documents(&self, owner: &Owner, search: Search) -> Result<Hits<Document>> {
+        self.search(owner, search).await
+    }
+
+    async fn backfill_documents(
+        &self,
+        scope: &Scope,
+        page: PageRequest,
+    ) -> Result<Page<DocumentId>> {
+        self.backfill::<Document, _>(scope, page).await
+    }
+
+    async fn purge_documents(&self, purge: Purge) -> Result<u64> {
+        delete(self, Filter::reached_by(&purge, Document::CREATED_AT)).await
+    }
+
+    async fn erase_documents(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        match delete(self, Filter::of(owner).limit(limit.get())).await? {
+            0 => self.erase::<Vector<Document>>(owner, limit).await,
+            erased => Ok(erased),
+        }
+    }
+}
+
+async fn delete(storage: &dyn Storage, documents: Filter<Document>) -> Result<u64> {
+    let delete = storage.writing::<Document>().run(async move |tx| {
+        let ids = tx.lock_ids(&documents).await?;
+        delete_with_vectors::<Document>(tx, &ids).await
+    });
+    delete.await
 }

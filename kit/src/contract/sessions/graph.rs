@@ -6,6 +6,7 @@ use super::{Hits, Search, Searchable};
 use crate::contract::keys::{text_id, uuid_id};
 use crate::contract::{Aside, Nonce};
 use crate::limits::KEY_BYTES;
+use crate::rows::Record;
 use crate::{
     ByteSize, ConversationId, Json, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result,
     Scope, Text,
@@ -101,7 +102,8 @@ pub struct NewNode {
 }
 
 /// A stored node.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = nodes)]
 #[non_exhaustive]
 pub struct Node {
     /// The id that the store gave it.
@@ -117,7 +119,8 @@ pub struct Node {
 }
 
 /// A relation from one node to another, or to itself.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Record)]
+#[record(table = edges, generated_id)]
 #[non_exhaustive]
 pub struct Edge {
     /// Where it starts.

@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::AgentId;
+use super::loop_storage::IterationRow;
 use crate::contract::keys::uuid_id;
-use crate::contract::{Aside, Nonce};
+use crate::contract::{Aside, Nonce, Textual};
+use crate::rows::Record;
 use crate::{
     Batch, ByteSize, ConversationId, Error, Json, Lifecycle, Limit, Owner, Page, PageRequest,
     Purge, Result, RunId, Written,
@@ -113,8 +115,11 @@ pub enum LoopStatus {
     Failed,
 }
 
+impl Textual for LoopStatus {}
+
 /// A stored loop.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = loops)]
 #[non_exhaustive]
 pub struct Loop {
     /// The id that the store gave it.
@@ -126,6 +131,7 @@ pub struct Loop {
     /// Its run.
     pub run: RunId,
     /// The agents that it may call on.
+    #[record(json)]
     pub agent_pool: Vec<AgentId>,
     /// What each iteration does.
     pub pipeline: Json,
@@ -146,7 +152,8 @@ pub struct Loop {
 }
 
 /// One pass of a loop.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = iterations, part_of = IterationRow)]
 #[non_exhaustive]
 pub struct Iteration {
     /// Its number, from 1.

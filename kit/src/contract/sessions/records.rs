@@ -8,6 +8,7 @@ use storewright_macros::store_trait;
 
 use super::{AgentId, Tags};
 use crate::contract::clock::time_before;
+use crate::rows::Record;
 use crate::{
     ByteSize, ConversationId, Error, Lifecycle, Limit, Owner, Page, PageRequest, Result, Scope,
     Written,
@@ -74,7 +75,8 @@ pub struct NewSession {
 }
 
 /// A stored session.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = sessions)]
 #[non_exhaustive]
 pub struct Session {
     /// Its id, which is its conversation's.
@@ -82,10 +84,13 @@ pub struct Session {
     /// The agent that it is with.
     pub agent: Option<AgentId>,
     /// What to find it by.
+    #[record(json_or_null)]
     pub tags: Tags,
     /// When it was created.
     pub created_at: Timestamp,
     /// When the store last appended a message to it, or else when it was created.
+    // In a row that the app wrote, it may never have been set.
+    #[record(read = row.get(Self::UPDATED_AT)?.max(row.get(Self::CREATED_AT)?))]
     pub updated_at: Timestamp,
 }
 

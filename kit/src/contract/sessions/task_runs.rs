@@ -1,17 +1,20 @@
 use std::time::Duration;
 
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
 use super::AgentId;
+use crate::backend::Storage;
 use crate::contract::keys::{text_id, uuid_id};
-use crate::contract::{Aside, Nonce};
+use crate::contract::{Aside, Nonce, Textual};
 use crate::limits::KEY_BYTES;
+use crate::rows::{Fields, Filter, Record, Row};
 use crate::runtime::Provider;
 use crate::{
-    ByteSize, ConversationId, FailureText, Json, Lifecycle, Limit, Owner, Page, PageRequest, Purge,
-    Result, RunId, Written,
+    ByteSize, ConversationId, Error, FailureText, Json, Lifecycle, Limit, Owner, Page, PageRequest,
+    Purge, Result, RunId, Unreadable, Written,
 };
 
 /// An audit trail of calls to models.
@@ -78,7 +81,8 @@ text_id!(
 );
 
 /// What a task run was asked to do.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = task_runs, part_of = TaskRun)]
 #[non_exhaustive]
 pub struct NewTaskRun {
     /// The task.
@@ -96,6 +100,7 @@ pub struct NewTaskRun {
     /// The run that it is part of.
     pub run: Option<RunId>,
     #[serde(skip)]
+    #[record(skip)]
     pub(crate) nonce: Aside<Nonce>,
 }
 
@@ -112,6 +117,8 @@ pub enum TaskRunStatus {
     Failed,
 }
 
+impl Textual for TaskRunStatus {}
+
 /// The tokens of one call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -123,12 +130,16 @@ pub struct TokenUsage {
 }
 
 /// A stored task run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Record)]
+#[record(table = task_runs)]
+#[record(computed(input_tokens: Option<u32> = self.usage.map(|usage| usage.input)))]
+#[record(computed(output_tokens: Option<u32> = self.usage.map(|usage| usage.output)))]
 #[non_exhaustive]
 pub struct TaskRun {
     /// The id that the store gave it.
     pub id: TaskRunId,
     /// What it was asked to do.
+    #[record(flatten)]
     pub request: NewTaskRun,
     /// Where it is in its life.
     pub status: TaskRunStatus,
@@ -139,8 +150,10 @@ pub struct TaskRun {
     /// Why it failed.
     pub error: Option<FailureText>,
     /// The tokens that it used.
+    #[record(skip, read = TokenUsage::read(row)?)]
     pub usage: Option<TokenUsage>,
     /// How long it took, to the microsecond.
+    #[record(column = duration_micros)]
     pub duration: Option<Duration>,
     /// When it started.
     pub created_at: Timestamp,
@@ -319,5 +332,62 @@ impl TaskRunQuery {
 impl ByteSize for TaskRun {
     fn byte_size(&self) -> usize {
         self.request.input.byte_size() + self.output.byte_size()
+    }
+}
+
+impl TokenUsage {
+    fn read(row: &Row<TaskRun>) -> Result<Option<Self>, Unreadable> {
+        let tokens = row.get(TaskRun::INPUT_TOKENS)?.zip(row.get(TaskRun::OUTPUT_TOKENS)?);
+        Ok(tokens.map(|(input, output)| Self::new(input, output)))
+    }
+}
+
+#[async_trait]
+impl TaskRunStore for dyn Storage + '_ {
+    async fn start_task_run(&self, owner: &Owner, new: NewTaskRun) -> Result<TaskRun> {
+        let owner = owner.clone();
+        let start = self.writing::<TaskRun>().run(async move |tx| {
+            let started = new.to_task_run(tx.now().await?);
+            Ok(TaskRun::read(&tx.insert_by_id(&owner, started.id.into(), &started).await?)?)
+        });
+        start.await
+    }
+
+    async fn finish_task_run(
+        &self,
+        owner: &Owner,
+        id: TaskRunId,
+        end: TaskRunEnd,
+    ) -> Result<Written<TaskRun>> {
+        let finish = self.decide(Filter::of(owner).eq(TaskRun::ID, &id), move |current, now| {
+            Ok(current.ok_or_else(|| Error::not_found("task run"))?.clone().finish(&end, now))
+        });
+        finish.await
+    }
+
+    async fn task_run(&self, owner: &Owner, id: TaskRunId) -> Result<Option<TaskRun>> {
+        self.get(Filter::of(owner).eq(TaskRun::ID, &id)).await
+    }
+
+    async fn task_runs(
+        &self,
+        owner: &Owner,
+        query: TaskRunQuery,
+        page: PageRequest,
+    ) -> Result<Page<TaskRun>> {
+        let runs = Filter::of(owner)
+            .eq_if_some(NewTaskRun::TASK, &query.task)
+            .eq_if_some(NewTaskRun::AGENT, &query.agent)
+            .eq_if_some(NewTaskRun::SESSION, &query.session)
+            .eq_if_some(TaskRun::STATUS, &query.status);
+        self.page(runs.by_id().descending().named(&("task_runs", owner, query)), page).await
+    }
+
+    async fn purge_task_runs(&self, purge: Purge) -> Result<u64> {
+        self.delete(Filter::reached_by(&purge, TaskRun::FINISHED_AT)).await
+    }
+
+    async fn erase_task_runs(&self, owner: &Owner, limit: Limit) -> Result<u64> {
+        self.erase::<TaskRun>(owner, limit).await
     }
 }

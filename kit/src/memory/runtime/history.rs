@@ -5,9 +5,12 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::Runtime;
+use crate::backend::Conversation;
 use crate::memory::index::fill;
 use crate::memory::{Data, MemoryStore};
+use crate::rows::Changes;
 use crate::runtime::{Erasure, HistoryStore, Message, NewMessage, Order, Trim};
+use crate::sessions::{Session, session};
 use crate::{Batch, ConversationId, Key, Owner, Page, PageBuilder, PageRequest, Result, Written};
 
 #[derive(Default)]
@@ -90,8 +93,21 @@ impl Data {
         now: Timestamp,
     ) -> Vec<Written<Message>> {
         let appended = self.runtime.history.append(owner, conversation, messages, now);
-        self.sessions.touch((owner, conversation), &appended, now);
+        self.touch_session((owner, conversation), &appended, now);
         appended
+    }
+
+    /// Moves a session's time forward if any of `appended` is new.
+    pub(super) fn touch_session(
+        &mut self,
+        conversation: Conversation<'_>,
+        appended: &[Written<Message>],
+        now: Timestamp,
+    ) {
+        if appended.iter().any(Written::is_new) {
+            let behind = session(conversation).below(Session::UPDATED_AT, &now);
+            self.tables.update(&behind.query, &Changes::new().set(Session::UPDATED_AT, &now).0);
+        }
     }
 }
 

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use super::Runtime;
 use super::items::Hold;
 use crate::memory::Data;
+use crate::rows::Filter;
 use crate::runtime::{Approval, ApprovalState, ItemId, ItemState, LeaseToken};
+use crate::sessions::NewCheckpoint;
 use crate::{ConversationId, Owner, RunId};
 
 impl Data {
@@ -16,7 +18,7 @@ impl Data {
         let Runtime { inbound, outbound, approvals, .. } = &self.runtime;
         [inbound, outbound].iter().any(|items| items.unfinished(owner, Some(id)).next().is_some())
             || approvals.of(owner, Some(id)).any(is_pending)
-            || self.sessions.has_checkpoint_in(owner, id)
+            || self.tables.has(&Filter::of(owner).eq(NewCheckpoint::SESSION, id).query)
     }
 
     /// The same for a run.
@@ -24,7 +26,7 @@ impl Data {
         let Runtime { inbound, approvals, .. } = &self.runtime;
         inbound.unfinished(owner, None).any(|row| row.item.run() == *run)
             || approvals.of(owner, None).any(|it| is_pending(it) && it.run.as_ref() == Some(run))
-            || self.sessions.has_checkpoint(owner, run)
+            || self.tables.has(&Filter::of(owner).eq(NewCheckpoint::RUN, run).query)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The tables behind [`RuntimeStore`](crate::runtime::RuntimeStore).
 
 mod approvals;
+mod conversations;
 mod deliveries;
 mod history;
 mod items;
@@ -13,9 +14,9 @@ mod turns;
 use jiff::Timestamp;
 
 use super::MemoryStore;
-use crate::operations::Schedule;
-use crate::runtime::{Direction, Lease, NewItem};
-use crate::{Owner, Result};
+use crate::Result;
+use crate::backend::Firings;
+use crate::runtime::{Direction, Lease};
 
 #[derive(Default)]
 pub(super) struct Runtime {
@@ -28,21 +29,16 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    /// Enqueues the `events` of `schedule`, unless one that stands in for them is still waiting.
-    pub(super) fn enqueue_firings(
-        &mut self,
-        owner: &Owner,
-        schedule: &Schedule,
-        events: &[NewItem],
-        now: Timestamp,
-    ) {
+    /// Enqueues a schedule's events, unless one that stands in for them is still waiting.
+    fn enqueue_firings(&mut self, firings: &Firings, now: Timestamp) {
+        let Firings { owner, queue, conversation, events, is_served_by, .. } = firings;
         let stands_in = |row: &items::Row| {
             row.item.state.is_open()
-                && row.item.queue == schedule.queue
+                && row.item.queue == *queue
                 && row.lease_end().is_none()
-                && row.item.key.as_ref().is_some_and(|key| schedule.is_served_by(key))
+                && row.item.key.as_ref().is_some_and(is_served_by)
         };
-        if !self.at(now).inbound.unfinished(owner, Some(&schedule.conversation)).any(stands_in) {
+        if !self.at(now).inbound.unfinished(owner, Some(conversation)).any(stands_in) {
             self.inbound.enqueue(owner, events);
         }
     }

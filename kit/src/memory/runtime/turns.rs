@@ -3,33 +3,60 @@ use jiff::Timestamp;
 
 use super::Runtime;
 use super::items::Hold;
+use crate::backend::unless_done;
 use crate::contract::Fence;
 use crate::memory::MemoryStore;
 use crate::operations::ScheduleStore as _;
+use crate::records::apply_in_turn;
 use crate::runtime::{
     ApprovalStore as _, Committed, Direction, Erasure, ItemState, Lease, NewItem, RuntimeStore,
     Turn, TurnOutcome,
 };
-use crate::{Error, Limit, Result, Scope};
+use crate::{Error, Limit, Result, Scope, erasure};
 
 #[async_trait]
 impl RuntimeStore for MemoryStore {
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
         self.unfenced_step(|data, now| {
+            // These come first, since they are undone if the rest is refused.
+            if data.runtime.holds(lease) {
+                data.transact(now, async |tx| {
+                    apply_in_turn(tx, &lease.owner, turn.record_writes()).await
+                })?;
+            }
             let outcome = data.runtime.at(now).commit(lease, &turn, now)?;
             if let TurnOutcome::Committed(Committed { messages, .. }) = &outcome {
-                data.sessions.touch((&lease.owner, &lease.conversation), messages, now);
+                data.touch_session((&lease.owner, &lease.conversation), messages, now);
             }
             Ok(outcome)
         })
     }
 
+    async fn check_turn(&self, _: &Turn) -> Result<()> {
+        Ok(())
+    }
+
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
         Fence::lift_for_erasure(self.fence(), &erasure.owner, erasure.conversation.as_ref());
         self.step(|data, now| {
-            data.runtime.at(now);
-            let erased = std::iter::from_fn(|| data.erase_one(erasure));
-            Ok(erased.take(erasure.limit.get()).count() as u64)
+            let mut removed =
+                data.transact(now, async |tx| erasure::before_runtime(tx, erasure).await)?;
+            if removed == 0 {
+                let runtime = data.runtime.at(now);
+                removed = std::iter::from_fn(|| runtime.erase_one(erasure))
+                    .take(erasure.limit.get())
+                    .count() as u64;
+            }
+            if removed == 0 && erasure.conversation.is_none() {
+                removed = data.blobs.erase(&erasure.owner, erasure.limit);
+            }
+            if removed > 0 {
+                return Ok(removed);
+            }
+            data.transact(now, async |tx| {
+                unless_done!(erasure::after_runtime(tx, erasure));
+                erasure::sessions(tx, erasure).await
+            })
         })
     }
 

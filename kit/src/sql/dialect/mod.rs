@@ -9,6 +9,7 @@ use storewright_roles::{Kind, Rows, Shape};
 
 use crate::ErrorKind;
 use crate::Result;
+pub(crate) use crate::rows::{Lock, OnConflict};
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Server, Surroundings};
 use crate::sql::conn::{Bracket, Conn, Fault, Report};
 use crate::sql::statement::{Sql, sql};
@@ -41,30 +42,6 @@ impl Fault {
         self.number = dialect.number(report);
         self
     }
-}
-
-/// What an insert does with a row that a unique index already has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum OnConflict {
-    /// Fails.
-    Fail,
-    /// Keeps the stored row. The count of rows is meaningless; read back to learn who won.
-    Keep,
-    /// Keeps the stored row with this `id`, and locks it.
-    Lock,
-    /// Overwrites the stored row with this `id`.
-    Replace,
-}
-
-/// How a select locks its rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lock {
-    /// Waits for each.
-    Wait,
-    /// Passes over those that others hold.
-    Skip,
-    /// Waits for writers, and keeps them out, but not other readers.
-    Share,
 }
 
 /// The defaults are standard SQL, which PostgreSQL and SQLite mostly share.
@@ -132,6 +109,12 @@ pub(crate) trait Dialect: Send + Sync {
                 format!(" ON CONFLICT ({id}) DO UPDATE SET {set}")
             }
         }
+    }
+
+    /// Whether an insert counts a row that [`OnConflict::Keep`] passed over. A failed insert must then
+    /// leave its transaction open.
+    fn counts_kept_rows(&self) -> bool {
+        false
     }
 
     fn lock(&self, lock: Lock) -> &'static str {

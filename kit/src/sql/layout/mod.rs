@@ -10,7 +10,7 @@ use storewright_roles::{self as roles, Role};
 
 use self::growth::Growth;
 pub use self::options::Options;
-pub(crate) use self::sweep::{Sweep, SweepPlace};
+pub(crate) use self::sweep::{Sweep, SweepPlace, TagWalk};
 use crate::runtime::Direction;
 use crate::sql::catalog::Catalog;
 use crate::sql::dialect::Dialect;
@@ -28,7 +28,7 @@ pub(crate) struct Blueprint {
 
 /// A table for every role.
 pub(crate) struct Layout {
-    /// In the order of [`roles::ALL`], each with whether its store is enabled.
+    /// In the order of [`roles::ALL`] and then of the app's own models, each with whether its store is enabled.
     tables: Vec<(Table, bool)>,
     pub(crate) growth: Growth,
     /// Whether what version 1 kept in the app's rows is known to be in the ledger.
@@ -87,7 +87,8 @@ impl Blueprint {
             }
             None => true,
         };
-        let tables = roles::ALL.iter().map(|role| Ok((table(role)?, enabled(role))));
+        let models = self.mappings.iter().filter_map(|mapping| mapping.model.as_ref());
+        let tables = roles::ALL.iter().chain(models).map(|role| Ok((table(role)?, enabled(role))));
         Ok(Layout {
             is_imported: AtomicBool::new(false),
             are_tags_indexed: AtomicBool::new(false),

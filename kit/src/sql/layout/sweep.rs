@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Mutex, MutexGuard};
 
+use crate::rows::Position;
+
 /// The sweep takes at most one part in this many of the time.
 const SHARE: u32 = 50;
 /// The most time that it can save up, which is enough for all of a small ledger.
@@ -22,6 +24,14 @@ struct Progress<Place> {
 pub(crate) struct SweepPlace {
     pub(crate) head: String,
     pub(crate) seq: Option<i64>,
+}
+
+/// How far a walk over all sessions has come. It goes on over the index of their tags, where it
+/// finds the sessions that the app has deleted.
+#[derive(Clone)]
+pub(crate) enum TagWalk {
+    Sessions(Option<Position>),
+    Entries(Option<Position>),
 }
 
 pub(crate) struct SweepTurn<'a, Place>(MutexGuard<'a, Progress<Place>>);

@@ -29,7 +29,9 @@ impl Cx<'_> {
     pub(crate) async fn numbers(&mut self, expressions: Vec<Sql>) -> Result<Vec<Option<u64>>> {
         let mut values = Vec::with_capacity(expressions.len());
         for some in expressions.chunks(AT_ONCE) {
-            let list = Vec::from_iter(padded(some).map(|one| self.dialect.to_int(one.clone())));
+            // An expression may be costly, so a pair is not padded.
+            let list = padded(some).take(if some.len() == 2 { 2 } else { AT_ONCE });
+            let list = Vec::from_iter(list.map(|one| self.dialect.to_int(one.clone())));
             let query = sql!("SELECT {list}", list = Sql::join(", ", &list));
             let mut row = self.row(&query, &vec![Reader::Int; list.len()]).await?;
             for _ in some {

@@ -1,26 +1,21 @@
 //! The few statements that every store is made of. Dialects differ here, not in the stores.
 
 mod batches;
+mod filters;
 mod page;
 pub(crate) mod pgvector;
-mod records;
 mod scan;
 mod seeking;
 mod select;
 mod skipping;
 mod steering;
-mod stored;
-mod vectors;
 mod write;
 
 use jiff::Timestamp;
 
+pub(crate) use crate::rows::Position;
 pub(crate) use batches::any_of;
-pub(crate) use page::Position;
-pub(crate) use scan::IdsByOwner;
 pub(crate) use select::Select;
-pub(crate) use stored::{Place, Sorting, Stored, by_id, of};
-pub(crate) use vectors::Nearest;
 pub(crate) use write::{NewRow, blocked};
 
 use crate::sql::conn::{Conn, Scalars, first};

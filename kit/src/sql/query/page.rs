@@ -1,29 +1,17 @@
 //! Keyset pages.
 
-use std::ops::ControlFlow;
-
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use storewright_roles::Kind;
 
 use super::{Cx, Select};
+use crate::rows::{Coordinate, Filling, Position};
 use crate::runtime::Order;
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::Sql;
 use crate::sql::table::{Col, Record, TableDef, Typed};
 use crate::sql::value::Value;
-use crate::{ByteSize, Cursor, Page, PageBuilder, PageRequest, Result, Unreadable};
-
-/// A row's values in the columns that order a listing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Position(Vec<Coordinate>);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-enum Coordinate {
-    Int(i64),
-    Text(String),
-}
+use crate::{ByteSize, Cursor, Page, PageRequest, Result, Unreadable};
 
 impl Position {
     pub(crate) fn of<R: TableDef>(
@@ -38,6 +26,8 @@ impl Position {
                     None => record.get::<Timestamp>(key)?.as_microsecond(),
                 }),
                 Kind::Seq => Coordinate::Int(record.get(key)?),
+                Kind::Native => Coordinate::of(&record.get(key)?)
+                    .ok_or_else(|| record.unreadable(key, "has no place in the order"))?,
                 _ => Coordinate::Text(record.get(key)?),
             })
         };
@@ -67,7 +57,7 @@ impl Position {
                 (Kind::Time, Coordinate::Int(micros)) => {
                     Value::Time(Timestamp::from_microsecond(*micros).ok()?)
                 }
-                (Kind::Seq, Coordinate::Int(seq)) => Value::Int((*seq).into()),
+                (Kind::Seq | Kind::Native, Coordinate::Int(int)) => Value::Int((*int).into()),
                 (Kind::Time | Kind::Seq, _) | (_, Coordinate::Int(_)) => return None,
                 (_, Coordinate::Text(text)) => Value::Text(text.clone()),
             };
@@ -115,72 +105,15 @@ impl<'t, R: TableDef> Select<'t, R> {
         request: &PageRequest,
         decode: impl Fn(&Record<'t, R>) -> Result<T, Unreadable>,
     ) -> Result<Page<T>> {
-        let mut page = Filling::new(query, keys, request)?;
+        let mut page = Filling::new(query, request)?;
         let limit = request.limit.get();
         let select = self.past(cx.dialect, keys, order, page.after())?.limit(limit + 1);
         let (records, more) = select.up_to(cx, limit).await?;
         for record in &records {
-            if page.offer(record, decode(record)).is_break() {
+            if page.offer(Position::of(record, keys), decode(record)).is_break() {
                 break;
             }
         }
         page.finish(more)
-    }
-}
-
-/// A page on its way to being full.
-///
-/// No cursor can point at a row whose place cannot be read, such as a time of `infinity`. Where
-/// such rows end a page, the next one starts with them.
-pub(super) struct Filling<'k, T, R> {
-    page: PageBuilder<T, Position>,
-    keys: &'k [Col<R>],
-    has_moved: bool,
-    /// The rows without a place before the last row that was taken, and those after it.
-    passed: Vec<Unreadable>,
-    trailing: Vec<Unreadable>,
-}
-
-impl<'k, T: ByteSize, R: TableDef> Filling<'k, T, R> {
-    pub(super) fn new(
-        query: &impl Serialize,
-        keys: &'k [Col<R>],
-        request: &PageRequest,
-    ) -> Result<Self> {
-        let page = PageBuilder::new(query, request)?;
-        Ok(Self { page, keys, has_moved: false, passed: Vec::new(), trailing: Vec::new() })
-    }
-
-    pub(super) fn after(&self) -> Option<&Position> {
-        self.page.after()
-    }
-
-    pub(super) fn offer(
-        &mut self,
-        row: &Record<'_, R>,
-        record: Result<T, Unreadable>,
-    ) -> ControlFlow<()> {
-        match Position::of(row, self.keys) {
-            Ok(position) => {
-                self.page.offer(position, record)?;
-                self.passed.append(&mut self.trailing);
-                self.has_moved = true;
-            }
-            Err(row) => self.trailing.push(row),
-        }
-        ControlFlow::Continue(())
-    }
-
-    /// `more` says that rows follow which were not offered.
-    pub(super) fn finish(mut self, more: bool) -> Result<Page<T>> {
-        let mut page = self.page.finish()?;
-        page.more |= more;
-        if !page.more {
-            self.passed.append(&mut self.trailing);
-        } else if let Some(row) = self.trailing.pop().filter(|_| !self.has_moved) {
-            return Err(row.into());
-        }
-        page.unreadable.append(&mut self.passed);
-        Ok(page)
     }
 }

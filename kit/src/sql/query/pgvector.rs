@@ -3,10 +3,12 @@
 //! Vectors are kept as `real[]` and cast where they are compared. So the tables are the same with
 //! any embedder or none, and only a store that has one needs the extension.
 
-use super::{Cx, Nearest};
+use super::{Cx, Select};
+use crate::backend::Nearest;
 use crate::sql::conn::scalars;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::TableDef;
+use crate::sql::table::tables::DocumentVectors;
+use crate::sql::table::{Col, Typed, real_array};
 use crate::sql::value::Reader;
 use crate::{Detail, Error, Result};
 
@@ -19,15 +21,41 @@ pub(crate) fn indexed_type(dimensions: usize) -> &'static str {
     if dimensions > 2_000 { "halfvec" } else { "vector" }
 }
 
-/// The components as the text of an array.
-pub(crate) fn array(vector: &[f32]) -> String {
-    format!("{{{}}}", Vec::from_iter(vector.iter().map(|x| format!("{x:e}"))).join(","))
+/// An owner with more vectors than `index_above` is searched by the index.
+pub(crate) async fn nearest(
+    cx: &mut Cx<'_>,
+    (table, wanted): (Typed<'_, DocumentVectors>, &Nearest<'_>),
+    index_above: Option<usize>,
+) -> Result<Vec<(String, f32)>> {
+    if let Some(few) = index_above
+        && Select::new(table, filter(table, wanted), 1)
+            .only(&[Col::ID])
+            .offset(few)
+            .first(cx)
+            .await?
+            .is_some()
+    {
+        let found = rank(cx, (table, wanted), true).await?;
+        if found.len() == wanted.count {
+            return Ok(found);
+        }
+    }
+    rank(cx, (table, wanted), false).await
+}
+
+/// The space is written out, since a partial index does not serve a bound value.
+fn filter(table: Typed<'_, DocumentVectors>, wanted: &Nearest<'_>) -> Sql {
+    table.owned_by(wanted.owner).and(sql!(
+        "{table.space} = '{space}'",
+        table,
+        space = Sql::raw(wanted.space)
+    ))
 }
 
 /// With `indexed`, the answer is approximate and may be short, and needs a transaction.
-pub(crate) async fn nearest<R: TableDef>(
+async fn rank(
     cx: &mut Cx<'_>,
-    wanted: &Nearest<'_, R>,
+    (table, wanted): (Typed<'_, DocumentVectors>, &Nearest<'_>),
     indexed: bool,
 ) -> Result<Vec<(String, f32)>> {
     let Some(mut found) = scalars(cx.conn, &Sql::raw(SCHEMA), &[Reader::Text]).await?.pop() else {
@@ -46,10 +74,10 @@ pub(crate) async fn nearest<R: TableDef>(
     let distance = sql!(
         "CAST({table.embedding} AS {vector}) OPERATOR({schema}.<=>) \
          (SELECT CAST(CAST({query} AS real[]) AS {vector}))",
-        table = wanted.table,
+        table,
         vector = Sql::raw(format!("{schema}.{vector}({})", query.len())),
         schema = Sql::raw(schema.as_str()),
-        query = Sql::text_value(&array(query)),
+        query = Sql::text_value(&real_array(wanted.query)),
     );
     // No index serves the sum, which makes the order exact.
     let (distance, ties) = match indexed {
@@ -60,8 +88,8 @@ pub(crate) async fn nearest<R: TableDef>(
         "SELECT record, CAST(1 - distance AS TEXT) FROM \
          (SELECT {table.record}, {distance} AS distance FROM {table} WHERE {filter} \
           ORDER BY distance{ties} LIMIT {limit}) nearest ORDER BY distance, record DESC",
-        table = wanted.table,
-        filter = wanted.filter(),
+        table,
+        filter = filter(table, wanted),
         limit = wanted.count,
         distance,
         ties,

@@ -9,7 +9,7 @@ use super::Select;
 use crate::runtime::Order;
 use crate::sql::statement::{Sql, padded, sql};
 use crate::sql::table::{Column, Table, TableDef};
-use crate::sql::value::{Datum, Value};
+use crate::sql::value::Value;
 
 /// A place in an index, and the direction to read in from there.
 #[derive(Clone)]
@@ -43,16 +43,16 @@ impl<'t, R: TableDef> Select<'t, R> {
 
     /// Finds the rows through the built-in `index`, whose first columns the filter sets to `fixed`,
     /// and whose next to one of `values`. It reads at most the last `each` rows of each value.
-    pub(crate) fn seeking_each<'v, T: Datum + 'v>(
+    pub(crate) fn seeking_each(
         self,
         (index, fixed): (&str, &[Value]),
-        values: impl IntoIterator<Item = &'v T>,
+        values: impl IntoIterator<Item = Value>,
         each: usize,
     ) -> Self {
         let mut select = self.seeking_from((index, fixed), Order::NewestFirst);
         select.seek = select.seek.take().and_then(|seek| {
             let column = seek.columns.get(fixed.len())?;
-            let values = values.into_iter().filter_map(|it| column.operand(it.to_value()).ok());
+            let values = values.into_iter().filter_map(|it| column.operand(it).ok());
             let values = Vec::from_iter(values);
             (!values.is_empty()).then_some(Seek { each: Some((values, each)), ..seek })
         });

@@ -1,5 +1,6 @@
 //! Reads rows of one table, never more bytes of them than a page holds.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use storewright_roles::{Kind, Shape};
@@ -11,11 +12,13 @@ use crate::sql::conn::Row;
 use crate::sql::dialect::{Dialect, Lock};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, Column, Decoded, Record, TableDef, Typed};
-use crate::sql::value::{Reader, Value};
+use crate::sql::value::{Misfit, Reader, Value};
 use crate::{Error, Result};
 
 /// The extra cell with the bytes in a row's large columns.
 const SIZE: &str = "(size)";
+/// The same where they are not read, and so do not count towards a page.
+const MEASURED: &str = "(measured)";
 /// The extra cell with a role as text, for one that the app's enum does not know.
 const RAW_ROLE: &str = "(role)";
 
@@ -23,7 +26,7 @@ const RAW_ROLE: &str = "(role)";
 pub(crate) struct Select<'t, R: 'static> {
     pub(super) table: Typed<'t, R>,
     pub(super) filter: Sql,
-    only: Option<&'static [Col<R>]>,
+    pub(super) only: Option<Cow<'static, [Col<R>]>>,
     extras: Vec<(&'static str, Sql, Reader)>,
     join: Sql,
     pub(super) order: Option<Sql>,
@@ -73,7 +76,7 @@ impl<'t, R: TableDef> Select<'t, R> {
 
     /// Only these of the role's columns.
     pub(crate) fn only(mut self, columns: &'static [Col<R>]) -> Self {
-        self.only = Some(columns);
+        self.only = Some(columns.into());
         self
     }
 
@@ -135,6 +138,17 @@ impl<'t, R: TableDef> Select<'t, R> {
         self
     }
 
+    /// Tells the size of each row's large values, though none of them is read.
+    pub(crate) fn measured(self, dialect: &dyn Dialect) -> Self {
+        let whole = Self { only: None, ..self.clone() };
+        match whole.columns().any(|column| column.spec.kind.is_large()) {
+            true => {
+                self.extra(Col::extra(MEASURED), dialect.to_int(whole.size(dialect)), Reader::Int)
+            }
+            false => self,
+        }
+    }
+
     /// Names the index of a built-in table that finds the rows, or with `None` its primary key.
     pub(crate) fn using(mut self, index: Option<&str>) -> Self {
         self.index = Some(index.map(|index| self.table.index_name(index)));
@@ -152,7 +166,10 @@ impl<'t, R: TableDef> Select<'t, R> {
     fn columns(&self) -> impl Iterator<Item = &'t Column> {
         self.table.untyped().columns.iter().filter(|column| {
             !matches!(column.spec.kind, Kind::Status(_))
-                && self.only.is_none_or(|only| only.iter().any(|it| it.name == column.spec.name))
+                && self
+                    .only
+                    .as_ref()
+                    .is_none_or(|only| only.iter().any(|it| it.name == column.spec.name))
         })
     }
 
@@ -235,7 +252,18 @@ impl<'t, R: TableDef> Select<'t, R> {
         outlines: Vec<Record<'t, R>>,
     ) -> Result<Vec<Record<'t, R>>> {
         let inline = self.inline_bytes();
-        let partial = |record: &Record<'_, R>| inline.is_some_and(|inline| record.size() > inline);
+        let refusal = |record: &Record<'_, R>| cx.layout.admit_row(record.size()).err();
+        let outlines = Vec::from_iter(outlines.into_iter().map(|record| match refusal(&record) {
+            Some(error) => {
+                record.without_large_values(&Misfit::new(format!("cannot be fetched: {error}")))
+            }
+            None => record,
+        }));
+        let layout = cx.layout;
+        let partial = |record: &Record<'_, R>| {
+            inline.is_some_and(|inline| record.size() > inline)
+                && layout.admit_row(record.size()).is_ok()
+        };
         let ids =
             outlines.iter().filter(|record| partial(record)).map(|record| record.get(Col::ID));
         let ids = ids.collect::<Result<Vec<String>, _>>()?;
@@ -326,6 +354,15 @@ impl<'t, R: TableDef> SelectList<'t, R> {
 impl<R: TableDef> Record<'_, R> {
     /// The bytes in its large columns, if it was read as an outline.
     pub(crate) fn size(&self) -> usize {
-        self.get::<u64>(Col::extra(SIZE)).ok().and_then(|size| size.try_into().ok()).unwrap_or(0)
+        self.bytes_in(SIZE)
+    }
+
+    /// The same if it was read by a [`measured`](Select::measured) select.
+    pub(crate) fn measured_size(&self) -> usize {
+        self.bytes_in(MEASURED)
+    }
+
+    fn bytes_in(&self, cell: &'static str) -> usize {
+        self.get::<u64>(Col::extra(cell)).ok().and_then(|size| size.try_into().ok()).unwrap_or(0)
     }
 }

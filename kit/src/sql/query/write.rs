@@ -62,18 +62,49 @@ impl Cx<'_> {
             let count = counts.find(|count| rows.get(..*count).is_some_and(together)).unwrap_or(1);
             let chunk;
             (chunk, rows) = rows.split_at(count);
-            let columns: Vec<_> = first.columns.iter().map(String::as_str).collect();
-            let id = &table.col(Col::ID).quoted;
-            let insert = sql!(
-                "INSERT INTO {table} ({columns}) VALUES {rows}{on_conflict}",
-                table,
-                columns = Sql::raw(columns.join(", ")),
-                rows = Sql::join(", ", chunk.iter().map(|row| &row.values)),
-                on_conflict = Sql::raw(self.dialect.on_conflict(on_conflict, id, &columns)),
-            );
+            let insert = self.insert_sql(table, chunk, on_conflict);
             self.conn.execute(&insert).await?;
         }
         Ok(())
+    }
+
+    /// Inserts `row` unless a unique index has it, and says whether it did.
+    pub(crate) async fn insert_if_new<R: TableDef>(
+        &mut self,
+        table: Typed<'_, R>,
+        row: NewRow,
+    ) -> Result<bool> {
+        self.layout.admit_row(row.bytes)?;
+        let on_conflict =
+            if self.dialect.counts_kept_rows() { OnConflict::Fail } else { OnConflict::Keep };
+        let insert = self.insert_sql(table, std::slice::from_ref(&row), on_conflict);
+        match self.conn.execute(&insert).await {
+            Err(fault)
+                if fault.kind() == ErrorKind::Duplicate && on_conflict == OnConflict::Fail =>
+            {
+                Ok(false)
+            }
+            count => Ok(count? > 0),
+        }
+    }
+
+    /// `rows` must all have the same columns.
+    fn insert_sql<R: TableDef>(
+        &self,
+        table: Typed<'_, R>,
+        rows: &[NewRow],
+        on_conflict: OnConflict,
+    ) -> Sql {
+        let columns =
+            Vec::from_iter(rows.iter().take(1).flat_map(|row| &row.columns).map(String::as_str));
+        let id = &table.col(Col::ID).quoted;
+        sql!(
+            "INSERT INTO {table} ({columns}) VALUES {rows}{on_conflict}",
+            table,
+            columns = Sql::raw(columns.join(", ")),
+            rows = Sql::join(", ", rows.iter().map(|row| &row.values)),
+            on_conflict = Sql::raw(self.dialect.on_conflict(on_conflict, id, &columns)),
+        )
     }
 
     /// Inserts the `rows` that no unique index has yet, and returns what `stored` then finds
@@ -123,19 +154,6 @@ impl Cx<'_> {
             set = Sql::join(", ", set),
             filter
         );
-        Ok(self.conn.execute(&update).await?)
-    }
-
-    /// Writes the rows that match without changing them.
-    pub(crate) async fn touch<R: TableDef>(
-        &mut self,
-        table: Typed<'_, R>,
-        column: Col<R>,
-        filter: Sql,
-    ) -> Result<u64> {
-        let column = Sql::raw(table.col(column).quoted.as_str());
-        let update =
-            sql!("UPDATE {table} SET {column} = {column} WHERE {filter}", table, column, filter);
         Ok(self.conn.execute(&update).await?)
     }
 

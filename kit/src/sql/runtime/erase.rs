@@ -4,54 +4,37 @@
 use storewright_roles::{APPROVALS, DELIVERIES, HEADS, TOOL_STEPS};
 
 use super::queues::{Lanes, Tables};
-use super::{Cascade, Present, deliveries, history};
-use crate::Result;
+use super::{deliveries, history};
+use crate::backend::{Tx, unless_done};
 use crate::runtime::{Direction, Erasure, Receipt};
+use crate::sql::backend::SqlTx;
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::Sql;
 use crate::sql::table::{Col, Record, Table, tables};
-
-/// Returns from the function with a count of removed rows, unless that is 0.
-macro_rules! unless_done {
-    ($removing:expr) => {
-        if let removed @ 1.. = $removing.await? {
-            return Ok(removed);
-        }
-    };
-}
+use crate::{Result, erasure};
 
 pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
-    let (present, conversation) = (Present::read(cx).await?, erasure.conversation.as_ref());
-    let optional = Cascade { present: &present, owner: &erasure.owner, limit: erasure.limit };
-    unless_done!(optional.schedules(cx, conversation));
-    if let Some(id) = conversation {
-        // Only the rows that go next tie these to the conversation.
-        unless_done!(optional.blackboards(cx, id));
-        unless_done!(optional.crumbs(cx, id));
-    }
+    let mut backend = SqlTx::new(cx);
+    unless_done!(erasure::before_runtime(&mut Tx::new(&mut backend), erasure));
+    unless_done!(erase_runtime(backend.cx, erasure));
+    unless_done!(erasure::after_runtime(&mut Tx::new(&mut backend), erasure));
+    // The app's messages come late, so that all else is gone even if something keeps them.
+    unless_done!(history::erase_rows(backend.cx, erasure));
+    erasure::sessions(&mut Tx::new(&mut backend), erasure).await
+}
+
+async fn erase_runtime(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
     unless_done!(erase_lanes(cx, Direction::Inbound, erasure));
     unless_done!(erase_lanes(cx, Direction::Outbound, erasure));
     // A conversation's reports went with its items.
-    let reports = conversation.is_none().then_some(&DELIVERIES);
+    let reports = erasure.conversation.is_none().then_some(&DELIVERIES);
     let (layout, roles) =
         (cx.layout, [&APPROVALS, cx.layout.ledger().untyped().role, &HEADS, &TOOL_STEPS]);
     for table in roles.into_iter().chain(reports).filter_map(|role| layout.holding(role)) {
         unless_done!(cx.delete_some(table, covered(table, erasure), erasure.limit.get()));
     }
-    match conversation {
-        None => unless_done!(optional.everything(cx)),
-        Some(id) => {
-            unless_done!(optional.by_session(cx, tables::Checkpoints, id));
-            unless_done!(optional.by_session(cx, tables::TaskRuns, id));
-            unless_done!(optional.loops(cx, id));
-            unless_done!(optional.nodes(cx, id));
-        }
-    }
-    // The app's rows come late, so that all else is gone even if something keeps them. They may take
-    // their owner from their session.
-    unless_done!(history::erase_rows(cx, erasure));
-    optional.sessions(cx, conversation).await
+    Ok(0)
 }
 
 async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -> Result<u64> {

@@ -5,44 +5,51 @@ use std::collections::{HashMap, HashSet};
 use async_trait::async_trait;
 use serde::Serialize;
 
+use super::Liveness;
 use super::tool_steps::one_run;
-use super::{Leftovers, Liveness, Run, old_runs};
+use crate::backend::{Leftovers, Run};
+use crate::runtime::Order;
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Position, Select, any_of};
 use crate::sql::statement::Sql;
-use crate::sql::store::{SqlStore, writing};
+use crate::sql::store::{SqlStore, reading, writing};
 use crate::sql::table::{Col, Record, Typed, tables};
 use crate::sql::value::Reader;
 use crate::{Purge, Result};
 
 /// Runs whose steps are all old, and whose conversations have nothing left to do.
+pub(super) struct FinishedRuns<'s, 'c>(pub &'s SqlStore<'c>, pub Purge);
+
+/// Tells finished runs by a purge's cut-off.
 #[derive(Clone)]
-pub(super) struct FinishedRuns(pub Purge);
+struct CutOff(Purge);
 
 #[async_trait]
-impl Leftovers for FinishedRuns {
+impl Leftovers for FinishedRuns<'_, '_> {
     type Found = Run;
-    const CALL: &'static str = "purge_tool_steps";
 
     fn subject(&self) -> impl Serialize {
-        &self.0.scope
+        ("tool steps", &self.1.scope)
     }
 
-    async fn find(
-        &self,
-        cx: &mut Cx<'_>,
-        after: Option<Position>,
-    ) -> Result<(Vec<Run>, Option<Position>)> {
-        let old = cx.layout.table(tables::ToolSteps).reached_by(&self.0, Col::UPDATED_AT);
-        let columns: &[Col<tables::ToolSteps>; 4] =
-            &[Col::UPDATED_AT, Col::ID, Col::OWNER, Col::RUN];
-        let old = old_runs(cx, columns, old, after).await?;
-        Ok((self.among(cx, old.runs, None).await?, old.next))
+    async fn find(&self, after: Option<Position>) -> Result<(Vec<Run>, Option<Position>)> {
+        let (store, this) = (self.0.briefly(), CutOff(self.1.clone()));
+        reading!(store, "purge_tool_steps", |cx, this, after| async {
+            let table = cx.layout.table(tables::ToolSteps);
+            let old = Select::new(table, table.reached_by(&this.0, Col::UPDATED_AT), 1);
+            let old = old.only(&[Col::ID, Col::OWNER, Col::RUN, Col::UPDATED_AT]);
+            let old = old.scan((&[Col::UPDATED_AT, Col::ID], Order::OldestFirst), after.clone());
+            let ((rows, next), mut seen) = (old.step(cx).await?, HashSet::new());
+            let runs = Vec::from_iter(
+                rows.iter().filter_map(run_of).filter(|run| seen.insert(run.clone())),
+            );
+            Ok((this.among(cx, runs, None).await?, next))
+        })
     }
 
-    async fn remove(&self, store: &SqlStore<'_>, runs: Vec<Run>) -> Result<usize> {
-        let this = self;
-        writing!(store, "purge_tool_steps", |cx, this, runs| async {
+    async fn remove(&self, runs: Vec<Run>) -> Result<usize> {
+        let this = CutOff(self.1.clone());
+        writing!(self.0, "purge_tool_steps", |cx, this, runs| async {
             let table = cx.layout.table(tables::ToolSteps);
             let runs = this.among(cx, runs.clone(), Some(Lock::Wait)).await?;
             for steps in steps_of(table, &runs) {
@@ -54,7 +61,7 @@ impl Leftovers for FinishedRuns {
     }
 }
 
-impl FinishedRuns {
+impl CutOff {
     fn is_old(&self, table: Typed<'_, tables::ToolSteps>) -> Sql {
         table.col(Col::UPDATED_AT).is_before("<", self.0.before)
     }

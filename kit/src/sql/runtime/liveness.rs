@@ -1,11 +1,11 @@
 //! Whether work can still come back to a conversation or a run. Nothing purges what it would need.
 
-use super::Present;
 use super::queues::{self, Tables};
-use crate::runtime::{ApprovalState, Direction, ItemId, ItemState, LeaseToken};
+use crate::runtime::{ApprovalState, Direction, ItemId, ItemState, LeaseToken, Order};
+use crate::sql::backend::Present;
 use crate::sql::query::{Cx, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Col, Typed, tables};
+use crate::sql::table::{Col, TableDef, Typed, tables};
 use crate::sql::value::Datum;
 use crate::{ConversationId, Owner, Result, RunId};
 
@@ -158,4 +158,35 @@ pub(crate) async fn attempt_at(
         }
     }
     Ok(None)
+}
+
+/// Every run that an item, a step or an approval ties to a conversation.
+pub(crate) async fn runs_in(
+    cx: &mut Cx<'_>,
+    (owner, id): (&Owner, &ConversationId),
+) -> Result<Vec<String>> {
+    let (Tables { items, lanes, .. }, mut runs) = (Tables::of(cx, Direction::Inbound), Vec::new());
+    for lane in texts(cx, lanes, lanes.in_conversation(owner, id), &[Col::ID]).await? {
+        let of_lane = Select::new(items, items.is(Col::LANE, &lane), 1).only(&[Col::ID, Col::SEQ]);
+        let mut scan = of_lane.scan((&[Col::SEQ], Order::OldestFirst), None);
+        while let Some(rows) = scan.next(cx).await? {
+            runs.extend(rows.iter().filter_map(|row| row.get::<String>(Col::ID).ok()));
+        }
+    }
+    let (steps, approvals) =
+        (cx.layout.table(tables::ToolSteps), cx.layout.table(tables::Approvals));
+    runs.extend(texts(cx, steps, steps.in_conversation(owner, id), &[Col::RUN]).await?);
+    runs.extend(texts(cx, approvals, approvals.in_conversation(owner, id), &[Col::RUN]).await?);
+    Ok(runs)
+}
+
+/// What the rows that match have in one column.
+async fn texts<R: TableDef>(
+    cx: &mut Cx<'_>,
+    table: Typed<'_, R>,
+    filter: Sql,
+    column: &'static [Col<R>; 1],
+) -> Result<Vec<String>> {
+    let rows = Select::new(table, filter, usize::MAX).only(column).all(cx).await?;
+    Ok(rows.iter().filter_map(|row| row.get(column[0]).ok()).collect())
 }

@@ -4,27 +4,23 @@
 //! heads, sessions, approvals, outbound lanes.
 
 mod approvals;
-mod cascade;
+mod conversations;
 mod deliveries;
 mod due;
 mod erase;
 mod finished_runs;
 mod history;
-mod leftovers;
 mod liveness;
-mod present;
 mod queues;
+mod schedules;
 mod session_tags;
+mod storage;
 mod tool_steps;
 mod turns;
 mod upgrade;
 mod upkeep;
 
-pub(super) use cascade::{Cascade, crumb_log_id};
-pub(super) use due::{Due, advance_due};
-pub(super) use history::Thread;
-pub(super) use leftovers::{Leftovers, Run, clear, old_runs};
-pub(super) use liveness::{Liveness, attempt_at, conversation_of};
-pub(super) use present::Present;
-pub(super) use queues::{Firings, enqueue_firings};
-pub(super) use session_tags::{fill_tag_index, forget_tags, index_tags, tag_id};
+use due::{Due, advance_due};
+use history::Thread;
+use liveness::Liveness;
+use session_tags::fill_tag_index;

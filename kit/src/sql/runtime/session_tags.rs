@@ -1,97 +1,21 @@
-//! Keeps the index of sessions by tag in step with the sessions.
-//!
-//! A session's own row is the truth, and a listing checks each entry against it. Entries are written
-//! under that row's lock and deleted after the row, so that none outlives an erasure.
+//! Brings the index of sessions by tag up to date with rows that the store did not index: those of an
+//! earlier release, and those that the app writes to its own table.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 
-use jiff::Timestamp;
-
+use crate::backend::Tx;
 use crate::runtime::Order;
-use crate::sessions::Tags;
+use crate::sessions::{SessionKey, index_tags, wrongly_indexed};
+use crate::sql::backend::SqlTx;
 use crate::sql::conn::Fault;
-use crate::sql::dialect::{Lock, OnConflict};
-use crate::sql::query::{Cx, Select, any_of};
-use crate::sql::store::{Call, SqlStore, TagWalk, operation};
+use crate::sql::dialect::OnConflict;
+use crate::sql::layout::TagWalk;
+use crate::sql::query::{Cx, Select};
+use crate::sql::store::{Call, SqlStore, operation};
 use crate::sql::table::tables::{SessionTags, Sessions, Versions};
 use crate::sql::table::{Cells, Col, Record, TableDef};
-use crate::{ConversationId, Digest, Limit, Owner, Result, Scope, Unreadable};
-
-type SessionKey = (Owner, ConversationId);
-
-/// One row of the index.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
-    session: SessionKey,
-    tag: String,
-    created_at: Timestamp,
-}
-
-/// The `id` of the entries of one tag.
-pub(crate) fn tag_id(owner: &Owner, (name, value): (&str, &str)) -> String {
-    format!("{:032x}", Digest::of_parts(&[&owner.to_string(), name, value]).short())
-}
-
-/// Gives each of `sessions` the entries that its row calls for, and counts the entries that changed.
-pub(crate) async fn index_tags(cx: &mut Cx<'_>, sessions: &[SessionKey]) -> Result<u64> {
-    let (extra, missing) = differences(cx, sessions, Some(Lock::Wait)).await?;
-    let index = cx.layout.table(SessionTags);
-    let this = |Entry { session: (owner, id), tag, created_at }: &Entry| {
-        let of_session = index.owned_by(owner).and(index.is(Col::SESSION, id));
-        of_session.and(index.is(Col::ID, tag)).and(index.is(Col::CREATED_AT, created_at))
-    };
-    for some in any_of(extra.iter().map(this)) {
-        cx.delete(index, some).await?;
-    }
-    let row = |Entry { session: (owner, id), tag, created_at }: &Entry| {
-        let cells = Cells::new().set(Col::ID, tag).set(Col::SESSION, id);
-        index.row(owner, &cells.set(Col::CREATED_AT, created_at))
-    };
-    let rows = missing.iter().map(row).collect::<Result<Vec<_>>>()?;
-    cx.insert(index, &rows, OnConflict::Keep).await?;
-    Ok((extra.len() + missing.len()) as u64)
-}
-
-/// The entries that `sessions` have and should not, and those that they lack.
-async fn differences(
-    cx: &mut Cx<'_>,
-    sessions: &[SessionKey],
-    lock: Option<Lock>,
-) -> Result<(Vec<Entry>, Vec<Entry>)> {
-    let (table, index) = (cx.layout.table(Sessions), cx.layout.table(SessionTags));
-    // The entries are read first, so that the session of each is visible to the second read.
-    let mut extra = BTreeSet::new();
-    let of = |(owner, id): &SessionKey| index.owned_by(owner).and(index.is(Col::SESSION, id));
-    for some in any_of(sessions.iter().map(of)) {
-        for row in Select::new(index, some, usize::MAX).all(cx).await? {
-            let (session, tag) = (key_of(&row, Col::SESSION)?, row.get(Col::ID)?);
-            extra.insert(Entry { session, tag, created_at: row.get(Col::CREATED_AT)? });
-        }
-    }
-    let mut missing = Vec::new();
-    let this = |(owner, id): &SessionKey| table.owned_by(owner).and(table.is(Col::ID, id));
-    for some in any_of(sessions.iter().map(this)) {
-        let rows = Select::new(table, some, sessions.len());
-        let rows = rows.only(&[Col::ID, Col::OWNER, Col::TAGS, Col::CREATED_AT]);
-        for row in lock.into_iter().fold(rows, Select::lock).all(cx).await? {
-            let Ok(session) = key_of(&row, Col::ID) else { continue };
-            match entries_of(&row, &session) {
-                Ok(due) => missing.extend(due.into_iter().filter(|entry| !extra.remove(entry))),
-                // It keeps its entries, so that their listings report it.
-                Err(_) => extra.retain(|entry| entry.session != session),
-            }
-        }
-    }
-    Ok((Vec::from_iter(extra), missing))
-}
-
-fn entries_of(row: &Record<'_, Sessions>, session: &SessionKey) -> Result<Vec<Entry>, Unreadable> {
-    let tags = row.unpack::<Option<Tags>>(Col::TAGS)?.unwrap_or_default();
-    let created_at = row.get(Col::CREATED_AT)?;
-    let entry = |tag| Entry { session: session.clone(), tag: tag_id(&session.0, tag), created_at };
-    Ok(tags.iter().map(entry).collect())
-}
+use crate::{Result, Scope, Unreadable};
 
 fn key_of<R: TableDef>(row: &Record<'_, R>, session: Col<R>) -> Result<SessionKey, Unreadable> {
     Ok((row.owner()?, row.get(session)?))
@@ -128,14 +52,14 @@ async fn advance(call: &Call<'_, '_>, walk: &mut Option<TagWalk>) -> Result<u64>
     let here = walk.clone().unwrap_or(TagWalk::Sessions(None));
     let (wrong, rest) = operation!(call, Autocommit, |cx, here| async {
         let (sessions, rest) = next_chunk(cx, here).await?;
-        let (extra, missing) = differences(cx, &sessions, None).await?;
-        let wrong = BTreeSet::from_iter(extra.into_iter().chain(missing).map(|it| it.session));
-        Ok((Vec::from_iter(wrong), rest))
+        Ok((wrongly_indexed(&mut Tx::new(&mut SqlTx::new(cx)), &sessions).await?, rest))
     })?;
     *walk = rest;
     match wrong.is_empty() {
         true => Ok(0),
-        false => operation!(call, Transaction, |cx, wrong| index_tags(cx, wrong)),
+        false => operation!(call, Transaction, |cx, wrong| async {
+            index_tags(&mut Tx::new(&mut SqlTx::new(cx)), wrong).await
+        }),
     }
 }
 
@@ -199,15 +123,4 @@ impl SqlStore<'_> {
         }
         Ok(changed)
     }
-}
-
-/// Deletes up to `limit` entries of an owner, or of one of its sessions, once their rows have gone.
-pub(crate) async fn forget_tags(
-    cx: &mut Cx<'_>,
-    (owner, session): (&Owner, Option<&str>),
-    limit: Limit,
-) -> Result<u64> {
-    let index = cx.layout.table(SessionTags);
-    let filter = index.narrow(index.owned_by(owner), Col::SESSION, &session.map(str::to_owned));
-    cx.delete_some(&index, filter, limit.get()).await
 }

@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 
-use super::clear;
 use super::finished_runs::FinishedRuns;
+use crate::backend::clear;
 use crate::runtime::{Begun, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore};
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
@@ -53,7 +53,7 @@ impl ToolStepStore for SqlStore<'_> {
     }
 
     async fn purge_tool_steps(&self, purge: Purge) -> Result<u64> {
-        clear(self, FinishedRuns(purge.clone()), purge.limit).await
+        clear(&self.core.bookmarks, &FinishedRuns(self, purge.clone()), purge.limit).await
     }
 }
 

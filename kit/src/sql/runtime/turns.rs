@@ -8,10 +8,13 @@ use jiff::Timestamp;
 use super::history::Thread;
 use super::queues::{self, Completion, Ending, Lane, Lanes, Tables, lanes_for};
 use super::{approvals, erase, upkeep};
+use crate::backend::Tx;
 use crate::contract::Fence;
+use crate::records::apply_in_turn;
 use crate::runtime::{
     Committed, Direction, Erasure, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
 };
+use crate::sql::backend::SqlTx;
 use crate::sql::query::Cx;
 use crate::sql::store::{SqlStore, operation, writing};
 use crate::sql::table::Col;
@@ -26,6 +29,10 @@ impl RuntimeStore for SqlStore<'_> {
             .unfenced()
             .on(&lease.owner, &lease.conversation);
         operation!(call, Transaction, |cx, lease, turn| commit(cx, lease, turn))
+    }
+
+    async fn check_turn(&self, _: &Turn) -> Result<()> {
+        Ok(())
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
@@ -79,6 +86,7 @@ async fn commit(cx: &mut Cx<'_>, lease: &Lease, turn: &Turn) -> Result<TurnOutco
     let outbound = queues::enqueue(cx, Direction::Outbound, owner, turn.outbound()).await?;
     let committed = Committed { messages, approvals, outbound, handoffs };
     check_repeats(cx, owner, &turn, &committed).await?;
+    apply_in_turn(&mut Tx::new(&mut SqlTx::new(cx)), owner, turn.record_writes()).await?;
     Ok(TurnOutcome::Committed(committed))
 }
 

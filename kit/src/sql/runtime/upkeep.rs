@@ -1,17 +1,17 @@
 //! What falls due with time, which workers do beside their queues.
 
-use crate::operations::ScheduleStore as _;
+use crate::backend::Transactor as _;
 use crate::runtime::ApprovalStore as _;
-use crate::sql::store::{Optional, SqlStore};
+use crate::sql::store::SqlStore;
 use crate::{Feature, Limit, Result, Scope};
 
 /// Each part gets its turn even if another fails, and none waits long for a lock.
 pub(super) async fn run(store: &SqlStore<'_>) -> Result<u64> {
     let store = &store.briefly();
-    let (limit, optional): (_, &Optional<'_>) = (Limit::default(), store);
+    let limit = Limit::default();
     let expired = store.expire_approvals(&Scope::All, limit).await;
     let fired = match store.is_enabled(Feature::Schedules) {
-        true => optional.fire_due(&Scope::All, limit).await,
+        true => store.fire_schedules(&Scope::All, limit).await,
         false => Ok(0),
     };
     let swept = store.sweep_ledger().await;

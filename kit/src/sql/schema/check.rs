@@ -142,6 +142,11 @@ impl<'a> Findings<'a> {
 
     fn missing_table(&mut self, is_recorded: bool) {
         match self.table.mapped {
+            true if self.table.is_model() => self.add(
+                Severity::Fatal,
+                "does not exist; create it with the app's own migrations".to_owned(),
+                [],
+            ),
             true => {
                 self.add(Severity::Fatal, "does not exist".to_owned(), self.table.create(u16::MAX))
             }

@@ -14,8 +14,8 @@ impl Findings<'_> {
     pub(super) fn column(&mut self, column: &Column, live: &LiveTable) {
         let name = &column.name;
         let Some(live) = live.column(name) else {
-            let fix = self.table.add_column(self.dialect, column);
-            return self.add(Severity::Fatal, format!("has no column `{name}`"), [fix]);
+            let fix = (!self.table.is_model()).then(|| self.table.add_column(self.dialect, column));
+            return self.add(Severity::Fatal, format!("has no column `{name}`"), fix);
         };
         if !self.table.mapped {
             return;
@@ -47,7 +47,7 @@ impl Findings<'_> {
 
     /// Gives `column` the type that the plan would, without undoing an earlier fix.
     pub(super) fn retype(&self, column: &Column) -> Option<String> {
-        let live = column.live.clone()?;
+        let live = column.live.clone().filter(|_| !self.table.is_model())?;
         let live = LiveColumn { nullable: live.nullable || column.spec.takes_null(), ..live };
         self.dialect.alter_type(&self.quoted(), &live, &column.sql_type(self.dialect))
     }

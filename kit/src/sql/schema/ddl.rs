@@ -18,7 +18,17 @@ impl Table {
         let by_id = self.index(&BY_ID, &self.row_key);
         match self.is_shared() {
             true => self.window_indexes(),
-            false => std::iter::once(by_id).chain(self.indexes_since(1..=u16::MAX)).collect(),
+            false => {
+                let mut others = self.indexes_since(1..=u16::MAX);
+                others.retain(|index| {
+                    index
+                        .keys
+                        .iter()
+                        .map(|it| &it.column)
+                        .ne(by_id.keys.iter().map(|it| &it.column))
+                });
+                std::iter::once(by_id).chain(others).collect()
+            }
         }
     }
 

@@ -17,6 +17,7 @@ pub(crate) fn plan_for(blueprint: &Blueprint, catalog: &Catalog) -> Result<Vec<M
     let mapped = layout.tables().filter(|table| table.mapped && table.chat.query.is_none());
     let steps = mapped.flat_map(|table| match catalog.table(&table.name) {
         Some(live) => additions(dialect, table, live),
+        None if table.is_model() => Vec::new(),
         None => vec![creation(dialect, table)],
     });
     Ok(steps.collect())
@@ -35,6 +36,10 @@ fn creation(dialect: &dyn Dialect, table: &Table) -> Migration {
 fn additions(dialect: &dyn Dialect, table: &Table, live: &LiveTable) -> Vec<Migration> {
     let (role, name) = (table.role.name, dialect.table(&table.name));
     let missing: Vec<_> = table.columns.iter().filter(|column| column.live.is_none()).collect();
+    // Only its ORM knows the types of a model's columns, so those are the app's to add.
+    if table.is_model() && !missing.is_empty() {
+        return Vec::new();
+    }
     let drop = |column: &&Column| format!("ALTER TABLE {name} DROP COLUMN {}", column.quoted);
     // A migrator applies a name once, so a later plan for other columns needs another.
     let mut steps = Vec::from_iter(missing.first().map(|first| Migration {

@@ -1,35 +1,21 @@
-//! The way from a derived store to the optional stores that it lists.
+//! Which optional stores a SQL store has, and how a derived one has them in the app's transaction.
 //!
-//! Their protocol is implemented on [`Optional`], not on [`SqlStore`], since a derived store
-//! dereferences to that and would then have the methods of them all.
+//! They are implemented on [`Storage`], not on [`SqlStore`], since a derived store dereferences to
+//! that and would then have the methods of them all.
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use async_trait::async_trait;
+use storewright_roles::Role;
 
 use super::SqlStore;
-use crate::contract::{Fencing, Forward, Offers};
-use crate::{Error, Feature, Lifecycle, Result};
-
-/// A [`SqlStore`], seen as every optional store.
-pub type Optional<'c> = dyn AsSql<'c> + 'c;
-
-/// Only [`SqlStore`] implements this.
-pub trait AsSql<'c>: Send + Sync {
-    /// The store.
-    fn as_sql(&self) -> &SqlStore<'c>;
-}
+use crate::backend::Storage;
+use crate::contract::{Forward, Offers};
+use crate::{Error, Feature};
 
 /// The derived store `S` inside the app's transaction `'c`. It has the same traits as `S`.
 pub struct Within<'c, S>(SqlStore<'c>, PhantomData<fn() -> S>);
-
-impl<'c> AsSql<'c> for SqlStore<'c> {
-    fn as_sql(&self) -> &Self {
-        self
-    }
-}
 
 impl SqlStore<'_> {
     pub(crate) fn is_enabled(&self, feature: Feature) -> bool {
@@ -37,27 +23,15 @@ impl SqlStore<'_> {
     }
 }
 
-impl<'c> Optional<'c> {
-    /// The store, if it has the tables of `feature`.
-    pub(crate) fn with(&self, feature: Feature) -> Result<&SqlStore<'c>> {
-        let store = self.as_sql();
-        if !store.is_enabled(feature) {
-            let how = format!("`Options::enable(Feature::{feature:?})`");
-            return Err(Error::not_configured(format_args!("the `{feature}` store ({how})")));
-        }
-        Ok(store)
-    }
-}
-
-#[async_trait]
-impl Lifecycle for Optional<'_> {
-    async fn close(&self) {
-        self.as_sql().close().await;
-    }
-
-    fn offer_fenced(&self, request: &mut Fencing<'_>) {
-        self.as_sql().offer_fenced(request);
-    }
+/// The error for a call that needs `table`, whose store is not turned on.
+pub(crate) fn not_enabled(table: &Role) -> Error {
+    Error::not_configured(match table.feature() {
+        Some(feature) => format!("the `{feature}` store (`Options::enable(Feature::{feature:?})`)"),
+        None => format!(
+            "the model of `{}` (`#[storewright(records(…))]` on a derived store)",
+            table.name
+        ),
+    })
 }
 
 impl<'c, S> From<SqlStore<'c>> for Within<'c, S> {
@@ -81,8 +55,8 @@ impl<'c, S> Forward for Within<'c, S> {
 }
 
 impl<'c, S: Offers<F>, F> Offers<F> for Within<'c, S> {
-    type Store = Optional<'c>;
-    fn offered(&self) -> &Optional<'c> {
+    type Store = dyn Storage + 'c;
+    fn offered(&self) -> &Self::Store {
         &self.0
     }
 }

@@ -5,11 +5,10 @@
 //! that a handler's open transaction does not keep out its own steps and other writes.
 
 use crate::contract::Guard;
-use crate::operations::{TaskLease, TaskState};
 use crate::runtime::{Lease, QueueName};
 use crate::sql::dialect::Lock;
 use crate::sql::query::{Cx, Select};
-use crate::sql::table::{Col, Record, tables};
+use crate::sql::table::Col;
 use crate::{ConversationId, Digest, Error, Owner, Result};
 
 /// The id of a conversation's row in a queue: 128 bits of a digest, in hex. Any process can tell it
@@ -28,22 +27,14 @@ pub(crate) async fn hold_lease(cx: &mut Cx<'_>, lease: &Lease) -> Result<()> {
     held.first(cx).await?.map(drop).ok_or(Error::LeaseLost)
 }
 
-/// The columns that [`is_running_under`] reads.
-pub(crate) const TASK_HOLD: &[Col<tables::Tasks>] = &[Col::ID, Col::OWNER, Col::STATE, Col::TOKEN];
-
-pub(crate) fn is_running_under(task: &Record<'_, tables::Tasks>, lease: &TaskLease) -> bool {
-    task.owner().is_ok_and(|owner| owner == lease.owner)
-        && task.get(Col::STATE).is_ok_and(|state: TaskState| state == TaskState::Running)
-        && task.get(Col::TOKEN).is_ok_and(|mark: Option<_>| mark == Some(lease.token.mark()))
-}
-
 pub(super) async fn hold(cx: &mut Cx<'_>, guard: &Guard) -> Result<()> {
     match guard {
         Guard::Item(lease) => hold_lease(cx, lease).await,
         Guard::Task(lease) => {
-            let task = cx.layout.table(tables::Tasks).one(&lease.owner, &lease.task);
-            let task = task.only(TASK_HOLD).lock(Lock::Share).first(cx).await?;
-            task.filter(|task| is_running_under(task, lease)).map(drop).ok_or(Error::LeaseLost)
+            let task = lease.held_task().select_id().lock(Lock::Share).query;
+            let table =
+                cx.layout.holding(task.table).ok_or_else(|| super::not_enabled(task.table))?;
+            table.select(&task).first(cx).await?.map(drop).ok_or(Error::LeaseLost)
         }
     }
 }

@@ -8,7 +8,6 @@ mod features;
 mod fence;
 mod numbered;
 mod pooled;
-mod progress;
 pub mod survey;
 mod waiting;
 mod watchdog;
@@ -22,17 +21,17 @@ use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
 
 use self::borrowed::Borrowed;
 pub(crate) use self::call::{Call, operation, reading, writing};
-pub use self::features::{AsSql, Optional, Within};
-pub(crate) use self::fence::{TASK_HOLD, hold_lease, is_running_under, lane_id};
+pub use self::features::Within;
+pub(crate) use self::features::not_enabled;
+pub(crate) use self::fence::{hold_lease, lane_id};
 use self::pooled::Pooled;
-use self::progress::Bookmarks;
-pub(crate) use self::progress::TagWalk;
 pub(crate) use self::waiting::Waits;
+use crate::backend::{Bookmarks, Storage};
 use crate::contract::{Fence, Fencing, Origin};
 use crate::operations::TaskStore;
 use crate::runtime::{ItemId, RuntimeStore};
 use crate::sql::conn::Mode;
-use crate::sql::layout::{Blueprint, Layout, Sweep, SweepPlace};
+use crate::sql::layout::{Blueprint, Layout, Sweep, SweepPlace, TagWalk};
 use crate::sql::schema;
 use crate::sql::schema::{Migration, SchemaReport};
 use crate::sql::value::Database;
@@ -142,7 +141,7 @@ impl Lifecycle for SqlStore<'_> {
         request.offer(|| copy.clone());
         request.offer_boxed::<dyn RuntimeStore>(|| Box::new(copy.clone()));
         request.offer_boxed::<dyn TaskStore>(|| {
-            let optional: Box<Optional<'static>> = Box::new(copy.clone());
+            let optional: Box<dyn Storage> = Box::new(copy.clone());
             Box::new(optional)
         });
     }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use storewright_roles::{self as roles, Kind, Need, Shape};
 
 use super::{AppColumn, Format, Wire};
+use crate::sessions::Embedding;
 use crate::sql::catalog::{Class, LiveColumn, LiveTable, Width};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Fragment, Sql, padded, sql};
@@ -44,6 +45,11 @@ pub(super) fn bound_for(dialect: &dyn Dialect, live: Option<&LiveColumn>, bind: 
         }
         (bind, _) => Sql::bind(bind),
     }
+}
+
+/// The components of `vector` as the text of a PostgreSQL array.
+pub(crate) fn real_array(vector: &Embedding) -> String {
+    format!("{{{}}}", Vec::from_iter(vector.as_slice().iter().map(|x| format!("{x:e}"))).join(","))
 }
 
 impl Column {
@@ -197,7 +203,8 @@ impl Column {
             (Value::Uuid(uuid), _) => {
                 return Ok(sql!("CAST({uuid} AS uuid)", uuid = Sql::text_value(&uuid.to_string())));
             }
-            (Value::Text(array), _) if self.spec.kind == Kind::Vector => {
+            (vector @ Value::Bytes(_), Shape::Text) if self.spec.kind == Kind::Vector => {
+                let array = real_array(&Embedding::from_value(vector)?);
                 return Ok(sql!("CAST({array} AS real[])", array = Sql::text_value(&array)));
             }
             (Value::Int(int), _) => {

@@ -43,7 +43,15 @@ impl Column {
             (Kind::Time, Value::Text(text)) => TimeText::read(&text)
                 .map(Value::Time)
                 .ok_or(Misfit::new("holds text that is no time")),
-            (Kind::Count | Kind::Seq | Kind::Position | Kind::Vector, value) => Ok(value),
+            (
+                Kind::Count
+                | Kind::Seq
+                | Kind::Position
+                | Kind::Vector
+                | Kind::Native
+                | Kind::Bytes,
+                value,
+            ) => Ok(value),
             (Kind::Json | Kind::Content | Kind::Overflow, value) => {
                 let text = value.into_text()?;
                 if self.is_prose() {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use storewright_roles::Shape;
+use storewright_roles::{Role, Shape};
 
 use super::{Chat, Fill};
+use crate::rows::Model;
 use crate::sql::value::{Bind, Convert, Misfit, Reader, TableName, Value};
 use crate::{Error, OwnerKind};
 
@@ -12,6 +13,8 @@ use crate::{Error, OwnerKind};
 #[derive(Clone)]
 pub struct Mapping {
     pub(crate) role: &'static str,
+    /// The declaration of a role that one of the app's models makes for itself.
+    pub(crate) model: Option<&'static Role>,
     pub(crate) table: TableName,
     pub(crate) columns: Vec<(&'static str, AppColumn)>,
     pub(crate) owner: OwnedBy,
@@ -109,6 +112,7 @@ impl Mapping {
     pub fn new(role: &'static str, table: TableName, owner: OwnedBy) -> Self {
         Self {
             role,
+            model: None,
             table,
             columns: Vec::new(),
             owner,
@@ -120,6 +124,11 @@ impl Mapping {
             defaults: Vec::new(),
             chat: Chat::default(),
         }
+    }
+
+    /// The table of the app's own records `T`, with no columns yet.
+    pub fn of_model<T: Model>(table: TableName, owner: OwnedBy) -> Self {
+        Self { model: Some(T::table()), ..Self::new(T::table().name, table, owner) }
     }
 
     /// The role's column `name` is `column`.

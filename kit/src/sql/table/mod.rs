@@ -17,10 +17,13 @@ mod sharing;
 mod size;
 mod typed;
 
+use std::sync::OnceLock;
+
 use storewright_roles::{self as roles, Kind, Need, Role};
 
+pub(crate) use crate::rows::Values;
 pub use chat::{Chat, Copied, Leaf, Party};
-pub(crate) use column::Column;
+pub(crate) use column::{Column, real_array};
 pub use fill::{Fill, Filled};
 pub use hooks::{Deleter, Projection, Removal, Writer, app_error, deleter, writer};
 pub use mapping::{AppColumn, Filler, Format, Mapping, OwnedBy, ParentTable, Wire};
@@ -28,7 +31,7 @@ pub(crate) use names::{Col, TableDef, tables};
 pub(crate) use overflow::{readable_forms, words};
 pub(crate) use parent::Parent;
 pub(crate) use policies::Access;
-pub(crate) use record::{Cells, Decoded, Record, Values};
+pub(crate) use record::{Cells, Decoded, Record};
 pub(crate) use shape::Shapes;
 pub use shape::strings;
 pub(crate) use size::SizeClass;
@@ -36,6 +39,7 @@ pub(crate) use typed::Typed;
 
 use self::overflow::Overflow;
 use self::owner::Ownership;
+use crate::rows::{ColumnNames, ModelTable};
 use crate::sql::catalog::{Catalog, LiveTable, Storage, Surroundings};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Fragment, Sql};
@@ -63,6 +67,7 @@ pub(crate) struct Table {
     pub(crate) storage: Storage,
     pub(crate) dialect: &'static dyn Dialect,
     quoted: String,
+    column_names: OnceLock<ColumnNames>,
     owner: Ownership,
     visible: Vec<(Column, Value)>,
     hidden: Vec<(Column, Value)>,
@@ -100,6 +105,7 @@ impl Table {
             row_key: role.primary_key().to_vec(),
             storage: Storage::Usual,
             quoted: dialect.table(&name),
+            column_names: OnceLock::new(),
             owner: Ownership::Column,
             visible: Vec::new(),
             hidden: Vec::new(),
@@ -181,6 +187,16 @@ impl Table {
     /// The role's column `name`, which every table of the role has.
     pub(crate) fn named(&self, name: &str) -> &Column {
         self.find(name).unwrap_or(&self.absent)
+    }
+
+    pub(crate) fn column_names(&self) -> &ColumnNames {
+        self.column_names
+            .get_or_init(|| self.columns.iter().map(|it| (it.spec.name, it.to_string())).collect())
+    }
+
+    /// Whether it holds the records of one of the app's own models.
+    pub(crate) fn is_model(&self) -> bool {
+        ModelTable::made(self.role)
     }
 
     pub(crate) fn index_name(&self, index: &str) -> String {

@@ -81,6 +81,16 @@ pub(crate) mod tables {
         )*};
     }
 
+    /// A table that is known only at run time, for the stores that every backend shares.
+    #[derive(Clone, Copy)]
+    pub(crate) struct AnyTable;
+
+    impl TableDef for AnyTable {
+        /// It has only the columns that every such table has.
+        const ROLE: &'static Role =
+            &Role { columns: roles::FACTS.columns.split_at(2).0, ..roles::FACTS };
+    }
+
     // The two directions of the queues share their code. An inbound item has no receipt, which
     // then reads as NULL.
     tables! {
@@ -88,46 +98,15 @@ pub(crate) mod tables {
         Lanes = INBOUND_LANES,
         Ledger = LEDGER,
         Approvals = APPROVALS,
-        Authorizations = AUTHORIZATIONS,
-        Blackboard = BLACKBOARD,
-        Budgets = BUDGETS,
-        Capabilities = CAPABILITIES,
-        CapabilityEvents = CAPABILITY_EVENTS,
         Checkpoints = CHECKPOINTS,
-        Connections = CONNECTIONS,
-        Crumbs = CRUMBS,
-        CrumbLogs = CRUMB_LOGS,
-        CrumbRuns = CRUMB_RUNS,
         Deliveries = DELIVERIES,
-        Documents = DOCUMENTS,
         DocumentVectors = DOCUMENT_VECTORS,
-        Edges = EDGES,
-        Entities = ENTITIES,
-        Facts = FACTS,
         Heads = HEADS,
-        Iterations = ITERATIONS,
-        Loops = LOOPS,
         Messages = MESSAGES,
-        Nodes = NODES,
-        NodeVectors = NODE_VECTORS,
-        Reservations = RESERVATIONS,
-        Sandboxes = SANDBOXES,
         Schedules = SCHEDULES,
-        Scores = SCORES,
-        Secrets = SECRETS,
-        SecretVersions = SECRET_VERSIONS,
         Sessions = SESSIONS,
         SessionTags = SESSION_TAGS,
-        Skills = SKILLS,
-        SkillFiles = SKILL_FILES,
-        Snapshots = SNAPSHOTS,
-        SnapshotHeads = SNAPSHOT_HEADS,
-        Spans = SPANS,
-        Tasks = TASKS,
-        TaskRuns = TASK_RUNS,
         ToolSteps = TOOL_STEPS,
-        Traces = TRACES,
-        UsageRecords = USAGE_RECORDS,
         Versions = VERSIONS,
     }
 }

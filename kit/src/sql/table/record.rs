@@ -10,12 +10,9 @@ use storewright_roles::Kind;
 
 use super::overflow::Overflow;
 use super::{Col, Table, TableDef, Typed};
+use crate::rows::{Position, RawRow, Values};
 use crate::sql::value::{Datum, Misfit, Value};
-use crate::{Detail, Error, Json, Unreadable};
-
-/// Values by the names of their columns.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Values(Vec<(&'static str, Value)>);
+use crate::{Json, Owner, Unreadable};
 
 /// Values to write to the table `R`.
 #[derive(Clone)]
@@ -37,8 +34,18 @@ impl<R: TableDef> Cells<R> {
         Self(Values::default(), PhantomData)
     }
 
+    pub(crate) fn of(values: Values) -> Self {
+        Self(values, PhantomData)
+    }
+
     pub(crate) fn set(mut self, column: Col<R>, value: &impl Datum) -> Self {
-        self.0.0.push((column.name, value.to_value()));
+        self.0.put(column.name, value.to_value());
+        self
+    }
+
+    /// Sets each column that `others` has a value for.
+    pub(crate) fn with(mut self, others: &Self) -> Self {
+        others.iter().for_each(|(name, value)| self.0.put(name, value.clone()));
         self
     }
 
@@ -46,48 +53,12 @@ impl<R: TableDef> Cells<R> {
     pub(crate) fn pack(self, column: Col<R>, value: &impl Serialize) -> Self {
         self.set(column, &Json::of_parts(value).ok())
     }
-
-    /// These, and those of `others` whose columns have no value here.
-    pub(crate) fn or(mut self, others: &Self) -> Self {
-        for (name, value) in others.iter() {
-            if self.get(name).is_none() {
-                self.0.0.push((name, value.clone()));
-            }
-        }
-        self
-    }
-
-    /// Those that `before` does not have, if any.
-    pub(crate) fn changed_from(mut self, before: &Self) -> Option<Self> {
-        self.0.0.retain(|(name, value)| before.get(name) != Some(value));
-        (!self.0.0.is_empty()).then_some(self)
-    }
 }
 
 impl<R> Deref for Cells<R> {
     type Target = Values;
     fn deref(&self) -> &Values {
         &self.0
-    }
-}
-
-impl Values {
-    pub(crate) fn get(&self, name: &str) -> Option<&Value> {
-        self.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        let size = |(_, value): (_, &Value)| match value {
-            Value::Text(text) => text.len(),
-            Value::Bytes(bytes) => bytes.len(),
-            Value::Json(json) => json.as_text().len(),
-            _ => 8,
-        };
-        self.iter().map(size).sum()
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&'static str, &Value)> {
-        self.0.iter().map(|(name, value)| (*name, value))
     }
 }
 
@@ -134,6 +105,29 @@ impl<'t, R: TableDef> Record<'t, R> {
         value.map_err(|_| self.unreadable(column, "does not hold the JSON that the store writes"))
     }
 
+    /// Makes each of its large values unreadable, since they cannot be fetched.
+    pub(crate) fn without_large_values(mut self, reason: &Misfit) -> Self {
+        let large = self.table.role.columns.iter().filter(|spec| spec.kind.is_large());
+        self.cells.splice(..0, large.map(|spec| (spec.name, Err(reason.clone()))));
+        self
+    }
+
+    /// The row as the stores that every backend shares read it.
+    pub(crate) fn into_raw(
+        self,
+        owner: Result<Owner, Unreadable>,
+        position: Result<Position, Unreadable>,
+        size: usize,
+    ) -> RawRow {
+        RawRow {
+            owner,
+            position,
+            size,
+            names: self.table.column_names().clone(),
+            cells: self.cells,
+        }
+    }
+
     pub(crate) fn unreadable(&self, column: Col<R>, reason: impl fmt::Display) -> Unreadable {
         let id = cell(&self.cells, "id").cloned().and_then(|id| id.and_then(Value::into_text).ok());
         let reason = match self.table.get(column) {
@@ -174,10 +168,4 @@ impl Table {
 
 fn cell<'c>(cells: &'c Decoded, name: &str) -> Option<&'c Result<Value, Misfit>> {
     cells.iter().find(|(known, _)| *known == name).map(|(_, cell)| cell)
-}
-
-impl From<Unreadable> for Error {
-    fn from(row: Unreadable) -> Self {
-        Self::Backend(Detail::new(format!("row {} cannot be read: {}", row.id, row.reason)))
-    }
 }

@@ -21,6 +21,7 @@ async fn sqlite_no_file_error_trace_or_debug_has_the_text() -> Result<()> {
     let (scratch, log) =
         (Scratch::new(Server::Sqlite).await, tempfile::NamedTempFile::new().unwrap());
     let tracer = tracing_subscriber::fmt()
+        .with_ansi(false)
         .with_max_level(tracing::Level::TRACE)
         .with_writer(Mutex::new(log.reopen().unwrap()));
     let tracer = tracer.with_span_events(tracing_subscriber::fmt::format::FmtSpan::FULL).finish();
@@ -47,7 +48,7 @@ async fn sqlite_no_file_error_trace_or_debug_has_the_text() -> Result<()> {
         (read(&file) + &read(&format!("{file}-wal")), read(log.path().to_str().unwrap()));
     let sealed = store.sealed_secret(&owner, &id("it"), None).await?.unwrap();
     assert!(
-        stored.contains(sealed.ciphertext.as_str()) && traced.contains("put_secret"),
+        stored.contains(sealed.ciphertext.as_str()) && traced.contains("call=\"secrets\""),
         "the right places are searched"
     );
     assert!(![shown, stored, traced].concat().contains(PLAIN));

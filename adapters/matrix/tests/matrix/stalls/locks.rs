@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use storewright::__private::Optional;
+use storewright::__private::Storage;
 use storewright::operations::{NewSchedule, ScheduleStore, Timing};
 use storewright::prelude::*;
 use storewright::sql::Options;
@@ -81,7 +81,7 @@ async fn the_turns_of_others_go_on_beside_a_locked_conversation(stack: Stack) {
 async fn sweeps_pass_over_a_locked_conversation(stack: Stack) {
     let clock = ManualClock::new("2026-12-01T12:00:00Z".parse().unwrap());
     let app = app(stack, 3, Options::new().clock(clock.clone())).await;
-    let (store, schedules): (_, &Optional<'_>) = (&app.store, &app.store);
+    let (store, schedules): (_, &dyn Storage) = (&app.store, &app.store);
     // The first two are due first. One has a row to lock, and the other's is not committed yet.
     for (minutes, name) in (1..).zip(["locked", "unborn", "a", "b", "c"]) {
         let at = clock.now() + Duration::from_mins(minutes);

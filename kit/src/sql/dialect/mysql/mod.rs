@@ -78,6 +78,10 @@ impl Dialect for MySql {
         format!(" ON DUPLICATE KEY UPDATE {set}")
     }
 
+    fn counts_kept_rows(&self) -> bool {
+        true
+    }
+
     // MariaDB has only this spelling.
     fn share_lock(&self) -> &'static str {
         " LOCK IN SHARE MODE"

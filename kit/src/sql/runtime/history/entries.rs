@@ -82,7 +82,7 @@ impl<'a> Thread<'a> {
         let ids = Vec::from_iter(ids);
         let filter = self.entries().and(self.ledger.col(Col::APP_ROW).is_in(ids.iter().copied()));
         let select = Select::new(self.ledger, filter, usize::MAX).using(Some("row"));
-        select.seeking_each(("row", &self.key()), ids, 2)
+        select.seeking_each(("row", &self.key()), ids.iter().map(|id| id.to_value()), 2)
     }
 
     /// Those of the app's rows with `ids` that the store wrote to.

@@ -47,6 +47,7 @@ use crate::sql::query::{Cx, Position, Select};
 use crate::sql::store::{Call, SqlStore, operation};
 use crate::sql::table::tables::{Heads, Ledger, Messages, Sessions};
 use crate::sql::table::{Access, Cells, Col, Typed};
+use crate::sql::value::Datum;
 use crate::{
     Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Unreadable,
     Written,
@@ -229,7 +230,10 @@ impl<'a> Thread<'a> {
         let keys = Vec::from_iter(messages.iter().map(|message| &message.key));
         let filter = self.entries().and(self.ledger.col(Col::KEY).is_in(keys.iter().copied()));
         let rows = Select::new(self.ledger, filter, messages.len());
-        let rows = rows.seeking_each(("key", &self.key()), keys, 1).all(cx).await?;
+        let rows = rows
+            .seeking_each(("key", &self.key()), keys.into_iter().map(Datum::to_value), 1)
+            .all(cx)
+            .await?;
         let mut stored = match app {
             Some((app, gate)) => {
                 app.still_readable(cx, gate, rows.iter().map(Entry::read).collect::<Result<_>>()?)

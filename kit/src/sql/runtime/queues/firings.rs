@@ -4,21 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use super::enqueue::missing;
 use super::lanes::{Lane, LaneId, Lanes};
+use crate::backend::Firings;
 use crate::limits::BATCH_ITEMS;
-use crate::operations::Schedule;
 use crate::runtime::{Direction, ItemId, ItemState, NewItem, Order};
 use crate::sql::dialect::{Lock, OnConflict};
 use crate::sql::query::{Cx, Select, any_of};
 use crate::sql::statement::sql;
 use crate::sql::table::Col;
 use crate::{Key, Owner, Result};
-
-/// A schedule that is due, and what it makes.
-pub(in crate::sql) struct Firings {
-    pub owner: Owner,
-    pub schedule: Schedule,
-    pub events: Vec<NewItem>,
-}
 
 /// Enqueues each schedule's events, unless one that stands in for them is still waiting. Says of each
 /// whether that is done; with [`Lock::Skip`] it is not where another transaction holds the lane.
@@ -49,11 +42,11 @@ pub(in crate::sql) async fn enqueue_firings(
 
 impl Firings {
     fn lane(&self) -> Lane {
-        Lane::idle(&self.owner, &self.schedule.queue, &self.schedule.conversation)
+        Lane::idle(&self.owner, &self.queue, &self.conversation)
     }
 
     fn id(&self) -> (&Owner, &Key) {
-        (&self.owner, &self.schedule.key)
+        (&self.owner, &self.key)
     }
 }
 
@@ -81,7 +74,7 @@ async fn served<'f>(
                     continue;
                 };
                 let here = by_lane.get(&lane).into_iter().flatten();
-                served.extend(here.filter(|it| it.schedule.is_served_by(&key)).map(|it| it.id()));
+                served.extend(here.filter(|it| (it.is_served_by)(&key)).map(|it| it.id()));
             }
         }
     }

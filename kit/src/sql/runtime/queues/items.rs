@@ -149,7 +149,7 @@ impl<'t> Tables<'t> {
                 })
             }
             Ending::Dead { error, notes } => {
-                state_cells(ItemState::Dead).set(Col::LAST_ERROR, error).or(&notes.cells())
+                notes.cells().with(&state_cells(ItemState::Dead)).set(Col::LAST_ERROR, error)
             }
             Ending::Cancelled => state_cells(ItemState::Cancelled),
         };

@@ -20,7 +20,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 pub(super) use enqueue::{enqueue, lanes_for};
-pub(in crate::sql) use firings::{Firings, enqueue_firings};
+pub(in crate::sql) use firings::enqueue_firings;
 pub(super) use inspect::item;
 pub(super) use items::{Completion, Ending};
 pub(super) use lanes::{Lane, Lanes};

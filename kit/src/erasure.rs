@@ -1,0 +1,59 @@
+//! The part of an erasure that is in the optional stores and the app's own records.
+//!
+//! The runtime store calls these in order, between its own steps. Each removes up to the erasure's limit
+//! from the first table that still has rows, and returns 0 once none is left.
+
+use storewright_roles::{self as roles, Feature};
+
+use crate::backend::{Tx, unless_done};
+use crate::knowledge::EntryRow;
+use crate::rows::Filter;
+use crate::runtime::Erasure;
+use crate::sessions::{Cascade, NewCheckpoint, NewTaskRun};
+use crate::{Limit, Result};
+
+/// Schedules, so that nothing more fires, and what only the runtime store's rows tie to a conversation.
+pub(crate) async fn before_runtime(tx: &mut Tx<'_>, erasure: &Erasure) -> Result<u64> {
+    let cascade = cascade(erasure);
+    unless_done!(cascade.schedules(tx, erasure.conversation.as_ref()));
+    let Some(id) = &erasure.conversation else { return Ok(0) };
+    if tx.has_table::<EntryRow>().await?
+        && tx.exists(&Filter::<EntryRow>::of(cascade.owner)).await?
+    {
+        for runs in cascade.runs(tx, id).await?.chunks(Limit::MAX.get()) {
+            unless_done!(cascade.remove(tx, cascade.having(EntryRow::EXECUTION, runs)));
+        }
+    }
+    cascade.crumbs(tx, id).await
+}
+
+/// All the rest but sessions, children before their parents.
+pub(crate) async fn after_runtime(tx: &mut Tx<'_>, erasure: &Erasure) -> Result<u64> {
+    let cascade = cascade(erasure);
+    if let Some(id) = &erasure.conversation {
+        unless_done!(cascade.by_session(tx, NewCheckpoint::SESSION, id));
+        unless_done!(cascade.by_session(tx, NewTaskRun::SESSION, id));
+        unless_done!(cascade.loops(tx, id));
+        return cascade.nodes(tx, id).await;
+    }
+    for table in tx.backend.model_tables().await?.into_iter().rev() {
+        unless_done!(tx.erase(&[table], cascade.owner, cascade.limit));
+    }
+    for table in roles::ALL.iter().rev() {
+        if table.feature().is_some_and(|it| it != Feature::Sessions)
+            && tx.backend.has_table(table).await?
+        {
+            unless_done!(tx.erase(&[table], cascade.owner, cascade.limit));
+        }
+    }
+    Ok(0)
+}
+
+/// Sessions come last, since the app's messages may take their owner from them.
+pub(crate) async fn sessions(tx: &mut Tx<'_>, erasure: &Erasure) -> Result<u64> {
+    cascade(erasure).sessions(tx, erasure.conversation.as_ref()).await
+}
+
+fn cascade(erasure: &Erasure) -> Cascade<'_> {
+    Cascade { owner: &erasure.owner, limit: erasure.limit }
+}

@@ -1,7 +1,0 @@
-//! The protocol of the stores of knowledge and state. No call holds locks in two of them.
-
-mod blackboard;
-mod capabilities;
-mod entities;
-mod facts;
-mod skills;
