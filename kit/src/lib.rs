@@ -1,6 +1,6 @@
 //! Durable storage for AI agents, on the database and ORM an app already has.
 //!
-//! This crate holds the contracts, starting at [`RuntimeStore`](runtime::RuntimeStore). The
+//! This crate holds the store traits, starting at [`RuntimeStore`](runtime::RuntimeStore). The
 //! crates `storewright-seaorm` and `storewright-diesel` derive an implementation from an app's
 //! models, and `storewright-conformance` checks any implementation against the laws.
 //!
@@ -24,25 +24,40 @@
 // The derives name this crate from outside, and some are used inside it too.
 extern crate self as storewright;
 
-mod backend;
-mod contract;
-mod erasure;
-pub mod memory;
-pub mod records;
+// The modules are layers, lowest first. Each imports only those above it in this list, and a test
+// keeps that so. The three that share a group do not import each other either.
+mod types;
+
 mod rows;
+
+pub mod runtime;
+
+mod backend;
+
+pub mod operations;
+
+pub mod sessions;
+
+pub mod knowledge;
+
+mod erasure;
+
+pub mod records;
+
+pub mod memory;
 pub mod sql;
-mod stores;
 pub mod worker;
 
-pub use contract::{
-    Actor, Allowance, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error,
-    ErrorKind, FailureText, Json, Key, Lifecycle, Limit, ManualClock, Owner, OwnerKind, Page,
-    PageBuilder, PageRequest, Purge, Result, Revised, Revision, RunId, Scope, SystemClock, Text,
-    Unreadable, Written, knowledge, limits, runtime, time_after,
-};
+mod stores;
 
-pub use contract::{operations, sessions};
+pub use runtime::lifecycle::Lifecycle;
 pub use stores::{Stores, StoresBuilder};
+pub use types::{
+    Actor, Allowance, Batch, ByteSize, Clock, ConversationId, Cursor, Detail, Digest, Error,
+    ErrorKind, FailureText, Json, Key, Limit, ManualClock, Owner, OwnerKind, Page, PageBuilder,
+    PageRequest, Purge, Result, Revised, Revision, RunId, Scope, SystemClock, Text, Unreadable,
+    Written, limits, time_after,
+};
 
 /// The attribute that an implementation of a store trait carries.
 pub use async_trait::async_trait;
@@ -67,17 +82,17 @@ pub mod __private {
     pub use storewright_roles::{self as roles, markers};
 
     pub use crate::backend::Storage;
-    pub use crate::contract::{Fencing, Forward, Offers};
+    pub use crate::rows::{ConversionError, Convert, Field, Value, shape, shape_of};
+    pub use crate::runtime::fence::Fencing;
+    pub use crate::runtime::forward::{Forward, Offers};
     pub use crate::sql::conn::{Bounds, Conn, Driver, Fault, Mode, Operation, Output, Report, Row};
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
     pub use crate::sql::statement::{Part, Sql};
     pub use crate::sql::table::{
         AppColumn, Chat, Copied, Deleter, Filled, Filler, Format, Leaf, Mapping, OwnedBy,
-        ParentTable, Party, Wire, Writer, app_error, deleter, writer,
+        ParameterType, ParentTable, Party, Writer, app_error, deleter, writer,
     };
-    pub use crate::sql::value::{
-        Bind, Convert, Field, Misfit, Reader, TableName, Value, shape, shape_of,
-    };
+    pub use crate::sql::value::{Bind, Reader, TableName};
     pub use crate::sql::{Database, Options, SqlStore, Within};
     pub use crate::worker::attempt::Attempt;
     pub use crate::{ErrorKind, Feature, OwnerKind, Result};

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use storewright::sql::Database;
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 use crate::adopt::{Answers, ForRole};
 
@@ -89,7 +89,7 @@ pub struct Adopt {
 pub struct Model {
     /// The role that the table has
     #[arg(value_parser = role())]
-    pub role: &'static Role,
+    pub role: &'static TableDef,
     #[command(flatten)]
     pub stack: Stack,
     /// The table's name [default: the role's]
@@ -184,9 +184,9 @@ impl fmt::Display for Misuse {
 
 impl std::error::Error for Misuse {}
 
-fn role() -> impl TypedValueParser<Value = &'static Role> {
-    PossibleValuesParser::new(Role::all_mappable().map(|role| role.name))
-        .try_map(|name| Role::mappable(&name).ok_or("not a role"))
+fn role() -> impl TypedValueParser<Value = &'static TableDef> {
+    PossibleValuesParser::new(TableDef::all_mappable().map(|role| role.name))
+        .try_map(|name| TableDef::mappable(&name).ok_or("not a role"))
 }
 
 fn database() -> impl TypedValueParser<Value = Database> {

@@ -4,7 +4,7 @@ use diesel::QueryResult;
 use diesel::expression::QueryMetadata;
 use diesel::query_builder::AstPass;
 use diesel::sql_types::Untyped;
-use storewright::__private::{Bind, Bounds, Database, Misfit, Reader, Value};
+use storewright::__private::{Bind, Bounds, ConversionError, Database, Reader, Value};
 
 /// A Diesel backend that the store runs on.
 #[diagnostic::on_unimplemented(
@@ -33,7 +33,7 @@ pub trait Backend: diesel::backend::Backend + QueryMetadata<Untyped> + 'static {
     fn bind<'b>(bind: &'b Bind, pass: AstPass<'_, 'b, Self>) -> QueryResult<()>;
 
     /// Decodes one cell that is not NULL.
-    fn read(reader: &Reader, raw: Self::RawValue<'_>) -> Result<Value, Misfit>;
+    fn read(reader: &Reader, raw: Self::RawValue<'_>) -> Result<Value, ConversionError>;
 }
 
 /// A macro, because the bounds for a generic version are longer than its body.
@@ -57,7 +57,7 @@ macro_rules! backend {
                 }
             }
 
-            fn read(reader: &Reader, raw: Self::RawValue<'_>) -> Result<Value, Misfit> {
+            fn read(reader: &Reader, raw: Self::RawValue<'_>) -> Result<Value, ConversionError> {
                 use diesel::deserialize::FromSql;
                 use diesel::sql_types::{BigInt, Binary, Text};
                 let value = match reader {
@@ -66,7 +66,7 @@ macro_rules! backend {
                     Reader::Bytes => FromSql::<Binary, Self>::from_sql(raw).map(Value::Bytes),
                     Reader::Native(native) => return crate::codec::read_native::<Self>(&**native, raw),
                 };
-                value.map_err(|_| Misfit::wrong_type())
+                value.map_err(|_| ConversionError::wrong_type())
             }
         }
     };

@@ -11,8 +11,8 @@ use diesel::sql_types::{self, SqlType};
 use diesel::{Column, Expression, QueryResult};
 use storewright::__private::roles::Shape;
 use storewright::__private::{
-    AppColumn, Bind, Convert, Database, Filled, Filler, Mapping, Misfit, Reader, TableName, Value,
-    Wire,
+    AppColumn, Bind, ConversionError, Convert, Database, Filled, Filler, Mapping, ParameterType,
+    Reader, TableName, Value,
 };
 use storewright::sql::Fill;
 
@@ -59,7 +59,7 @@ pub type PrimaryKey<T> = <T as diesel::Table>::PrimaryKey;
 
 pub(crate) struct Bound<DB>(pub(crate) Box<dyn QueryFragment<DB> + Send + Sync>);
 pub(crate) struct Decode<DB: Backend>(pub(crate) Box<DecodeFn<DB>>);
-type DecodeFn<DB> = dyn Fn(RawValue<'_, DB>) -> Result<Value, Misfit> + Send + Sync;
+type DecodeFn<DB> = dyn Fn(RawValue<'_, DB>) -> Result<Value, ConversionError> + Send + Sync;
 type RawValue<'a, DB> = <DB as diesel::backend::Backend>::RawValue<'a>;
 
 /// The name of `table`.
@@ -91,24 +91,24 @@ pub fn column<DB: Backend, C: Column<SqlType: 'static> + 'static, T: Holds<C, DB
 ) -> AppColumn {
     let to_value = convert.clone();
     let decode = Decode::<DB>(Box::new(move |raw| {
-        to_value.to_value(T::decode(raw).ok_or_else(Misfit::wrong_type)?)
+        to_value.to_value(T::decode(raw).ok_or_else(ConversionError::wrong_type)?)
     }));
     AppColumn::new(column_name::<C>(), &convert, T::bind, Reader::Native(Arc::new(decode)))
         .wire(wire::<DB, C::SqlType>(convert.shape()))
 }
 
 /// PostgreSQL takes a value only as its column's type, and Diesel sends the one in `table!`.
-fn wire<DB: Backend, S: 'static>(shape: Shape) -> Wire {
+fn wire<DB: Backend, S: 'static>(shape: Shape) -> ParameterType {
     fn is<S: 'static, T: SqlType>() -> bool {
         [TypeId::of::<T>(), TypeId::of::<sql_types::Nullable<T>>()].contains(&TypeId::of::<S>())
     }
     match shape {
         // SQLite has this one too, as a binary form.
-        _ if is::<S, sql_types::Jsonb>() => Wire::Jsonb,
-        _ if DB::DATABASE != Database::Postgres => Wire::Usual,
-        _ if is::<S, sql_types::Json>() => Wire::Json,
-        Shape::Text if !is::<S, sql_types::Text>() => Wire::Named,
-        _ => Wire::Usual,
+        _ if is::<S, sql_types::Jsonb>() => ParameterType::Jsonb,
+        _ if DB::DATABASE != Database::Postgres => ParameterType::Usual,
+        _ if is::<S, sql_types::Json>() => ParameterType::Json,
+        Shape::Text if !is::<S, sql_types::Text>() => ParameterType::Named,
+        _ => ParameterType::Usual,
     }
 }
 
@@ -137,8 +137,8 @@ pub(crate) fn bind_native<'b, DB: Backend>(
 pub(crate) fn read_native<DB: Backend>(
     native: &dyn Any,
     raw: DB::RawValue<'_>,
-) -> Result<Value, Misfit> {
-    native.downcast_ref::<Decode<DB>>().ok_or_else(Misfit::wrong_type)?.0(raw)
+) -> Result<Value, ConversionError> {
+    native.downcast_ref::<Decode<DB>>().ok_or_else(ConversionError::wrong_type)?.0(raw)
 }
 
 impl<C, DB, T> Binds<C, DB> for T

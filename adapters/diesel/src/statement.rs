@@ -4,7 +4,7 @@ use diesel::QueryResult;
 use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
 use diesel::row::{Field as _, Row as DieselRow};
 use diesel::sql_types::Untyped;
-use storewright::__private::{Misfit, Part, Reader, Row, Sql, Value};
+use storewright::__private::{ConversionError, Part, Reader, Row, Sql, Value};
 
 use crate::backend::Backend;
 
@@ -33,7 +33,7 @@ impl<DB: Backend> QueryFragment<DB> for Statement<'_> {
 
 pub(crate) fn decode<'a, DB: Backend>(row: &impl DieselRow<'a, DB>, readers: &[Reader]) -> Row {
     let cell = |(index, reader): (usize, &Reader)| {
-        let field = row.get(index).ok_or(Misfit::new("is missing"))?;
+        let field = row.get(index).ok_or(ConversionError::new("is missing"))?;
         field.value().map_or(Ok(Value::Null), |raw| DB::read(reader, raw))
     };
     readers.iter().enumerate().map(cell).collect()

@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 
 use diesel::deserialize::FromSql;
 use diesel::query_builder::{Query, QueryFragment};
-use storewright::__private::{Bind, Conn, Misfit, Reader, Sql, Value};
+use storewright::__private::{Bind, Conn, ConversionError, Reader, Sql, Value};
 use storewright::{Error, Result};
 
 use crate::backend::Backend;
@@ -43,11 +43,11 @@ impl<'c, DB: Backend> Transaction<'c, DB> {
         let (sender, values) = mpsc::channel();
         let decode = Decode::<DB>(Box::new(move |raw| {
             let value = T::from_sql(raw).ok().and_then(|value| sender.send(value).ok());
-            value.map(|()| Value::Null).ok_or_else(Misfit::wrong_type)
+            value.map(|()| Value::Null).ok_or_else(ConversionError::wrong_type)
         }));
         let rows = self.conn.query(&sql(query), &[Reader::Native(Arc::new(decode))]).await?;
         match rows.into_iter().flatten().find_map(Result::err) {
-            Some(misfit) => Err(Error::invalid("query", format_args!("its column {misfit}"))),
+            Some(mismatch) => Err(Error::invalid("query", format_args!("its column {mismatch}"))),
             None => Ok(values.try_iter().collect()),
         }
     }

@@ -8,8 +8,8 @@ use sea_orm::{
     TryGetable,
 };
 use storewright::__private::{
-    AppColumn, Bind, Convert, Database, Field, Filled, Filler, Mapping, Misfit, Reader, TableName,
-    Value,
+    AppColumn, Bind, ConversionError, Convert, Database, Field, Filled, Filler, Mapping, Reader,
+    TableName, Value,
 };
 use storewright::sql::Fill;
 
@@ -33,7 +33,7 @@ type Cast = Arc<(String, String)>;
 pub(crate) struct Bound(pub(crate) sea_orm::Value, pub(crate) Cast);
 
 pub(crate) struct Decode(pub(crate) Box<DecodeFn>);
-type DecodeFn = dyn Fn(&QueryResult, usize) -> Result<Value, Misfit> + Send + Sync;
+type DecodeFn = dyn Fn(&QueryResult, usize) -> Result<Value, ConversionError> + Send + Sync;
 
 /// The name of `E`'s table.
 pub fn table_name<E: EntityTrait>() -> TableName {
@@ -91,11 +91,14 @@ pub fn fill<C: ColumnTrait, T: Into<sea_orm::Value>, R: Filled<T> + 'static>(
 }
 
 /// The cell at `index`, or `None` if it is NULL.
-pub(crate) fn cell<T: TryGetable>(row: &QueryResult, index: usize) -> Result<Option<T>, Misfit> {
+pub(crate) fn cell<T: TryGetable>(
+    row: &QueryResult,
+    index: usize,
+) -> Result<Option<T>, ConversionError> {
     match T::try_get_by_index(row, index) {
         Ok(value) => Ok(Some(value)),
         Err(TryGetError::Null(_)) => Ok(None),
-        Err(TryGetError::DbErr(_)) => Err(Misfit::wrong_type()),
+        Err(TryGetError::DbErr(_)) => Err(ConversionError::wrong_type()),
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 
 use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, Value as SeaValue};
 use storewright::__private::{
-    Bind, Conn, Database, ErrorKind, Fault, Misfit, Part, Reader, Row, Sql, Value,
+    Bind, Conn, ConversionError, Database, ErrorKind, Fault, Part, Reader, Row, Sql, Value,
 };
 use storewright::async_trait;
 
@@ -91,13 +91,13 @@ fn bound(native: &(dyn Any + Send + Sync)) -> Result<&Bound, Fault> {
     native.downcast_ref().ok_or_else(foreign)
 }
 
-fn read(row: &QueryResult, index: usize, reader: &Reader) -> Result<Value, Misfit> {
+fn read(row: &QueryResult, index: usize, reader: &Reader) -> Result<Value, ConversionError> {
     let value = match reader {
         Reader::Int => cell::<i64>(row, index)?.map(|int| Value::Int(int.into())),
         Reader::Text => cell(row, index)?.map(Value::Text),
         Reader::Bytes => cell(row, index)?.map(Value::Bytes),
         Reader::Native(native) => {
-            let Decode(decode) = native.downcast_ref().ok_or_else(Misfit::wrong_type)?;
+            let Decode(decode) = native.downcast_ref().ok_or_else(ConversionError::wrong_type)?;
             return decode(row, index);
         }
     };

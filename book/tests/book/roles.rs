@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs, io};
 
-use storewright_roles::{ALL, Column, Index, Mappable, Need, Role, Unique};
+use storewright_roles::{ALL, Column, Index, Mappable, Need, TableDef, Unique};
 
 const MARKER: &str = "<!-- The rest is generated: see book/tests/book/roles.rs. -->\n";
 const UPDATE: &str = "UPDATE_ROLES";
@@ -13,7 +13,7 @@ fn the_page_of_roles_matches_their_declarations() -> io::Result<()> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/roles.md");
     let page = fs::read_to_string(&path)?.replace("\r\n", "\n");
     let (introduction, _) = page.split_once(MARKER).unwrap();
-    let sections: String = Role::all_mappable().map(section).collect();
+    let sections: String = TableDef::all_mappable().map(section).collect();
     let built_in = ALL.iter().filter(|role| role.mappable == Mappable::No).map(|role| role.name);
     let expected = format!(
         "{introduction}{MARKER}{sections}\n## Bookkeeping\n\nThese are always built in: {}.\n",
@@ -26,7 +26,7 @@ fn the_page_of_roles_matches_their_declarations() -> io::Result<()> {
     Ok(())
 }
 
-fn section(role: &Role) -> String {
+fn section(role: &TableDef) -> String {
     let columns: String = role.columns.iter().map(row).collect();
     let keys = role
         .indexes

@@ -28,7 +28,7 @@ macro_rules! features {
             }
 
             #[doc(hidden)]
-            pub const fn roles(self) -> &'static [&'static Role] {
+            pub const fn roles(self) -> &'static [&'static TableDef] {
                 match self {
                     $(Self::$variant => &[$(&$role),*],)*
                 }
@@ -36,7 +36,7 @@ macro_rules! features {
         }
 
         /// Every role, in the order that their tables are created.
-        pub const ALL: &[&Role] = &[
+        pub const ALL: &[&TableDef] = &[
             &VERSIONS,
             &INBOUND_LANES,
             &INBOUND,
@@ -111,7 +111,7 @@ impl std::fmt::Display for Feature {
     }
 }
 
-impl Role {
+impl TableDef {
     /// The optional store that it belongs to. The runtime store's roles have none.
     pub fn feature(&self) -> Option<Feature> {
         let has = |feature: &Feature| feature.roles().iter().any(|role| role.name == self.name);

@@ -1,12 +1,12 @@
 //! The roles of the stores of knowledge and state.
 
 use crate::{
-    FIRST_FORMAT, ID, Kind, Mappable, OWNER, REVISION, Role, Rows, index, nullable, required, role,
-    unique,
+    FIRST_FORMAT, ID, Kind, Mappable, OWNER, REVISION, Rows, TableDef, index, nullable, required,
+    role, unique,
 };
 
 /// Scratch values of executions.
-pub const BLACKBOARD: Role = Role {
+pub const BLACKBOARD: TableDef = TableDef {
     name: "blackboard",
     formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
@@ -28,7 +28,7 @@ pub const BLACKBOARD: Role = Role {
 };
 
 /// The app's records that agents edit.
-pub const ENTITIES: Role = role(
+pub const ENTITIES: TableDef = role(
     "entities",
     &[
         required("id", Kind::Key, "its id, which no other entity of its owner has"),
@@ -47,7 +47,7 @@ pub const ENTITIES: Role = role(
 );
 
 /// What agents remember.
-pub const FACTS: Role = role(
+pub const FACTS: TableDef = role(
     "facts",
     &[
         ID,
@@ -68,7 +68,7 @@ pub const FACTS: Role = role(
 );
 
 /// Installed versions of skills.
-pub const SKILLS: Role = role(
+pub const SKILLS: TableDef = role(
     "skills",
     &[
         ID,
@@ -82,7 +82,7 @@ pub const SKILLS: Role = role(
 );
 
 /// The prompt files of skills.
-pub const SKILL_FILES: Role = role(
+pub const SKILL_FILES: TableDef = role(
     "skill_files",
     &[
         ID,
@@ -95,7 +95,7 @@ pub const SKILL_FILES: Role = role(
 );
 
 /// What owners have decided about capabilities.
-pub const CAPABILITIES: Role = role(
+pub const CAPABILITIES: TableDef = role(
     "capabilities",
     &[
         ID,
@@ -113,7 +113,7 @@ pub const CAPABILITIES: Role = role(
 );
 
 /// Who did what to capabilities.
-pub const CAPABILITY_EVENTS: Role = role(
+pub const CAPABILITY_EVENTS: TableDef = role(
     "capability_events",
     &[
         ID,

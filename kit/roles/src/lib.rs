@@ -20,9 +20,9 @@ pub use runtime::{
 };
 pub use sessions::*;
 
-/// One logical table. Its first column is `id`, which ends its [primary key](Role::primary_key).
+/// One logical table. Its first column is `id`, which ends its [primary key](TableDef::primary_key).
 #[derive(Debug)]
-pub struct Role {
+pub struct TableDef {
     /// Its name in attributes, and its built-in table's name after the prefix.
     pub name: &'static str,
     /// The versions of its format.
@@ -127,7 +127,7 @@ pub enum Rows {
 }
 
 /// The format version of each role.
-pub const VERSIONS: Role = Role {
+pub const VERSIONS: TableDef = TableDef {
     name: "versions",
     formats: FIRST_FORMAT,
     mappable: Mappable::No,
@@ -139,7 +139,7 @@ pub const VERSIONS: Role = Role {
     indexes: &[],
 };
 
-impl Role {
+impl TableDef {
     /// The role that an app's table can stand in for under this name.
     pub fn mappable(name: &str) -> Option<&'static Self> {
         Self::all_mappable().find(|role| role.name == name)
@@ -212,8 +212,12 @@ const fn optional(name: &'static str, kind: Kind, about: &'static str) -> Column
     Column { name, since: 1, kind, need: Need::Optional, about }
 }
 
-const fn role(name: &'static str, columns: &'static [Column], indexes: &'static [Index]) -> Role {
-    Role { name, formats: FIRST_FORMAT, mappable: Mappable::Yes, columns, indexes }
+const fn role(
+    name: &'static str,
+    columns: &'static [Column],
+    indexes: &'static [Index],
+) -> TableDef {
+    TableDef { name, formats: FIRST_FORMAT, mappable: Mappable::Yes, columns, indexes }
 }
 
 const fn required(name: &'static str, kind: Kind, about: &'static str) -> Column {

@@ -1,12 +1,12 @@
 //! The roles of the operations stores.
 
 use crate::{
-    ID, Kind, Mappable, OWNER, REVISION, Role, Rows, index, nullable, optional, required, role,
+    ID, Kind, Mappable, OWNER, REVISION, Rows, TableDef, index, nullable, optional, required, role,
     unique,
 };
 
 /// What is enqueued by the clock.
-pub const SCHEDULES: Role = role(
+pub const SCHEDULES: TableDef = role(
     "schedules",
     &[
         ID,
@@ -36,7 +36,7 @@ pub const SCHEDULES: Role = role(
 );
 
 /// Background work.
-pub const TASKS: Role = role(
+pub const TASKS: TableDef = role(
     "tasks",
     &[
         ID,
@@ -84,7 +84,7 @@ pub const TASKS: Role = role(
 );
 
 /// External compute.
-pub const SANDBOXES: Role = role(
+pub const SANDBOXES: TableDef = role(
     "sandboxes",
     &[
         ID,
@@ -114,7 +114,7 @@ pub const SANDBOXES: Role = role(
 );
 
 /// Links to outside accounts.
-pub const CONNECTIONS: Role = role(
+pub const CONNECTIONS: TableDef = role(
     "connections",
     &[
         ID,
@@ -149,7 +149,7 @@ pub const CONNECTIONS: Role = role(
 );
 
 /// Trips to a provider that have not come back.
-pub const AUTHORIZATIONS: Role = role(
+pub const AUTHORIZATIONS: TableDef = role(
     "authorizations",
     &[
         ID,
@@ -163,7 +163,7 @@ pub const AUTHORIZATIONS: Role = role(
 );
 
 /// The names of secrets.
-pub const SECRETS: Role = role(
+pub const SECRETS: TableDef = role(
     "secrets",
     &[
         ID,
@@ -176,7 +176,7 @@ pub const SECRETS: Role = role(
 );
 
 /// The sealed values of secrets.
-pub const SECRET_VERSIONS: Role = role(
+pub const SECRET_VERSIONS: TableDef = role(
     "secret_versions",
     &[
         ID,
@@ -195,7 +195,7 @@ pub const SECRET_VERSIONS: Role = role(
 );
 
 /// What the spans of each trace add up to.
-pub const TRACES: Role = Role {
+pub const TRACES: TableDef = TableDef {
     mappable: Mappable::No,
     ..role(
         "traces",
@@ -227,7 +227,7 @@ pub const TRACES: Role = Role {
 };
 
 /// The spans of traces.
-pub const SPANS: Role = role(
+pub const SPANS: TableDef = role(
     "spans",
     &[
         ID,
@@ -245,7 +245,7 @@ pub const SPANS: Role = role(
 );
 
 /// Amounts that were used.
-pub const USAGE_RECORDS: Role = role(
+pub const USAGE_RECORDS: TableDef = role(
     "usage_records",
     &[
         ID,
@@ -266,7 +266,7 @@ pub const USAGE_RECORDS: Role = role(
 );
 
 /// Caps on usage.
-pub const BUDGETS: Role = role(
+pub const BUDGETS: TableDef = role(
     "budgets",
     &[
         ID,
@@ -279,7 +279,7 @@ pub const BUDGETS: Role = role(
 );
 
 /// Amounts that are set aside in budgets.
-pub const RESERVATIONS: Role = role(
+pub const RESERVATIONS: TableDef = role(
     "reservations",
     &[
         ID,
@@ -298,7 +298,7 @@ pub const RESERVATIONS: Role = role(
 );
 
 /// The latest number of each subject.
-pub const SNAPSHOT_HEADS: Role = Role {
+pub const SNAPSHOT_HEADS: TableDef = TableDef {
     mappable: Mappable::No,
     ..role(
         "snapshot_heads",
@@ -313,7 +313,7 @@ pub const SNAPSHOT_HEADS: Role = Role {
 };
 
 /// Saved states.
-pub const SNAPSHOTS: Role = role(
+pub const SNAPSHOTS: TableDef = role(
     "snapshots",
     &[
         ID,
@@ -328,7 +328,7 @@ pub const SNAPSHOTS: Role = role(
 );
 
 /// Scores of runs and messages.
-pub const SCORES: Role = role(
+pub const SCORES: TableDef = role(
     "scores",
     &[
         ID,

@@ -1,7 +1,7 @@
 //! The roles of the runtime store.
 
 use crate::{
-    Column, FIRST_FORMAT, Formats, ID, Index, Kind, Mappable, Need, OWNER, Role, Rows, builtin,
+    Column, FIRST_FORMAT, Formats, ID, Index, Kind, Mappable, Need, OWNER, Rows, TableDef, builtin,
     declared, index, nullable, optional, required, unique,
 };
 
@@ -60,11 +60,14 @@ const ITEM_INDEXES: &[Index] = &[
 ];
 
 /// Events for the agent.
-pub const INBOUND: Role =
-    Role { name: "inbound", columns: ITEM_COLUMNS.split_at(ITEM_COLUMNS.len() - 2).0, ..OUTBOUND };
+pub const INBOUND: TableDef = TableDef {
+    name: "inbound",
+    columns: ITEM_COLUMNS.split_at(ITEM_COLUMNS.len() - 2).0,
+    ..OUTBOUND
+};
 
 /// Messages to send.
-pub const OUTBOUND: Role = Role {
+pub const OUTBOUND: TableDef = TableDef {
     name: "outbound",
     formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
@@ -73,7 +76,7 @@ pub const OUTBOUND: Role = Role {
 };
 
 /// One row for each conversation of an inbound queue, which claims and leases act on.
-pub const INBOUND_LANES: Role = Role {
+pub const INBOUND_LANES: TableDef = TableDef {
     name: "inbound_lanes",
     formats: FIRST_FORMAT,
     mappable: Mappable::No,
@@ -100,10 +103,10 @@ pub const INBOUND_LANES: Role = Role {
 };
 
 /// The same for the outbound queues.
-pub const OUTBOUND_LANES: Role = Role { name: "outbound_lanes", ..INBOUND_LANES };
+pub const OUTBOUND_LANES: TableDef = TableDef { name: "outbound_lanes", ..INBOUND_LANES };
 
 /// Providers' reports on sent messages.
-pub const DELIVERIES: Role = Role {
+pub const DELIVERIES: TableDef = TableDef {
     name: "deliveries",
     formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
@@ -125,7 +128,7 @@ const SPEAKER: Kind = Kind::Speaker(&["system", "user", "assistant", "tool"]);
 const METADATA: Column = optional("metadata", Kind::Json, "anything else kept with it");
 
 /// The history of conversations.
-pub const MESSAGES: Role = Role {
+pub const MESSAGES: TableDef = TableDef {
     name: "messages",
     // Version 2 keeps in the ledger what version 1 kept in columns that it added to the app's table.
     formats: Formats { mapped: &[1, 2], ..FIRST_FORMAT },
@@ -159,7 +162,7 @@ pub const MESSAGES: Role = Role {
 };
 
 /// Each message that the store wrote, where `messages` is on a table of the app's.
-pub const LEDGER: Role = Role {
+pub const LEDGER: TableDef = TableDef {
     name: "ledger",
     formats: FIRST_FORMAT,
     mappable: Mappable::No,
@@ -184,7 +187,7 @@ pub const LEDGER: Role = Role {
 };
 
 /// One row for each conversation with history, which appends lock.
-pub const HEADS: Role = Role {
+pub const HEADS: TableDef = TableDef {
     name: "heads",
     formats: FIRST_FORMAT,
     mappable: Mappable::No,
@@ -199,7 +202,7 @@ pub const HEADS: Role = Role {
 };
 
 /// Checkpoints of tool calls.
-pub const TOOL_STEPS: Role = Role {
+pub const TOOL_STEPS: TableDef = TableDef {
     name: "tool_steps",
     formats: FIRST_FORMAT,
     mappable: Mappable::Yes,
@@ -226,7 +229,7 @@ pub const TOOL_STEPS: Role = Role {
 const APPROVAL_STATES: &[&str] = &["pending", "approved", "denied", "expired", "cancelled"];
 
 /// Requests for a decision.
-pub const APPROVALS: Role = Role {
+pub const APPROVALS: TableDef = TableDef {
     name: "approvals",
     formats: FIRST_FORMAT,
     mappable: Mappable::Yes,

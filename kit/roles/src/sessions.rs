@@ -1,7 +1,7 @@
 //! The roles of the stores of a session-based host.
 
 use crate::{
-    Column, Formats, ID, Index, Kind, Mappable, OWNER, REVISION, Role, Rows, index, nullable,
+    Column, Formats, ID, Index, Kind, Mappable, OWNER, REVISION, Rows, TableDef, index, nullable,
     optional, required, role, unique,
 };
 
@@ -12,7 +12,7 @@ const NEWEST: Index = index("newest", &["owner", "created_at", "id"], Rows::All)
 const CREATED: Index = index("created", &["created_at", "id"], Rows::All);
 
 /// The parent records of conversations.
-pub const SESSIONS: Role = Role {
+pub const SESSIONS: TableDef = TableDef {
     // Code of version 1 would create sessions without their rows in `session_tags`.
     formats: Formats { builtin: &[1, 2], mapped: &[1, 2] },
     ..role(
@@ -34,7 +34,7 @@ pub const SESSIONS: Role = Role {
 };
 
 /// The index of sessions by tag, with one row for each tag of each session.
-pub const SESSION_TAGS: Role = Role {
+pub const SESSION_TAGS: TableDef = TableDef {
     mappable: Mappable::No,
     ..role(
         "session_tags",
@@ -52,7 +52,7 @@ pub const SESSION_TAGS: Role = Role {
 };
 
 /// Runs that wait for a person.
-pub const CHECKPOINTS: Role = role(
+pub const CHECKPOINTS: TableDef = role(
     "checkpoints",
     &[
         ID,
@@ -85,7 +85,7 @@ pub const CHECKPOINTS: Role = role(
 );
 
 /// Runs that repeat a pipeline.
-pub const LOOPS: Role = role(
+pub const LOOPS: TableDef = role(
     "loops",
     &[
         ID,
@@ -116,7 +116,7 @@ pub const LOOPS: Role = role(
 );
 
 /// The passes of loops.
-pub const ITERATIONS: Role = role(
+pub const ITERATIONS: TableDef = role(
     "iterations",
     &[
         ID,
@@ -130,7 +130,7 @@ pub const ITERATIONS: Role = role(
 );
 
 /// The events of runs.
-pub const CRUMBS: Role = role(
+pub const CRUMBS: TableDef = role(
     "crumbs",
     &[
         ID,
@@ -152,7 +152,7 @@ pub const CRUMBS: Role = role(
 );
 
 /// One row for each run with crumbs, which appends lock.
-pub const CRUMB_RUNS: Role = Role {
+pub const CRUMB_RUNS: TableDef = TableDef {
     mappable: Mappable::No,
     ..role(
         "crumb_runs",
@@ -166,7 +166,7 @@ pub const CRUMB_RUNS: Role = Role {
 };
 
 /// What each run's crumbs have been through. It outlives a purge of them.
-pub const CRUMB_LOGS: Role = Role {
+pub const CRUMB_LOGS: TableDef = TableDef {
     mappable: Mappable::No,
     ..role(
         "crumb_logs",
@@ -182,7 +182,7 @@ pub const CRUMB_LOGS: Role = Role {
 };
 
 /// Calls to models.
-pub const TASK_RUNS: Role = role(
+pub const TASK_RUNS: TableDef = role(
     "task_runs",
     &[
         ID,
@@ -218,7 +218,7 @@ pub const TASK_RUNS: Role = role(
 );
 
 /// The nodes of knowledge graphs.
-pub const NODES: Role = role(
+pub const NODES: TableDef = role(
     "nodes",
     &[
         ID,
@@ -236,7 +236,7 @@ pub const NODES: Role = role(
 );
 
 /// The relations between nodes.
-pub const EDGES: Role = role(
+pub const EDGES: TableDef = role(
     "edges",
     &[
         ID,
@@ -253,7 +253,7 @@ pub const EDGES: Role = role(
 );
 
 /// Texts to search.
-pub const DOCUMENTS: Role = role(
+pub const DOCUMENTS: TableDef = role(
     "documents",
     &[
         ID,
@@ -267,7 +267,7 @@ pub const DOCUMENTS: Role = role(
 );
 
 /// The embeddings of documents. They are apart, so that an app's table needs no column for them.
-pub const DOCUMENT_VECTORS: Role = Role {
+pub const DOCUMENT_VECTORS: TableDef = TableDef {
     mappable: Mappable::No,
     ..role(
         "document_vectors",
@@ -284,4 +284,4 @@ pub const DOCUMENT_VECTORS: Role = Role {
 };
 
 /// The same for nodes.
-pub const NODE_VECTORS: Role = Role { name: "node_vectors", ..DOCUMENT_VECTORS };
+pub const NODE_VECTORS: TableDef = TableDef { name: "node_vectors", ..DOCUMENT_VECTORS };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 use super::Tx;
 use crate::rows::{Column, Filter, Holds, Lock, Record};
@@ -59,7 +59,7 @@ impl Tx<'_> {
         for (owner, ids) in ids {
             match ids.len() <= FEW_IDS {
                 true => singly.extend(ids.iter().map(|id| Filter::of(owner).eq(column, id))),
-                false => deleted += self.delete(&Filter::of(owner).is_in(column, ids)).await?,
+                false => deleted += self.delete(&Filter::of(owner).one_of(column, ids)).await?,
             }
         }
         Ok(deleted + self.delete_any(singly).await?)
@@ -89,7 +89,7 @@ impl Tx<'_> {
     /// Removes up to `limit` of an owner's rows from the first of `tables` that still has any.
     pub(crate) async fn erase(
         &mut self,
-        tables: &[&'static Role],
+        tables: &[&'static TableDef],
         owner: &Owner,
         limit: Limit,
     ) -> Result<u64> {

@@ -8,22 +8,22 @@ mod conversations;
 mod deletes;
 mod leftovers;
 mod reads;
+mod rule_outcome;
 mod storage;
-mod verdict;
 mod writes;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 pub(crate) use self::conversations::{Conversation, Conversations, Firings};
 pub(crate) use self::deletes::{IdsByOwner, unless_done};
 pub(crate) use self::leftovers::{Bookmarks, Leftovers, Run, clear, runs_of};
+pub(crate) use self::rule_outcome::RuleOutcome;
 pub use self::storage::Storage;
 pub(crate) use self::storage::{Body, Call, Mode, Output, Transactor, Upgrade};
-pub(crate) use self::verdict::Verdict;
-use crate::contract::Embedding;
 use crate::rows::{OnConflict, Query, RawRow, Values};
+use crate::types::Embedding;
 use crate::{Owner, Result};
 
 /// The rows of every table, within one transaction.
@@ -52,14 +52,17 @@ pub(crate) trait Backend: Send {
     /// Inserts `rows` in order.
     async fn insert(
         &mut self,
-        table: &'static Role,
+        table: &'static TableDef,
         rows: &[(&Owner, Values)],
         on_conflict: OnConflict,
     ) -> Result<()>;
 
     /// Inserts a row unless a unique index has it, and says whether it did.
-    async fn insert_if_new(&mut self, table: &'static Role, row: (&Owner, &Values))
-    -> Result<bool>;
+    async fn insert_if_new(
+        &mut self,
+        table: &'static TableDef,
+        row: (&Owner, &Values),
+    ) -> Result<bool>;
 
     /// Returns how many rows matched.
     async fn update(&mut self, query: &Query, changes: &Values) -> Result<u64>;
@@ -72,17 +75,17 @@ pub(crate) trait Backend: Send {
 
     /// What would be read back once a row is written, since an app's columns may keep less of a time
     /// or a failure. It refuses a row that could never be read back.
-    fn as_kept(&self, table: &'static Role, row: (&Owner, Values)) -> Result<RawRow>;
+    fn as_kept(&self, table: &'static TableDef, row: (&Owner, Values)) -> Result<RawRow>;
 
     /// The name of the app's table that stands in for `table`, if one does.
-    fn mapped_name(&self, table: &'static Role) -> Option<String>;
+    fn mapped_name(&self, table: &'static TableDef) -> Option<String>;
 
     /// Whether the database has a table of an optional store, even one that is turned off here.
     /// If so, this transaction can use that store's tables.
-    async fn has_table(&mut self, table: &'static Role) -> Result<bool>;
+    async fn has_table(&mut self, table: &'static TableDef) -> Result<bool>;
 
     /// The tables of the app's own records, in the order that the store lists them.
-    async fn model_tables(&mut self) -> Result<Vec<&'static Role>>;
+    async fn model_tables(&mut self) -> Result<Vec<&'static TableDef>>;
 }
 
 /// A question about the rows that a query finds.
@@ -97,7 +100,7 @@ pub(crate) enum Aggregate {
 
 /// Asks for the `count` vectors of an owner that are nearest to `query`.
 pub(crate) struct Nearest<'a> {
-    pub table: &'static Role,
+    pub table: &'static TableDef,
     pub owner: &'a Owner,
     /// Names the vectors that can be compared with `query`, in hex digits.
     pub space: &'a str,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Aggregate, Tx};
 use crate::limits::BATCH_BYTES;
-use crate::rows::{Chunks, Column, Fields, Filling, Filter, Lock, Position, Record, Row};
+use crate::rows::{Chunks, Column, Fields, Filter, Lock, PartialPage, Position, Record, Row};
 use crate::{ByteSize, Error, Owner, Page, PageRequest, Result, Unreadable};
 
 /// Every row of a filter whose order is unique, a chunk at a time.
@@ -83,7 +83,7 @@ impl Tx<'_> {
         request: &PageRequest,
         read: impl Fn(&Row<R>) -> Result<T, Unreadable>,
     ) -> Result<Page<T>> {
-        let mut page = Filling::new(&filter.name(), request)?;
+        let mut page = PartialPage::new(&filter.name(), request)?;
         let mut filter = filter.clone().after(page.after().cloned()).limit(request.limit.get());
         filter.query.looks_ahead = true;
         let (rows, more) = self.up_to(&filter).await?;
@@ -99,7 +99,7 @@ impl Tx<'_> {
         request: &PageRequest,
         wanted: impl Fn(&R) -> bool,
     ) -> Result<Page<R>> {
-        let mut page = Filling::new(&filter.name(), request)?;
+        let mut page = PartialPage::new(&filter.name(), request)?;
         let mut scan = filter.clone().after(page.after().cloned()).scan();
         while let Some(rows) = scan.next(self).await? {
             for row in &rows {
@@ -121,7 +121,7 @@ impl Tx<'_> {
         ids: &'i [String],
     ) -> Result<(&'i [String], HashMap<String, Row<R>>)> {
         let among =
-            |ids: &[String]| Filter::of(owner).is_in(Column::ID, ids).limit(ids.len().max(1));
+            |ids: &[String]| Filter::of(owner).one_of(Column::ID, ids).limit(ids.len().max(1));
         let keyed = |rows: Vec<Row<R>>| -> Result<HashMap<_, _>> {
             rows.into_iter().map(|row| Ok((row.id()?, row))).collect()
         };

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
-use super::{Bookmarks, Tx, Verdict};
-use crate::contract::{Embedder, Fence, Origin};
+use super::{Bookmarks, RuleOutcome, Tx};
 use crate::rows::{Column, Fields, Filter, Holds, Record};
+use crate::runtime::fence::Fence;
+use crate::types::{Embedder, Origin};
 use crate::{ByteSize, Error, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Scope};
 
 /// The memory store or the SQL store, seen as every optional store.
@@ -48,7 +49,7 @@ pub(crate) type Output = Box<dyn Any + Send>;
 #[derive(Clone, Copy)]
 pub(crate) struct Call {
     /// A table of the store that makes the call, which must be turned on.
-    pub table: &'static Role,
+    pub table: &'static TableDef,
     pub mode: Mode,
     /// Whether to give up on a lock at once, as a sweep does.
     pub is_brief: bool,
@@ -162,7 +163,7 @@ impl dyn Storage + '_ {
     }
 
     /// See [`Tx::decide`].
-    pub(crate) fn decide<R: Record, V: Verdict<R> + Send + 'static>(
+    pub(crate) fn decide<R: Record, V: RuleOutcome<R> + Send + 'static>(
         &self,
         key: Filter<R>,
         rule: impl Fn(Option<&R>, Timestamp) -> Result<V> + Clone + Send + Sync + 'static,

@@ -1,12 +1,14 @@
 //! Inserts and updates. A write locks its record, decides in Rust, and writes what has changed.
 
 use jiff::Timestamp;
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 use uuid::Uuid;
 
-use super::{Tx, Verdict};
-use crate::contract::id_for_owner;
-use crate::rows::{Changes, Column, Datum, Fields, Filter, Lock, OnConflict, Record, Row, Values};
+use super::{RuleOutcome, Tx};
+use crate::rows::{
+    Changes, Column, ColumnValue, Fields, Filter, Lock, OnConflict, Record, Row, Values,
+};
+use crate::types::id_for_owner;
 use crate::{Error, Owner, Result};
 
 /// How often an insert is tried, when the row that it meets is gone before it can be read.
@@ -121,7 +123,7 @@ impl Tx<'_> {
     ///
     /// The rule is first asked about no record. If it would make one, the insert is what takes the
     /// lock, so racing creators agree on a winner.
-    pub(crate) async fn decide<R: Record, V: Verdict<R>>(
+    pub(crate) async fn decide<R: Record, V: RuleOutcome<R>>(
         &mut self,
         key: &Filter<R>,
         rule: impl Fn(Option<&R>, Timestamp) -> Result<V>,
@@ -152,7 +154,7 @@ impl Tx<'_> {
     }
 
     /// The error for an insert that meets a row which its key does not find.
-    pub(crate) fn key_is_taken(&self, table: &'static Role) -> Error {
+    pub(crate) fn key_is_taken(&self, table: &'static TableDef) -> Error {
         let name = self.backend.mapped_name(table).unwrap_or_else(|| table.name.to_owned());
         Error::conflict(format_args!(
             "a unique index of `{name}` refuses a row with a new key; `check()` shows if it merges keys"
@@ -164,7 +166,7 @@ impl Tx<'_> {
         key: &Filter<R>,
         values: Values,
     ) -> Result<Row<R>> {
-        crate::contract::only(self.insert_or_lock_rows(key, vec![values]).await?)
+        crate::types::exactly_one(self.insert_or_lock_rows(key, vec![values]).await?)
     }
 
     async fn insert_or_lock_rows<R: Record>(

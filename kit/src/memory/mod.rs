@@ -17,10 +17,11 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use crate::backend::Bookmarks;
-use crate::contract::{Fence, Fencing, Guard, Origin};
 use crate::operations::TaskStore;
 use crate::runtime::RuntimeStore;
+use crate::runtime::fence::{Fence, Fencing, Guard};
 use crate::sessions::Embedder;
+use crate::types::Origin;
 use crate::{Clock, Error, Lifecycle, Result, SystemClock};
 
 /// A store that keeps every law, but only within this process and until its last handle is dropped.
@@ -95,9 +96,7 @@ impl MemoryStore {
         let fence = self.fence();
         self.unfenced_step(|data, now| match fence.as_ref().map(|fence| &fence.lease) {
             Some(Guard::Item(lease)) if !data.runtime.holds(lease) => Err(Error::LeaseLost),
-            Some(Guard::Task(lease)) if !data.tables.has(&lease.held_task().query) => {
-                Err(Error::LeaseLost)
-            }
+            Some(Guard::Task(task)) if !data.tables.has(task) => Err(Error::LeaseLost),
             _ => call(data, now),
         })
     }

@@ -9,10 +9,12 @@ use jiff::Timestamp;
 use super::tables::MemoryTx;
 use super::{Data, MemoryStore};
 use crate::backend::{Body, Bookmarks, Call, Output, Storage, Transactor, Tx};
-use crate::contract::{Fence, Offers, Origin};
 use crate::operations::{Schedule, fire};
 use crate::rows::{Filter, Lock};
+use crate::runtime::fence::Fence;
+use crate::runtime::forward::Offers;
 use crate::sessions::Embedder;
+use crate::types::Origin;
 use crate::{Error, Limit, Result, Scope};
 
 /// It has every optional store, and keeps records of any model.

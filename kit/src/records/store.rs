@@ -6,8 +6,8 @@ use async_trait::async_trait;
 
 use super::{HasRecords, Listing, Model, RecordStore, Swapped, writes};
 use crate::backend::Storage;
-use crate::contract::Offers;
 use crate::rows::{Column, Filter, RecordWrite, Row};
+use crate::runtime::forward::Offers;
 use crate::{
     ByteSize, Error, Lifecycle, Limit, Owner, Page, PageRequest, Purge, Result, Timestamp, Written,
 };
@@ -37,7 +37,10 @@ impl<T: Model> RecordStore<T> for Records<'_, T> {
         let (owner, write) = (owner.clone(), RecordWrite::create(&record)?);
         let create = self.0.writing::<T>().run(async move |tx| {
             let (is_new, row) = writes::apply(tx, &owner, &write).await?;
-            Ok(Written::new(is_new, T::read(&crate::contract::only(Vec::from_iter(row))?.into())?))
+            Ok(Written::new(
+                is_new,
+                T::read(&crate::types::exactly_one(Vec::from_iter(row))?.into())?,
+            ))
         });
         create.await
     }

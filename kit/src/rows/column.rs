@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use storewright_roles::{self as roles, Kind, Shape};
 
-use super::Datum;
+use super::ColumnValue;
 
 /// The column of the record `R` that holds a `T`.
 pub struct Column<R, T> {
@@ -46,7 +46,7 @@ impl<R, T> Clone for Column<R, T> {
 impl<R, T> Copy for Column<R, T> {}
 
 /// Whether `T` is the type for the values of `column`, NULL included.
-pub const fn holds<T: Datum>(column: &roles::Column) -> bool {
+pub const fn holds<T: ColumnValue>(column: &roles::Column) -> bool {
     let has_shape = match column.kind {
         Kind::Time => matches!(T::SHAPE, Shape::Instant),
         Kind::Json => matches!(T::SHAPE, Shape::Json),

@@ -8,7 +8,7 @@ use jiff::tz::Offset;
 use storewright_roles::Shape;
 
 use super::value::Opaque;
-use super::{Misfit, Value};
+use super::{ConversionError, Value};
 use crate::Json;
 
 /// A type that a mapped field can have.
@@ -26,10 +26,10 @@ pub trait Field: Sized + 'static {
     const OPTIONAL: bool = false;
 
     /// The field for `value`, which has this type's shape.
-    fn from_value(value: Value) -> Result<Self, Misfit>;
+    fn from_value(value: Value) -> Result<Self, ConversionError>;
 
     /// The field's value.
-    fn into_value(self) -> Result<Value, Misfit>;
+    fn into_value(self) -> Result<Value, ConversionError>;
 }
 
 /// The way between values and a field of type `T`.
@@ -37,8 +37,8 @@ pub struct Convert<T> {
     pub(crate) shape: Shape,
     pub(crate) optional: bool,
     pub(crate) converted: bool,
-    to_field: Arc<dyn Fn(Value) -> Result<T, Misfit> + Send + Sync>,
-    to_value: Arc<dyn Fn(T) -> Result<Value, Misfit> + Send + Sync>,
+    to_field: Arc<dyn Fn(Value) -> Result<T, ConversionError> + Send + Sync>,
+    to_value: Arc<dyn Fn(T) -> Result<Value, ConversionError> + Send + Sync>,
 }
 
 /// The shape of `T`, and whether it is optional.
@@ -63,7 +63,7 @@ impl<T: 'static> Convert<T> {
 
     /// Through the functions of a `with = module`.
     pub fn with<U: Field>(load: fn(T) -> Option<U>, store: fn(U) -> Option<T>) -> Self {
-        let refused = || Misfit::new("has a `with` module that refused the value");
+        let refused = || ConversionError::new("has a `with` module that refused the value");
         Self {
             shape: U::SHAPE,
             optional: U::OPTIONAL,
@@ -83,9 +83,9 @@ impl<T: 'static> Convert<T> {
             (&Convert::<K>::field() as &dyn Any).downcast_ref().cloned()
         }
         let to_field = |value| match value {
-            Value::Opaque(value) => value.get().cloned().ok_or_else(Misfit::wrong_type),
-            Value::Null => Err(Misfit::new("is NULL")),
-            _ => Err(Misfit::wrong_type()),
+            Value::Opaque(value) => value.get().cloned().ok_or_else(ConversionError::wrong_type),
+            Value::Null => Err(ConversionError::new("is NULL")),
+            _ => Err(ConversionError::wrong_type()),
         };
         let known = known::<T, String>()
             .or_else(known::<T, Vec<u8>>)
@@ -119,12 +119,12 @@ impl<T: 'static> Convert<T> {
         self.shape
     }
 
-    pub(crate) fn to_field(&self, value: Value) -> Result<T, Misfit> {
+    pub(crate) fn to_field(&self, value: Value) -> Result<T, ConversionError> {
         (self.to_field)(value)
     }
 
     /// The value of a field that the ORM decoded.
-    pub fn to_value(&self, field: T) -> Result<Value, Misfit> {
+    pub fn to_value(&self, field: T) -> Result<Value, ConversionError> {
         (self.to_value)(field)
     }
 }
@@ -139,11 +139,11 @@ impl<T: Field> Field for Option<T> {
     const SHAPE: Shape = T::SHAPE;
     const OPTIONAL: bool = true;
 
-    fn from_value(value: Value) -> Result<Self, Misfit> {
+    fn from_value(value: Value) -> Result<Self, ConversionError> {
         if matches!(value, Value::Null) { Ok(None) } else { T::from_value(value).map(Some) }
     }
 
-    fn into_value(self) -> Result<Value, Misfit> {
+    fn into_value(self) -> Result<Value, ConversionError> {
         self.map_or(Ok(Value::Null), T::into_value)
     }
 }
@@ -155,20 +155,22 @@ macro_rules! field {
         impl Field for $type {
             const SHAPE: Shape = $shape;
 
-            fn from_value(value: Value) -> Result<Self, Misfit> {
-                let Value::$variant(value) = value else { return Err(Misfit::wrong_type()) };
+            fn from_value(value: Value) -> Result<Self, ConversionError> {
+                let Value::$variant(value) = value else {
+                    return Err(ConversionError::wrong_type());
+                };
                 $to_field(value).ok_or_else(out_of_range)
             }
 
-            fn into_value(self) -> Result<Value, Misfit> {
+            fn into_value(self) -> Result<Value, ConversionError> {
                 $to_value(self).map(Value::$variant).ok_or_else(out_of_range)
             }
         }
     };
 }
 
-fn out_of_range() -> Misfit {
-    Misfit::new("cannot hold a value in that range")
+fn out_of_range() -> ConversionError {
+    ConversionError::new("cannot hold a value in that range")
 }
 
 macro_rules! integers {

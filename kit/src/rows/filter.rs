@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 use super::column::Holds;
-use super::{Column, Comparison, Condition, Datum, Lock, Position, Query, Record, Values};
-use crate::contract::Order;
+use super::{Column, ColumnValue, Comparison, Condition, Lock, Position, Query, Record, Values};
+use crate::types::Order;
 use crate::{Error, Owner, Purge, Result, Scope};
 
 /// The most filters that share one statement.
@@ -42,7 +42,7 @@ impl<R: Record> Filter<R> {
 
     /// The same for up to 1,024 `ids`.
     pub(crate) fn with_ids_in(ids: &[String]) -> Self {
-        Self::in_scope(&Scope::All).is_in(Column::ID, ids).limit(ids.len())
+        Self::in_scope(&Scope::All).one_of(Column::ID, ids).limit(ids.len())
     }
 
     /// The rows in a purge's scope whose time in `column` is before its cut-off, up to its limit.
@@ -72,7 +72,7 @@ impl<R: Record> Filter<R> {
 
 impl<R> Filter<R> {
     /// For a table that is known only at run time.
-    pub(crate) fn on(table: &'static Role, scope: &Scope) -> Self {
+    pub(crate) fn on(table: &'static TableDef, scope: &Scope) -> Self {
         Self { query: Query::new(table, scope.clone()), name: None, record: PhantomData }
     }
 
@@ -81,13 +81,13 @@ impl<R> Filter<R> {
         self
     }
 
-    pub(crate) fn eq<V: Datum>(self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
+    pub(crate) fn eq<V: ColumnValue>(self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
         const { assert!(!V::OPTIONAL, "use `eq_if_some` for a filter that may be absent") };
         self.and(Condition::Equal(column.name, value.to_value()))
     }
 
     /// The same if there is a `value`, and otherwise no narrower than before.
-    pub(crate) fn eq_if_some<V: Datum>(
+    pub(crate) fn eq_if_some<V: ColumnValue>(
         self,
         column: Column<R, impl Holds<V>>,
         value: &Option<V>,
@@ -96,7 +96,7 @@ impl<R> Filter<R> {
     }
 
     /// It takes up to 1,024 `values`.
-    pub(crate) fn is_in<'v, V: Datum + 'v>(
+    pub(crate) fn one_of<'v, V: ColumnValue + 'v>(
         self,
         column: Column<R, impl Holds<V>>,
         values: impl IntoIterator<Item = &'v V>,
@@ -104,11 +104,11 @@ impl<R> Filter<R> {
         self.and(Condition::In(column.name, values.into_iter().map(V::to_value).collect()))
     }
 
-    pub(crate) fn is_null<V>(self, column: Column<R, Option<V>>) -> Self {
+    pub(crate) fn null<V>(self, column: Column<R, Option<V>>) -> Self {
         self.and(Condition::Null(column.name))
     }
 
-    pub(crate) fn is_not_null<V>(self, column: Column<R, Option<V>>) -> Self {
+    pub(crate) fn not_null<V>(self, column: Column<R, Option<V>>) -> Self {
         self.and(Condition::NotNull(column.name))
     }
 
@@ -117,24 +117,32 @@ impl<R> Filter<R> {
         self.and(Condition::NotNull("id"))
     }
 
-    pub(crate) fn below<V: Datum>(self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
+    pub(crate) fn below<V: ColumnValue>(self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
         self.and(Condition::Compare(column.name, Comparison::Below, value.to_value()))
     }
 
-    pub(crate) fn at_most<V: Datum>(self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
+    pub(crate) fn at_most<V: ColumnValue>(
+        self,
+        column: Column<R, impl Holds<V>>,
+        value: &V,
+    ) -> Self {
         self.and(Condition::Compare(column.name, Comparison::AtMost, value.to_value()))
     }
 
-    pub(crate) fn at_least<V: Datum>(self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
+    pub(crate) fn at_least<V: ColumnValue>(
+        self,
+        column: Column<R, impl Holds<V>>,
+        value: &V,
+    ) -> Self {
         self.and(Condition::Compare(column.name, Comparison::AtLeast, value.to_value()))
     }
 
-    pub(crate) fn above<V: Datum>(self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
+    pub(crate) fn above<V: ColumnValue>(self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
         self.and(Condition::Compare(column.name, Comparison::Above, value.to_value()))
     }
 
     /// The rows whose `column` is NULL, or else stands to `value` as `comparison` says.
-    pub(crate) fn null_or<V: Datum>(
+    pub(crate) fn null_or<V: ColumnValue>(
         self,
         column: Column<R, Option<V>>,
         comparison: Comparison,
@@ -243,12 +251,16 @@ impl<R> Changes<R> {
         Ok(next.to_values()?.changed_from(&current.to_values()?).map(Self::of))
     }
 
-    pub(crate) fn set<V: Datum>(mut self, column: Column<R, impl Holds<V>>, value: &V) -> Self {
+    pub(crate) fn set<V: ColumnValue>(
+        mut self,
+        column: Column<R, impl Holds<V>>,
+        value: &V,
+    ) -> Self {
         self.0.put(column.name, value.to_value());
         self
     }
 
-    pub(crate) fn set_null<V: Datum>(self, column: Column<R, Option<V>>) -> Self {
+    pub(crate) fn set_null<V: ColumnValue>(self, column: Column<R, Option<V>>) -> Self {
         self.set(column, &None::<V>)
     }
 }

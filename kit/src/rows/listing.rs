@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use super::{Condition, Coordinate, Filter, Model, Value, Values};
-use crate::contract::Order;
+use crate::types::Order;
 use crate::{Owner, Result};
 
 /// Which of an owner's records to list, and in what order.

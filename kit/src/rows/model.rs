@@ -3,10 +3,11 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use storewright_roles::{Role, Shape};
+use storewright_roles::{Shape, TableDef};
 
 use super::{
-    Column, Condition, Convert, Datum, Filter, Listing, Misfit, Record, Row, Value, Values,
+    Column, ColumnValue, Condition, ConversionError, Convert, Filter, Listing, Record, Row, Value,
+    Values,
 };
 use crate::limits::{KEY_BYTES, VALUE_BYTES};
 use crate::{Error, Owner, OwnerKind, Result, Scope, Unreadable};
@@ -70,12 +71,12 @@ impl Values {
     }
 
     /// Refuses the values of a model that are past the limits of every store.
-    pub(crate) fn check_limits(&self, table: &Role) -> Result<()> {
+    pub(crate) fn check_limits(&self, table: &TableDef) -> Result<()> {
         for (name, value) in self.iter() {
             let is_large = table.column(name).is_some_and(|column| column.kind.is_large());
             let most = if is_large { VALUE_BYTES } else { KEY_BYTES };
             match value {
-                Value::Text(key) if name == "id" => crate::contract::check_key("key", key, most)?,
+                Value::Text(key) if name == "id" => crate::types::check_key("key", key, most)?,
                 _ if value.bytes() > most => {
                     let reason = format!("must be at most {most} bytes, and is {}", value.bytes());
                     return Err(Error::invalid(name, reason));
@@ -114,7 +115,8 @@ impl<R> ModelRow<'_, R> {
             Shape::Bytes => Some(Value::Bytes(text.into_bytes())),
             _ => Some(Value::Text(text)),
         };
-        let field = value.ok_or_else(Misfit::wrong_type).and_then(|value| convert.to_field(value));
+        let field =
+            value.ok_or_else(ConversionError::wrong_type).and_then(|value| convert.to_field(value));
         field.map_err(|reason| self.0.unreadable(Column::<R, T>::new("owner"), reason))
     }
 }
@@ -138,7 +140,7 @@ pub fn key_value<T: 'static>(convert: &Convert<T>, key: T) -> Result<Value> {
 
 impl<R> Filter<R> {
     /// The row of `owner` in a model's `table` that has `key`.
-    pub(crate) fn by_key(table: &'static Role, owner: &Owner, key: Value) -> Self {
+    pub(crate) fn by_key(table: &'static TableDef, owner: &Owner, key: Value) -> Self {
         Self::on(table, &Scope::Owner(owner.clone())).and(Condition::Equal("id", key))
     }
 }

@@ -1,7 +1,7 @@
 //! The table of one of the app's models, in the terms that every other table is declared in.
 
 use storewright_roles::{
-    self as roles, Formats, Index, Kind, Mappable, Need, Role, Rows, Shape, Unique,
+    self as roles, Formats, Index, Kind, Mappable, Need, Rows, Shape, TableDef, Unique,
 };
 
 use super::Convert;
@@ -64,8 +64,8 @@ impl ModelTable {
     }
 
     /// The derive calls this once for each model, so what it leaks is bounded.
-    pub fn finish(self) -> Role {
-        Role {
+    pub fn finish(self) -> TableDef {
+        TableDef {
             name: self.name.leak(),
             formats: Formats { builtin: &[1], mapped: &[1] },
             mappable: Mappable::Yes,
@@ -75,7 +75,7 @@ impl ModelTable {
     }
 
     /// Whether `table` is a model's.
-    pub(crate) fn made(table: &Role) -> bool {
+    pub(crate) fn made(table: &TableDef) -> bool {
         table.name.starts_with(Self::PREFIX)
     }
 

@@ -25,7 +25,7 @@ pub(crate) enum Coordinate {
 }
 
 /// A page on its way to being full.
-pub(crate) struct Filling<T> {
+pub(crate) struct PartialPage<T> {
     page: PageBuilder<T, Position>,
     has_moved: bool,
     /// The rows without a place before the last row that was taken, and those after it.
@@ -57,7 +57,7 @@ impl Coordinate {
     }
 }
 
-impl<T: ByteSize> Filling<T> {
+impl<T: ByteSize> PartialPage<T> {
     pub(crate) fn new(listing: &impl Serialize, request: &PageRequest) -> Result<Self> {
         let page = PageBuilder::new(listing, request)?;
         Ok(Self { page, has_moved: false, passed: Vec::new(), trailing: Vec::new() })

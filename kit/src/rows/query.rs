@@ -1,15 +1,15 @@
 //! Which rows of one table a backend is asked for. Stores build these through a typed `Filter`.
 
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 use super::{Position, Value};
 use crate::Scope;
-use crate::contract::Order;
 use crate::limits::BATCH_BYTES;
+use crate::types::Order;
 
 #[derive(Clone)]
 pub(crate) struct Query {
-    pub table: &'static Role,
+    pub table: &'static TableDef,
     pub scope: Scope,
     /// A row must meet them all.
     pub conditions: Vec<Condition>,
@@ -82,7 +82,7 @@ pub(crate) enum OnConflict {
 
 impl Query {
     /// Every row of `table` in `scope`.
-    pub(crate) fn new(table: &'static Role, scope: Scope) -> Self {
+    pub(crate) fn new(table: &'static TableDef, scope: Scope) -> Self {
         Self {
             table,
             scope,

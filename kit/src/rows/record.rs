@@ -1,15 +1,15 @@
 //! What `#[derive(Record)]` implements.
 
 use serde::Serialize;
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
-use super::{Column, Datum, Row, Value, Values};
+use super::{Column, ColumnValue, Row, Value, Values};
 use crate::{Json, Result, Revision, Unreadable};
 
 /// A struct that holds all of one row of a table, apart from its owner.
 pub trait Record: Fields<Self> {
     /// Its table.
-    fn table() -> &'static Role;
+    fn table() -> &'static TableDef;
 }
 
 /// A struct that holds some or all of the columns of the record `R`.
@@ -29,7 +29,7 @@ pub trait Fields<R>: Clone + Send + Sync + 'static {
 
 impl Values {
     /// Gives `column` a value.
-    pub fn set<R, T: Datum>(&mut self, column: Column<R, T>, value: &T) {
+    pub fn set<R, T: ColumnValue>(&mut self, column: Column<R, T>, value: &T) {
         self.put(column.name, value.to_value());
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use super::{Column, Datum, Misfit, Position, Value};
+use super::{Column, ColumnValue, ConversionError, Position, Value};
 use crate::{Json, Owner, Revision, Unreadable};
 
 /// What an error calls each column, which on an app's table may have a name of its own.
@@ -17,7 +17,7 @@ pub(crate) type ColumnNames = Arc<[(&'static str, String)]>;
 #[derive(Clone)]
 pub(crate) struct RawRow {
     pub owner: Result<Owner, Unreadable>,
-    pub cells: Vec<(&'static str, Result<Value, Misfit>)>,
+    pub cells: Vec<(&'static str, Result<Value, ConversionError>)>,
     /// Its place in the order of the query that found it.
     pub position: Result<Position, Unreadable>,
     /// The bytes in its large columns, if the query asked to measure them.
@@ -36,7 +36,7 @@ impl<R> From<RawRow> for Row<R> {
 
 impl<R> Row<R> {
     /// The value in `column`. One that was not selected is NULL.
-    pub fn get<T: Datum>(&self, column: Column<R, T>) -> Result<T, Unreadable> {
+    pub fn get<T: ColumnValue>(&self, column: Column<R, T>) -> Result<T, Unreadable> {
         self.decode(column.name, T::from_value)
     }
 
@@ -45,7 +45,7 @@ impl<R> Row<R> {
         self.decode(column.name, |value| {
             let json = Option::<Json>::from_value(value)?;
             serde_json::from_str(json.as_ref().map_or("null", Json::as_text))
-                .map_err(|_| Misfit::new("does not hold the JSON that the store writes"))
+                .map_err(|_| ConversionError::new("does not hold the JSON that the store writes"))
         })
     }
 
@@ -104,13 +104,13 @@ impl<R> Row<R> {
     pub(super) fn decode<T>(
         &self,
         name: &'static str,
-        convert: impl FnOnce(Value) -> Result<T, Misfit>,
+        convert: impl FnOnce(Value) -> Result<T, ConversionError>,
     ) -> Result<T, Unreadable> {
         let value = self.cell(name).and_then(convert);
         value.map_err(|reason| self.unreadable(Column::<R, T>::new(name), reason))
     }
 
-    fn cell(&self, name: &str) -> Result<Value, Misfit> {
+    fn cell(&self, name: &str) -> Result<Value, ConversionError> {
         let found = self.0.cells.iter().find(|(known, _)| *known == name);
         found.map_or(Ok(Value::Null), |(_, cell)| cell.clone())
     }

@@ -46,19 +46,21 @@ pub struct Values(Vec<(&'static str, Value)>);
 
 /// Why a value does not fit a column or a field. It never holds the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Misfit(Cow<'static, str>);
+pub struct ConversionError(Cow<'static, str>);
 
 impl Value {
     /// The canonical text of a value that can be an id.
-    pub(crate) fn into_text(self) -> Result<String, Misfit> {
+    pub(crate) fn into_text(self) -> Result<String, ConversionError> {
         match self {
             Self::Text(text) => Ok(text),
             Self::Int(int) => Ok(int.to_string()),
             Self::Bool(bool) => Ok(bool.to_string()),
             Self::Uuid(uuid) => Ok(uuid.to_string()),
-            Self::Bytes(bytes) => String::from_utf8(bytes).map_err(|_| Misfit::new("is not UTF-8")),
-            Self::Null => Err(Misfit::new("is NULL")),
-            Self::Json(_) | Self::Time(_) | Self::Opaque(_) => Err(Misfit::wrong_type()),
+            Self::Bytes(bytes) => {
+                String::from_utf8(bytes).map_err(|_| ConversionError::new("is not UTF-8"))
+            }
+            Self::Null => Err(ConversionError::new("is NULL")),
+            Self::Json(_) | Self::Time(_) | Self::Opaque(_) => Err(ConversionError::wrong_type()),
         }
     }
 
@@ -137,7 +139,7 @@ impl Values {
     }
 }
 
-impl Misfit {
+impl ConversionError {
     /// `reason` completes a sentence that starts with the column's name.
     pub fn new(reason: impl Into<Cow<'static, str>>) -> Self {
         Self(reason.into())
@@ -149,7 +151,7 @@ impl Misfit {
     }
 }
 
-impl fmt::Display for Misfit {
+impl fmt::Display for ConversionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }

@@ -3,14 +3,14 @@
 
 use std::fmt;
 
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 use super::{Model, RawRow, Value, Values};
 use crate::{ByteSize, Error, Owner, Result};
 
 #[derive(Clone)]
 pub(crate) struct RecordWrite {
-    pub table: &'static Role,
+    pub table: &'static TableDef,
     pub key: Value,
     pub action: Action,
     /// The owner that the record's own fields name.

@@ -1,7 +1,7 @@
 //! Builds statements from templates. Only the code's own text and quoted names become SQL; every
 //! value is bound.
 
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 use crate::sql::value::Bind;
 
@@ -31,7 +31,7 @@ pub(crate) trait Fragment {
 
 /// The role whose columns a fragment has as members, if it is a table.
 pub(crate) trait Members {
-    const ROLE: Option<&'static Role> = None;
+    const ROLE: Option<&'static TableDef> = None;
 }
 
 /// One named hole of one template.
@@ -80,7 +80,7 @@ pub(crate) const fn check_holes(template: &str, names: &[&str]) {
     }
 }
 
-const fn check_members(template: &str, hole: &str, role: Option<&Role>) {
+const fn check_members(template: &str, hole: &str, role: Option<&TableDef>) {
     let mut rest = template.as_bytes();
     while let Some((name, member, after)) = next_hole(rest) {
         if let ([_dot, member @ ..], true) = (member, is_same(name, hole.as_bytes())) {
@@ -206,7 +206,7 @@ impl Members for i64 {}
 impl Members for usize {}
 
 impl<F: Members> Members for &F {
-    const ROLE: Option<&'static Role> = F::ROLE;
+    const ROLE: Option<&'static TableDef> = F::ROLE;
 }
 
 impl Fragment for Sql {

@@ -12,7 +12,7 @@ use super::results::Output;
 use super::settings::Settings;
 use super::source::{Queues, Source};
 use super::{Backoff, Failure, Handle, Job, Summary};
-use crate::contract::Fence;
+use crate::runtime::fence::Fence;
 use crate::runtime::{
     Claim, DeadItem, Direction, QueueName, Receipt, RuntimeStore, Turn, WorkerName,
 };

@@ -13,7 +13,7 @@ use super::engine::{Engine, Phase};
 use super::held::Stage;
 use super::results::Output;
 use super::suspects::{Admission, Suspects};
-use crate::contract::Fence;
+use crate::runtime::fence::Fence;
 use crate::runtime::{Claim, LeaseToken};
 
 /// A handler that runs for this long, or for half of its timeout, is logged.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
-use crate::contract::Fence;
+use crate::runtime::fence::Fence;
 use crate::runtime::{Claim, Lease, LeaseToken};
 
 /// How often the store is asked whether the leases of unfinished items have ended.

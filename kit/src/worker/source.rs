@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::contract::Guard;
+use crate::runtime::fence::Guard;
 use crate::runtime::{
     ClaimRequest, Claims, Direction, Lease, QueueName, Renewal, RuntimeStore, Settled, Settlement,
     Turn,

@@ -13,11 +13,11 @@ use super::results::Output;
 use super::settings::Settings;
 use super::source::{Batching, Commit, Source};
 use super::{Failure, Handle, Worker};
-use crate::contract::{Fence, Guard};
 use crate::operations::{
     FailedTask, TaskClaim, TaskId, TaskKind, TaskLease, TaskRequest, TaskState, TaskStore,
     TaskUpdate,
 };
+use crate::runtime::fence::{Fence, Guard};
 use crate::runtime::{
     Claim, ClaimRequest, Claims, DeadItem, Direction, Effects, Item, Lease, QueueName, Renewal,
     Settle, Settled, Settlement,
@@ -211,7 +211,7 @@ impl Source for Tasks {
     }
 
     fn guard(&self, lease: &Lease) -> Guard {
-        Guard::Task(of_task(lease))
+        Guard::Task(of_task(lease).held_task().select_id().query)
     }
 
     fn has_batches(&self) -> bool {

@@ -1,7 +1,10 @@
-//! The modules of `sql` are layers: each names only those that `sql/mod.rs` lists before it.
+//! The kit's modules are layers, and so are those of `sql`: each names only those that are declared
+//! before it. So no import makes a circle.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+
+const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
 
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
@@ -10,27 +13,50 @@ fn sources(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-#[test]
-fn no_layer_of_sql_names_a_higher_one() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/sql");
-    let list = fs::read_to_string(root.join("mod.rs")).unwrap();
-    let declared = list.lines().filter_map(|line| line.strip_suffix(';')?.split_once("mod "));
-    let layers: Vec<_> = declared.map(|(_, name)| name).collect();
-    assert_eq!(layers.len(), 13);
+/// Checks the modules that the file `list` declares, whose paths start with `prefix`. Those on
+/// adjacent lines are one layer, and do not name each other. Returns how many there are.
+fn check(list: &Path, prefix: &str) -> usize {
+    let (root, text) = (list.parent().unwrap(), fs::read_to_string(list).unwrap());
+    let layers = Vec::from_iter(text.split("\n\n").map(|group| {
+        let declared = group.lines().filter_map(|line| line.strip_suffix(';')?.split_once("mod "));
+        Vec::from_iter(declared.map(|(_, name)| name))
+    }));
     for (height, layer) in layers.iter().enumerate() {
-        let files = sources(&root.join(layer));
-        assert!(!files.is_empty(), "{layer}");
-        for file in files {
-            let text = fs::read_to_string(&file).unwrap();
-            let code = text.split("#[cfg(test)]").next().unwrap();
-            for path in code.split("crate::sql::").skip(1) {
-                let name = path.split(|c: char| !c.is_alphanumeric()).next().unwrap();
-                assert!(layers[..=height].contains(&name), "{} names `{name}`", file.display());
+        for module in layer {
+            let forbidden =
+                Vec::from_iter(layers[height..].concat().into_iter().filter(|it| it != module));
+            let files = sources(&root.join(module));
+            assert!(!files.is_empty(), "{module}");
+            for file in files {
+                let text = fs::read_to_string(&file).unwrap();
+                let code = text.split("#[cfg(test)]").next().unwrap().lines();
+                let code = String::from_iter(code.filter(|line| !line.trim().starts_with("//")));
+                for path in code.split(prefix).skip(1) {
+                    // A list in braces may name several.
+                    let names = match path.strip_prefix('{') {
+                        Some(list) => list.split(';').next().unwrap(),
+                        None => path.split(|c: char| !c.is_alphanumeric()).next().unwrap(),
+                    };
+                    for name in names.split(|c: char| !c.is_alphanumeric() && c != '_') {
+                        assert!(!forbidden.contains(&name), "{} names `{name}`", file.display());
+                    }
+                }
+                // A path that climbs out of the layer would get past the check above.
+                let depth = file.strip_prefix(root).unwrap().components().count();
+                let depth = depth - usize::from(file.ends_with("mod.rs"));
+                assert!(!code.contains(&"super::".repeat(depth)), "{}", file.display());
             }
-            // A path that climbs out of the layer would get past the check above.
-            let depth = file.strip_prefix(&root).unwrap().components().count();
-            let depth = depth - usize::from(file.ends_with("mod.rs"));
-            assert!(!code.contains(&"super::".repeat(depth)), "{}", file.display());
         }
     }
+    layers.concat().len()
+}
+
+#[test]
+fn no_layer_of_the_kit_names_a_higher_one() {
+    assert_eq!(check(&Path::new(SOURCE).join("lib.rs"), "crate::"), 13);
+}
+
+#[test]
+fn no_layer_of_sql_names_a_higher_one() {
+    assert_eq!(check(&Path::new(SOURCE).join("sql/mod.rs"), "crate::sql::"), 13);
 }

@@ -1,7 +1,7 @@
 //! The attributes of a model's field.
 
 use heck::ToSnakeCase;
-use storewright_roles::{Column, Kind, Role};
+use storewright_roles::{Column, Kind, TableDef};
 use syn::parse::{Parse, ParseStream};
 use syn::{Field, Ident, Lit, LitInt, LitStr, Path};
 
@@ -43,7 +43,7 @@ pub(crate) enum Literal {
 }
 
 impl FieldAttrs {
-    pub(crate) fn parse(role: &'static Role, field: &Field, errors: &mut Errors) -> Self {
+    pub(crate) fn parse(role: &'static TableDef, field: &Field, errors: &mut Errors) -> Self {
         let mut attrs = Self::default();
         let before = errors.count();
         for entry in entries(&field.attrs, errors) {

@@ -1,6 +1,6 @@
 //! The attributes of a model.
 
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 use syn::{DeriveInput, Ident, LitStr, Path};
 
 use super::{ChatAttrs, Entry, Literal, ParentAttr, entries};
@@ -11,7 +11,7 @@ const KINDS: [&str; 4] = ["agent", "installation", "user", "conversation"];
 
 #[derive(Default)]
 pub(crate) struct TableAttrs {
-    pub(crate) role: Option<(Ident, &'static Role)>,
+    pub(crate) role: Option<(Ident, &'static TableDef)>,
     pub(crate) table: Option<Path>,
     pub(crate) owner: Option<OwnerAttr>,
     pub(crate) visible: Vec<(Ident, Literal)>,
@@ -36,7 +36,7 @@ impl TableAttrs {
         let mut attrs = Self::default();
         for entry in entries(&input.attrs, errors) {
             let at = &entry.name;
-            match (entry.key().as_str(), Role::mappable(&entry.key())) {
+            match (entry.key().as_str(), TableDef::mappable(&entry.key())) {
                 (_, Some(role)) => {
                     let role = errors.take(entry.flag()).map(|name| (name, role));
                     errors.once(&mut attrs.role, at, role);
@@ -63,7 +63,7 @@ impl TableAttrs {
                 }
                 (name, _) if ChatAttrs::NAMES.contains(&name) => attrs.chat.parse(&entry, errors),
                 (unknown, _) => {
-                    let roles = listed(Role::all_mappable().map(|role| role.name));
+                    let roles = listed(TableDef::all_mappable().map(|role| role.name));
                     let options = [orm.table_keyword(), "owner", "visible", "hidden", "internal"];
                     let options = listed(options.into_iter().chain(ChatAttrs::NAMES));
                     errors.add(

@@ -41,11 +41,11 @@ fn newtype(inner: &Type) -> TokenStream {
     quote! {
         const SHAPE: sw::roles::Shape = #inner::SHAPE;
 
-        fn from_value(value: sw::Value) -> sw::Result<Self, sw::Misfit> {
+        fn from_value(value: sw::Value) -> sw::Result<Self, sw::ConversionError> {
             #inner::from_value(value).map(Self)
         }
 
-        fn into_value(self) -> sw::Result<sw::Value, sw::Misfit> {
+        fn into_value(self) -> sw::Result<sw::Value, sw::ConversionError> {
             #inner::into_value(self.0)
         }
     }
@@ -70,7 +70,7 @@ fn variants(data: &DataEnum, errors: &mut Errors) -> TokenStream {
         0 => (
             quote!(match value {
                 #(sw::Value::Text(name) if name == #names => sw::Result::Ok(Self::#idents),)*
-                _ => sw::Result::Err(sw::Misfit::new("has no variant of that name")),
+                _ => sw::Result::Err(sw::ConversionError::new("has no variant of that name")),
             }),
             quote!(sw::Result::Ok(sw::Value::Text(match self { #(Self::#idents => #names,)* }.into()))),
         ),
@@ -79,9 +79,9 @@ fn variants(data: &DataEnum, errors: &mut Errors) -> TokenStream {
     quote! {
         const SHAPE: sw::roles::Shape = sw::roles::Shape::Enum(&[#(#names),*]);
 
-        fn from_value(value: sw::Value) -> sw::Result<Self, sw::Misfit> { #from }
+        fn from_value(value: sw::Value) -> sw::Result<Self, sw::ConversionError> { #from }
 
-        fn into_value(self) -> sw::Result<sw::Value, sw::Misfit> { #into }
+        fn into_value(self) -> sw::Result<sw::Value, sw::ConversionError> { #into }
     }
 }
 

@@ -73,8 +73,8 @@ pub(super) fn items(orm: Orm, input: &DeriveInput, model: &RecordModel<'_>) -> O
         }
 
         impl sw::rows::Record for #ident {
-            fn table() -> &'static sw::roles::Role {
-                static TABLE: ::std::sync::LazyLock<sw::roles::Role> = ::std::sync::LazyLock::new(|| #table);
+            fn table() -> &'static sw::roles::TableDef {
+                static TABLE: ::std::sync::LazyLock<sw::roles::TableDef> = ::std::sync::LazyLock::new(|| #table);
                 &TABLE
             }
         }

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use storewright_roles::{Feature, Role};
+use storewright_roles::{Feature, TableDef};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Fields, Ident, Type};
 
@@ -149,9 +149,9 @@ fn models(
 ) -> Vec<(&'static str, Type)> {
     let mut models = Vec::new();
     for entry in entries {
-        match Role::mappable(&entry.key()) {
+        match TableDef::mappable(&entry.key()) {
             None => {
-                let roles = listed(Role::all_mappable().map(|role| role.name));
+                let roles = listed(TableDef::all_mappable().map(|role| role.name));
                 errors
                     .add(&entry.name, format!("`{}` is not a role; they are {roles}", entry.name));
             }

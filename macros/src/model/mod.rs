@@ -4,7 +4,7 @@ mod chat;
 mod records;
 mod rules;
 
-use storewright_roles::{Column, Kind, Mappable, Need, Role};
+use storewright_roles::{Column, Kind, Mappable, Need, TableDef};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Fields, Ident, Path, Type};
 
@@ -15,7 +15,7 @@ use crate::orm::Orm;
 
 pub(crate) struct Model<'a> {
     pub(crate) ident: &'a Ident,
-    pub(crate) role: &'static Role,
+    pub(crate) role: &'static TableDef,
     pub(crate) table: Path,
     pub(crate) owner: Option<OwnerAttr>,
     pub(crate) attrs: TableAttrs,
@@ -53,7 +53,7 @@ impl<'a> Model<'a> {
         };
         let Some((_, role)) = attrs.role else {
             if !spoiled {
-                let roles = listed(Role::all_mappable().map(|role| role.name));
+                let roles = listed(TableDef::all_mappable().map(|role| role.name));
                 errors.add(&input.ident, format!("say which role this table has, as in `#[storewright(messages)]`: one of {roles}"));
             }
             return None;
@@ -186,7 +186,7 @@ impl<'a> Model<'a> {
 impl<'a> Field<'a> {
     fn parse(
         orm: Orm,
-        role: &'static Role,
+        role: &'static TableDef,
         field: &'a syn::Field,
         errors: &mut Errors,
     ) -> Option<Self> {

@@ -1,12 +1,12 @@
 //! Parses `#[record(…)]`.
 
-use storewright_roles::{ALL, Role};
+use storewright_roles::{ALL, TableDef};
 use syn::meta::ParseNestedMeta;
 use syn::parse::ParseStream;
 use syn::{Attribute, Data, DeriveInput, Expr, Ident, Path, Token, Type, parenthesized};
 
 pub(super) struct Declaration {
-    pub table: &'static Role,
+    pub table: &'static TableDef,
     pub part_of: Option<Type>,
     pub stored_in: Option<Expr>,
     pub generated_id: Option<Ident>,

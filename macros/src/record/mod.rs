@@ -4,7 +4,7 @@ mod attr;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use storewright_roles::{Kind, Role};
+use storewright_roles::{Kind, TableDef};
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Ident, Type, parse_quote};
 
@@ -54,7 +54,7 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let whole = declared.part_of.is_none().then(|| {
         quote! {
             impl #generics sw::Record for #this {
-                fn table() -> &'static sw::roles::Role { #stored_in }
+                fn table() -> &'static sw::roles::TableDef { #stored_in }
             }
         }
     });
@@ -113,7 +113,7 @@ fn columns(declared: &Declaration) -> Vec<Bound> {
 }
 
 /// That the table has the column, and that its type is right, which only the compiler can tell.
-fn check(table: &Role, Bound { name, ty }: &Bound, errors: &mut Errors) -> TokenStream {
+fn check(table: &TableDef, Bound { name, ty }: &Bound, errors: &mut Errors) -> TokenStream {
     let Some(index) = table.columns.iter().position(|column| name == column.name) else {
         let known = listed(table.columns.iter().map(|column| column.name));
         errors.add(name, format!("`{}` has no column `{name}`; it has {known}", table.name));
@@ -158,7 +158,7 @@ fn check_complete(
 
 fn write(
     Field { ident, column, stored, .. }: &Field,
-    table: &Role,
+    table: &TableDef,
     record: &TokenStream,
 ) -> TokenStream {
     let (constant, incarnation) = (constant(column), incarnation(table));
@@ -172,7 +172,7 @@ fn write(
     }
 }
 
-fn read(field: &Field, table: &Role, record: &TokenStream) -> TokenStream {
+fn read(field: &Field, table: &TableDef, record: &TokenStream) -> TokenStream {
     let (constant, incarnation) = (constant(&field.column), incarnation(table));
     match (&field.read, &field.stored) {
         (Some(value), _) => value.to_token_stream(),
@@ -186,11 +186,11 @@ fn read(field: &Field, table: &Role, record: &TokenStream) -> TokenStream {
 }
 
 /// The column that tells a record from an earlier one with its key.
-fn incarnation(table: &Role) -> &'static str {
+fn incarnation(table: &TableDef) -> &'static str {
     table.column("incarnation").map_or("id", |column| column.name)
 }
 
-fn role(table: &Role) -> TokenStream {
+fn role(table: &TableDef) -> TokenStream {
     let name = format_ident!("{}", table.name.to_uppercase());
     quote!(sw::roles::#name)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use storewright_roles::{self as roles, Role};
+use storewright_roles::{self as roles, TableDef};
 
 use crate::args::misuse;
 use crate::live::{self, Column, Table};
@@ -72,7 +72,7 @@ pub struct Answers {
 /// A flag's value: a role, and the rest, which only that role's table can make sense of.
 #[derive(Clone)]
 pub struct ForRole {
-    pub role: &'static Role,
+    pub role: &'static TableDef,
     pub rest: String,
 }
 
@@ -100,8 +100,8 @@ impl ForRole {
     }
 
     fn alone(text: &str) -> Result<Self, String> {
-        let roles = || listed(Role::all_mappable().map(|role| role.name));
-        let role = Role::mappable(text).ok_or_else(|| format!("the roles are {}", roles()))?;
+        let roles = || listed(TableDef::all_mappable().map(|role| role.name));
+        let role = TableDef::mappable(text).ok_or_else(|| format!("the roles are {}", roles()))?;
         Ok(Self { role, rest: String::new() })
     }
 
@@ -134,14 +134,17 @@ impl ForRole {
 }
 
 /// The answers among `flags` that are about `role`.
-pub fn about<'a>(role: &Role, flags: &'a [ForRole]) -> impl Iterator<Item = &'a ForRole> + use<'a> {
+pub fn about<'a>(
+    role: &TableDef,
+    flags: &'a [ForRole],
+) -> impl Iterator<Item = &'a ForRole> + use<'a> {
     let name = role.name;
     flags.iter().filter(move |flag| flag.role.name == name)
 }
 
 /// The answer among `flags` that is about `role`, of which there can be only one.
 pub fn at_most_one<'a>(
-    role: &Role,
+    role: &TableDef,
     flag: &str,
     flags: &'a [ForRole],
 ) -> Result<Option<&'a ForRole>> {
@@ -153,7 +156,7 @@ pub fn at_most_one<'a>(
 
 /// What `flags` give for the role's `column`.
 pub fn value_for<'a>(
-    role: &Role,
+    role: &TableDef,
     column: &roles::Column,
     flags: &'a [ForRole],
 ) -> Result<Option<&'a str>> {

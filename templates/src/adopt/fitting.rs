@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use storewright_roles::{INBOUND, Mappable, OUTBOUND, Role};
+use storewright_roles::{INBOUND, Mappable, OUTBOUND, TableDef};
 
 use super::chat::ConversationTable;
 use super::{Answer, Answers, Question, answers, words};
@@ -12,7 +12,7 @@ use crate::live::{self, Column, Live, ReadQuery, Table};
 use crate::shown::{self, listed};
 
 pub(super) struct Fitting<'a> {
-    pub role: &'static Role,
+    pub role: &'static TableDef,
     pub table: &'a Table,
     pub live: &'a Live,
     pub answers: &'a Answers,
@@ -29,7 +29,7 @@ pub(super) struct Fitting<'a> {
 
 impl<'a> Fitting<'a> {
     pub async fn of(
-        role: &'static Role,
+        role: &'static TableDef,
         table: &'a Table,
         live: &'a Live,
         (answers, query): (&'a Answers, Option<&'a ReadQuery>),

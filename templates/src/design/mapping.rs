@@ -65,7 +65,7 @@ impl Field {
         if matches!(self.ty, Ty::Enum { .. }) {
             column = match target.orm {
                 Orm::Seaorm => column.select_as("CAST(".to_owned(), " AS text)".to_owned()),
-                Orm::Diesel => column.wire(kit::Wire::Named),
+                Orm::Diesel => column.wire(kit::ParameterType::Named),
             };
         }
         column.format(match self.format() {

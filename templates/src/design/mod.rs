@@ -9,7 +9,7 @@ mod value;
 use storewright::__private::TableName;
 use storewright::sql::{Database, Migration};
 use storewright::{Owner, OwnerKind};
-use storewright_roles::{Column, Kind, Mappable, Role};
+use storewright_roles::{Column, Kind, Mappable, TableDef};
 
 pub use self::chat::{Branches, Chat, Copied, Party, Speaker};
 pub use self::ty::Ty;
@@ -36,7 +36,7 @@ pub struct Design {
 
 /// One role on one table.
 pub struct Model {
-    pub role: &'static Role,
+    pub role: &'static TableDef,
     pub table: TableName,
     pub fields: Vec<Field>,
     pub owner: Ownership,
@@ -130,7 +130,7 @@ impl Target {
 
 impl Model {
     /// `role` on a table that is made for it.
-    pub fn fresh(role: &'static Role, table: &str, target: Target) -> Self {
+    pub fn fresh(role: &'static TableDef, table: &str, target: Target) -> Self {
         let columns = role.columns.iter().filter(|column| column.is_builtin());
         // The ledger has these.
         let is_shared = role.mappable == Mappable::Shared;
@@ -144,7 +144,7 @@ impl Model {
         Self { fields: columns.map(field).collect(), ..Self::empty(role, table) }
     }
 
-    pub fn empty(role: &'static Role, table: TableName) -> Self {
+    pub fn empty(role: &'static TableDef, table: TableName) -> Self {
         let (fields, visible) = (Vec::new(), Vec::new());
         Self {
             role,

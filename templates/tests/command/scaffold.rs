@@ -1,7 +1,7 @@
 use std::fs;
 
 use storewright_matrix::{Scratch, Server};
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 use tempfile::tempdir;
 
 use crate::run::{storewright, tree};
@@ -82,7 +82,7 @@ fn a_starter_is_written_for_every_orm_and_database() {
 /// `adopt` runs the store's own check, and finds nothing to ask or to add.
 #[tokio::test]
 async fn the_table_that_model_makes_for_any_role_fits_as_it_is() {
-    for role in Role::all_mappable().map(|role| role.name) {
+    for role in TableDef::all_mappable().map(|role| role.name) {
         let (folder, scratch) = (tempdir().unwrap(), Scratch::new(Server::Sqlite).await);
         let root = folder.path();
         storewright(root, &format!("model {role}  --orm seaorm"))

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use super::Runtime;
 use super::items::Hold;
 use crate::backend::unless_done;
-use crate::contract::Fence;
 use crate::memory::MemoryStore;
 use crate::operations::ScheduleStore as _;
 use crate::records::apply_in_turn;
+use crate::runtime::fence::Fence;
 use crate::runtime::{
     ApprovalStore as _, Committed, Direction, Erasure, ItemState, Lease, NewItem, RuntimeStore,
     Turn, TurnOutcome,

@@ -2,16 +2,16 @@
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 use super::table::Stored;
 use crate::backend::{Aggregate, Backend, Nearest};
-use crate::contract::Order;
 use crate::memory::Data;
 use crate::rows::{
     Comparison, Condition, Coordinate, ModelTable, OnConflict, Position, Query, RawRow, Value,
     Values,
 };
+use crate::types::Order;
 use crate::{Cursor, Error, Owner, Result, Unreadable};
 
 /// One call on the memory store, at one instant.
@@ -81,7 +81,7 @@ impl Backend for MemoryTx<'_> {
 
     async fn insert(
         &mut self,
-        table: &'static Role,
+        table: &'static TableDef,
         rows: &[(&Owner, Values)],
         on_conflict: OnConflict,
     ) -> Result<()> {
@@ -100,7 +100,7 @@ impl Backend for MemoryTx<'_> {
 
     async fn insert_if_new(
         &mut self,
-        table: &'static Role,
+        table: &'static TableDef,
         (owner, values): (&Owner, &Values),
     ) -> Result<bool> {
         Ok(self.put(table, Stored::new(owner, values.clone()), OnConflict::Keep))
@@ -123,19 +123,23 @@ impl Backend for MemoryTx<'_> {
         Ok(ids.len() as u64)
     }
 
-    fn as_kept(&self, table: &'static Role, (owner, values): (&Owner, Values)) -> Result<RawRow> {
+    fn as_kept(
+        &self,
+        table: &'static TableDef,
+        (owner, values): (&Owner, Values),
+    ) -> Result<RawRow> {
         Ok(read(&Stored::new(owner, values), &Query::new(table, owner.into())))
     }
 
-    fn mapped_name(&self, _: &'static Role) -> Option<String> {
+    fn mapped_name(&self, _: &'static TableDef) -> Option<String> {
         None
     }
 
-    async fn has_table(&mut self, _: &'static Role) -> Result<bool> {
+    async fn has_table(&mut self, _: &'static TableDef) -> Result<bool> {
         Ok(true)
     }
 
-    async fn model_tables(&mut self) -> Result<Vec<&'static Role>> {
+    async fn model_tables(&mut self) -> Result<Vec<&'static TableDef>> {
         let all = self.data.tables.tables.values().map(|table| table.role);
         let mut tables = Vec::from_iter(all.filter(|role| ModelTable::made(role)));
         tables.sort_by_key(|role| role.name);
@@ -145,7 +149,7 @@ impl Backend for MemoryTx<'_> {
 
 impl MemoryTx<'_> {
     /// Returns whether the row is new.
-    fn put(&mut self, role: &'static Role, row: Stored, on_conflict: OnConflict) -> bool {
+    fn put(&mut self, role: &'static TableDef, row: Stored, on_conflict: OnConflict) -> bool {
         let table = self.data.tables.table(role);
         let (rival, next) = (table.rival_of(&row), table.next_id());
         if rival.is_none() || on_conflict == OnConflict::Replace {

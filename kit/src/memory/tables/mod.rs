@@ -6,7 +6,7 @@ mod table;
 
 use std::collections::HashMap;
 
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 pub(super) use self::backend::MemoryTx;
 use self::table::{RowId, Stored, Table};
@@ -17,7 +17,7 @@ use crate::rows::{Query, Values};
 pub(super) struct Tables {
     tables: HashMap<&'static str, Table>,
     /// What each row held before it was changed, oldest change first.
-    undo: Vec<(&'static Role, RowId, Option<Stored>)>,
+    undo: Vec<(&'static TableDef, RowId, Option<Stored>)>,
 }
 
 impl Tables {
@@ -47,12 +47,12 @@ impl Tables {
         self.tables.get(query.table.name).into_iter().flat_map(move |table| table.find(query))
     }
 
-    fn set(&mut self, role: &'static Role, id: RowId, row: Option<Stored>) {
+    fn set(&mut self, role: &'static TableDef, id: RowId, row: Option<Stored>) {
         let before = self.table(role).set(id, row);
         self.undo.push((role, id, before));
     }
 
-    fn table(&mut self, role: &'static Role) -> &mut Table {
+    fn table(&mut self, role: &'static TableDef) -> &mut Table {
         self.tables.entry(role.name).or_insert_with(|| Table::new(role))
     }
 }

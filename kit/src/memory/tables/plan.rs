@@ -6,8 +6,11 @@ use std::ops::Bound;
 
 use super::table::{Index, Key, RowId, Stored, Table};
 use crate::Scope;
-use crate::contract::Order;
-use crate::rows::{Comparison, Condition, Coordinate, Datum, Query};
+use crate::rows::{ColumnValue, Comparison, Condition, Coordinate, Query};
+use crate::types::Order;
+
+/// One end of a range of an index.
+type IndexBound = Bound<(Key, RowId)>;
 
 type Found<'t> = Box<dyn DoubleEndedIterator<Item = RowId> + 't>;
 
@@ -109,11 +112,7 @@ impl<'t> Plan<'t> {
     }
 
     /// The entries under `prefix` that may match, unless none can.
-    fn range(
-        &self,
-        prefix: &Key,
-        query: &Query,
-    ) -> Option<(Bound<(Key, RowId)>, Bound<(Key, RowId)>)> {
+    fn range(&self, prefix: &Key, query: &Query) -> Option<(IndexBound, IndexBound)> {
         let extended = |rest: &[Coordinate]| {
             Key::from_iter(prefix.iter().cloned().chain(rest.iter().cloned().map(Some)))
         };

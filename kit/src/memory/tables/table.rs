@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use storewright_roles::{Role, Unique};
+use storewright_roles::{TableDef, Unique};
 
-use crate::rows::{Comparison, Condition, Coordinate, Datum, Query, Value, Values};
+use crate::rows::{ColumnValue, Comparison, Condition, Coordinate, Query, Value, Values};
 use crate::{Owner, Scope};
 
 /// Numbers a table's rows in the order that they were inserted.
@@ -19,7 +19,7 @@ pub(super) struct Stored {
 }
 
 pub(super) struct Table {
-    pub role: &'static Role,
+    pub role: &'static TableDef,
     pub rows: BTreeMap<RowId, Stored>,
     pub indexes: Vec<Index>,
 }
@@ -33,7 +33,7 @@ pub(super) struct Index {
 }
 
 impl Table {
-    pub(super) fn new(role: &'static Role) -> Self {
+    pub(super) fn new(role: &'static TableDef) -> Self {
         let declared =
             role.other_indexes().map(|index| (index.columns, index.unique == Unique::Yes));
         let all = [(role.primary_key(), true)].into_iter().chain(declared);
@@ -101,7 +101,7 @@ impl Stored {
     }
 
     /// The bytes in those of its large columns that `is_counted` picks.
-    pub(super) fn size(&self, table: &Role, is_counted: impl Fn(&str) -> bool) -> usize {
+    pub(super) fn size(&self, table: &TableDef, is_counted: impl Fn(&str) -> bool) -> usize {
         let large = table.columns.iter().filter(|it| it.kind.is_large() && is_counted(it.name));
         large.filter_map(|column| self.values.get(column.name)).map(Value::bytes).sum()
     }

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use crate::Result;
-use crate::rows::{Condition, Query};
+use crate::rows::{Condition, Query, Value};
 use crate::sql::conn::scalars;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Typed;
 use crate::sql::table::tables::AnyTable;
-use crate::sql::value::{Reader, Value};
+use crate::sql::value::Reader;
 
 pub(super) async fn values(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     table: Typed<'_, AnyTable>,
     query: &Query,
     column: &'static str,

@@ -1,22 +1,22 @@
 //! The SQL store as the backend of the optional stores, and of the app's own records.
 
 mod distinct;
-mod present;
+mod stored_tables;
 
 use std::collections::HashMap;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use storewright_roles::{Feature, Role};
+use storewright_roles::{Feature, TableDef};
 
-pub(crate) use self::present::Present;
+pub(crate) use self::stored_tables::StoredTables;
 use crate::backend::{Aggregate, Backend, Nearest};
 use crate::rows::{Lock, OnConflict, Position, Query, RawRow, Values};
-use crate::sql::query::{Cx, pgvector};
+use crate::sql::query::{Context, pgvector};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::not_enabled;
 use crate::sql::table::tables::AnyTable;
-use crate::sql::table::{Cells, Col, Record, Typed};
+use crate::sql::table::{Cells, Col, TableRow, Typed};
 use crate::sql::value::Reader;
 use crate::{Owner, Result, Scope};
 
@@ -25,20 +25,20 @@ const INLINE_SHARE: usize = 64;
 
 /// One operation's connection and tables.
 pub(crate) struct SqlTx<'a, 't> {
-    pub(crate) cx: &'a mut Cx<'t>,
+    pub(crate) cx: &'a mut Context<'t>,
     /// An owner with more vectors than this is searched by their index.
     pub(crate) index_above: Option<usize>,
-    present: Option<Present>,
+    stored_tables: Option<StoredTables>,
     /// Whether the database has each table that was asked about, of a store that is turned off here.
     reached: HashMap<&'static str, (Option<Feature>, bool)>,
 }
 
 impl<'a, 't> SqlTx<'a, 't> {
-    pub(crate) fn new(cx: &'a mut Cx<'t>) -> Self {
-        Self { cx, index_above: None, present: None, reached: HashMap::new() }
+    pub(crate) fn new(cx: &'a mut Context<'t>) -> Self {
+        Self { cx, index_above: None, stored_tables: None, reached: HashMap::new() }
     }
 
-    fn table(&self, role: &Role) -> Result<Typed<'t, AnyTable>> {
+    fn table(&self, role: &TableDef) -> Result<Typed<'t, AnyTable>> {
         let layout = self.cx.layout;
         let reached = || {
             layout
@@ -48,10 +48,10 @@ impl<'a, 't> SqlTx<'a, 't> {
         layout.holding(role).or_else(reached).map(Typed::new).ok_or_else(|| not_enabled(role))
     }
 
-    async fn present(&mut self) -> Result<Present> {
-        match self.present.take() {
-            Some(present) => Ok(present),
-            None => Present::read(self.cx).await,
+    async fn stored_tables(&mut self) -> Result<StoredTables> {
+        match self.stored_tables.take() {
+            Some(stored_tables) => Ok(stored_tables),
+            None => StoredTables::read(self.cx).await,
         }
     }
 }
@@ -84,7 +84,7 @@ impl Backend for SqlTx<'_, '_> {
             select = select.measured(dialect);
         }
         let (rows, more) = select.up_to(self.cx, query.limit).await?;
-        let raw = |row: Record<'_, AnyTable>| {
+        let raw = |row: TableRow<'_, AnyTable>| {
             let owner = if let Scope::Owner(owner) = &query.scope {
                 Ok(owner.clone())
             } else {
@@ -154,7 +154,7 @@ impl Backend for SqlTx<'_, '_> {
 
     async fn insert(
         &mut self,
-        table: &'static Role,
+        table: &'static TableDef,
         rows: &[(&Owner, Values)],
         on_conflict: OnConflict,
     ) -> Result<()> {
@@ -166,7 +166,7 @@ impl Backend for SqlTx<'_, '_> {
 
     async fn insert_if_new(
         &mut self,
-        table: &'static Role,
+        table: &'static TableDef,
         (owner, values): (&Owner, &Values),
     ) -> Result<bool> {
         let table = self.table(table)?;
@@ -195,31 +195,36 @@ impl Backend for SqlTx<'_, '_> {
         }
     }
 
-    fn as_kept(&self, table: &'static Role, (owner, values): (&Owner, Values)) -> Result<RawRow> {
+    fn as_kept(
+        &self,
+        table: &'static TableDef,
+        (owner, values): (&Owner, Values),
+    ) -> Result<RawRow> {
         self.cx.layout.admit_row(values.bytes())?;
         let row = self.table(table)?.as_kept(&Cells::of(values));
         Ok(row.into_raw(Ok(owner.clone()), Ok(Position::default()), 0))
     }
 
-    fn mapped_name(&self, table: &'static Role) -> Option<String> {
+    fn mapped_name(&self, table: &'static TableDef) -> Option<String> {
         self.table(table).ok().filter(|table| table.mapped).map(|table| table.name.name.clone())
     }
 
-    async fn has_table(&mut self, table: &'static Role) -> Result<bool> {
+    async fn has_table(&mut self, table: &'static TableDef) -> Result<bool> {
         if self.cx.layout.holding(table).is_some() {
             return Ok(true);
         }
         if let Some((_, is_there)) = self.reached.get(table.name) {
             return Ok(*is_there);
         }
-        let present = self.present().await?;
-        let is_there = self.present.insert(present).of_role(self.cx, table).await?.is_some();
+        let stored_tables = self.stored_tables().await?;
+        let is_there =
+            self.stored_tables.insert(stored_tables).of_role(self.cx, table).await?.is_some();
         self.reached.insert(table.name, (table.feature(), is_there));
         Ok(is_there)
     }
 
-    async fn model_tables(&mut self) -> Result<Vec<&'static Role>> {
-        let present = self.present().await?;
-        self.present.insert(present).models(self.cx.layout)
+    async fn model_tables(&mut self) -> Result<Vec<&'static TableDef>> {
+        let stored_tables = self.stored_tables().await?;
+        self.stored_tables.insert(stored_tables).models(self.cx.layout)
     }
 }

@@ -46,7 +46,7 @@ impl Fault {
     }
 
     /// Whether the cure for `error` is to run its transaction again.
-    pub(crate) fn passes(error: &Error) -> bool {
+    pub(crate) fn is_transient(error: &Error) -> bool {
         matches!(error.kind(), Some(ErrorKind::Contention | ErrorKind::StaleStatement))
     }
 

@@ -19,8 +19,9 @@ pub(crate) use generation::Generation;
 pub(crate) use scalars::{Scalars, first, scalars};
 
 use crate::Result;
+use crate::rows::{ConversionError, Value};
 use crate::sql::statement::Sql;
-use crate::sql::value::{Database, Misfit, Reader, Value};
+use crate::sql::value::{Database, Reader};
 
 /// A pool of connections.
 #[async_trait]
@@ -100,16 +101,16 @@ pub trait Conn: Send {
 }
 
 /// A row's cells. One that cannot be decoded fails nothing else.
-pub type Row = Vec<Result<Value, Misfit>>;
+pub type Row = Vec<Result<Value, ConversionError>>;
 
 /// A dialect's scripts around one write, which runs under the savepoint `storewright`.
-pub(crate) struct Bracket {
-    /// Each succeeds only where a write must not run, and changes nothing.
-    pub(crate) alarms: &'static [&'static str],
-    /// The SQLSTATE that they otherwise fail with, where a driver can hand the answer to a dropped
-    /// statement to the next one. Any other failure is such an answer, so reads sound them too.
-    pub(crate) all_clear: Option<&'static str>,
-    /// Sets the savepoint. With the alarms, it refuses a connection that is in no transaction or
+pub(crate) struct SavepointScripts {
+    /// Scripts that are expected to fail, and change nothing. If one succeeds, a write must not run.
+    pub(crate) probes: &'static [&'static str],
+    /// The SQLSTATE that the probes should fail with. It is set where a driver can hand the answer to
+    /// a dropped statement to the next one, which shows as another SQLSTATE. Reads then probe too.
+    pub(crate) probe_sqlstate: Option<&'static str>,
+    /// Sets the savepoint. With the probes, it refuses a connection that is in no transaction or
     /// has an earlier write open.
     pub(crate) open: &'static str,
     pub(crate) close: &'static str,

@@ -1,10 +1,11 @@
 use super::{Conn, Row};
+use crate::rows::{ColumnValue, ConversionError, Value};
 use crate::sql::statement::Sql;
-use crate::sql::value::{Datum, Misfit, Reader, Value};
+use crate::sql::value::Reader;
 use crate::{Detail, Error, Result};
 
 /// The cells of a row of plain values, taken in order.
-pub(crate) struct Scalars(std::vec::IntoIter<Result<Value, Misfit>>);
+pub(crate) struct Scalars(std::vec::IntoIter<Result<Value, ConversionError>>);
 
 pub(crate) async fn scalars(
     conn: &mut dyn Conn,
@@ -25,10 +26,10 @@ impl Scalars {
         self
     }
 
-    pub(crate) fn next<T: Datum>(&mut self) -> Result<T> {
-        let cell = self.0.next().unwrap_or(Err(Misfit::new("is missing")));
+    pub(crate) fn next<T: ColumnValue>(&mut self) -> Result<T> {
+        let cell = self.0.next().unwrap_or(Err(ConversionError::new("is missing")));
         cell.and_then(T::from_value)
-            .map_err(|misfit| Error::Backend(Detail::new(format!("a query's result {misfit}"))))
+            .map_err(|mismatch| Error::Backend(Detail::new(format!("a query's result {mismatch}"))))
     }
 }
 

@@ -9,9 +9,9 @@ use storewright_roles::{Kind, Rows, Shape};
 
 use crate::ErrorKind;
 use crate::Result;
-pub(crate) use crate::rows::{Lock, OnConflict};
+use crate::rows::{Lock, OnConflict};
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Server, Surroundings};
-use crate::sql::conn::{Bracket, Conn, Fault, Report};
+use crate::sql::conn::{Conn, Fault, Report, SavepointScripts};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Database, TableName};
 
@@ -176,7 +176,7 @@ pub(crate) trait Dialect: Send + Sync {
     }
 
     /// What goes around a write in the app's transaction.
-    fn bracket(&self) -> Bracket;
+    fn savepoint_scripts(&self) -> SavepointScripts;
 
     /// Whether a statement that fails takes its transaction with it, back to the last savepoint.
     fn errors_end_transactions(&self) -> bool {

@@ -6,16 +6,16 @@ mod sweep;
 
 use std::sync::atomic::AtomicBool;
 
-use storewright_roles::{self as roles, Role};
+use storewright_roles::{self as roles, TableDef};
 
 use self::growth::Growth;
 pub use self::options::Options;
-pub(crate) use self::sweep::{Sweep, SweepPlace, TagWalk};
+pub(crate) use self::sweep::{Sweep, SweepPosition, TagWalk};
 use crate::runtime::Direction;
 use crate::sql::catalog::Catalog;
 use crate::sql::dialect::Dialect;
 use crate::sql::table::tables::{Items, Lanes, Ledger, Messages, Versions};
-use crate::sql::table::{Col, Mapping, Table, TableDef, Typed};
+use crate::sql::table::{Col, Mapping, Table, TableMarker, Typed};
 use crate::sql::value::Database;
 use crate::{Error, Result};
 
@@ -67,20 +67,20 @@ impl Blueprint {
 
     /// The tables, with what `catalog` knows of the mapped ones.
     pub(crate) fn layout(&self, catalog: &Catalog) -> Result<Layout> {
-        let builtin = |role: &'static Role| {
+        let builtin = |role: &'static TableDef| {
             let mut table = Table::builtin(self.dialect(), role, self.options.table(role.name));
             let indexes = catalog.table(&table.name).into_iter().flat_map(|live| &live.indexes);
             table.indexes = indexes.map(|index| index.name.clone()).collect();
             table
         };
-        let table = |role: &&'static Role| {
+        let table = |role: &&'static TableDef| {
             let Some(mapping) = self.mappings.iter().find(|mapping| mapping.role == role.name)
             else {
                 return Ok(builtin(role));
             };
             Table::mapped(self.dialect(), role, mapping, catalog)
         };
-        let enabled = |role: &Role| match role.feature() {
+        let enabled = |role: &TableDef| match role.feature() {
             Some(feature) => self.options.features.contains(&feature),
             None if role.name == roles::LEDGER.name => {
                 self.mappings.iter().any(|it| it.role == roles::MESSAGES.name)
@@ -115,26 +115,26 @@ impl Layout {
         }
     }
 
-    pub(crate) fn table<R: TableDef>(&self, _: R) -> Typed<'_, R> {
+    pub(crate) fn table<R: TableMarker>(&self, _: R) -> Typed<'_, R> {
         self.of()
     }
 
-    pub(crate) fn of<R: TableDef>(&self) -> Typed<'_, R> {
+    pub(crate) fn of<R: TableMarker>(&self) -> Typed<'_, R> {
         Typed::new(&self.tables[const { R::ROLE.place() }].0)
     }
 
     /// The table of a role whose store may not be enabled.
-    pub(crate) fn enabled<R: TableDef>(&self, role: R) -> Option<Typed<'_, R>> {
+    pub(crate) fn enabled<R: TableMarker>(&self, role: R) -> Option<Typed<'_, R>> {
         self.tables[const { R::ROLE.place() }].1.then(|| self.table(role))
     }
 
     /// The table of `role`, if its store is enabled.
-    pub(crate) fn holding(&self, role: &Role) -> Option<&Table> {
+    pub(crate) fn holding(&self, role: &TableDef) -> Option<&Table> {
         self.tables().find(|table| table.role.name == role.name)
     }
 
     /// The table that `role` would have, if its store is not enabled.
-    pub(crate) fn disabled(&self, role: &Role) -> Option<&Table> {
+    pub(crate) fn disabled(&self, role: &TableDef) -> Option<&Table> {
         let found =
             self.tables.iter().find(|(table, enabled)| table.role.name == role.name && !enabled);
         found.map(|(table, _)| table)

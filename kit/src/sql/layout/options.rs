@@ -119,8 +119,8 @@ impl Options {
             let reason = format!("must be up to {PREFIX_BYTES} lower-case letters, digits and `_`");
             return Err(Error::invalid("prefix", reason));
         }
-        self.grantees.iter().try_for_each(|role| crate::contract::check_key("role", role, 63))?;
-        self.schema.as_ref().map_or(Ok(()), |name| crate::contract::check_key("schema", name, 63))
+        self.grantees.iter().try_for_each(|role| crate::types::check_key("role", role, 63))?;
+        self.schema.as_ref().map_or(Ok(()), |name| crate::types::check_key("schema", name, 63))
     }
 
     pub(crate) fn table(&self, role: &str) -> TableName {

@@ -11,17 +11,17 @@ const SHARE: u32 = 50;
 /// The most time that it can save up, which is enough for all of a small ledger.
 const BURST: Duration = Duration::from_millis(500);
 
-pub(crate) struct Sweep<Place>(Mutex<Progress<Place>>);
+pub(crate) struct Sweep<Position>(Mutex<Progress<Position>>);
 
-struct Progress<Place> {
-    place: Place,
+struct Progress<Position> {
+    place: Position,
     saved: Duration,
     since: Instant,
 }
 
 /// A conversation's head, and the last entry that was swept if more follow.
 #[derive(Clone)]
-pub(crate) struct SweepPlace {
+pub(crate) struct SweepPosition {
     pub(crate) head: String,
     pub(crate) seq: Option<i64>,
 }
@@ -34,24 +34,28 @@ pub(crate) enum TagWalk {
     Entries(Option<Position>),
 }
 
-pub(crate) struct SweepTurn<'a, Place>(MutexGuard<'a, Progress<Place>>);
+pub(crate) struct SweepTurn<'a, Position>(MutexGuard<'a, Progress<Position>>);
 
 /// It starts anywhere, so that processes which are often restarted still cover everything.
-impl Default for SweepPlace {
+impl Default for SweepPosition {
     fn default() -> Self {
         Self { head: format!("{:032x}", fastrand::u128(..)), seq: None }
     }
 }
 
-impl<Place: Default> Default for Sweep<Place> {
+impl<Position: Default> Default for Sweep<Position> {
     fn default() -> Self {
-        Self(Mutex::new(Progress { place: Place::default(), saved: BURST, since: Instant::now() }))
+        Self(Mutex::new(Progress {
+            place: Position::default(),
+            saved: BURST,
+            since: Instant::now(),
+        }))
     }
 }
 
-impl<Place> Sweep<Place> {
+impl<Position> Sweep<Position> {
     /// `None` while another worker of this process has its turn.
-    pub(crate) fn take_turn(&self) -> Option<SweepTurn<'_, Place>> {
+    pub(crate) fn take_turn(&self) -> Option<SweepTurn<'_, Position>> {
         let mut progress = self.0.try_lock().ok()?;
         progress.saved = BURST.min(progress.saved + progress.since.elapsed() / SHARE);
         progress.since = Instant::now();
@@ -59,17 +63,17 @@ impl<Place> Sweep<Place> {
     }
 }
 
-impl<Place> SweepTurn<'_, Place> {
+impl<Position> SweepTurn<'_, Position> {
     pub(crate) fn has_time(&self) -> bool {
         self.0.since.elapsed() < self.0.saved
     }
 
-    pub(crate) fn place(&mut self) -> &mut Place {
+    pub(crate) fn place(&mut self) -> &mut Position {
         &mut self.0.place
     }
 }
 
-impl<Place> Drop for SweepTurn<'_, Place> {
+impl<Position> Drop for SweepTurn<'_, Position> {
     fn drop(&mut self) {
         self.0.saved = self.0.saved.saturating_sub(self.0.since.elapsed());
         self.0.since = Instant::now();

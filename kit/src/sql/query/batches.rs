@@ -1,10 +1,10 @@
 //! One statement for many records, where each has a question or a change of its own.
 
-use super::Cx;
+use super::Context;
 use super::write::{ROW_COUNTS, STATEMENT_BYTES};
 use crate::Result;
 use crate::sql::statement::{Sql, padded, sql};
-use crate::sql::table::{Cells, Encoded, TableDef, Typed};
+use crate::sql::table::{Cells, Encoded, TableMarker, Typed};
 use crate::sql::value::Reader;
 
 /// The records in one statement.
@@ -24,7 +24,7 @@ struct Change<'f> {
     bytes: usize,
 }
 
-impl Cx<'_> {
+impl Context<'_> {
     /// The value of each integer expression.
     pub(crate) async fn numbers(&mut self, expressions: Vec<Sql>) -> Result<Vec<Option<u64>>> {
         let mut values = Vec::with_capacity(expressions.len());
@@ -48,7 +48,7 @@ impl Cx<'_> {
     }
 
     /// Makes each change to the one row that its filter finds. No change may alter what a filter reads.
-    pub(crate) async fn update_each<R: TableDef>(
+    pub(crate) async fn update_each<R: TableMarker>(
         &mut self,
         table: Typed<'_, R>,
         changes: &[(Sql, Cells<R>)],

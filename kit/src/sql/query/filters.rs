@@ -2,11 +2,10 @@
 
 use super::Select;
 use crate::Scope;
-use crate::rows::{Comparison, Condition, Coordinate, Query};
+use crate::rows::{ColumnValue, Comparison, Condition, Coordinate, Query, Value};
 use crate::sql::statement::{Sql, padded, sql};
 use crate::sql::table::tables::AnyTable;
 use crate::sql::table::{Col, Column, Table, Typed};
-use crate::sql::value::{Datum, Value};
 
 impl Table {
     /// The rows in the scope of `query` that meet its conditions.

@@ -13,13 +13,13 @@ mod write;
 
 use jiff::Timestamp;
 
-pub(crate) use crate::rows::Position;
 pub(crate) use batches::any_of;
 pub(crate) use select::Select;
 pub(crate) use write::{NewRow, blocked};
 
+use crate::rows::Lock;
 use crate::sql::conn::{Conn, Scalars, first};
-use crate::sql::dialect::{Dialect, Lock};
+use crate::sql::dialect::Dialect;
 use crate::sql::layout::Layout;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Table;
@@ -27,7 +27,7 @@ use crate::sql::value::Reader;
 use crate::{Clock, Result, SystemClock};
 
 /// What one run of an operation works with.
-pub(crate) struct Cx<'a> {
+pub(crate) struct Context<'a> {
     pub(crate) conn: &'a mut dyn Conn,
     pub(crate) layout: &'a Layout,
     pub(crate) dialect: &'static dyn Dialect,
@@ -38,10 +38,10 @@ pub(crate) struct Cx<'a> {
     pub(crate) is_within: bool,
 }
 
-impl Cx<'_> {
+impl Context<'_> {
     /// The same connection, with other tables.
-    pub(crate) fn on<'b>(&'b mut self, layout: &'b Layout) -> Cx<'b> {
-        Cx { conn: self.conn, layout, ..*self }
+    pub(crate) fn on<'b>(&'b mut self, layout: &'b Layout) -> Context<'b> {
+        Context { conn: self.conn, layout, ..*self }
     }
 
     /// The present as an expression in microseconds.

@@ -4,18 +4,17 @@ use jiff::Timestamp;
 use serde::Serialize;
 use storewright_roles::Kind;
 
-use super::{Cx, Select};
-use crate::rows::{Coordinate, Filling, Position};
+use super::{Context, Select};
+use crate::rows::{Coordinate, PartialPage, Position, Value};
 use crate::runtime::Order;
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::Sql;
-use crate::sql::table::{Col, Record, TableDef, Typed};
-use crate::sql::value::Value;
+use crate::sql::table::{Col, TableMarker, TableRow, Typed};
 use crate::{ByteSize, Cursor, Page, PageRequest, Result, Unreadable};
 
 impl Position {
-    pub(crate) fn of<R: TableDef>(
-        record: &Record<'_, R>,
+    pub(crate) fn of<R: TableMarker>(
+        record: &TableRow<'_, R>,
         keys: &[Col<R>],
     ) -> Result<Self, Unreadable> {
         let coordinate = |&key: &Col<R>| {
@@ -35,7 +34,7 @@ impl Position {
     }
 
     /// Rows whose `keys` stand to this position as `op` says.
-    pub(crate) fn compare<R: TableDef>(
+    pub(crate) fn compare<R: TableMarker>(
         &self,
         dialect: &dyn Dialect,
         table: Typed<'_, R>,
@@ -47,7 +46,7 @@ impl Position {
     }
 
     /// Its values, bound for `keys`. It may have come from a cursor, so nothing about it is trusted.
-    fn operands<R: TableDef>(&self, table: Typed<'_, R>, keys: &[Col<R>]) -> Result<Vec<Sql>> {
+    fn operands<R: TableMarker>(&self, table: Typed<'_, R>, keys: &[Col<R>]) -> Result<Vec<Sql>> {
         let operand = |(&key, coordinate): (&Col<R>, &Coordinate)| {
             let column = table.col(key);
             let value = match (column.spec.kind, coordinate) {
@@ -68,7 +67,7 @@ impl Position {
     }
 }
 
-impl<'t, R: TableDef> Select<'t, R> {
+impl<'t, R: TableMarker> Select<'t, R> {
     /// The rows past `position` in the order of `keys`, the last of which is unique.
     pub(crate) fn past(
         mut self,
@@ -99,13 +98,13 @@ impl<'t, R: TableDef> Select<'t, R> {
     /// One page of the listing that `query` identifies.
     pub(crate) async fn page<T: ByteSize>(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         query: &impl Serialize,
         (keys, order): (&[Col<R>], Order),
         request: &PageRequest,
-        decode: impl Fn(&Record<'t, R>) -> Result<T, Unreadable>,
+        decode: impl Fn(&TableRow<'t, R>) -> Result<T, Unreadable>,
     ) -> Result<Page<T>> {
-        let mut page = Filling::new(query, request)?;
+        let mut page = PartialPage::new(query, request)?;
         let limit = request.limit.get();
         let select = self.past(cx.dialect, keys, order, page.after())?.limit(limit + 1);
         let (records, more) = select.up_to(cx, limit).await?;

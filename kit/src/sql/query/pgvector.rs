@@ -3,7 +3,7 @@
 //! Vectors are kept as `real[]` and cast where they are compared. So the tables are the same with
 //! any embedder or none, and only a store that has one needs the extension.
 
-use super::{Cx, Select};
+use super::{Context, Select};
 use crate::backend::Nearest;
 use crate::sql::conn::scalars;
 use crate::sql::statement::{Sql, sql};
@@ -23,7 +23,7 @@ pub(crate) fn indexed_type(dimensions: usize) -> &'static str {
 
 /// An owner with more vectors than `index_above` is searched by the index.
 pub(crate) async fn nearest(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     (table, wanted): (Typed<'_, DocumentVectors>, &Nearest<'_>),
     index_above: Option<usize>,
 ) -> Result<Vec<(String, f32)>> {
@@ -54,7 +54,7 @@ fn filter(table: Typed<'_, DocumentVectors>, wanted: &Nearest<'_>) -> Sql {
 
 /// With `indexed`, the answer is approximate and may be short, and needs a transaction.
 async fn rank(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     (table, wanted): (Typed<'_, DocumentVectors>, &Nearest<'_>),
     indexed: bool,
 ) -> Result<Vec<(String, f32)>> {

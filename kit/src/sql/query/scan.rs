@@ -1,11 +1,10 @@
 //! Walks every row of a select, and the filters that the runtime store's reads share.
 
-use super::{Cx, Select};
-use crate::rows::{Chunks, Position};
+use super::{Context, Select};
+use crate::rows::{Chunks, ColumnValue, Position};
 use crate::runtime::Order;
 use crate::sql::statement::Sql;
-use crate::sql::table::{Col, Record, TableDef, Typed};
-use crate::sql::value::Datum;
+use crate::sql::table::{Col, TableMarker, TableRow, Typed};
 use crate::{Owner, Purge, Result};
 
 /// The columns that order a walk, which together are unique, and its direction.
@@ -18,7 +17,7 @@ pub(crate) struct Scan<'t, R: 'static> {
     chunks: Chunks,
 }
 
-impl<'t, R: TableDef> Select<'t, R> {
+impl<'t, R: TableMarker> Select<'t, R> {
     /// Walks the rows past `position`.
     pub(crate) fn scan(self, order: Sorting<R>, position: Option<Position>) -> Scan<'t, R> {
         let mut select = self.limit(usize::MAX);
@@ -27,8 +26,11 @@ impl<'t, R: TableDef> Select<'t, R> {
     }
 }
 
-impl<'t, R: TableDef> Scan<'t, R> {
-    pub(crate) async fn next(&mut self, cx: &mut Cx<'_>) -> Result<Option<Vec<Record<'t, R>>>> {
+impl<'t, R: TableMarker> Scan<'t, R> {
+    pub(crate) async fn next(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Result<Option<Vec<TableRow<'t, R>>>> {
         let Self { select, order: (keys, order), chunks } = self;
         if !chunks.more {
             return Ok(None);
@@ -41,21 +43,21 @@ impl<'t, R: TableDef> Scan<'t, R> {
     /// The next chunk, and the position to go on from if there is more.
     pub(crate) async fn step(
         mut self,
-        cx: &mut Cx<'_>,
-    ) -> Result<(Vec<Record<'t, R>>, Option<Position>)> {
+        cx: &mut Context<'_>,
+    ) -> Result<(Vec<TableRow<'t, R>>, Option<Position>)> {
         let rows = self.next(cx).await?.unwrap_or_default();
         Ok((rows, self.chunks.after.filter(|_| self.chunks.more)))
     }
 }
 
-impl<'t, R: TableDef> Typed<'t, R> {
+impl<'t, R: TableMarker> Typed<'t, R> {
     /// The rows in a purge's scope whose time in `column` is before its cut-off.
     pub(crate) fn reached_by(self, purge: &Purge, column: Col<R>) -> Sql {
         self.in_scope(&purge.scope).and(self.col(column).is_before("<", purge.before))
     }
 
     /// The row of `owner` with this id.
-    pub(crate) fn one(self, owner: &Owner, id: &impl Datum) -> Select<'t, R> {
+    pub(crate) fn one(self, owner: &Owner, id: &impl ColumnValue) -> Select<'t, R> {
         Select::new(self, self.owned_by(owner).and(self.is(Col::ID, id)), 1)
     }
 }

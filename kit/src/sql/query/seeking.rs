@@ -6,10 +6,10 @@
 //! order of one index. Only that index gives them cheaply, whatever the statistics say.
 
 use super::Select;
+use crate::rows::Value;
 use crate::runtime::Order;
 use crate::sql::statement::{Sql, padded, sql};
-use crate::sql::table::{Column, Table, TableDef};
-use crate::sql::value::Value;
+use crate::sql::table::{Column, Table, TableMarker};
 
 /// A place in an index, and the direction to read in from there.
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub(super) struct Seek<'t> {
     each: Option<(Vec<Sql>, usize)>,
 }
 
-impl<'t, R: TableDef> Select<'t, R> {
+impl<'t, R: TableMarker> Select<'t, R> {
     /// Finds the rows through the built-in `index`, from the place `start` on. They must be the
     /// first that come there in `order`. A page goes on from its own position, in its own order.
     pub(crate) fn seeking_from(mut self, (index, start): (&str, &[Value]), order: Order) -> Self {

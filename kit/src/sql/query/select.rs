@@ -5,14 +5,15 @@ use std::collections::HashMap;
 
 use storewright_roles::{Kind, Shape};
 
-use super::Cx;
+use super::Context;
 use super::seeking::Seek;
 use crate::limits::BATCH_BYTES;
+use crate::rows::{ConversionError, Lock, Value};
 use crate::sql::conn::Row;
-use crate::sql::dialect::{Dialect, Lock};
+use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Col, Column, Decoded, Record, TableDef, Typed};
-use crate::sql::value::{Misfit, Reader, Value};
+use crate::sql::table::{Col, Column, Decoded, TableMarker, TableRow, Typed};
+use crate::sql::value::Reader;
 use crate::{Error, Result};
 
 /// The extra cell with the bytes in a row's large columns.
@@ -52,7 +53,7 @@ pub(crate) struct SelectList<'t, R> {
     sources: Vec<(&'static str, Option<&'t Column>)>,
 }
 
-impl<'t, R: TableDef> Select<'t, R> {
+impl<'t, R: TableMarker> Select<'t, R> {
     /// Up to `limit` rows that match `filter`.
     pub(crate) fn new(table: Typed<'t, R>, filter: Sql, limit: usize) -> Self {
         Self {
@@ -213,9 +214,9 @@ impl<'t, R: TableDef> Select<'t, R> {
 
     pub(super) async fn run(
         &self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         inline: Option<usize>,
-    ) -> Result<Vec<Record<'t, R>>> {
+    ) -> Result<Vec<TableRow<'t, R>>> {
         let projection = self.projection(cx.dialect, inline);
         let lock = self.lock.or(cx.stale_reads.then_some(Lock::Wait));
         let hint = self.index.as_ref().map(|index| cx.dialect.index_hint(index.as_deref()));
@@ -236,7 +237,7 @@ impl<'t, R: TableDef> Select<'t, R> {
     }
 
     /// The rows, without the large values of those above [`inline_bytes`](Self::inline_bytes).
-    pub(crate) async fn outlines(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t, R>>> {
+    pub(crate) async fn outlines(&self, cx: &mut Context<'_>) -> Result<Vec<TableRow<'t, R>>> {
         let is_range = self.lock == Some(Lock::Skip) && self.order.is_some();
         if is_range && cx.dialect.locks_past_ranges() && !cx.stale_reads {
             return self.lock_by_id(cx).await;
@@ -248,19 +249,20 @@ impl<'t, R: TableDef> Select<'t, R> {
     /// been deleted since is dropped.
     pub(crate) async fn complete(
         &self,
-        cx: &mut Cx<'_>,
-        outlines: Vec<Record<'t, R>>,
-    ) -> Result<Vec<Record<'t, R>>> {
+        cx: &mut Context<'_>,
+        outlines: Vec<TableRow<'t, R>>,
+    ) -> Result<Vec<TableRow<'t, R>>> {
         let inline = self.inline_bytes();
-        let refusal = |record: &Record<'_, R>| cx.layout.admit_row(record.size()).err();
-        let outlines = Vec::from_iter(outlines.into_iter().map(|record| match refusal(&record) {
-            Some(error) => {
-                record.without_large_values(&Misfit::new(format!("cannot be fetched: {error}")))
-            }
-            None => record,
-        }));
+        let refusal = |record: &TableRow<'_, R>| cx.layout.admit_row(record.size()).err();
+        let outlines =
+            Vec::from_iter(outlines.into_iter().map(|record| match refusal(&record) {
+                Some(error) => record.without_large_values(&ConversionError::new(format!(
+                    "cannot be fetched: {error}"
+                ))),
+                None => record,
+            }));
         let layout = cx.layout;
-        let partial = |record: &Record<'_, R>| {
+        let partial = |record: &TableRow<'_, R>| {
             inline.is_some_and(|inline| record.size() > inline)
                 && layout.admit_row(record.size()).is_ok()
         };
@@ -289,7 +291,7 @@ impl<'t, R: TableDef> Select<'t, R> {
         for record in again.run(cx, None).await? {
             whole.insert(record.get::<String>(Col::ID)?, record);
         }
-        let complete = |record: Record<'t, R>| match partial(&record) {
+        let complete = |record: TableRow<'t, R>| match partial(&record) {
             true => whole.remove(&record.get::<String>(Col::ID).ok()?),
             false => Some(record),
         };
@@ -299,9 +301,9 @@ impl<'t, R: TableDef> Select<'t, R> {
     /// The first `most` rows that fit a page, and whether others were left.
     pub(crate) async fn up_to(
         &self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         most: usize,
-    ) -> Result<(Vec<Record<'t, R>>, bool)> {
+    ) -> Result<(Vec<TableRow<'t, R>>, bool)> {
         let mut outlines = self.outlines(cx).await?;
         let mut bytes = 0;
         let fitting = outlines.iter().take(most).enumerate().take_while(|(index, record)| {
@@ -315,7 +317,7 @@ impl<'t, R: TableDef> Select<'t, R> {
     }
 
     /// Every row, for a caller that has to answer for each.
-    pub(crate) async fn all(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t, R>>> {
+    pub(crate) async fn all(&self, cx: &mut Context<'_>) -> Result<Vec<TableRow<'t, R>>> {
         match self.up_to(cx, self.limit).await? {
             (records, false) => Ok(records),
             (_, true) => {
@@ -324,13 +326,13 @@ impl<'t, R: TableDef> Select<'t, R> {
         }
     }
 
-    pub(crate) async fn first(self, cx: &mut Cx<'_>) -> Result<Option<Record<'t, R>>> {
+    pub(crate) async fn first(self, cx: &mut Context<'_>) -> Result<Option<TableRow<'t, R>>> {
         Ok(self.limit(1).run(cx, None).await?.pop())
     }
 }
 
-impl<'t, R: TableDef> SelectList<'t, R> {
-    pub(crate) fn decode(&self, row: Row) -> Record<'t, R> {
+impl<'t, R: TableMarker> SelectList<'t, R> {
+    pub(crate) fn decode(&self, row: Row) -> TableRow<'t, R> {
         let mut cells: Decoded = Vec::with_capacity(row.len());
         let mut ticks = Vec::new();
         for ((name, column), cell) in self.sources.iter().zip(row) {
@@ -339,19 +341,19 @@ impl<'t, R: TableDef> SelectList<'t, R> {
                     if let (true, Ok(Value::Int(count))) = (column.counts_ticks(), &cell) {
                         ticks.push((*name, *count));
                     }
-                    cells.push((*name, cell.and_then(|value| column.unfit(value))))
+                    cells.push((*name, cell.and_then(|value| column.decode(value))))
                 }
                 (None, Some((_, role @ Err(_)))) if *name == RAW_ROLE => *role = cell,
                 (None, _) => cells.push((*name, cell)),
             }
         }
-        let mut record = Record::new(self.table, cells);
+        let mut record = TableRow::new(self.table, cells);
         record.ticks = ticks;
         record
     }
 }
 
-impl<R: TableDef> Record<'_, R> {
+impl<R: TableMarker> TableRow<'_, R> {
     /// The bytes in its large columns, if it was read as an outline.
     pub(crate) fn size(&self) -> usize {
         self.bytes_in(SIZE)

@@ -4,17 +4,17 @@
 
 use std::collections::HashMap;
 
-use super::{Cx, Select};
+use super::{Context, Select};
 use crate::Result;
 use crate::limits::BATCH_ITEMS;
-use crate::sql::table::{Col, Record, TableDef};
+use crate::sql::table::{Col, TableMarker, TableRow};
 
 /// How many rows past its limit the first look goes, for those that others hold.
 const SPARE: usize = 32;
 
-impl<'t, R: TableDef> Select<'t, R> {
+impl<'t, R: TableMarker> Select<'t, R> {
     /// Looks at the range without locking, and then locks what it found by id.
-    pub(super) async fn lock_by_id(&self, cx: &mut Cx<'_>) -> Result<Vec<Record<'t, R>>> {
+    pub(super) async fn lock_by_id(&self, cx: &mut Context<'_>) -> Result<Vec<TableRow<'t, R>>> {
         let mut look = self.clone().only(const { &[Col::ID] }).limit(self.limit + SPARE);
         look.lock = None;
         let (mut found, mut places) = (Vec::new(), HashMap::<String, usize>::new());

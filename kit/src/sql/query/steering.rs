@@ -7,9 +7,9 @@ use storewright_roles::{Index, Rows};
 
 use super::Select;
 use crate::sql::dialect::Dialect;
-use crate::sql::table::{Col, Column, TableDef};
+use crate::sql::table::{Col, Column, TableMarker};
 
-impl<'t, R: TableDef> Select<'t, R> {
+impl<'t, R: TableMarker> Select<'t, R> {
     /// Steers a read in the order of `keys`. Returns a column that must lead the order, if one must.
     pub(super) fn steer(&mut self, dialect: &dyn Dialect, keys: &[Col<R>]) -> Option<&'t Column> {
         let index = self

@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
-use super::{Cx, Select};
+use super::{Context, Select};
 use crate::ErrorKind;
+use crate::rows::OnConflict;
 use crate::sql::catalog::ForeignKey;
-use crate::sql::dialect::OnConflict;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Cells, Col, Encoded, Record, Table, TableDef, Typed};
+use crate::sql::table::{Cells, Col, Encoded, Table, TableMarker, TableRow, Typed};
 use crate::sql::value::TableName;
 use crate::{Error, Owner, Result, Unreadable};
 
@@ -25,7 +25,7 @@ pub(crate) struct NewRow {
     bytes: usize,
 }
 
-impl<R: TableDef> Typed<'_, R> {
+impl<R: TableMarker> Typed<'_, R> {
     /// Refuses, before anything is written, a row that the table cannot hold.
     pub(crate) fn row(self, owner: &Owner, cells: &Cells<R>) -> Result<NewRow> {
         Ok(NewRow::of(self.encode(owner, cells)?, cells.bytes()))
@@ -44,9 +44,9 @@ impl NewRow {
     }
 }
 
-impl Cx<'_> {
+impl Context<'_> {
     /// Inserts `rows` in order.
-    pub(crate) async fn insert<R: TableDef>(
+    pub(crate) async fn insert<R: TableMarker>(
         &mut self,
         table: Typed<'_, R>,
         mut rows: &[NewRow],
@@ -69,7 +69,7 @@ impl Cx<'_> {
     }
 
     /// Inserts `row` unless a unique index has it, and says whether it did.
-    pub(crate) async fn insert_if_new<R: TableDef>(
+    pub(crate) async fn insert_if_new<R: TableMarker>(
         &mut self,
         table: Typed<'_, R>,
         row: NewRow,
@@ -89,7 +89,7 @@ impl Cx<'_> {
     }
 
     /// `rows` must all have the same columns.
-    fn insert_sql<R: TableDef>(
+    fn insert_sql<R: TableMarker>(
         &self,
         table: Typed<'_, R>,
         rows: &[NewRow],
@@ -109,13 +109,13 @@ impl Cx<'_> {
 
     /// Inserts the `rows` that no unique index has yet, and returns what `stored` then finds
     /// under each of their `keys`. The ids there tell who won.
-    pub(crate) async fn insert_once<'t, R: TableDef, K: Eq + Hash>(
+    pub(crate) async fn insert_once<'t, R: TableMarker, K: Eq + Hash>(
         &mut self,
         rows: &[NewRow],
         keys: &[K],
         stored: &[Select<'t, R>],
-        key_of: impl Fn(&Record<'t, R>) -> Result<K, Unreadable>,
-    ) -> Result<HashMap<K, Record<'t, R>>> {
+        key_of: impl Fn(&TableRow<'t, R>) -> Result<K, Unreadable>,
+    ) -> Result<HashMap<K, TableRow<'t, R>>> {
         let Some(table) = stored.first().map(|select| select.table) else {
             return Ok(HashMap::new());
         };
@@ -139,7 +139,7 @@ impl Cx<'_> {
     }
 
     /// Returns how many rows matched.
-    pub(crate) async fn update<R: TableDef>(
+    pub(crate) async fn update<R: TableMarker>(
         &mut self,
         table: Typed<'_, R>,
         changes: &Cells<R>,
@@ -157,7 +157,7 @@ impl Cx<'_> {
         Ok(self.conn.execute(&update).await?)
     }
 
-    pub(crate) async fn delete<R: TableDef>(
+    pub(crate) async fn delete<R: TableMarker>(
         &mut self,
         table: Typed<'_, R>,
         filter: Sql,
@@ -167,7 +167,7 @@ impl Cx<'_> {
     }
 
     /// The same for a `filter` that names the rows' ids.
-    pub(crate) async fn delete_by_id<R: TableDef>(
+    pub(crate) async fn delete_by_id<R: TableMarker>(
         &mut self,
         table: Typed<'_, R>,
         filter: Sql,

@@ -7,16 +7,16 @@ use uuid::Uuid;
 
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::{Delivery, DeliveryReport, Item, Provider, Receipt};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::Sql;
-use crate::sql::table::{Cells, Col, Record, Typed, tables};
+use crate::sql::table::{Cells, Col, TableRow, Typed, tables};
 use crate::{Error, Owner, Purge, Result, Unreadable, Written};
 
 /// More reports than a batch of receipts can have.
 const MOST_REPORTS: usize = BATCH_ITEMS * 8;
 
 pub(super) async fn record(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     reports: &[DeliveryReport],
 ) -> Result<Vec<Written<Delivery>>> {
@@ -47,7 +47,7 @@ pub(super) async fn record(
 }
 
 /// Gives each of `owner`'s `items` the reports for its receipt.
-pub(super) async fn attach(cx: &mut Cx<'_>, owner: &Owner, items: &mut [Item]) -> Result<()> {
+pub(super) async fn attach(cx: &mut Context<'_>, owner: &Owner, items: &mut [Item]) -> Result<()> {
     let table = cx.layout.table(tables::Deliveries);
     let receipts: Vec<_> = items.iter().filter_map(|item| item.receipt.as_ref()).collect();
     let mut found = BTreeMap::<Receipt, Vec<Delivery>>::new();
@@ -68,7 +68,7 @@ pub(super) async fn attach(cx: &mut Cx<'_>, owner: &Owner, items: &mut [Item]) -
     Ok(())
 }
 
-pub(super) async fn purge(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
+pub(super) async fn purge(cx: &mut Context<'_>, purge: &Purge) -> Result<u64> {
     let table = cx.layout.table(tables::Deliveries);
     let old =
         table.in_scope(&purge.scope).and(table.col(Col::CREATED_AT).is_before("<", purge.before));
@@ -100,7 +100,7 @@ fn selects<'t>(
     filters.map(|filter| Select::new(table, filter, MOST_REPORTS)).collect()
 }
 
-fn report_in(row: &Record<'_, tables::Deliveries>) -> Result<DeliveryReport, Unreadable> {
+fn report_in(row: &TableRow<'_, tables::Deliveries>) -> Result<DeliveryReport, Unreadable> {
     let receipt = Receipt::new(row.get(Col::PROVIDER)?, row.get(Col::PROVIDER_MESSAGE_ID)?);
     Ok(DeliveryReport::new(receipt, row.get(Col::STATUS)?))
 }

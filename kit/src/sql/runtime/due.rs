@@ -7,28 +7,28 @@ use std::collections::HashSet;
 
 use async_trait::async_trait;
 
+use crate::rows::Lock;
 use crate::sql::conn::Fault;
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::store::{Call, SqlStore, operation};
-use crate::sql::table::{Col, TableDef};
+use crate::sql::table::{Col, TableMarker};
 use crate::{Error, Limit, Result, Scope};
 
 /// A kind of record that has a time, and belongs to a conversation.
 #[async_trait]
 pub(crate) trait Due: 'static {
-    type Table: TableDef;
+    type Table: TableMarker;
     const CALL: &'static str;
     const CONVERSATION: Col<Self::Table>;
 
     /// Those that are due, oldest first. It need read only their id, owner and conversation.
-    async fn due<'t>(cx: &mut Cx<'t>, scope: &Scope) -> Result<Select<'t, Self::Table>>;
+    async fn due<'t>(cx: &mut Context<'t>, scope: &Scope) -> Result<Select<'t, Self::Table>>;
 
     /// Moves on those of `ids` that are still due and can be locked, and counts them.
-    async fn advance(cx: &mut Cx<'_>, ids: &[String], lock: Lock) -> Result<usize>;
+    async fn advance(cx: &mut Context<'_>, ids: &[String], lock: Lock) -> Result<usize>;
 
     /// Deals with one that `error` says can never move on, and says whether that counts.
-    async fn on_refused(cx: &mut Cx<'_>, id: &str, error: &Error) -> Result<bool>;
+    async fn on_refused(cx: &mut Context<'_>, id: &str, error: &Error) -> Result<bool>;
 }
 
 #[derive(Clone)]
@@ -79,7 +79,7 @@ pub(crate) async fn advance_due<D: Due>(
     Ok(done as u64)
 }
 
-async fn look<D: Due>(cx: &mut Cx<'_>, scope: &Scope, most: usize) -> Result<Vec<DueRow>> {
+async fn look<D: Due>(cx: &mut Context<'_>, scope: &Scope, most: usize) -> Result<Vec<DueRow>> {
     let rows = D::due(cx, scope).await?.limit(most).all(cx).await?;
     let rows = rows.iter().filter_map(|row| {
         let place =

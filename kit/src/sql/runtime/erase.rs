@@ -6,15 +6,15 @@ use storewright_roles::{APPROVALS, DELIVERIES, HEADS, TOOL_STEPS};
 use super::queues::{Lanes, Tables};
 use super::{deliveries, history};
 use crate::backend::{Tx, unless_done};
+use crate::rows::Lock;
 use crate::runtime::{Direction, Erasure, Receipt};
 use crate::sql::backend::SqlTx;
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::Sql;
-use crate::sql::table::{Col, Record, Table, tables};
+use crate::sql::table::{Col, Table, TableRow, tables};
 use crate::{Result, erasure};
 
-pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
+pub(super) async fn erase(cx: &mut Context<'_>, erasure: &Erasure) -> Result<u64> {
     let mut backend = SqlTx::new(cx);
     unless_done!(erasure::before_runtime(&mut Tx::new(&mut backend), erasure));
     unless_done!(erase_runtime(backend.cx, erasure));
@@ -24,7 +24,7 @@ pub(super) async fn erase(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
     erasure::sessions(&mut Tx::new(&mut backend), erasure).await
 }
 
-async fn erase_runtime(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
+async fn erase_runtime(cx: &mut Context<'_>, erasure: &Erasure) -> Result<u64> {
     unless_done!(erase_lanes(cx, Direction::Inbound, erasure));
     unless_done!(erase_lanes(cx, Direction::Outbound, erasure));
     // A conversation's reports went with its items.
@@ -37,7 +37,7 @@ async fn erase_runtime(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
     Ok(0)
 }
 
-async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -> Result<u64> {
+async fn erase_lanes(cx: &mut Context<'_>, direction: Direction, erasure: &Erasure) -> Result<u64> {
     let Tables { items, lanes: table, .. } = Tables::of(cx, direction);
     let limit = erasure.limit.get();
     let mut lanes = Lanes::none(cx, direction);
@@ -56,7 +56,7 @@ async fn erase_lanes(cx: &mut Cx<'_>, direction: Direction, erasure: &Erasure) -
     }
 
     if erasure.conversation.is_some() {
-        let receipt = |row: &Record<'_, tables::Items>| {
+        let receipt = |row: &TableRow<'_, tables::Items>| {
             Some(Receipt::new(
                 row.get(Col::PROVIDER).ok()?,
                 row.get(Col::PROVIDER_MESSAGE_ID).ok()?,

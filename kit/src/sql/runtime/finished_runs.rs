@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::Liveness;
 use super::tool_steps::one_run;
 use crate::backend::{Leftovers, Run};
+use crate::rows::{Lock, Position};
 use crate::runtime::Order;
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Position, Select, any_of};
+use crate::sql::query::{Context, Select, any_of};
 use crate::sql::statement::Sql;
 use crate::sql::store::{SqlStore, reading, writing};
-use crate::sql::table::{Col, Record, Typed, tables};
+use crate::sql::table::{Col, TableRow, Typed, tables};
 use crate::sql::value::Reader;
 use crate::{Purge, Result};
 
@@ -69,7 +69,7 @@ impl CutOff {
     /// Those of `runs` that are finished.
     async fn among(
         &self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         mut runs: Vec<Run>,
         lock: Option<Lock>,
     ) -> Result<Vec<Run>> {
@@ -107,7 +107,7 @@ impl CutOff {
     }
 }
 
-fn run_of(step: &Record<'_, tables::ToolSteps>) -> Option<Run> {
+fn run_of(step: &TableRow<'_, tables::ToolSteps>) -> Option<Run> {
     step.owner().ok().zip(step.get(Col::RUN).ok())
 }
 

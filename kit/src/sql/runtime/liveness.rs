@@ -1,12 +1,12 @@
 //! Whether work can still come back to a conversation or a run. Nothing purges what it would need.
 
 use super::queues::{self, Tables};
+use crate::rows::ColumnValue;
 use crate::runtime::{ApprovalState, Direction, ItemId, ItemState, LeaseToken, Order};
-use crate::sql::backend::Present;
-use crate::sql::query::{Cx, Select};
+use crate::sql::backend::StoredTables;
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Col, TableDef, Typed, tables};
-use crate::sql::value::Datum;
+use crate::sql::table::{Col, TableMarker, Typed, tables};
 use crate::{ConversationId, Owner, Result, RunId};
 
 #[derive(Clone, Copy)]
@@ -15,9 +15,9 @@ pub(crate) struct Liveness<'t> {
 }
 
 impl<'t> Liveness<'t> {
-    pub(crate) async fn read(cx: &mut Cx<'t>) -> Result<Self> {
+    pub(crate) async fn read(cx: &mut Context<'t>) -> Result<Self> {
         let checkpoints = match cx.layout.enabled(tables::Checkpoints) {
-            None => Present::read(cx).await?.table(cx, tables::Checkpoints).await?,
+            None => StoredTables::read(cx).await?.table(cx, tables::Checkpoints).await?,
             enabled => enabled,
         };
         Ok(Self { checkpoints })
@@ -25,7 +25,12 @@ impl<'t> Liveness<'t> {
 
     /// Whether it has an open or dead item, a pending approval or a checkpoint. It is one condition,
     /// since a turn or a decision moves work from one table to another.
-    pub(crate) fn conversation(self, cx: &Cx<'_>, owner: &Owner, id: &impl Datum) -> Sql {
+    pub(crate) fn conversation(
+        self,
+        cx: &Context<'_>,
+        owner: &Owner,
+        id: &impl ColumnValue,
+    ) -> Sql {
         let approvals = cx.layout.table(tables::Approvals);
         let pending = approvals
             .in_conversation(owner, id)
@@ -50,7 +55,11 @@ impl<'t> Liveness<'t> {
     }
 
     /// The same for each of `runs`.
-    pub(crate) async fn runs(self, cx: &mut Cx<'_>, runs: &[(Owner, RunId)]) -> Result<Vec<bool>> {
+    pub(crate) async fn runs(
+        self,
+        cx: &mut Context<'_>,
+        runs: &[(Owner, RunId)],
+    ) -> Result<Vec<bool>> {
         let items = Tables::of(cx, Direction::Inbound).items;
         let state = |(owner, run): &(Owner, RunId)| {
             sql!(
@@ -70,7 +79,7 @@ impl<'t> Liveness<'t> {
         Ok(live)
     }
 
-    fn run_itself(self, cx: &Cx<'_>, owner: &Owner, run: &RunId) -> Sql {
+    fn run_itself(self, cx: &Context<'_>, owner: &Owner, run: &RunId) -> Sql {
         let (items, approvals) =
             (Tables::of(cx, Direction::Inbound).items, cx.layout.table(tables::Approvals));
         let of_run = approvals.owned_by(owner).and(approvals.is(Col::RUN, run));
@@ -86,7 +95,7 @@ impl<'t> Liveness<'t> {
     }
 
     /// The event that resumes a run is known by the approval that made it.
-    async fn is_resumed(self, cx: &mut Cx<'_>, owner: &Owner, run: &RunId) -> Result<bool> {
+    async fn is_resumed(self, cx: &mut Context<'_>, owner: &Owner, run: &RunId) -> Result<bool> {
         let (items, approvals) =
             (Tables::of(cx, Direction::Inbound).items, cx.layout.table(tables::Approvals));
         let events = Select::new(items, resumes(items, owner), usize::MAX);
@@ -117,7 +126,7 @@ fn resumes(items: Typed<'_, tables::Items>, owner: &Owner) -> Sql {
 
 /// The conversation of `run`, by the item that started it or by one of its steps.
 pub(crate) async fn conversation_of(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     run: &RunId,
 ) -> Result<Option<ConversationId>> {
@@ -136,7 +145,7 @@ pub(crate) async fn conversation_of(
 
 /// The inbound item of `run` that is leased in `conversation`, with its lease's token.
 pub(crate) async fn attempt_at(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     (owner, conversation): (&Owner, &ConversationId),
     run: &RunId,
 ) -> Result<Option<(ItemId, LeaseToken)>> {
@@ -162,7 +171,7 @@ pub(crate) async fn attempt_at(
 
 /// Every run that an item, a step or an approval ties to a conversation.
 pub(crate) async fn runs_in(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     (owner, id): (&Owner, &ConversationId),
 ) -> Result<Vec<String>> {
     let (Tables { items, lanes, .. }, mut runs) = (Tables::of(cx, Direction::Inbound), Vec::new());
@@ -181,8 +190,8 @@ pub(crate) async fn runs_in(
 }
 
 /// What the rows that match have in one column.
-async fn texts<R: TableDef>(
-    cx: &mut Cx<'_>,
+async fn texts<R: TableMarker>(
+    cx: &mut Context<'_>,
     table: Typed<'_, R>,
     filter: Sql,
     column: &'static [Col<R>; 1],

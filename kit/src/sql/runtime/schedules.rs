@@ -7,7 +7,7 @@ use crate::backend::Tx;
 use crate::operations::{Schedule, fire, pause_refused};
 use crate::rows::{Filter, Lock};
 use crate::sql::backend::SqlTx;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::table::{Col, tables};
 use crate::{Error, Result, Scope};
 
@@ -17,7 +17,7 @@ impl Due for Schedule {
     const CALL: &'static str = "fire_due";
     const CONVERSATION: Col<tables::Schedules> = Col::CONVERSATION;
 
-    async fn due<'t>(cx: &mut Cx<'t>, scope: &Scope) -> Result<Select<'t, tables::Schedules>> {
+    async fn due<'t>(cx: &mut Context<'t>, scope: &Scope) -> Result<Select<'t, tables::Schedules>> {
         let (table, now) = (cx.layout.table(tables::Schedules), cx.now().await?);
         let due = Select::new(
             table,
@@ -27,11 +27,11 @@ impl Due for Schedule {
         Ok(due.only(&[Col::ID, Col::OWNER, Col::CONVERSATION]).order_by(&[Col::NEXT_AT], "ASC"))
     }
 
-    async fn advance(cx: &mut Cx<'_>, ids: &[String], lock: Lock) -> Result<usize> {
+    async fn advance(cx: &mut Context<'_>, ids: &[String], lock: Lock) -> Result<usize> {
         fire(&mut Tx::new(&mut SqlTx::new(cx)), Filter::with_ids_in(ids), lock).await
     }
 
-    async fn on_refused(cx: &mut Cx<'_>, id: &str, error: &Error) -> Result<bool> {
+    async fn on_refused(cx: &mut Context<'_>, id: &str, error: &Error) -> Result<bool> {
         pause_refused(&mut Tx::new(&mut SqlTx::new(cx)), id, error).await
     }
 }

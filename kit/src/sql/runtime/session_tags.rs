@@ -5,24 +5,30 @@ use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 
 use crate::backend::Tx;
+use crate::rows::OnConflict;
 use crate::runtime::Order;
 use crate::sessions::{SessionKey, index_tags, wrongly_indexed};
 use crate::sql::backend::SqlTx;
 use crate::sql::conn::Fault;
-use crate::sql::dialect::OnConflict;
 use crate::sql::layout::TagWalk;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::store::{Call, SqlStore, operation};
 use crate::sql::table::tables::{SessionTags, Sessions, Versions};
-use crate::sql::table::{Cells, Col, Record, TableDef};
+use crate::sql::table::{Cells, Col, TableMarker, TableRow};
 use crate::{Result, Scope, Unreadable};
 
-fn key_of<R: TableDef>(row: &Record<'_, R>, session: Col<R>) -> Result<SessionKey, Unreadable> {
+fn key_of<R: TableMarker>(
+    row: &TableRow<'_, R>,
+    session: Col<R>,
+) -> Result<SessionKey, Unreadable> {
     Ok((row.owner()?, row.get(session)?))
 }
 
 /// The sessions of the next chunk of a walk, and the rest of the walk if there is any.
-async fn next_chunk(cx: &mut Cx<'_>, walk: &TagWalk) -> Result<(Vec<SessionKey>, Option<TagWalk>)> {
+async fn next_chunk(
+    cx: &mut Context<'_>,
+    walk: &TagWalk,
+) -> Result<(Vec<SessionKey>, Option<TagWalk>)> {
     match walk.clone() {
         TagWalk::Sessions(after) => {
             let table = cx.layout.table(Sessions);
@@ -63,7 +69,7 @@ async fn advance(call: &Call<'_, '_>, walk: &mut Option<TagWalk>) -> Result<u64>
     }
 }
 
-fn distinct<R: TableDef>(rows: &[Record<'_, R>], session: Col<R>) -> Vec<SessionKey> {
+fn distinct<R: TableMarker>(rows: &[TableRow<'_, R>], session: Col<R>) -> Vec<SessionKey> {
     let mut seen = HashSet::new();
     let keys = rows.iter().filter_map(|row| key_of(row, session).ok());
     keys.filter(|key| seen.insert(key.clone())).collect()

@@ -7,14 +7,15 @@ use async_trait::async_trait;
 use super::history::import;
 use super::{advance_due, fill_tag_index};
 use crate::backend::{Body, Bookmarks, Call, Mode, Output, Transactor, Tx, Upgrade};
-use crate::contract::{Fence, Origin};
 use crate::operations::Schedule;
 use crate::rows::Record as _;
+use crate::runtime::fence::Fence;
 use crate::sessions::Embedder;
 use crate::sql::backend::SqlTx;
 use crate::sql::conn::{self, Fault};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::store::{SqlStore, Waits, not_enabled, operation};
+use crate::types::Origin;
 use crate::{Error, Feature, Limit, Result, Scope};
 
 #[async_trait]
@@ -71,7 +72,7 @@ impl Transactor for SqlStore<'_> {
     }
 }
 
-async fn run_body(cx: &mut Cx<'_>, body: &Body, index_above: Option<usize>) -> Result<Output> {
+async fn run_body(cx: &mut Context<'_>, body: &Body, index_above: Option<usize>) -> Result<Output> {
     let mut backend = SqlTx::new(cx);
     backend.index_above = index_above;
     body(Tx::new(&mut backend)).await

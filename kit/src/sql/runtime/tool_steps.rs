@@ -4,12 +4,12 @@ use async_trait::async_trait;
 
 use super::finished_runs::FinishedRuns;
 use crate::backend::clear;
+use crate::rows::Lock;
 use crate::runtime::{Begun, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore};
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{Call, SqlStore, hold_lease, operation, reading, writing};
-use crate::sql::table::{Cells, Col, Record, Typed, tables};
+use crate::sql::table::{Cells, Col, TableRow, Typed, tables};
 use crate::{Error, Json, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable, Written};
 
 #[async_trait]
@@ -69,14 +69,19 @@ impl<'c> SqlStore<'c> {
     }
 }
 
-async fn begin(cx: &mut Cx<'_>, owner: &Owner, call: &ToolCall) -> Result<Begun> {
+async fn begin(cx: &mut Context<'_>, owner: &Owner, call: &ToolCall) -> Result<Begun> {
     Ok(match record(cx, owner, call, None).await? {
         Written::New(step) => Begun::Fresh(step),
         Written::Existing(step) => Begun::existing(step, call),
     })
 }
 
-async fn save(cx: &mut Cx<'_>, owner: &Owner, call: &ToolCall, result: &Json) -> Result<Saved> {
+async fn save(
+    cx: &mut Context<'_>,
+    owner: &Owner,
+    call: &ToolCall,
+    result: &Json,
+) -> Result<Saved> {
     let table = cx.layout.table(tables::ToolSteps);
     Ok(match record(cx, owner, call, Some(result)).await? {
         Written::New(step) => Saved::Won(step),
@@ -93,7 +98,7 @@ async fn save(cx: &mut Cx<'_>, owner: &Owner, call: &ToolCall, result: &Json) ->
 
 /// Inserts the step unless it exists, and returns it locked.
 async fn record(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     call: &ToolCall,
     result: Option<&Json>,
@@ -120,14 +125,19 @@ async fn record(
     Ok(Written::new(step.id == new.id, step))
 }
 
-async fn abandon(cx: &mut Cx<'_>, owner: &Owner, run: &RunId, name: &StepName) -> Result<bool> {
+async fn abandon(
+    cx: &mut Context<'_>,
+    owner: &Owner,
+    run: &RunId,
+    name: &StepName,
+) -> Result<bool> {
     let table = cx.layout.table(tables::ToolSteps);
     let unfinished = one_step(table, owner, run, name).and(sql!("{table.result} IS NULL", table));
     Ok(cx.delete(table, unfinished).await? > 0)
 }
 
 async fn get(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     run: &RunId,
     name: &StepName,
@@ -138,7 +148,7 @@ async fn get(
 }
 
 async fn list(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     run: &RunId,
     page: &PageRequest,
@@ -163,7 +173,7 @@ fn one_step(
     one_run(table, owner, run).and(table.is(Col::STEP, name))
 }
 
-fn read_step(row: &Record<'_, tables::ToolSteps>) -> Result<ToolStep, Unreadable> {
+fn read_step(row: &TableRow<'_, tables::ToolSteps>) -> Result<ToolStep, Unreadable> {
     Ok(ToolStep {
         id: row.get(Col::ID)?,
         owner: row.owner()?,

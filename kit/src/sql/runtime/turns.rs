@@ -9,13 +9,13 @@ use super::history::Thread;
 use super::queues::{self, Completion, Ending, Lane, Lanes, Tables, lanes_for};
 use super::{approvals, erase, upkeep};
 use crate::backend::Tx;
-use crate::contract::Fence;
 use crate::records::apply_in_turn;
+use crate::runtime::fence::Fence;
 use crate::runtime::{
     Committed, Direction, Erasure, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
 };
 use crate::sql::backend::SqlTx;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::store::{SqlStore, operation, writing};
 use crate::sql::table::Col;
 use crate::{Error, Owner, Result, Written};
@@ -45,7 +45,7 @@ impl RuntimeStore for SqlStore<'_> {
     }
 }
 
-async fn commit(cx: &mut Cx<'_>, lease: &Lease, turn: &Turn) -> Result<TurnOutcome> {
+async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<TurnOutcome> {
     if lease.direction != Direction::Inbound {
         return Err(Error::LeaseLost);
     }
@@ -92,7 +92,7 @@ async fn commit(cx: &mut Cx<'_>, lease: &Lease, turn: &Turn) -> Result<TurnOutco
 
 /// Refuses a turn if one of its parts met something else under its key.
 async fn check_repeats(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     turn: &Turn,
     written: &Committed,
@@ -122,7 +122,7 @@ async fn check_repeats(
 /// They are named by id, because by count a cancellation could make the turn complete an item
 /// that its worker never saw.
 async fn absorb(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     tables: Tables<'_>,
     lane: &Lane,
     ids: &[ItemId],

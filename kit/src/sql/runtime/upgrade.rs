@@ -4,7 +4,7 @@ use super::fill_tag_index;
 use super::history::import;
 use super::queues::rebuild_lanes;
 use crate::sql::layout::Blueprint;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::schema;
 use crate::sql::store::{SqlStore, Waits, operation};
 use crate::{Error, Feature, Result};
@@ -51,7 +51,7 @@ impl SqlStore<'_> {
     }
 }
 
-async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()> {
+async fn migrate(cx: &mut Context<'_>, blueprint: &Blueprint) -> Result<()> {
     schema::begin_migration(cx, &blueprint.options).await?;
     for direction in schema::recreate_lanes(cx, &blueprint.options).await? {
         rebuild_lanes(cx, direction).await?;

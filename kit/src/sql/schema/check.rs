@@ -9,14 +9,14 @@ use crate::runtime::Direction;
 use crate::sql::catalog::{Catalog, Storage};
 use crate::sql::dialect::Dialect;
 use crate::sql::layout::{Blueprint, Layout, Options};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::table::{Table, tables};
 
 const RUN_MIGRATE: &str = "run `migrate()`, or apply `migrations()` with the app's migrator";
 const REBUILD: &str = "run `migrate()`, which rebuilds it";
 
 /// The layout that calls can run on, or the problems that forbid it.
-pub(crate) async fn verify(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Layout> {
+pub(crate) async fn verify(cx: &mut Context<'_>, blueprint: &Blueprint) -> Result<Layout> {
     let (layout, mut report) = compare(cx, blueprint).await?;
     report.problems.retain(|problem| problem.severity == Severity::Fatal);
     // Whole tables of DDL would bury the advice.
@@ -29,7 +29,7 @@ pub(crate) async fn verify(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Lay
 }
 
 /// Also asks what only statements on the tables can tell.
-pub(crate) async fn check(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<SchemaReport> {
+pub(crate) async fn check(cx: &mut Context<'_>, blueprint: &Blueprint) -> Result<SchemaReport> {
     let (layout, mut report) = compare(cx, blueprint).await?;
     if report.problems.iter().any(|it| it.table.is_empty() && it.severity == Severity::Fatal) {
         return Ok(report);
@@ -62,7 +62,7 @@ pub(crate) async fn check(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Sche
     Ok(report)
 }
 
-async fn compare(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<(Layout, SchemaReport)> {
+async fn compare(cx: &mut Context<'_>, blueprint: &Blueprint) -> Result<(Layout, SchemaReport)> {
     let catalog = Catalog::read(cx).await?;
     let layout = blueprint.layout(&catalog)?;
     let (server, mut report) = (&catalog.server, SchemaReport::default());

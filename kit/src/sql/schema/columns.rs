@@ -6,9 +6,9 @@ use storewright_roles::{Kind, Shape};
 
 use super::Severity;
 use super::check::Findings;
+use crate::rows::Value;
 use crate::sql::catalog::{Class, LiveColumn, LiveTable, Repertoire};
 use crate::sql::table::Column;
-use crate::sql::value::Value;
 
 impl Findings<'_> {
     pub(super) fn column(&mut self, column: &Column, live: &LiveTable) {

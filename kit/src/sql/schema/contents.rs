@@ -6,11 +6,12 @@ use storewright_roles::{Kind, Shape};
 
 use super::Severity;
 use super::check::Findings;
+use crate::rows::{ConversionError, Value};
 use crate::sql::catalog::{Class, LiveColumn};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{AppColumn, Column, Wire};
-use crate::sql::value::{Misfit, Reader, Value};
+use crate::sql::table::{AppColumn, Column, ParameterType};
+use crate::sql::value::Reader;
 use crate::{Error, Result};
 
 /// The rows that are read to see whether a field can decode what the app has written.
@@ -19,7 +20,7 @@ const SAMPLE: usize = 50;
 const SAMPLE_BYTES: usize = 1 << 16;
 
 impl Findings<'_> {
-    pub(super) async fn contents(&mut self, cx: &mut Cx<'_>) -> Result<()> {
+    pub(super) async fn contents(&mut self, cx: &mut Context<'_>) -> Result<()> {
         let table = self.table;
         let fitting = |column: &&Column| {
             let has_codec = |app: &AppColumn| matches!(app.reader, Reader::Native(_));
@@ -43,7 +44,7 @@ impl Findings<'_> {
         self.foreign_rows(cx).await
     }
 
-    async fn foreign_rows(&mut self, cx: &mut Cx<'_>) -> Result<()> {
+    async fn foreign_rows(&mut self, cx: &mut Context<'_>) -> Result<()> {
         let table = self.table;
         let tests: Vec<_> =
             table.telltales().map(|column| sql!("{column} IS NULL", column)).collect();
@@ -58,7 +59,7 @@ impl Findings<'_> {
     }
 
     /// A declared type says little in SQLite, and nowhere what an integer or a text means.
-    async fn sample(&mut self, cx: &mut Cx<'_>, column: &Column) -> Result<()> {
+    async fn sample(&mut self, cx: &mut Context<'_>, column: &Column) -> Result<()> {
         let kind = column.spec.kind;
         // A role that the app's enum lacks is read as text.
         if matches!((kind, column.shape), (Kind::Status(_), _) | (Kind::Speaker(_), Shape::Enum(_)))
@@ -92,16 +93,16 @@ impl Findings<'_> {
         let cells = cx.conn.query(&query, &[reader]).await?.into_iter().flatten();
         let cells = cells.filter(|cell| *cell != Ok(Value::Null)).map(|cell| match cell? {
             Value::Int(0) if column.normalized => {
-                Err(Misfit::new("holds no time that SQLite reads"))
+                Err(ConversionError::new("holds no time that SQLite reads"))
             }
-            value => column.unfit(value),
+            value => column.decode(value),
         });
         let cells: Vec<_> = cells.collect();
         let misfits: Vec<_> = cells.iter().filter_map(|cell| cell.as_ref().err()).collect();
-        if let Some(misfit) = misfits.first() {
+        if let Some(mismatch) = misfits.first() {
             let (name, bad, all) = (&column.name, misfits.len(), cells.len());
             let text = format!(
-                "has rows where `{name}` {misfit} ({bad} of {all} sampled); \
+                "has rows where `{name}` {mismatch} ({bad} of {all} sampled); \
                  describe the field as the app writes it, or mend the rows"
             );
             self.add(if bad == all { Severity::Error } else { Severity::Warning }, text, []);
@@ -110,14 +111,19 @@ impl Findings<'_> {
     }
 
     /// Only the ORM knows how it spells a variant, so each goes to the database and back.
-    async fn labels(&mut self, cx: &mut Cx<'_>, column: &Column, names: Vec<String>) -> Result<()> {
+    async fn labels(
+        &mut self,
+        cx: &mut Context<'_>,
+        column: &Column,
+        names: Vec<String>,
+    ) -> Result<()> {
         let Some(live @ LiveColumn { class: Class::Enum(labels), .. }) = column.bounds() else {
             return Ok(());
         };
         let (mut missing, mut added) = (Vec::new(), Vec::new());
         for name in names {
             let spelled = match (column.shape, column.wire()) {
-                (Shape::Enum(_), _) | (_, Wire::Named) => {
+                (Shape::Enum(_), _) | (_, ParameterType::Named) => {
                     let bound = cx.dialect.to_text(column.constant(&Value::Text(name.clone()))?);
                     match probe(cx, bound).await {
                         Ok(label) => Some(label),
@@ -151,7 +157,7 @@ impl Findings<'_> {
 }
 
 /// The text of `expr`, by a statement that may fail and leave the check able to go on.
-async fn probe(cx: &mut Cx<'_>, expr: Sql) -> Result<String> {
+async fn probe(cx: &mut Context<'_>, expr: Sql) -> Result<String> {
     let guarded = cx.dialect.errors_end_transactions();
     if guarded {
         cx.conn.script("SAVEPOINT storewright_probe").await?;

@@ -6,7 +6,7 @@ use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 
 use crate::sql::catalog::{IndexKey, IndexSpec, Storage, Width};
 use crate::sql::dialect::Dialect;
-use crate::sql::table::{Column, Table, Wire};
+use crate::sql::table::{Column, ParameterType, Table};
 
 /// A mapped table's `id` need not be its primary key.
 const BY_ID: Index =
@@ -170,9 +170,11 @@ impl Table {
 impl Column {
     pub(super) fn sql_type(&self, dialect: &dyn Dialect) -> String {
         match self.wire() {
-            Wire::Json => "json".to_owned(),
-            Wire::Jsonb => "jsonb".to_owned(),
-            Wire::Usual | Wire::Named => dialect.column_type(self.spec.kind, self.shape),
+            ParameterType::Json => "json".to_owned(),
+            ParameterType::Jsonb => "jsonb".to_owned(),
+            ParameterType::Usual | ParameterType::Named => {
+                dialect.column_type(self.spec.kind, self.shape)
+            }
         }
     }
 

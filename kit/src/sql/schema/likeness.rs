@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use super::Severity;
 use super::check::Findings;
-use crate::contract::JsonView;
+use crate::rows::Value;
 use crate::sql::catalog::LiveColumn;
 use crate::sql::conn::{Scalars, scalars};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{AppColumn, Col, Typed, tables};
-use crate::sql::value::{Reader, Value};
+use crate::sql::value::Reader;
+use crate::types::JsonView;
 use crate::{Json, Result};
 
 /// The rows that are compared.
@@ -19,7 +20,7 @@ const SAMPLE: usize = 200;
 type Messages<'t> = Typed<'t, tables::Messages>;
 
 impl Findings<'_> {
-    pub(super) async fn likeness(&mut self, cx: &mut Cx<'_>) -> Result<()> {
+    pub(super) async fn likeness(&mut self, cx: &mut Context<'_>) -> Result<()> {
         let table = cx.layout.table(tables::Messages);
         // A model that is only described can neither bind its filters nor decode its fields.
         let is_compiled = |app: &AppColumn| matches!(app.reader, Reader::Native(_));
@@ -41,7 +42,7 @@ impl Findings<'_> {
 
     async fn columns_left_null(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         table: Messages<'_>,
         columns: &[LiveColumn],
         (rows, ours): (&Sql, &HashSet<String>),
@@ -101,7 +102,7 @@ impl Findings<'_> {
 
     async fn speakers_and_content(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         table: Messages<'_>,
         (rows, ours): (Sql, &HashSet<String>),
     ) -> Result<()> {
@@ -172,7 +173,7 @@ impl Findings<'_> {
 }
 
 /// The ids of the oldest rows that the store wrote, which are those that a sample can meet.
-async fn first_rows_of_the_store(cx: &mut Cx<'_>) -> Result<HashSet<String>> {
+async fn first_rows_of_the_store(cx: &mut Context<'_>) -> Result<HashSet<String>> {
     let ledger = cx.layout.ledger();
     if cx.dialect.describe(cx.conn, &ledger.name).await?.is_none() {
         return Ok(HashSet::new());

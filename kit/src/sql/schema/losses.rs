@@ -7,7 +7,7 @@ use super::{Problem, Severity};
 use crate::Result;
 use crate::runtime::Direction;
 use crate::sql::layout::Options;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Table, tables};
 use crate::sql::value::{Reader, TableName};
@@ -33,7 +33,7 @@ pub(super) fn lost(table: &Table, options: &Options) -> Problem {
 
 /// The problem of a store that has no tables where it would create them, while the same names lead
 /// to rows in another schema.
-pub(super) async fn shadowed(cx: &mut Cx<'_>) -> Result<Option<Problem>> {
+pub(super) async fn shadowed(cx: &mut Context<'_>) -> Result<Option<Problem>> {
     let (layout, dialect) = (cx.layout, cx.dialect);
     let versions = &layout.table(tables::Versions).untyped().name;
     let Some(schema) = dialect.further_schema(cx.conn, versions).await? else { return Ok(None) };
@@ -56,7 +56,7 @@ pub(super) async fn shadowed(cx: &mut Cx<'_>) -> Result<Option<Problem>> {
 }
 
 /// Whether the lanes of `direction` are all gone, though items are open.
-pub(super) async fn is_stranded(cx: &mut Cx<'_>, direction: Direction) -> Result<bool> {
+pub(super) async fn is_stranded(cx: &mut Context<'_>, direction: Direction) -> Result<bool> {
     let (items, lanes) = cx.layout.queues(direction);
     let open = sql!(
         "NOT EXISTS (SELECT 1 FROM {lanes}) AND {items.finished_at} IS NULL \
@@ -69,7 +69,10 @@ pub(super) async fn is_stranded(cx: &mut Cx<'_>, direction: Direction) -> Result
 
 /// Creates the tables of lanes that must be rebuilt from their items, and returns their directions.
 /// They stay unrecorded until the migration goes on, so that no other process uses them before.
-pub(crate) async fn recreate_lanes(cx: &mut Cx<'_>, options: &Options) -> Result<Vec<Direction>> {
+pub(crate) async fn recreate_lanes(
+    cx: &mut Context<'_>,
+    options: &Options,
+) -> Result<Vec<Direction>> {
     let (recorded, mut emptied) = (recorded_if_any(cx).await?, Vec::new());
     for direction in [Direction::Inbound, Direction::Outbound] {
         let (items, lanes) = cx.layout.queues(direction);

@@ -10,12 +10,12 @@ use storewright_roles::{SESSION_TAGS, VERSIONS};
 use super::vectors::{Needed, missing_pgvector, vector_migrations};
 use super::{Migration, Problem, SchemaReport, Severity, losses};
 use crate::Result;
+use crate::rows::OnConflict;
 use crate::sql::catalog::Catalog;
-use crate::sql::dialect::OnConflict;
 use crate::sql::layout::{Blueprint, Options};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::Sql;
-use crate::sql::table::{Col, Record, Table, tables};
+use crate::sql::table::{Col, Table, TableRow, tables};
 
 /// A role's row in the table of versions.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ pub(crate) fn migrations(blueprint: &Blueprint) -> Result<Vec<Migration>> {
 }
 
 /// Waits for other migrations, and refuses one that cannot work or would hide data.
-pub(crate) async fn begin_migration(cx: &mut Cx<'_>, options: &Options) -> Result<()> {
+pub(crate) async fn begin_migration(cx: &mut Context<'_>, options: &Options) -> Result<()> {
     let refuse = |problems| SchemaReport { problems }.into_result().map(drop);
     if let Some(text) = cx.dialect.server(cx.conn).await?.too_old {
         return refuse(vec![Problem::of_server(Severity::Fatal, text)]);
@@ -52,7 +52,7 @@ pub(crate) async fn begin_migration(cx: &mut Cx<'_>, options: &Options) -> Resul
     refuse(problems)
 }
 
-pub(crate) async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()> {
+pub(crate) async fn migrate(cx: &mut Context<'_>, blueprint: &Blueprint) -> Result<()> {
     let layout = cx.layout;
     migrate_tables(cx, layout.tables().collect(), &blueprint.options).await?;
     let for_search = vector_migrations(cx.dialect, layout, &blueprint.options);
@@ -64,7 +64,7 @@ pub(crate) async fn migrate(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<()
 }
 
 pub(crate) async fn migrate_tables(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     tables: Vec<&Table>,
     options: &Options,
 ) -> Result<()> {
@@ -91,7 +91,7 @@ pub(crate) async fn migrate_tables(
 }
 
 /// Like [`recorded`], where the table of versions may not exist yet.
-pub(super) async fn recorded_if_any(cx: &mut Cx<'_>) -> Result<HashMap<String, Recorded>> {
+pub(super) async fn recorded_if_any(cx: &mut Context<'_>) -> Result<HashMap<String, Recorded>> {
     let versions = cx.layout.table(tables::Versions);
     match cx.dialect.describe_builtin(cx.conn, &versions.name).await? {
         Some(_) => recorded(cx).await,
@@ -99,11 +99,11 @@ pub(super) async fn recorded_if_any(cx: &mut Cx<'_>) -> Result<HashMap<String, R
     }
 }
 
-pub(crate) async fn recorded(cx: &mut Cx<'_>) -> Result<HashMap<String, Recorded>> {
+pub(crate) async fn recorded(cx: &mut Context<'_>) -> Result<HashMap<String, Recorded>> {
     let rows = Select::new(cx.layout.table(tables::Versions), Sql::truth(true), usize::MAX)
         .all(cx)
         .await?;
-    let entry = |row: &Record<'_, tables::Versions>| {
+    let entry = |row: &TableRow<'_, tables::Versions>| {
         let recorded =
             Recorded { version: row.get(Col::VERSION)?, oldest_code: row.get(Col::OLDEST_CODE)? };
         Ok((row.get(Col::ID)?, recorded))

@@ -5,10 +5,10 @@ use crate::Result;
 use crate::sql::catalog::{Catalog, LiveTable};
 use crate::sql::dialect::Dialect;
 use crate::sql::layout::Blueprint;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::table::{Column, Table};
 
-pub(crate) async fn plan(cx: &mut Cx<'_>, blueprint: &Blueprint) -> Result<Vec<Migration>> {
+pub(crate) async fn plan(cx: &mut Context<'_>, blueprint: &Blueprint) -> Result<Vec<Migration>> {
     plan_for(blueprint, &Catalog::read(cx).await?)
 }
 

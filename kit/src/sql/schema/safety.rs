@@ -6,7 +6,7 @@ use super::Severity;
 use super::check::Findings;
 use crate::Result;
 use crate::sql::conn::scalars;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::table::Access;
 use crate::sql::value::Reader;
 
@@ -63,7 +63,7 @@ impl Findings<'_> {
     }
 
     /// A built-in table has every owner's data, and no policies.
-    pub(super) async fn readers(&mut self, cx: &mut Cx<'_>) -> Result<()> {
+    pub(super) async fn readers(&mut self, cx: &mut Context<'_>) -> Result<()> {
         let Some(query) = self.dialect.readers(&self.table.name, &self.options.grantees) else {
             return Ok(());
         };

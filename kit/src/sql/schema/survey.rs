@@ -4,20 +4,23 @@ use std::mem::discriminant;
 
 use crate::Result;
 use crate::sql::catalog::{Catalog, LiveTable};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Table, tables};
 use crate::sql::value::{Reader, TableName};
 
 /// A table of the app's with its surroundings, or `None` if it is missing.
-pub(crate) async fn describe_whole(cx: &mut Cx<'_>, name: &TableName) -> Result<Option<LiveTable>> {
+pub(crate) async fn describe_whole(
+    cx: &mut Context<'_>,
+    name: &TableName,
+) -> Result<Option<LiveTable>> {
     let Some(live) = cx.dialect.describe(cx.conn, name).await? else { return Ok(None) };
     Ok(Some(LiveTable { around: cx.dialect.surroundings(cx.conn, name).await?, ..live }))
 }
 
 impl Catalog {
     /// Describes the tables of `cx`'s layout, and their parents.
-    pub(crate) async fn read(cx: &mut Cx<'_>) -> Result<Self> {
+    pub(crate) async fn read(cx: &mut Context<'_>) -> Result<Self> {
         let (layout, mut catalog) = (cx.layout, Self::from(cx.dialect.server(cx.conn).await?));
         if catalog.server.too_old.is_some() {
             return Ok(catalog);
@@ -47,7 +50,7 @@ impl Catalog {
 /// The table of conversations, if it has the owner in a column like the one that messages have.
 /// It is where the conversation's foreign key leads, or else has that column's name and its rows.
 async fn find_parent(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     messages: &Table,
     live: &LiveTable,
 ) -> Result<Option<(TableName, String, LiveTable)>> {

@@ -3,7 +3,7 @@
 use storewright_roles::{Kind, Shape};
 
 use crate::sql::catalog::{Class, JsonStorage, LiveColumn};
-use crate::sql::table::{Column, Wire};
+use crate::sql::table::{Column, ParameterType};
 
 impl Column {
     pub(super) fn fits(&self, live: &LiveColumn) -> bool {
@@ -16,8 +16,8 @@ impl Column {
             self.spec.kind.is_large() && self.spec.kind != Kind::Text && !self.is_prose();
         let wire = self.wire();
         match (self.shape, &live.class) {
-            (_, Json(storage)) if matches!(wire, Wire::Json | Wire::Jsonb) => {
-                (wire == Wire::Json) == (*storage == JsonStorage::Text)
+            (_, Json(storage)) if matches!(wire, ParameterType::Json | ParameterType::Jsonb) => {
+                (wire == ParameterType::Json) == (*storage == JsonStorage::Text)
             }
             (_, Any) => true,
             _ if is_cast => true,
@@ -28,7 +28,7 @@ impl Column {
             (Shape::Text, Numeric) => holds_json || self.time_text.is_some(),
             (Shape::Text, Json(storage)) => *storage == JsonStorage::ShallowText,
             // PostgreSQL, whose text has no NUL, takes no text for an enum.
-            (Shape::Text, Enum(_)) => live.holds_nul || wire == Wire::Named,
+            (Shape::Text, Enum(_)) => live.holds_nul || wire == ParameterType::Named,
             (Shape::Text, class) => matches!(class, Text | LooseText | Binary),
             (Shape::Enum(_), class) => {
                 matches!(class, Enum(_) | Text | LooseText | Binary | Int(_) | Numeric)

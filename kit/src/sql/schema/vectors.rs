@@ -7,7 +7,7 @@ use crate::Result;
 use crate::sql::dialect::Dialect;
 use crate::sql::dialect::postgres::literal;
 use crate::sql::layout::{Layout, Options};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::query::pgvector::{SCHEMA, indexed_type};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Table;
@@ -32,7 +32,7 @@ pub(crate) fn vector_migrations(
 /// What builds the missing indexes of [`vector_migrations`] while writes go on. Each statement must run
 /// by itself, outside a transaction. An index that another process is building is left to it.
 pub(crate) async fn online_vector_indexes(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     options: &Options,
 ) -> Result<Vec<String>> {
     let is_wanted = cx.dialect.has_pgvector() && options.index_above.is_some();
@@ -79,7 +79,7 @@ pub(super) enum Needed {
 
 /// The problem of a store that searches by an embedder, on a server that lacks pgvector.
 pub(super) async fn missing_pgvector(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     options: &Options,
     needed: Needed,
 ) -> Result<Option<Problem>> {

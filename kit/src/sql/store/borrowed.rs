@@ -9,7 +9,7 @@ use std::sync::{Arc, PoisonError, Weak};
 use tokio::sync::Mutex;
 
 use crate::ErrorKind;
-use crate::sql::conn::{Bracket, Conn, Fault, Mode, Operation, Output};
+use crate::sql::conn::{Conn, Fault, Mode, Operation, Output, SavepointScripts};
 use crate::sql::value::Database;
 use crate::{Detail, Error, Result};
 
@@ -20,14 +20,14 @@ const RELEASE: &str = "RELEASE SAVEPOINT storewright";
 static SHARED: std::sync::Mutex<BTreeMap<usize, Weak<Mutex<()>>>> =
     std::sync::Mutex::new(BTreeMap::new());
 
-impl Bracket {
-    async fn sound_alarms(&self, conn: &mut dyn Conn) -> Result<(), Fault> {
-        for alarm in self.alarms {
-            let Err(fault) = conn.script(alarm).await else {
-                let cause = format!("`{alarm}` should have failed");
+impl SavepointScripts {
+    async fn run_probes(&self, conn: &mut dyn Conn) -> Result<(), Fault> {
+        for probe in self.probes {
+            let Err(fault) = conn.script(probe).await else {
+                let cause = format!("`{probe}` should have failed");
                 return Err(Fault::new(ErrorKind::NoTransaction, cause));
             };
-            if self.all_clear.is_some_and(|code| fault.sqlstate() != Some(code)) {
+            if self.probe_sqlstate.is_some_and(|code| fault.sqlstate() != Some(code)) {
                 return Err(fault);
             }
         }
@@ -81,9 +81,9 @@ impl<'c> Borrowed<'c> {
 
     /// The outer error means that the app's transaction is lost.
     async fn read(&self, conn: &mut dyn Conn, operation: &dyn Operation) -> Result<Result<Output>> {
-        let bracket = self.database.dialect().bracket();
-        if bracket.all_clear.is_some() {
-            bracket.sound_alarms(conn).await?;
+        let scripts = self.database.dialect().savepoint_scripts();
+        if scripts.probe_sqlstate.is_some() {
+            scripts.run_probes(conn).await?;
         }
         match operation.run(conn).await {
             // With no savepoint, PostgreSQL has ended the transaction.
@@ -92,26 +92,26 @@ impl<'c> Borrowed<'c> {
         }
     }
 
-    /// Likewise.
+    /// Runs a write. The outer error means that the app's transaction is lost.
     async fn in_savepoint(
         &self,
         conn: &mut dyn Conn,
         operation: &dyn Operation,
     ) -> Result<Result<Output>> {
-        let bracket = self.database.dialect().bracket();
-        bracket.sound_alarms(conn).await?;
-        conn.script(bracket.open).await?;
+        let scripts = self.database.dialect().savepoint_scripts();
+        scripts.run_probes(conn).await?;
+        conn.script(scripts.open).await?;
         let outcome = operation.run(conn).await;
         let Err(error) = &outcome else {
-            conn.script(bracket.close).await?;
+            conn.script(scripts.close).await?;
             return Ok(outcome);
         };
         // After a deadlock MySQL has no savepoint left, and the deadlock is the better cause.
         conn.script(ROLLBACK).await.map_err(|_| error.clone())?;
         conn.script(RELEASE).await?;
-        if Fault::passes(error) {
+        if Fault::is_transient(error) {
             // It is the app's to run again: after contention, its locks or snapshot are the cause.
-            conn.script(bracket.open).await.map_err(|_| error.clone())?;
+            conn.script(scripts.open).await.map_err(|_| error.clone())?;
             return Err(error.clone());
         }
         Ok(outcome)

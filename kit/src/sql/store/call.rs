@@ -12,11 +12,11 @@ use super::numbered::Numbered;
 use super::pooled::Plan;
 use super::{Core, Link, SqlStore, Waits, fence};
 use crate::ErrorKind;
-use crate::contract::{Fence, Guard};
+use crate::runtime::fence::{Fence, Guard};
 use crate::sql::catalog::Catalog;
 use crate::sql::conn::{Conn, Fault, Mode, Operation, Output};
 use crate::sql::layout::Layout;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::schema::{self};
 use crate::sql::value::Database;
 use crate::{ConversationId, Error, Owner, Result};
@@ -70,7 +70,7 @@ pub(crate) struct Call<'s, 'c> {
     fence: Option<Arc<Fence>>,
 }
 
-type Body<A, T> = for<'a> fn(Cx<'a>, &'a A) -> BoxFuture<'a, Result<T>>;
+type Body<A, T> = for<'a> fn(Context<'a>, &'a A) -> BoxFuture<'a, Result<T>>;
 
 struct Bound<A, T> {
     core: Arc<Core>,
@@ -230,7 +230,7 @@ impl<A: Send + Sync, T: Any + Send> Operation for Bound<A, T> {
         Box::pin(async move {
             let blueprint = &self.core.blueprint;
             let conn = &mut Numbered { conn, dialect: blueprint.dialect() };
-            let mut cx = Cx {
+            let mut cx = Context {
                 conn: &mut self.core.pool.generation.stamp(conn),
                 layout: &self.layout,
                 dialect: blueprint.dialect(),

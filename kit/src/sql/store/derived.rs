@@ -4,10 +4,10 @@ use std::sync::{Arc, PoisonError};
 
 pub use super::connecting::*;
 use super::{Borrowed, Core, Link, Pooled, SqlStore, operation};
-use crate::contract::Fencing;
+use crate::runtime::fence::Fencing;
 use crate::sql::conn::{Conn, Driver};
 use crate::sql::layout::{Blueprint, Options};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::schema;
 use crate::sql::schema::Migration;
 use crate::sql::table::Mapping;
@@ -71,7 +71,7 @@ pub async fn connect<S: Derived>(
 }
 
 async fn ping(store: &SqlStore<'_>) -> Result<()> {
-    async fn select_one(cx: &mut Cx<'_>) -> Result<()> {
+    async fn select_one(cx: &mut Context<'_>) -> Result<()> {
         Ok(cx.conn.script("SELECT 1").await?)
     }
     operation!(store.unverified_call("connect")?, Autocommit, |cx| select_one(cx))

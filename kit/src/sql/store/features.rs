@@ -7,11 +7,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
 use super::SqlStore;
 use crate::backend::Storage;
-use crate::contract::{Forward, Offers};
+use crate::runtime::forward::{Forward, Offers};
 use crate::{Error, Feature};
 
 /// The derived store `S` inside the app's transaction `'c`. It has the same traits as `S`.
@@ -24,7 +24,7 @@ impl SqlStore<'_> {
 }
 
 /// The error for a call that needs `table`, whose store is not turned on.
-pub(crate) fn not_enabled(table: &Role) -> Error {
+pub(crate) fn not_enabled(table: &TableDef) -> Error {
     Error::not_configured(match table.feature() {
         Some(feature) => format!("the `{feature}` store (`Options::enable(Feature::{feature:?})`)"),
         None => format!(

@@ -4,10 +4,10 @@
 //! either before the write, which then fails, or after it, and then sees it. The lock is shared, so
 //! that a handler's open transaction does not keep out its own steps and other writes.
 
-use crate::contract::Guard;
+use crate::rows::Lock;
+use crate::runtime::fence::Guard;
 use crate::runtime::{Lease, QueueName};
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::table::Col;
 use crate::{ConversationId, Digest, Error, Owner, Result};
 
@@ -19,7 +19,7 @@ pub(crate) fn lane_id(owner: &Owner, queue: &QueueName, conversation: &Conversat
 }
 
 /// Locks the lease's lane, and fails if the lease has ended.
-pub(crate) async fn hold_lease(cx: &mut Cx<'_>, lease: &Lease) -> Result<()> {
+pub(crate) async fn hold_lease(cx: &mut Context<'_>, lease: &Lease) -> Result<()> {
     let (_, lanes) = cx.layout.queues(lease.direction);
     let lane = lanes.is(Col::ID, &lane_id(&lease.owner, &lease.queue, &lease.conversation));
     let held = lane.and(lanes.is(Col::ITEM, &lease.item)).and(lanes.is(Col::TOKEN, &lease.token));
@@ -27,14 +27,13 @@ pub(crate) async fn hold_lease(cx: &mut Cx<'_>, lease: &Lease) -> Result<()> {
     held.first(cx).await?.map(drop).ok_or(Error::LeaseLost)
 }
 
-pub(super) async fn hold(cx: &mut Cx<'_>, guard: &Guard) -> Result<()> {
+pub(super) async fn hold(cx: &mut Context<'_>, guard: &Guard) -> Result<()> {
     match guard {
         Guard::Item(lease) => hold_lease(cx, lease).await,
-        Guard::Task(lease) => {
-            let task = lease.held_task().select_id().lock(Lock::Share).query;
+        Guard::Task(task) => {
             let table =
                 cx.layout.holding(task.table).ok_or_else(|| super::not_enabled(task.table))?;
-            table.select(&task).first(cx).await?.map(drop).ok_or(Error::LeaseLost)
+            table.select(task).lock(Lock::Share).first(cx).await?.map(drop).ok_or(Error::LeaseLost)
         }
     }
 }

@@ -27,14 +27,15 @@ pub(crate) use self::fence::{hold_lease, lane_id};
 use self::pooled::Pooled;
 pub(crate) use self::waiting::Waits;
 use crate::backend::{Bookmarks, Storage};
-use crate::contract::{Fence, Fencing, Origin};
 use crate::operations::TaskStore;
+use crate::runtime::fence::{Fence, Fencing};
 use crate::runtime::{ItemId, RuntimeStore};
 use crate::sql::conn::Mode;
-use crate::sql::layout::{Blueprint, Layout, Sweep, SweepPlace, TagWalk};
+use crate::sql::layout::{Blueprint, Layout, Sweep, SweepPosition, TagWalk};
 use crate::sql::schema;
 use crate::sql::schema::{Migration, SchemaReport};
 use crate::sql::value::Database;
+use crate::types::Origin;
 use crate::{Error, Lifecycle, Result};
 
 /// A store on a SQL database, through a pool or inside the app's transaction `'c`.
@@ -59,7 +60,7 @@ enum Link<'c> {
 
 pub(crate) struct Core {
     pub(crate) blueprint: Arc<Blueprint>,
-    pub(crate) sweep: Sweep<SweepPlace>,
+    pub(crate) sweep: Sweep<SweepPosition>,
     /// Those of the inbound and the outbound items, each with the last id that it has passed.
     pub(crate) item_sweeps: [Sweep<Option<ItemId>>; 2],
     pub(crate) tag_sweep: Sweep<Option<TagWalk>>,

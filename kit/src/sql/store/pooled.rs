@@ -131,7 +131,7 @@ impl Pooled {
                 return Err(error);
             } else if Fault::is_lock_timeout(&error) && plan.waits == Waits::Usual {
                 locked_out = Some(error);
-            } else if Fault::passes(&error) {
+            } else if Fault::is_transient(&error) {
                 tracing::debug!(%error, "retrying");
             } else {
                 return Err(error);
@@ -185,7 +185,7 @@ impl Pooled {
             };
             if let Some(last) = turn.as_deref_mut() {
                 let met_lock =
-                    |error: &&Error| Fault::is_lock_timeout(error) || Fault::passes(error);
+                    |error: &&Error| Fault::is_lock_timeout(error) || Fault::is_transient(error);
                 *last = outcome.as_ref().err().filter(met_lock).cloned();
             }
             outcome

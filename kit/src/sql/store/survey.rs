@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use storewright_roles::{Role, Shape};
+use storewright_roles::{Shape, TableDef};
 
 use super::Waits;
 use super::{Core, SqlStore, operation};
@@ -12,10 +12,10 @@ pub use crate::sql::catalog::{
     Class, ForeignKey, JsonStorage, LiveColumn, LiveIndex, LiveTable, Surroundings, Width,
 };
 use crate::sql::layout::{Blueprint, Options};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::schema::{self, Migration};
 pub use crate::sql::table::strings;
-use crate::sql::table::{AppColumn, Format, Mapping, Table, Wire};
+use crate::sql::table::{AppColumn, Format, Mapping, ParameterType, Table};
 pub use crate::sql::value::TimeText;
 use crate::sql::value::{Bind, Database, Reader, TableName};
 
@@ -26,7 +26,7 @@ pub fn quote(database: Database, name: &str) -> String {
 
 /// A table as the catalog has it, or `None` if it is missing.
 pub async fn describe(store: &SqlStore<'_>, table: &TableName) -> Result<Option<LiveTable>> {
-    async fn read(cx: &mut Cx<'_>, table: &TableName) -> Result<Option<LiveTable>> {
+    async fn read(cx: &mut Context<'_>, table: &TableName) -> Result<Option<LiveTable>> {
         schema::describe_whole(cx, table).await
     }
     operation!(store.unverified_call("describe")?, Autocommit, |cx, table| read(cx, table))
@@ -40,7 +40,7 @@ pub fn builtin_tables(store: &SqlStore<'_>) -> Result<Vec<TableName>> {
 
 /// Runs one statement of a migration.
 pub async fn execute(store: &SqlStore<'_>, statement: &str) -> Result<()> {
-    async fn run(cx: &mut Cx<'_>, statement: &str) -> Result<()> {
+    async fn run(cx: &mut Context<'_>, statement: &str) -> Result<()> {
         Ok(cx.conn.script(statement).await?)
     }
     operation!(
@@ -52,10 +52,10 @@ pub async fn execute(store: &SqlStore<'_>, statement: &str) -> Result<()> {
 
 /// Brings a built-in table of `role` to its latest version, and returns all its steps. This is how
 /// the steps are tried on a format that no release has.
-pub async fn migrate_role(store: &SqlStore<'_>, role: &'static Role) -> Result<Vec<Migration>> {
+pub async fn migrate_role(store: &SqlStore<'_>, role: &'static TableDef) -> Result<Vec<Migration>> {
     async fn run(
-        cx: &mut Cx<'_>,
-        role: &'static Role,
+        cx: &mut Context<'_>,
+        role: &'static TableDef,
         options: &Options,
     ) -> Result<Vec<Migration>> {
         let table = Table::builtin(cx.dialect, role, options.table(role.name));
@@ -81,7 +81,7 @@ pub fn column(name: String, shape: Shape, optional: bool, converted: bool) -> Ap
         encode: Arc::new(|_| Ok(Bind::Text(None))),
         reader: Reader::Text,
         select_as: None,
-        wire: Wire::Usual,
+        wire: ParameterType::Usual,
         format: Format::Usual,
         max_chars: None,
     }
@@ -102,6 +102,7 @@ pub fn from_nothing(
 }
 
 fn blueprint(database: Database, mappings: Vec<Mapping>) -> Result<Blueprint> {
-    let features = mappings.iter().filter_map(|mapping| Role::mappable(mapping.role)?.feature());
+    let features =
+        mappings.iter().filter_map(|mapping| TableDef::mappable(mapping.role)?.feature());
     Blueprint::new(database, features.fold(Options::new(), Options::enable), mappings)
 }

@@ -1,7 +1,7 @@
 //! What a model of messages says beyond which field holds which column.
 
 use super::hooks::{Deleter, Writer};
-use crate::sql::value::Value;
+use crate::rows::Value;
 
 /// The attributes that only `messages` takes.
 #[derive(Clone, Default)]

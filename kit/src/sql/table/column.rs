@@ -5,12 +5,13 @@ use std::fmt;
 use jiff::Timestamp;
 use storewright_roles::{self as roles, Kind, Need, Shape};
 
-use super::{AppColumn, Format, Wire};
+use super::{AppColumn, Format, ParameterType};
+use crate::rows::{ColumnValue, ConversionError, Value};
 use crate::sessions::Embedding;
 use crate::sql::catalog::{Class, LiveColumn, LiveTable, Width};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Fragment, Sql, padded, sql};
-use crate::sql::value::{Bind, Datum, Misfit, Reader, TableName, TimeText, Value};
+use crate::sql::value::{Bind, Reader, TableName, TimeText};
 use crate::{Error, Result};
 
 pub(crate) struct Column {
@@ -144,8 +145,8 @@ impl Column {
         self.live.as_ref().filter(|_| self.app.as_ref().is_some_and(|app| !app.converted))
     }
 
-    pub(crate) fn wire(&self) -> Wire {
-        self.app.as_ref().map_or(Wire::Usual, |app| app.wire)
+    pub(crate) fn wire(&self) -> ParameterType {
+        self.app.as_ref().map_or(ParameterType::Usual, |app| app.wire)
     }
 
     /// Its name as the catalog spells it.
@@ -179,21 +180,21 @@ impl Column {
     /// the value, which can take a hundred times the memory of that.
     fn is_json_text(&self) -> bool {
         // On SQLite, `jsonb` is a binary form, and no column has the class of JSON.
-        let is_text = self.wire() != Wire::Jsonb
+        let is_text = self.wire() != ParameterType::Jsonb
             || self.live.as_ref().is_some_and(|live| matches!(live.class, Class::Json(_)));
         let is_plain = |app: &AppColumn| !app.converted && app.select_as.is_none();
         self.shape == Shape::Json && is_text && self.app.as_ref().is_some_and(is_plain)
     }
 
     /// Binds a record's value to be written here.
-    pub(crate) fn bind(&self, value: Value) -> Result<Sql, Misfit> {
-        self.bind_fitted(self.fit(value)?)
+    pub(crate) fn bind(&self, value: Value) -> Result<Sql, ConversionError> {
+        self.bind_fitted(self.encode(value)?)
     }
 
-    pub(crate) fn bind_fitted(&self, value: Value) -> Result<Sql, Misfit> {
+    pub(crate) fn bind_fitted(&self, value: Value) -> Result<Sql, ConversionError> {
         if let (Value::Json(json), true) = (&value, self.is_json_text()) {
             let text = Sql::text_value(json.as_text());
-            return Ok(self.dialect.to_json(text, self.wire() == Wire::Json));
+            return Ok(self.dialect.to_json(text, self.wire() == ParameterType::Json));
         }
         if let Some(app) = &self.app {
             return (app.encode)(value)
@@ -208,24 +209,24 @@ impl Column {
                 return Ok(sql!("CAST({array} AS real[])", array = Sql::text_value(&array)));
             }
             (Value::Int(int), _) => {
-                Bind::Int(Some(int.try_into().map_err(|_| Misfit::wrong_type())?))
+                Bind::Int(Some(int.try_into().map_err(|_| ConversionError::wrong_type())?))
             }
             (Value::Text(text), _) => Bind::Text(Some(text.into())),
             (Value::Bytes(bytes), _) => Bind::Bytes(Some(bytes.into())),
             (Value::Null, Shape::Int(_)) => Bind::Int(None),
             (Value::Null, Shape::Bytes) => Bind::Bytes(None),
             (Value::Null, _) => Bind::Text(None),
-            _ => return Err(Misfit::wrong_type()),
+            _ => return Err(ConversionError::wrong_type()),
         }))
     }
 
     pub(crate) fn assign(&self, value: Value) -> Result<(String, Sql)> {
-        let bound = self.bind(value).map_err(|misfit| self.refusal(&misfit))?;
+        let bound = self.bind(value).map_err(|mismatch| self.refusal(&mismatch))?;
         Ok((self.quoted.clone(), bound))
     }
 
-    pub(crate) fn refusal(&self, misfit: &Misfit) -> Error {
-        Error::invalid(self.spec.name, format_args!("{self} {misfit}"))
+    pub(crate) fn refusal(&self, mismatch: &ConversionError) -> Error {
+        Error::invalid(self.spec.name, format_args!("{self} {mismatch}"))
     }
 
     /// Binds a value that an attribute gave in the field's own terms.
@@ -233,10 +234,10 @@ impl Column {
         if matches!(value, Value::Null) {
             return Ok(Sql::raw("NULL"));
         }
-        self.bind_fitted(value.clone()).map_err(|misfit| {
+        self.bind_fitted(value.clone()).map_err(|mismatch| {
             Error::invalid(
                 "mapping",
-                format!("{self} {misfit}: check `visible`, `hidden` and `internal`"),
+                format!("{self} {mismatch}: check `visible`, `hidden` and `internal`"),
             )
         })
     }
@@ -255,7 +256,7 @@ impl Column {
     }
 
     /// Binds a record's value to be compared with this column.
-    pub(crate) fn operand(&self, value: Value) -> Result<Sql, Misfit> {
+    pub(crate) fn operand(&self, value: Value) -> Result<Sql, ConversionError> {
         match value {
             Value::Time(time) if self.normalized => {
                 Ok(sql!("{micros}", micros = self.truncate(time).as_microsecond()))
@@ -265,7 +266,7 @@ impl Column {
     }
 
     /// Binds an integer in the unit that this time column is compared in.
-    pub(crate) fn ticks_operand(&self, ticks: i64) -> Result<Sql, Misfit> {
+    pub(crate) fn ticks_operand(&self, ticks: i64) -> Result<Sql, ConversionError> {
         match self.normalized {
             true => Ok(sql!("{ticks}", ticks)),
             false => self.bind_fitted(Value::Int(ticks.into())),
@@ -297,7 +298,10 @@ impl Column {
     }
 
     /// Rows that have exactly one of up to 1,024 `values`.
-    pub(crate) fn is_in<'a, T: Datum + 'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Sql {
+    pub(crate) fn is_in<'a, T: ColumnValue + 'a>(
+        &self,
+        values: impl IntoIterator<Item = &'a T>,
+    ) -> Sql {
         let values = values.into_iter().filter_map(|value| self.operand(value.to_value()).ok());
         let values: Vec<_> = values.collect();
         if values.is_empty() {

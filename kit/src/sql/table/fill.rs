@@ -4,7 +4,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 
 use super::{Values, words};
-use crate::sql::value::Value;
+use crate::rows::Value;
 use crate::{Error, Json, Owner, Result};
 
 /// The record being written, as a `fill = function` sees it.

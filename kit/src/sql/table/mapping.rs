@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use storewright_roles::{Role, Shape};
+use storewright_roles::{Shape, TableDef};
 
 use super::{Chat, Fill};
-use crate::rows::Model;
-use crate::sql::value::{Bind, Convert, Misfit, Reader, TableName, Value};
+use crate::rows::{ConversionError, Convert, Model, Value};
+use crate::sql::value::{Bind, Reader, TableName};
 use crate::{Error, OwnerKind};
 
 /// One role on one of the app's tables.
@@ -14,7 +14,7 @@ use crate::{Error, OwnerKind};
 pub struct Mapping {
     pub(crate) role: &'static str,
     /// The declaration of a role that one of the app's models makes for itself.
-    pub(crate) model: Option<&'static Role>,
+    pub(crate) model: Option<&'static TableDef>,
     pub(crate) table: TableName,
     pub(crate) columns: Vec<(&'static str, AppColumn)>,
     pub(crate) owner: OwnedBy,
@@ -68,17 +68,17 @@ pub struct AppColumn {
     pub(crate) encode: Encode,
     pub(crate) reader: Reader,
     pub(crate) select_as: Option<(String, String)>,
-    pub(crate) wire: Wire,
+    pub(crate) wire: ParameterType,
     pub(crate) format: Format,
     /// The most characters that a check of the table allows.
     pub(crate) max_chars: Option<usize>,
 }
 
-pub(crate) type Encode = Arc<dyn Fn(Value) -> Result<Bind, Misfit> + Send + Sync>;
+pub(crate) type Encode = Arc<dyn Fn(Value) -> Result<Bind, ConversionError> + Send + Sync>;
 
 /// The SQL type that the ORM gives a field's values, where PostgreSQL tells several apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wire {
+pub enum ParameterType {
     /// Whatever its shape suggests.
     Usual,
     /// `json`, and not `jsonb`.
@@ -198,7 +198,7 @@ impl AppColumn {
             encode: Arc::new(move |value| to_field.to_field(value).map(&bind)),
             reader,
             select_as: None,
-            wire: Wire::Usual,
+            wire: ParameterType::Usual,
             format: Format::Usual,
             max_chars: None,
         }
@@ -211,7 +211,7 @@ impl AppColumn {
     }
 
     /// The ORM sends and reads the field as `wire` says.
-    pub fn wire(mut self, wire: Wire) -> Self {
+    pub fn wire(mut self, wire: ParameterType) -> Self {
         self.wire = wire;
         self
     }

@@ -2,8 +2,8 @@
 
 mod chat;
 mod column;
+mod encoding;
 mod fill;
-mod fit;
 mod hooks;
 mod mapping;
 mod names;
@@ -11,43 +11,43 @@ mod overflow;
 mod owner;
 mod parent;
 mod policies;
-mod record;
 mod shape;
 mod sharing;
 mod size;
+mod table_row;
 mod typed;
 
 use std::sync::OnceLock;
 
-use storewright_roles::{self as roles, Kind, Need, Role};
+use storewright_roles::{self as roles, Kind, Need, TableDef};
 
 pub(crate) use crate::rows::Values;
 pub use chat::{Chat, Copied, Leaf, Party};
 pub(crate) use column::{Column, real_array};
 pub use fill::{Fill, Filled};
 pub use hooks::{Deleter, Projection, Removal, Writer, app_error, deleter, writer};
-pub use mapping::{AppColumn, Filler, Format, Mapping, OwnedBy, ParentTable, Wire};
-pub(crate) use names::{Col, TableDef, tables};
+pub use mapping::{AppColumn, Filler, Format, Mapping, OwnedBy, ParameterType, ParentTable};
+pub(crate) use names::{Col, TableMarker, tables};
 pub(crate) use overflow::{readable_forms, words};
 pub(crate) use parent::Parent;
 pub(crate) use policies::Access;
-pub(crate) use record::{Cells, Decoded, Record};
 pub(crate) use shape::Shapes;
 pub use shape::strings;
 pub(crate) use size::SizeClass;
+pub(crate) use table_row::{Cells, Decoded, TableRow};
 pub(crate) use typed::Typed;
 
 use self::overflow::Overflow;
 use self::owner::Ownership;
-use crate::rows::{ColumnNames, ModelTable};
+use crate::rows::{ColumnNames, ModelTable, Value};
 use crate::sql::catalog::{Catalog, LiveTable, Storage, Surroundings};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::{Fragment, Sql};
-use crate::sql::value::{TableName, Value};
+use crate::sql::value::TableName;
 use crate::{Digest, Error, Owner, Result};
 
 pub(crate) struct Table {
-    pub(crate) role: &'static Role,
+    pub(crate) role: &'static TableDef,
     pub(crate) name: TableName,
     pub(crate) mapped: bool,
     pub(crate) columns: Vec<Column>,
@@ -86,7 +86,7 @@ pub(crate) type Encoded = Vec<(String, Sql)>;
 impl Table {
     pub(crate) fn builtin(
         dialect: &'static dyn Dialect,
-        role: &'static Role,
+        role: &'static TableDef,
         name: TableName,
     ) -> Self {
         let specs = role.columns.iter().filter(|spec| spec.is_builtin());
@@ -121,7 +121,7 @@ impl Table {
     /// not used.
     pub(crate) fn mapped(
         dialect: &'static dyn Dialect,
-        role: &'static Role,
+        role: &'static TableDef,
         mapping: &Mapping,
         catalog: &Catalog,
     ) -> Result<Self> {
@@ -169,9 +169,12 @@ impl Table {
             }
             if let Kind::Label(labels) | Kind::Status(labels) = column.spec.kind {
                 for label in labels {
-                    column.bind(Value::Text((*label).to_owned())).map_err(|misfit| {
+                    column.bind(Value::Text((*label).to_owned())).map_err(|mismatch| {
                         let fix = format!("add `{}({label} = …)` to its field", column.spec.name);
-                        Error::invalid("mapping", format!("{column} {misfit} for `{label}`; {fix}"))
+                        Error::invalid(
+                            "mapping",
+                            format!("{column} {mismatch} for `{label}`; {fix}"),
+                        )
                     })?;
                 }
             }
@@ -239,9 +242,9 @@ impl Table {
             match (self.find(name), &mut overflow) {
                 (Some(column), _) if column.is_assigned() => {}
                 (Some(column), overflow) => {
-                    let bound = column.bind(value.clone()).or_else(|misfit| {
+                    let bound = column.bind(value.clone()).or_else(|mismatch| {
                         let spilled = overflow.as_mut().and_then(|to| to.spill(column, value));
-                        spilled.ok_or_else(|| column.refusal(&misfit))
+                        spilled.ok_or_else(|| column.refusal(&mismatch))
                     })?;
                     row.push((column.quoted.clone(), bound));
                 }

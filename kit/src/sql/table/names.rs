@@ -2,11 +2,11 @@
 
 use std::marker::PhantomData;
 
-use storewright_roles::{self as roles, Role};
+use storewright_roles::{self as roles, TableDef};
 
 /// A type that stands for one of the store's tables.
-pub(crate) trait TableDef: Copy + Send + Sync + 'static {
-    const ROLE: &'static Role;
+pub(crate) trait TableMarker: Copy + Send + Sync + 'static {
+    const ROLE: &'static TableDef;
 }
 
 /// A column of the table `R`. Naming one that `R` lacks is an error when the crate is built.
@@ -15,7 +15,7 @@ pub(crate) struct Col<R> {
     table: PhantomData<R>,
 }
 
-impl<R: TableDef> Col<R> {
+impl<R: TableMarker> Col<R> {
     #[expect(
         clippy::expect_used,
         reason = "only constants call this, so a wrong name stops the build"
@@ -42,7 +42,7 @@ impl<R> Copy for Col<R> {}
 macro_rules! columns {
     ($($name:ident)*) => {
         #[allow(dead_code, reason = "some are named only in SQL templates")]
-        impl<R: TableDef> Col<R> {
+        impl<R: TableMarker> Col<R> {
             $(pub(crate) const $name: Self = Self::named(stringify!($name));)*
         }
     };
@@ -68,15 +68,15 @@ columns! {
 
 /// One type for each table.
 pub(crate) mod tables {
-    use super::{Role, TableDef, roles};
+    use super::{TableDef, TableMarker, roles};
 
     macro_rules! tables {
         ($($name:ident = $role:ident,)*) => {$(
             #[derive(Clone, Copy)]
             pub(crate) struct $name;
 
-            impl TableDef for $name {
-                const ROLE: &'static Role = &roles::$role;
+            impl TableMarker for $name {
+                const ROLE: &'static TableDef = &roles::$role;
             }
         )*};
     }
@@ -85,10 +85,10 @@ pub(crate) mod tables {
     #[derive(Clone, Copy)]
     pub(crate) struct AnyTable;
 
-    impl TableDef for AnyTable {
+    impl TableMarker for AnyTable {
         /// It has only the columns that every such table has.
-        const ROLE: &'static Role =
-            &Role { columns: roles::FACTS.columns.split_at(2).0, ..roles::FACTS };
+        const ROLE: &'static TableDef =
+            &TableDef { columns: roles::FACTS.columns.split_at(2).0, ..roles::FACTS };
     }
 
     // The two directions of the queues share their code. An inbound item has no receipt, which

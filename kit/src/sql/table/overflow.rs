@@ -12,9 +12,9 @@ use serde_json::Value as JsonValue;
 use storewright_roles::Kind;
 
 use super::Column;
-use crate::contract::{JsonView, Token};
+use crate::rows::{ConversionError, Value};
 use crate::sql::statement::Sql;
-use crate::sql::value::{Misfit, Value};
+use crate::types::{JsonView, Token};
 use crate::{Digest, Json};
 
 const VERSION: u32 = 1;
@@ -63,9 +63,9 @@ impl Overflow {
         }
     }
 
-    pub(super) fn read(envelope: &Json) -> Result<Self, Misfit> {
+    pub(super) fn read(envelope: &Json) -> Result<Self, ConversionError> {
         let known = envelope.decode::<Self>().ok().filter(|overflow| overflow.v == VERSION);
-        known.ok_or(Misfit::new("is not an envelope that this version can read"))
+        known.ok_or(ConversionError::new("is not an envelope that this version can read"))
     }
 
     /// The whole value of the column `name`, unless the app has changed what it `shows`.
@@ -74,13 +74,13 @@ impl Overflow {
         name: &str,
         kind: Kind,
         shows: Option<&Value>,
-    ) -> Option<Result<Value, Misfit>> {
+    ) -> Option<Result<Value, ConversionError>> {
         let entry = self.columns.remove(name)?;
         if entry.shown != shows.and_then(digest) {
             return None;
         }
-        let json =
-            Json::from_stored(entry.value).map_err(|_| Misfit::new("overflowed as bad JSON"));
+        let json = Json::from_stored(entry.value)
+            .map_err(|_| ConversionError::new("overflowed as bad JSON"));
         Some(json.map(|json| match (kind, json.as_string()) {
             (Kind::Speaker(_), Some(name)) => Value::Text(name.to_owned()),
             _ => Value::Json(json),

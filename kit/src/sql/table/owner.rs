@@ -1,8 +1,8 @@
 //! Where a table keeps its owners. The check is always part of the statement.
 
-use super::{Col, Column, OwnedBy, Record, Table, TableDef};
+use super::{Col, Column, OwnedBy, Table, TableMarker, TableRow};
+use crate::rows::{ColumnValue, Value};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::value::{Datum, Value};
 use crate::{Error, Owner, OwnerKind, Result, Scope, Unreadable};
 
 pub(super) enum Ownership {
@@ -69,7 +69,7 @@ impl Table {
     }
 
     /// The rows of one conversation of `owner`.
-    pub(crate) fn in_conversation(&self, owner: &Owner, conversation: &impl Datum) -> Sql {
+    pub(crate) fn in_conversation(&self, owner: &Owner, conversation: &impl ColumnValue) -> Sql {
         self.owned_by(owner).and(self.named("conversation").is(conversation.to_value()))
     }
 
@@ -97,7 +97,7 @@ impl Table {
     }
 }
 
-impl<R: TableDef> Record<'_, R> {
+impl<R: TableMarker> TableRow<'_, R> {
     pub(crate) fn owner(&self) -> Result<Owner, Unreadable> {
         match &self.table.owner {
             Ownership::Only(owner) => Ok(owner.clone()),

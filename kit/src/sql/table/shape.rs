@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::contract::JsonView;
+use crate::types::JsonView;
 use crate::{Error, Result};
 
 /// Stands for the words in a shape.

@@ -3,17 +3,17 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use storewright_roles::Role;
+use storewright_roles::TableDef;
 
-use super::{Col, Column, Table, TableDef};
+use super::{Col, Column, Table, TableMarker};
+use crate::rows::ColumnValue;
 use crate::sql::statement::{Fragment, Members, Sql};
-use crate::sql::value::Datum;
 
 /// The table that `R` stands for.
 #[derive(Clone, Copy)]
 pub(crate) struct Typed<'t, R>(&'t Table, PhantomData<R>);
 
-impl<'t, R: TableDef> Typed<'t, R> {
+impl<'t, R: TableMarker> Typed<'t, R> {
     /// `table` must have the columns of `R`.
     pub(crate) fn new(table: &'t Table) -> Self {
         Self(table, PhantomData)
@@ -34,7 +34,7 @@ impl<'t, R: TableDef> Typed<'t, R> {
     }
 
     /// Rows whose `column` is exactly `value`.
-    pub(crate) fn is(self, column: Col<R>, value: &impl Datum) -> Sql {
+    pub(crate) fn is(self, column: Col<R>, value: &impl ColumnValue) -> Sql {
         self.col(column).is(value.to_value())
     }
 }
@@ -56,8 +56,8 @@ impl<R> Fragment for Typed<'_, R> {
     }
 }
 
-impl<R: TableDef> Members for Typed<'_, R> {
-    const ROLE: Option<&'static Role> = Some(R::ROLE);
+impl<R: TableMarker> Members for Typed<'_, R> {
+    const ROLE: Option<&'static TableDef> = Some(R::ROLE);
 }
 
 impl Members for Table {}

@@ -7,4 +7,3 @@ mod time_text;
 pub use self::bind::{Bind, Reader};
 pub use self::names::{Database, TableName};
 pub use self::time_text::TimeText;
-pub use crate::rows::{Convert, Datum, Field, Misfit, Value, shape, shape_of};

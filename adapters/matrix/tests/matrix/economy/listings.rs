@@ -1,6 +1,6 @@
 //! A page costs its own size, however many records its owner has.
 
-use storewright::__private::roles::{self, Kind, Role, Unique};
+use storewright::__private::roles::{self, Kind, TableDef, Unique};
 use storewright::knowledge::*;
 use storewright::operations::*;
 use storewright::prelude::*;
@@ -20,7 +20,7 @@ const PAGE: usize = 20;
 const MOST_ROWS: i64 = 12 * PAGE as i64;
 
 /// Copies one of `owner`'s rows [`COPIES`] times, with later times and other values wherever one is unique.
-fn multiply(server: Server, role: &Role, (place, owner): (usize, &Owner)) -> String {
+fn multiply(server: Server, role: &TableDef, (place, owner): (usize, &Owner)) -> String {
     let is_mysql = matches!(server, Server::MySql | Server::MariaDb);
     let unique = role.indexes.iter().filter(|index| index.unique != Unique::No);
     let unique = Vec::from_iter(unique.filter_map(|index| index.columns.last().copied()).chain([
@@ -71,7 +71,7 @@ async fn every_listing_reads_about_as_many_rows_as_it_returns(server: Server) {
 
     let numbers = Vec::from_iter((1..=COPIES).map(|n| format!("({n}, '{n:04}')"))).join(", ");
     watched.scratch.execute(&format!("CREATE TABLE numbers (n BIGINT, digits VARCHAR(4)); INSERT INTO numbers VALUES {numbers}")).await;
-    let is_listed = |role: &&&Role| {
+    let is_listed = |role: &&&TableDef| {
         !["versions", "deliveries", "ledger", "crumb_logs", "crumb_runs", "heads", "session_tags"]
             .contains(&role.name)
             && !role.name.ends_with("lanes")

@@ -19,7 +19,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use diesel_async::{AsyncMariadbConnection, AsyncMysqlConnection, AsyncPgConnection};
-use storewright::__private::roles::Role;
+use storewright::__private::roles::TableDef;
 use storewright::Feature;
 use storewright::knowledge::*;
 use storewright::operations::*;
@@ -87,7 +87,7 @@ fn built_in(_: Server) -> Schema {
 
 /// The tables of `models`, whose times SQLite keeps to the millisecond.
 fn mapped(server: Server) -> Schema {
-    let optional = Role::all_mappable().filter(|role| role.feature().is_some());
+    let optional = TableDef::all_mappable().filter(|role| role.feature().is_some());
     let coarse = Feature::ALL.iter().filter(|_| server == Server::Sqlite);
     let profile = coarse.fold(Schema::default().profile, |profile, &feature| {
         profile.narrow_feature(feature, Limits::new().time_precision(Duration::from_millis(1)))

@@ -1,6 +1,8 @@
 //! The steps between versions of a format, on a role that no release has.
 
-use storewright::__private::roles::{self, Column, Formats, Index, Kind, Need, Role, Rows, Unique};
+use storewright::__private::roles::{
+    self, Column, Formats, Index, Kind, Need, Rows, TableDef, Unique,
+};
 use storewright::sql::survey;
 use storewright_matrix::Server;
 use storewright_seaorm::SeaOrmStore;
@@ -15,8 +17,8 @@ on_servers! {
 
 const ID: Column =
     Column { name: "id", since: 1, kind: Kind::Token(8), need: Need::Required, about: "" };
-const FIRST: Role = Role { name: "trial", columns: &[ID], indexes: &[], ..roles::VERSIONS };
-const SECOND: Role = Role {
+const FIRST: TableDef = TableDef { name: "trial", columns: &[ID], indexes: &[], ..roles::VERSIONS };
+const SECOND: TableDef = TableDef {
     formats: Formats { builtin: &[1, 1], mapped: &[1] },
     columns: &[
         ID,

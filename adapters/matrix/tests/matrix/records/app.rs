@@ -7,7 +7,7 @@ use std::time::Duration;
 use sea_orm::TransactionTrait;
 use storewright::prelude::*;
 use storewright::records::{Listing, Swapped};
-use storewright::worker::{Backoff, Failure, Job, Worker};
+use storewright::worker::{Backoff, Job, Worker};
 use storewright::{Error, Result};
 use storewright_matrix::Server;
 use storewright_seaorm::SeaOrmStore;
@@ -161,9 +161,7 @@ async fn a_stale_turn_runs_again_on_the_current_record(server: Server) {
                 app.execute("UPDATE invoices SET rate = 10").await;
             }
             let next = Invoice { rate: seen.rate + 1.0, ..seen.clone() };
-            Result::<_, Failure>::Ok(
-                job.turn().update(&seen, &next).send("mail", next.rate).build()?,
-            )
+            job.turn().update(&seen, &next).send("mail", next.rate).build()
         }
     };
     let worker = Worker::inbound(store.clone(), "billing".parse().unwrap(), raise);
@@ -188,7 +186,7 @@ async fn a_process_without_the_model_cannot_say_that_it_erased(server: Server) {
     let request = ClaimRequest::new("billing".parse().unwrap(), "worker".parse().unwrap());
     let lease = plain.claim(Direction::Inbound, request).await.unwrap().claimed.remove(0).lease;
     let refused = plain.commit_turn(&lease, Turn::new().create_record(&draft("b")).unwrap()).await;
-    assert!(refused.unwrap_err().to_string().contains("invoices"));
+    assert!(refused.unwrap_err().to_string().contains("records_invoices"));
     site.remove().await;
 }
 

@@ -6,11 +6,12 @@ mod errors;
 use async_trait::async_trait;
 use storewright_roles::{Kind, Rows, Shape};
 
-use super::{Dialect, OnConflict, assignments};
+use super::{Dialect, assignments};
 use crate::ErrorKind;
 use crate::Result;
+use crate::rows::OnConflict;
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Server, Surroundings, Width};
-use crate::sql::conn::{Bracket, Conn, Report};
+use crate::sql::conn::{Conn, Report, SavepointScripts};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::TableName;
 
@@ -114,10 +115,10 @@ impl Dialect for MySql {
     }
 
     // Outside a transaction a savepoint is ignored, and only its release fails.
-    fn bracket(&self) -> Bracket {
-        Bracket {
-            alarms: &["RELEASE SAVEPOINT storewright; SAVEPOINT storewright"],
-            all_clear: Some("42000"),
+    fn savepoint_scripts(&self) -> SavepointScripts {
+        SavepointScripts {
+            probes: &["RELEASE SAVEPOINT storewright; SAVEPOINT storewright"],
+            probe_sqlstate: Some("42000"),
             open: "SAVEPOINT storewright; SAVEPOINT storewright_probe; \
                    RELEASE SAVEPOINT storewright_probe",
             close: "RELEASE SAVEPOINT storewright",

@@ -4,11 +4,12 @@ mod errors;
 use async_trait::async_trait;
 use storewright_roles::{Kind, Shape};
 
-use super::{Dialect, Lock, index_body, plain_shape};
+use super::{Dialect, index_body, plain_shape};
 use crate::ErrorKind;
 use crate::Result;
+use crate::rows::Lock;
 use crate::sql::catalog::{Class, IndexSpec, LiveColumn, LiveTable, Server, Surroundings};
-use crate::sql::conn::{Bracket, Conn, Report};
+use crate::sql::conn::{Conn, Report, SavepointScripts};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Bind, TableName};
 
@@ -60,8 +61,6 @@ impl Dialect for Postgres {
         Some(sql!("pg_relation_size(to_regclass({table})) / 8192", table))
     }
 
-    // A failed alarm would end the transaction. While this cursor is open, the next write cannot
-    // declare it, and `COMMIT` runs it and fails, so half a write is never committed.
     // The lock makes the query pass over what a competing delete took, and go on. As a subquery it
     // could be run again for each row, and pass over what this delete took too.
     fn delete_some(&self, table: Sql, key: Sql, filter: Sql, limit: usize) -> Sql {
@@ -77,10 +76,12 @@ impl Dialect for Postgres {
         )
     }
 
-    fn bracket(&self) -> Bracket {
-        Bracket {
-            alarms: &[],
-            all_clear: None,
+    // A failed probe would end the transaction. While this cursor is open, the next write cannot
+    // declare it, and `COMMIT` runs it and fails, so half a write is never committed.
+    fn savepoint_scripts(&self) -> SavepointScripts {
+        SavepointScripts {
+            probes: &[],
+            probe_sqlstate: None,
             open: "SAVEPOINT storewright; DECLARE storewright CURSOR WITH HOLD FOR \
                    SELECT current_setting('a Storewright call failed or was dropped')",
             close: "CLOSE storewright; RELEASE SAVEPOINT storewright",

@@ -3,11 +3,12 @@ mod catalog;
 use async_trait::async_trait;
 use storewright_roles::{Kind, Shape};
 
-use super::{Dialect, Lock, index_body};
+use super::{Dialect, index_body};
 use crate::ErrorKind;
 use crate::Result;
+use crate::rows::Lock;
 use crate::sql::catalog::{IndexSpec, LiveTable, Server, Surroundings};
-use crate::sql::conn::{Bracket, Conn, Report};
+use crate::sql::conn::{Conn, Report, SavepointScripts};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::TableName;
 
@@ -87,10 +88,10 @@ impl Dialect for Sqlite {
     }
 
     // Outside a transaction a savepoint would start one, and its release would commit.
-    fn bracket(&self) -> Bracket {
-        Bracket {
-            alarms: &["BEGIN; ROLLBACK", "RELEASE SAVEPOINT storewright; SAVEPOINT storewright"],
-            all_clear: None,
+    fn savepoint_scripts(&self) -> SavepointScripts {
+        SavepointScripts {
+            probes: &["BEGIN; ROLLBACK", "RELEASE SAVEPOINT storewright; SAVEPOINT storewright"],
+            probe_sqlstate: None,
             open: "SAVEPOINT storewright",
             close: "RELEASE SAVEPOINT storewright",
         }

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::{ADDRESS, cancel, outcome_cells, read_approval, resume_lane};
+use crate::rows::Lock;
 use crate::runtime::{Approval, ApprovalId, ApprovalState, Direction};
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::runtime::Due;
 use crate::sql::runtime::queues::Lanes;
 use crate::sql::statement::{Sql, sql};
@@ -21,13 +21,13 @@ impl Due for Approval {
     const CALL: &'static str = "expire_approvals";
     const CONVERSATION: Col<Self::Table> = Col::CONVERSATION;
 
-    async fn due<'t>(cx: &mut Cx<'t>, scope: &Scope) -> Result<Select<'t, Self::Table>> {
+    async fn due<'t>(cx: &mut Context<'t>, scope: &Scope) -> Result<Select<'t, Self::Table>> {
         let table = cx.layout.table(tables::Approvals);
         let due = table.in_scope(scope).and(overdue(table, cx.now().await?));
         Ok(Select::new(table, due, 1).only(ADDRESS).order_by(&[Col::DEADLINE], "ASC"))
     }
 
-    async fn advance(cx: &mut Cx<'_>, ids: &[String], lock: Lock) -> Result<usize> {
+    async fn advance(cx: &mut Context<'_>, ids: &[String], lock: Lock) -> Result<usize> {
         let table = cx.layout.table(tables::Approvals);
         let addresses = Select::new(table, table.col(Col::ID).is_in(ids), ids.len()).only(ADDRESS);
         let addresses = addresses.all(cx).await?;
@@ -56,7 +56,7 @@ impl Due for Approval {
         Ok(expired.len())
     }
 
-    async fn on_refused(cx: &mut Cx<'_>, id: &str, error: &Error) -> Result<bool> {
+    async fn on_refused(cx: &mut Context<'_>, id: &str, error: &Error) -> Result<bool> {
         let table = cx.layout.table(tables::Approvals);
         let row = Select::new(table, table.is(Col::ID, &id.to_owned()), 1)
             .only(ADDRESS)

@@ -8,14 +8,14 @@ use async_trait::async_trait;
 
 use super::advance_due;
 use super::queues::{Lane, Lanes, Tables};
+use crate::rows::Lock;
 use crate::runtime::{
     Approval, ApprovalId, ApprovalQuery, ApprovalState, ApprovalStore, Decided, Decision,
     Direction, NewApproval, Order, QueueName,
 };
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::store::{SqlStore, reading, writing};
-use crate::sql::table::{Cells, Col, Record, tables};
+use crate::sql::table::{Cells, Col, TableRow, tables};
 use crate::{
     ConversationId, Error, Json, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable,
     Written,
@@ -33,7 +33,7 @@ impl ApprovalStore for SqlStore<'_> {
         let written = writing!(self, "request_approval", |cx, owner, requests| ask(
             cx, owner, requests, None
         ));
-        crate::contract::only(written?)
+        crate::types::exactly_one(written?)
     }
 
     async fn approval(&self, owner: &Owner, id: ApprovalId) -> Result<Option<Approval>> {
@@ -78,7 +78,7 @@ const ADDRESS: &[Col<tables::Approvals>] =
     &[Col::ID, Col::OWNER, Col::CONVERSATION, Col::RESUME_QUEUE];
 
 pub(super) async fn ask(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     requests: &[NewApproval],
     turn_queue: Option<&QueueName>,
@@ -107,7 +107,7 @@ pub(super) async fn ask(
 }
 
 /// An approval whose event a mapped inbound table cannot hold could never be decided.
-fn refuse_if_unresumable(cx: &Cx<'_>, approval: &Approval) -> Result<()> {
+fn refuse_if_unresumable(cx: &Context<'_>, approval: &Approval) -> Result<()> {
     let inbound = Tables::of(cx, Direction::Inbound);
     let expired = approval.clone().finish(ApprovalState::Expired, approval.created_at);
     match inbound.items.mapped.then(|| expired.resume_item()).flatten() {
@@ -116,13 +116,13 @@ fn refuse_if_unresumable(cx: &Cx<'_>, approval: &Approval) -> Result<()> {
     }
 }
 
-async fn get(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Option<Approval>> {
+async fn get(cx: &mut Context<'_>, owner: &Owner, id: ApprovalId) -> Result<Option<Approval>> {
     let row = one(cx, owner, id).first(cx).await?;
     Ok(row.as_ref().map(read_approval).transpose()?)
 }
 
 async fn list(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     query: &ApprovalQuery,
     page: &PageRequest,
@@ -139,7 +139,7 @@ async fn list(
 }
 
 async fn decide(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     id: ApprovalId,
     decision: &Decision,
@@ -155,7 +155,7 @@ async fn decide(
     Ok(decided)
 }
 
-async fn cancel(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Written<Approval>> {
+async fn cancel(cx: &mut Context<'_>, owner: &Owner, id: ApprovalId) -> Result<Written<Approval>> {
     let approval = lock(cx, owner, id).await?;
     if approval.state != ApprovalState::Pending {
         return Ok(Written::Existing(approval));
@@ -167,7 +167,7 @@ async fn cancel(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Writte
 
 /// Cancels a conversation's pending approvals.
 pub(super) async fn cancel_conversation(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     conversation: &ConversationId,
 ) -> Result<()> {
@@ -181,7 +181,7 @@ pub(super) async fn cancel_conversation(
     cx.update(table, &changes, pending).await.map(drop)
 }
 
-async fn purge_finished(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
+async fn purge_finished(cx: &mut Context<'_>, purge: &Purge) -> Result<u64> {
     let table = cx.layout.table(tables::Approvals);
     let old =
         table.in_scope(&purge.scope).and(table.col(Col::FINISHED_AT).is_before("<", purge.before));
@@ -189,7 +189,11 @@ async fn purge_finished(cx: &mut Cx<'_>, purge: &Purge) -> Result<u64> {
 }
 
 /// Writes an outcome and its resume event, unless another outcome came first.
-async fn finish(cx: &mut Cx<'_>, lanes: &mut Lanes<'_>, approval: &mut Approval) -> Result<bool> {
+async fn finish(
+    cx: &mut Context<'_>,
+    lanes: &mut Lanes<'_>,
+    approval: &mut Approval,
+) -> Result<bool> {
     let table = cx.layout.table(tables::Approvals);
     let pending =
         table.is(Col::ID, &approval.id).and(table.is(Col::STATE, &ApprovalState::Pending));
@@ -201,17 +205,17 @@ async fn finish(cx: &mut Cx<'_>, lanes: &mut Lanes<'_>, approval: &mut Approval)
     Ok(won)
 }
 
-fn one<'t>(cx: &Cx<'t>, owner: &Owner, id: ApprovalId) -> Select<'t, tables::Approvals> {
+fn one<'t>(cx: &Context<'t>, owner: &Owner, id: ApprovalId) -> Select<'t, tables::Approvals> {
     let table = cx.layout.table(tables::Approvals);
     Select::new(table, table.owned_by(owner).and(table.is(Col::ID, &id)), 1)
 }
 
-async fn lock(cx: &mut Cx<'_>, owner: &Owner, id: ApprovalId) -> Result<Approval> {
+async fn lock(cx: &mut Context<'_>, owner: &Owner, id: ApprovalId) -> Result<Approval> {
     let row = one(cx, owner, id).lock(Lock::Wait).first(cx).await?.ok_or_else(missing)?;
     Ok(read_approval(&row)?)
 }
 
-fn resume_lane(row: &Record<'_, tables::Approvals>) -> Result<Option<Lane>, Unreadable> {
+fn resume_lane(row: &TableRow<'_, tables::Approvals>) -> Result<Option<Lane>, Unreadable> {
     let (owner, conversation) = (row.owner()?, row.get(Col::CONVERSATION)?);
     let queue: Option<QueueName> = row.get(Col::RESUME_QUEUE)?;
     Ok(queue.map(|queue| Lane::idle(&owner, &queue, &conversation)))
@@ -246,7 +250,7 @@ fn cells(approval: &Approval) -> Cells<tables::Approvals> {
         .set(Col::CREATED_AT, &approval.created_at)
 }
 
-fn read_approval(row: &Record<'_, tables::Approvals>) -> Result<Approval, Unreadable> {
+fn read_approval(row: &TableRow<'_, tables::Approvals>) -> Result<Approval, Unreadable> {
     let deciders = row.get::<Option<Json>>(Col::DECIDERS)?.map(|deciders| deciders.decode());
     Ok(Approval {
         id: row.get(Col::ID)?,

@@ -7,12 +7,13 @@ use storewright_roles::Kind;
 
 use super::Thread;
 use super::placement::{Half, Mark, Rank};
+use crate::rows::{ColumnValue, Value};
 use crate::runtime::{Order, Role};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::tables::Messages;
-use crate::sql::table::{Col, Column, Record, Typed};
-use crate::sql::value::{Datum, Reader, Value};
+use crate::sql::table::{Col, Column, TableRow, Typed};
+use crate::sql::value::Reader;
 use crate::{Cursor, Result, Unreadable};
 
 /// The most rows that one statement names by id.
@@ -112,7 +113,11 @@ impl<'a> AppRows<'a> {
     }
 
     /// Those of the rows with `ids` that exist, by id.
-    pub async fn slots_of(self, cx: &mut Cx<'_>, ids: &[String]) -> Result<HashMap<String, Slot>> {
+    pub async fn slots_of(
+        self,
+        cx: &mut Context<'_>,
+        ids: &[String],
+    ) -> Result<HashMap<String, Slot>> {
         let mut found = HashMap::new();
         for ids in ids.chunks(CHUNK) {
             let slots = self.select(cx, self.among(ids), None, ids.len()).await?;
@@ -125,7 +130,7 @@ impl<'a> AppRows<'a> {
     /// follow. They start at `from`, and that row is the first if it still exists.
     pub async fn slots(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         filter: &Sql,
         (from, order): (Option<&Mark>, Order),
         wanted: usize,
@@ -217,7 +222,7 @@ impl<'a> AppRows<'a> {
 
     async fn select(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         filter: Sql,
         order: Option<Order>,
         limit: usize,
@@ -260,7 +265,7 @@ impl<'a> AppRows<'a> {
     /// `slots`, oldest first. Among rows that tie, a row comes after its parent, and otherwise as
     /// the app's own sort leaves them: in the order of storage. Where that is by a random id, the
     /// store's rows come first, since it writes each after all that exist, and then questions.
-    async fn in_order(self, cx: &mut Cx<'_>, mut slots: Vec<Slot>) -> Result<Vec<Slot>> {
+    async fn in_order(self, cx: &mut Context<'_>, mut slots: Vec<Slot>) -> Result<Vec<Slot>> {
         slots.sort_by(|one, other| one.rank.cmp(&other.rank));
         let tied = slots.chunk_by(|one, other| one.rank == other.rank).filter(|it| it.len() > 1);
         let unplaced = tied.flatten().filter(|slot| slot.place.is_none());
@@ -289,7 +294,7 @@ fn is_date(column: &Column) -> bool {
     column.spec.kind == Kind::Time && !column.counts_ticks() && column.time_text.is_none()
 }
 
-fn slot(row: &Record<'_, Messages>, order: &[&Column]) -> Result<Slot> {
+fn slot(row: &TableRow<'_, Messages>, order: &[&Column]) -> Result<Slot> {
     let time = row.get::<Option<Timestamp>>(Col::CREATED_AT).map(Option::unwrap_or_default);
     let clamped = |number: i128| number.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
     let mut rank = Rank { text: row.get(TIME_TEXT)?, ..Rank::default() };

@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use super::app_rows::{AppRows, CHUNK, Slot};
 use super::placement::Mark;
 use crate::Result;
+use crate::rows::Value;
 use crate::runtime::Order;
 use crate::sql::conn::{Scalars, scalars};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, Column, Leaf};
-use crate::sql::value::{Reader, Value};
+use crate::sql::value::Reader;
 
 /// How far up from each leaf to look for the one that is current. MySQL ends a recursion at 1,000.
 const DEPTHS: [usize; 3] = [8, 64, 900];
@@ -40,7 +41,7 @@ struct Step<'a> {
 
 impl<'a> Branch<'a> {
     /// `None` where a filter alone tells which rows are current.
-    pub async fn of(cx: &mut Cx<'_>, rows: AppRows<'a>) -> Result<Option<Self>> {
+    pub async fn of(cx: &mut Context<'_>, rows: AppRows<'a>) -> Result<Option<Self>> {
         let rest = match (rows.table.get(Col::CHILD), &rows.table.chat.leaf) {
             (Some(child), _) => match current_leaf(cx, rows, child).await? {
                 Some(leaf) => Rest::From(leaf),
@@ -59,7 +60,7 @@ impl<'a> Branch<'a> {
     }
 
     /// Walks back by up to `count` more rows.
-    pub async fn extend(&mut self, cx: &mut Cx<'_>, count: usize) -> Result<()> {
+    pub async fn extend(&mut self, cx: &mut Context<'_>, count: usize) -> Result<()> {
         let (table, count) = (self.rows.table, count.clamp(1, CHUNK));
         let ids = match &mut self.rest {
             Rest::Listed(ids) => ids.drain(ids.len().saturating_sub(count)..).rev().collect(),
@@ -81,7 +82,7 @@ impl<'a> Branch<'a> {
 
     /// The index of the row at `mark`, or else of the first that is older. Without a mark, the
     /// length of the whole branch.
-    pub async fn reach(&mut self, cx: &mut Cx<'_>, mark: Option<&Mark>) -> Result<usize> {
+    pub async fn reach(&mut self, cx: &mut Context<'_>, mark: Option<&Mark>) -> Result<usize> {
         let is_there =
             |slot: &Slot| mark.is_some_and(|it| it.row == slot.id || slot.rank < it.rank);
         let mut looked = 0;
@@ -99,7 +100,7 @@ impl<'a> Branch<'a> {
 
 /// The ids from `start` on, up to `count` steps away. A circle of links ends where it closes.
 async fn walk(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     rows: AppRows<'_>,
     start: &String,
     step: Step<'_>,
@@ -131,7 +132,7 @@ async fn walk(
     Ok(ids)
 }
 
-async fn last_row(cx: &mut Cx<'_>, rows: AppRows<'_>, leaf: &Leaf) -> Result<Option<String>> {
+async fn last_row(cx: &mut Context<'_>, rows: AppRows<'_>, leaf: &Leaf) -> Result<Option<String>> {
     if let Leaf::Named(column) = leaf {
         let (selected, reader) = rows.table.col(Col::ID).select(rows.parent_value(column)?);
         if let Some(id) = ids(cx, &sql!("SELECT {selected}", selected), reader).await?.pop() {
@@ -149,7 +150,7 @@ async fn last_row(cx: &mut Cx<'_>, rows: AppRows<'_>, leaf: &Leaf) -> Result<Opt
 /// soon meets a row that nothing points at, so only the current one survives. The cost follows the
 /// abandoned rows, and not the branch's length.
 async fn current_leaf(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     rows: AppRows<'_>,
     child: &Column,
 ) -> Result<Option<String>> {
@@ -186,7 +187,11 @@ async fn current_leaf(
 }
 
 /// The whole branch, oldest first, as the app itself finds it.
-async fn from_the_root(cx: &mut Cx<'_>, rows: AppRows<'_>, child: &Column) -> Result<Vec<String>> {
+async fn from_the_root(
+    cx: &mut Context<'_>,
+    rows: AppRows<'_>,
+    child: &Column,
+) -> Result<Vec<String>> {
     let is_root = sql!("{table.parent} IS NULL", table = rows.table);
     let (roots, _) = rows.slots(cx, &is_root, (None, Order::OldestFirst), 1).await?;
     let mut branch = Vec::from_iter(roots.into_iter().next().map(|root| root.id));
@@ -202,7 +207,7 @@ async fn from_the_root(cx: &mut Cx<'_>, rows: AppRows<'_>, child: &Column) -> Re
     Ok(branch)
 }
 
-async fn ids(cx: &mut Cx<'_>, query: &Sql, reader: Reader) -> Result<Vec<String>> {
+async fn ids(cx: &mut Context<'_>, query: &Sql, reader: Reader) -> Result<Vec<String>> {
     let mut rows = scalars(cx.conn, query, &[reader]).await?;
     let values = rows.iter_mut().map(Scalars::next).collect::<Result<Vec<Value>>>()?;
     Ok(values.into_iter().filter_map(|value| value.into_text().ok()).collect())

@@ -6,18 +6,19 @@ use super::app_rows::AppRows;
 use super::load::{Loaded, message_id};
 use super::placement::Half;
 use super::projection::{Goes, Target};
+use crate::rows::Value;
 use crate::runtime::Message;
 use crate::sql::catalog::Class;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Projection, Writer};
-use crate::sql::value::{Reader, Value};
+use crate::sql::value::Reader;
 use crate::{Json, Result};
 
 impl AppRows<'_> {
     pub async fn write_by(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         writer: &Writer,
         (messages, goes): (&[Message], &[Goes]),
         tail: Option<&Loaded>,
@@ -45,7 +46,7 @@ impl AppRows<'_> {
         Ok(targets)
     }
 
-    async fn conversation_row(self, cx: &mut Cx<'_>) -> Result<Option<Json>> {
+    async fn conversation_row(self, cx: &mut Context<'_>) -> Result<Option<Json>> {
         let Some((parent, live)) =
             self.table.parent.as_ref().and_then(|it| Some((it, it.live.as_ref()?)))
         else {

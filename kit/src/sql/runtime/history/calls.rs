@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::Json;
-use crate::contract::{JsonView, Token};
 use crate::runtime::{Message, Role};
+use crate::types::{JsonView, Token};
 
 /// Past these sizes nothing is compared, and any edit of a row retires the calls beside it.
 const ROW_BYTES: usize = 8 << 10;

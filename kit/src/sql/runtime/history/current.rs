@@ -7,7 +7,7 @@ use super::branch::Branch;
 use super::placement::{Floor, Half, Mark};
 use crate::Result;
 use crate::runtime::Order;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::table::Col;
 
 pub(super) struct Current<'a> {
@@ -18,7 +18,11 @@ pub(super) struct Current<'a> {
 }
 
 impl<'a> Current<'a> {
-    pub async fn open(cx: &mut Cx<'_>, rows: AppRows<'a>, floor: Option<&Floor>) -> Result<Self> {
+    pub async fn open(
+        cx: &mut Context<'_>,
+        rows: AppRows<'a>,
+        floor: Option<&Floor>,
+    ) -> Result<Self> {
         let by_position = rows.table.get(Col::POSITION).and(rows.table.get(Col::CREATED_AT));
         let time = floor.and_then(|floor| jiff::Timestamp::from_microsecond(floor.time?).ok());
         let floor = match (floor, by_position.zip(time)) {
@@ -36,7 +40,7 @@ impl<'a> Current<'a> {
     /// it is still current.
     pub async fn stretch(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         (from, order): (Option<&Mark>, Order),
         wanted: usize,
     ) -> Result<(Vec<Slot>, bool)> {
@@ -67,7 +71,7 @@ impl<'a> Current<'a> {
     }
 
     /// The row that a new one follows: the last of the branch, or the newest that is read.
-    pub async fn tail(&mut self, cx: &mut Cx<'_>) -> Result<Option<Slot>> {
+    pub async fn tail(&mut self, cx: &mut Context<'_>) -> Result<Option<Slot>> {
         match &mut self.branch {
             Some(branch) => {
                 branch.extend(cx, 1).await?;
@@ -82,7 +86,7 @@ impl<'a> Current<'a> {
     /// Those of the rows at `marks` that are current or trimmed, by id.
     pub async fn find(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         marks: &[&Mark],
     ) -> Result<HashMap<String, Slot>> {
         let Some(branch) = &mut self.branch else {
@@ -100,7 +104,7 @@ impl<'a> Current<'a> {
 
     async fn untrimmed(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         (from, order): (Option<&Mark>, Order),
         wanted: usize,
     ) -> Result<(Vec<Slot>, bool)> {
@@ -127,7 +131,7 @@ impl<'a> Current<'a> {
 
 /// The newest of the rows that match `filter` and are not past `mark`, as a floor.
 pub(super) async fn newest_through(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     rows: AppRows<'_>,
     filter: &crate::sql::statement::Sql,
     mark: &Mark,

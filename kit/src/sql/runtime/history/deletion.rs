@@ -4,17 +4,18 @@ use super::Thread;
 use super::app_rows::CHUNK;
 use super::gate::Identity;
 use crate::ErrorKind;
+use crate::rows::Value;
 use crate::runtime::Erasure;
 use crate::sql::catalog::{ForeignKey, LiveTable};
-use crate::sql::query::{Cx, Select, blocked};
+use crate::sql::query::{Context, Select, blocked};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::tables::Messages;
 use crate::sql::table::{Access, Col, Removal, Typed};
-use crate::sql::value::{Reader, Value};
+use crate::sql::value::Reader;
 use crate::{ConversationId, Error, Owner, Result};
 
 /// Removes up to an erasure's limit of the app's rows. It returns 0 only if none is left.
-pub(crate) async fn erase_rows(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64> {
+pub(crate) async fn erase_rows(cx: &mut Context<'_>, erasure: &Erasure) -> Result<u64> {
     let table = cx.layout.table(Messages);
     let rows = match &erasure.conversation {
         Some(conversation) => {
@@ -28,7 +29,7 @@ pub(crate) async fn erase_rows(cx: &mut Cx<'_>, erasure: &Erasure) -> Result<u64
 
 /// The same for those of an owner's rows that match `rows`.
 pub(super) async fn erase_some(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     rows: &Sql,
     limit: usize,
@@ -65,7 +66,7 @@ pub(super) async fn erase_some(
 }
 
 /// An erasure must not go by policies that have changed since the store read them.
-async fn access_now(cx: &mut Cx<'_>, table: Typed<'_, Messages>) -> Result<Access> {
+async fn access_now(cx: &mut Context<'_>, table: Typed<'_, Messages>) -> Result<Access> {
     let names = table
         .parent
         .iter()
@@ -86,7 +87,7 @@ async fn access_now(cx: &mut Cx<'_>, table: Typed<'_, Messages>) -> Result<Acces
 
 /// Some of `rows`, with a filter within which their ids tell them apart.
 async fn pick(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     table: Typed<'_, Messages>,
     owner: &Owner,
     rows: &Sql,
@@ -117,7 +118,7 @@ async fn pick(
 
 /// Deletes the rows with `ids` within `scope`, after what refers to them.
 pub(super) async fn delete_rows(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     table: Typed<'_, Messages>,
     scope: &Sql,
     ids: &[String],
@@ -194,7 +195,7 @@ fn can_clear(table: Typed<'_, Messages>, key: &ForeignKey, pointer: &str) -> boo
     }
 }
 
-async fn refuse_if_left(cx: &mut Cx<'_>, table: Typed<'_, Messages>, rows: Sql) -> Result<()> {
+async fn refuse_if_left(cx: &mut Context<'_>, table: Typed<'_, Messages>, rows: Sql) -> Result<()> {
     if cx.exists(&table, rows).await? {
         return Err(Error::conflict(format_args!(
             "`{}` still has rows that were deleted: a trigger, a policy or the model's `delete` function keeps them",

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use super::Thread;
 use super::app_rows::CHUNK;
 use super::placement::Placement;
+use crate::rows::{ColumnValue, Value};
 use crate::runtime::{Message, Order};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::tables::Ledger;
-use crate::sql::table::{Cells, Col, Record};
-use crate::sql::value::{Datum, Value};
+use crate::sql::table::{Cells, Col, TableRow};
 use crate::{Json, Result, Unreadable};
 
 /// An entry, where the app has a table of messages.
@@ -23,7 +23,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn read(row: &Record<'_, Ledger>) -> Result<Self> {
+    pub fn read(row: &TableRow<'_, Ledger>) -> Result<Self> {
         let placement = row.unpack(Col::PLACEMENT);
         let message = placement.as_ref().map_err(Clone::clone).and_then(|_| read_message(row));
         Ok(Self {
@@ -88,7 +88,7 @@ impl<'a> Thread<'a> {
     /// Those of the app's rows with `ids` that the store wrote to.
     pub(super) async fn rows_with_entries(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         ids: &[String],
     ) -> Result<HashSet<String>> {
         let mut found = HashSet::new();
@@ -102,7 +102,7 @@ impl<'a> Thread<'a> {
 
     pub(super) async fn place_again(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         id: &String,
         placement: &Placement,
     ) -> Result<()> {
@@ -142,7 +142,7 @@ impl<'a> Thread<'a> {
     }
 }
 
-pub(super) fn read_message(row: &Record<'_, Ledger>) -> Result<Message, Unreadable> {
+pub(super) fn read_message(row: &TableRow<'_, Ledger>) -> Result<Message, Unreadable> {
     Ok(Message {
         id: row.get(Col::ID)?,
         key: row.get(Col::KEY)?,

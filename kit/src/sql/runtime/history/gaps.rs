@@ -15,7 +15,7 @@ use super::placement::{Anchor, Placement, Projected};
 use super::projection::Goes;
 use crate::Result;
 use crate::runtime::{Message, Order};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
 use crate::sql::table::Col;
 
@@ -45,7 +45,7 @@ impl Written {
 /// The placement of each of `messages`, which follow `tail`. `written` has those with a row, by
 /// their places among the messages.
 pub(super) async fn place(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     thread: Thread<'_>,
     gate: &Gate,
     tail: Option<Written>,
@@ -86,7 +86,7 @@ pub(super) async fn place(
 
 /// The calls that earlier appends left after `tail`, as a turn does that ends to ask for approval.
 async fn open_calls(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     thread: Thread<'_>,
     gate: &Gate,
     tail: Option<&Written>,

@@ -3,10 +3,10 @@
 use super::app_rows::AppRows;
 use super::placement::{Floor, Placement};
 use crate::ErrorKind;
+use crate::rows::Lock;
 use crate::runtime::Order;
 use crate::sql::conn::Fault;
-use crate::sql::dialect::Lock;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Access, Col, Table};
 use crate::sql::value::Reader;
@@ -26,7 +26,7 @@ pub(super) struct Gate {
 pub(super) struct Identity(Option<(&'static str, String)>);
 
 impl Identity {
-    pub async fn assume(cx: &mut Cx<'_>, access: &Access, owner: &Owner) -> Result<Self> {
+    pub async fn assume(cx: &mut Context<'_>, access: &Access, owner: &Owner) -> Result<Self> {
         let setting = match access {
             Access::Whole => return Ok(Self(None)),
             Access::Blind(reason) => {
@@ -42,13 +42,13 @@ impl Identity {
     }
 
     /// The transaction may be the app's, and go on. A call that fails is rolled back instead.
-    pub async fn restore(self, cx: &mut Cx<'_>) -> Result<()> {
+    pub async fn restore(self, cx: &mut Context<'_>) -> Result<()> {
         let Some((setting, before)) = self.0 else { return Ok(()) };
         set(cx, setting, &before).await
     }
 }
 
-async fn set(cx: &mut Cx<'_>, setting: &str, value: &str) -> Result<()> {
+async fn set(cx: &mut Context<'_>, setting: &str, value: &str) -> Result<()> {
     let (name, value) = (Sql::text_value(setting), Sql::text_value(value));
     cx.row(&sql!("SELECT set_config({name}, {value}, true)", name, value), &[Reader::Text])
         .await
@@ -57,7 +57,7 @@ async fn set(cx: &mut Cx<'_>, setting: &str, value: &str) -> Result<()> {
 
 impl AppRows<'_> {
     /// `None` if the conversation is missing or another owner's.
-    pub async fn gate(self, cx: &mut Cx<'_>) -> Result<Option<Gate>> {
+    pub async fn gate(self, cx: &mut Context<'_>) -> Result<Option<Gate>> {
         let (table, owner, ledger) = (self.table, self.thread.owner, self.thread.ledger);
         let Some((_, conversation)) = self.conversation().ok().filter(|_| table.serves(owner))
         else {

@@ -11,13 +11,13 @@ use super::app_rows::CHUNK;
 use super::load::Loaded;
 use super::placement::{Placement, Projected};
 use super::projection::projected;
+use crate::rows::{OnConflict, Position};
 use crate::runtime::{Message, MessageId, Order};
-use crate::sql::dialect::OnConflict;
-use crate::sql::query::{Cx, Position, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{Call, operation};
 use crate::sql::table::tables::{Messages, Versions};
-use crate::sql::table::{Access, Cells, Col, Record, Typed};
+use crate::sql::table::{Access, Cells, Col, TableRow, Typed};
 use crate::{ConversationId, Detail, Error, Owner, Result, Unreadable};
 
 /// The row of the versions that says that it is done.
@@ -44,7 +44,7 @@ pub(crate) async fn import(call: &Call<'_, '_>) -> Result<()> {
 }
 
 /// Moves the rows past `after`, and returns the last of them if there were any.
-async fn batch(cx: &mut Cx<'_>, after: Option<&Position>) -> Result<Option<Position>> {
+async fn batch(cx: &mut Context<'_>, after: Option<&Position>) -> Result<Option<Position>> {
     let table = cx.layout.table(Messages);
     if table.access() != Access::Whole {
         return Err(Error::SchemaMismatch(Detail::new(format!(
@@ -104,7 +104,7 @@ fn with_owners<'t>(
 type Whole = (Message, i64);
 
 fn read(
-    row: &Record<'_, Messages>,
+    row: &TableRow<'_, Messages>,
 ) -> Result<((Owner, ConversationId), String, Whole), Unreadable> {
     let message = Message {
         id: MessageId::generate(),
@@ -122,7 +122,7 @@ fn read(
 }
 
 async fn move_rows(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     thread: Thread<'_>,
     messages: &HashMap<String, Whole>,
 ) -> Result<()> {

@@ -7,14 +7,15 @@ use jiff::Timestamp;
 use super::app_rows::{AppRows, CHUNK, Slot};
 use super::entries::Entry;
 use super::placement::{Half, Placement, Projected};
-use crate::contract::JsonView;
 use crate::limits::BATCH_BYTES;
+use crate::rows::Value;
 use crate::runtime::{Message, MessageId, Role};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::tables::Messages;
-use crate::sql::table::{Col, Party, Record};
-use crate::sql::value::{Reader, Value};
+use crate::sql::table::{Col, Party, TableRow};
+use crate::sql::value::Reader;
+use crate::types::JsonView;
 use crate::{Digest, Json, Result, Unreadable};
 
 const FROM_USER: Col<Messages> = Col::extra("(from user)");
@@ -44,7 +45,7 @@ pub(super) struct Said {
 impl AppRows<'_> {
     /// Loads as many of `slots`, from the first on, as fit a page. It returns how many that is, and
     /// those of them that still exist.
-    pub async fn load(self, cx: &mut Cx<'_>, slots: &[Slot]) -> Result<(usize, Vec<Loaded>)> {
+    pub async fn load(self, cx: &mut Context<'_>, slots: &[Slot]) -> Result<(usize, Vec<Loaded>)> {
         let slots = slots.get(..CHUNK).unwrap_or(slots);
         if slots.is_empty() {
             return Ok((0, Vec::new()));
@@ -95,7 +96,7 @@ impl AppRows<'_> {
     /// Loads all of `slots`, a page at a time, and shows `each` those that still exist.
     pub async fn load_each(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         mut slots: &[Slot],
         mut each: impl FnMut(Loaded) + Send,
     ) -> Result<()> {
@@ -120,7 +121,7 @@ impl AppRows<'_> {
         })
     }
 
-    fn halves(self, row: &Record<'_, Messages>) -> Vec<Said> {
+    fn halves(self, row: &TableRow<'_, Messages>) -> Vec<Said> {
         let (table, shapes) = (self.table, &self.table.shapes);
         let said = |half, column, role: Option<Role>| {
             let cell = row.get::<Json>(column);

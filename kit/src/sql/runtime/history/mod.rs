@@ -40,14 +40,13 @@ pub(super) use self::import::import;
 use self::projection::Projector;
 use self::repeats::as_placed;
 use crate::limits::BATCH_ITEMS;
+use crate::rows::{ColumnValue, Lock, OnConflict, Position};
 use crate::runtime::{HistoryStore, Message, NewMessage, Order, Trim};
 use crate::sql::conn::Mode;
-use crate::sql::dialect::{Lock, OnConflict};
-use crate::sql::query::{Cx, Position, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::store::{Call, SqlStore, operation};
 use crate::sql::table::tables::{Heads, Ledger, Messages, Sessions};
 use crate::sql::table::{Access, Cells, Col, Typed};
-use crate::sql::value::Datum;
 use crate::{
     Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Unreadable,
     Written,
@@ -125,7 +124,7 @@ struct Head {
 
 impl<'a> Thread<'a> {
     pub(crate) fn of<'t: 'a>(
-        cx: &Cx<'t>,
+        cx: &Context<'t>,
         owner: &'a Owner,
         conversation: &'a ConversationId,
     ) -> Self {
@@ -140,7 +139,7 @@ impl<'a> Thread<'a> {
 
     pub(crate) async fn append(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         messages: &[NewMessage],
     ) -> Result<Vec<Written<Message>>> {
         if messages.is_empty() {
@@ -172,7 +171,7 @@ impl<'a> Thread<'a> {
     }
 
     /// Refuses a write that the app's table could not take, even one that would need no row there.
-    async fn admit(self, cx: &mut Cx<'_>) -> Result<Option<Gate>> {
+    async fn admit(self, cx: &mut Context<'_>) -> Result<Option<Gate>> {
         let Some(rows) = self.app_rows() else { return Ok(None) };
         rows.table.owner_cell(self.owner)?;
         rows.conversation()?;
@@ -182,7 +181,7 @@ impl<'a> Thread<'a> {
     /// Writes messages whose keys are new, and moves `head` past them.
     async fn write(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         app: Option<(AppRows<'_>, &Gate)>,
         head: &mut Head,
         new: &[&NewMessage],
@@ -223,7 +222,7 @@ impl<'a> Thread<'a> {
     /// The messages already stored under the keys of `messages`.
     async fn stored(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         app: Option<(AppRows<'_>, &Gate)>,
         messages: &[NewMessage],
     ) -> Result<HashMap<Key, Message>> {
@@ -231,7 +230,7 @@ impl<'a> Thread<'a> {
         let filter = self.entries().and(self.ledger.col(Col::KEY).is_in(keys.iter().copied()));
         let rows = Select::new(self.ledger, filter, messages.len());
         let rows = rows
-            .seeking_each(("key", &self.key()), keys.into_iter().map(Datum::to_value), 1)
+            .seeking_each(("key", &self.key()), keys.into_iter().map(ColumnValue::to_value), 1)
             .all(cx)
             .await?;
         let mut stored = match app {
@@ -260,18 +259,22 @@ impl<'a> Thread<'a> {
     }
 
     /// Makes appends wait until this transaction ends.
-    pub(crate) async fn lock(self, cx: &mut Cx<'_>) -> Result<()> {
+    pub(crate) async fn lock(self, cx: &mut Context<'_>) -> Result<()> {
         self.write_head(cx, &Head { seq: 0, at: Timestamp::UNIX_EPOCH }, OnConflict::Lock).await
     }
 
     /// Takes back the head that [`lock`](Self::lock) made, unless it has counted a message.
-    pub(crate) async fn forget_if_unused(self, cx: &mut Cx<'_>) -> Result<()> {
+    pub(crate) async fn forget_if_unused(self, cx: &mut Context<'_>) -> Result<()> {
         let unused = self.heads.is(Col::ID, &self.head_id()).and(self.heads.is(Col::SEQ, &0_i64));
         cx.delete(self.heads, unused).await.map(drop)
     }
 
     /// Whether any message is from `time` on, whoever wrote it and hidden or not.
-    pub(crate) async fn has_message_since(self, cx: &mut Cx<'_>, time: Timestamp) -> Result<bool> {
+    pub(crate) async fn has_message_since(
+        self,
+        cx: &mut Context<'_>,
+        time: Timestamp,
+    ) -> Result<bool> {
         if cx
             .exists(
                 &self.ledger,
@@ -290,7 +293,7 @@ impl<'a> Thread<'a> {
     }
 
     /// Deletes every message of a conversation that is locked, and its head.
-    pub(crate) async fn remove(self, cx: &mut Cx<'_>) -> Result<()> {
+    pub(crate) async fn remove(self, cx: &mut Context<'_>) -> Result<()> {
         remove_messages(
             cx,
             self.owner,
@@ -303,7 +306,7 @@ impl<'a> Thread<'a> {
 
     /// Deletes the messages under an id that the store refuses, so that only the app has used it.
     pub(crate) async fn remove_stray(
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         owner: &Owner,
         conversation: &String,
     ) -> Result<()> {
@@ -318,7 +321,7 @@ impl<'a> Thread<'a> {
         .await
     }
 
-    async fn touch_session(self, cx: &mut Cx<'_>, now: Timestamp) -> Result<()> {
+    async fn touch_session(self, cx: &mut Context<'_>, now: Timestamp) -> Result<()> {
         let Some(sessions) = cx.layout.enabled(Sessions) else { return Ok(()) };
         let this = sessions.owned_by(self.owner).and(sessions.is(Col::ID, self.conversation));
         let behind = this.and(sessions.col(Col::UPDATED_AT).is_before("<", now));
@@ -327,7 +330,7 @@ impl<'a> Thread<'a> {
 
     async fn page(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         order: Order,
         request: &PageRequest,
     ) -> Result<Page<Message>> {
@@ -341,7 +344,7 @@ impl<'a> Thread<'a> {
         }
     }
 
-    async fn trim(self, cx: &mut Cx<'_>, keep: u32) -> Result<u64> {
+    async fn trim(self, cx: &mut Context<'_>, keep: u32) -> Result<u64> {
         let Some(rows) = self.app_rows() else { return self.trim_ledger(cx, keep).await };
         self.lock(cx).await?;
         let identity = Identity::assume(cx, &self.messages.access(), self.owner).await?;
@@ -353,7 +356,7 @@ impl<'a> Thread<'a> {
         self.forget_if_unused(cx).await.map(|()| trimmed)
     }
 
-    async fn trim_ledger(self, cx: &mut Cx<'_>, keep: u32) -> Result<u64> {
+    async fn trim_ledger(self, cx: &mut Context<'_>, keep: u32) -> Result<u64> {
         self.select_head().first(cx).await?;
         let (all, mut trim) = (self.in_order(Order::NewestFirst), Trim::new(keep));
         let mut scan = all.clone().scan((ORDER, Order::NewestFirst), None);
@@ -381,13 +384,18 @@ impl<'a> Thread<'a> {
         Select::new(self.heads, self.heads.is(Col::ID, &self.head_id()), 1).lock(Lock::Wait)
     }
 
-    async fn lock_head(self, cx: &mut Cx<'_>) -> Result<Head> {
+    async fn lock_head(self, cx: &mut Context<'_>) -> Result<Head> {
         self.lock(cx).await?;
         let row = self.select_head().first(cx).await?.ok_or_else(|| Error::not_found("head"))?;
         Ok(Head { seq: row.get(Col::SEQ)?, at: row.get(Col::APPENDED_AT)? })
     }
 
-    async fn write_head(self, cx: &mut Cx<'_>, head: &Head, on_conflict: OnConflict) -> Result<()> {
+    async fn write_head(
+        self,
+        cx: &mut Context<'_>,
+        head: &Head,
+        on_conflict: OnConflict,
+    ) -> Result<()> {
         let cells = Cells::new()
             .set(Col::ID, &self.head_id())
             .set(Col::CONVERSATION, self.conversation)
@@ -407,7 +415,7 @@ fn pass(trim: &mut Trim, message: &Result<Message, Unreadable>) {
 
 /// Deletes a conversation's entries, and those of the app's rows that match `rows`.
 async fn remove_messages(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     conversation: &String,
     rows: Option<crate::sql::statement::Sql>,

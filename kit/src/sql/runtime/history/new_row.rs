@@ -5,12 +5,12 @@ use serde_json::Value as JsonValue;
 
 use super::app_rows::AppRows;
 use crate::ErrorKind;
+use crate::rows::{ColumnValue, Value};
 use crate::runtime::{Message, MessageId, Role};
 use crate::sql::conn::{Fault, scalars};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, Column, Encoded, Fill, Party, readable_forms, words};
-use crate::sql::value::{Datum, Value};
 use crate::{Error, Json, Result};
 
 /// What a new row is made of.
@@ -37,7 +37,7 @@ pub(super) enum Holds<'m> {
 
 impl AppRows<'_> {
     /// Inserts `new`, and returns its id.
-    pub async fn insert(self, cx: &mut Cx<'_>, new: &NewRow<'_>) -> Result<String> {
+    pub async fn insert(self, cx: &mut Context<'_>, new: &NewRow<'_>) -> Result<String> {
         let (table, id) = (self.table, self.table.col(Col::ID));
         cx.layout.admit_row(crate::ByteSize::byte_size(new.message))?;
         let mut row = self.encode(cx, new).await?;
@@ -89,7 +89,7 @@ impl AppRows<'_> {
 
     async fn run_insert(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         row: &Encoded,
         returning: Option<(&Sql, &crate::sql::value::Reader)>,
     ) -> Result<Option<String>> {
@@ -120,7 +120,7 @@ impl AppRows<'_> {
         Ok(rows.into_iter().flatten().next().and_then(|id| id.and_then(Value::into_text).ok()))
     }
 
-    async fn encode(self, cx: &mut Cx<'_>, new: &NewRow<'_>) -> Result<Encoded> {
+    async fn encode(self, cx: &mut Context<'_>, new: &NewRow<'_>) -> Result<Encoded> {
         let (table, owner, message) = (self.table, self.thread.owner, new.message);
         let mut row = Encoded::from_iter(table.owner_cell(owner)?);
         let mut set = |column, value: Value| {
@@ -190,7 +190,7 @@ impl AppRows<'_> {
     }
 
     /// The `sender` of a row of `role`, and its `recipient`.
-    async fn people(self, cx: &mut Cx<'_>, role: &Role) -> Result<Encoded> {
+    async fn people(self, cx: &mut Context<'_>, role: &Role) -> Result<Encoded> {
         let table = self.table;
         let Some(sender) = table.get(Col::SENDER) else { return Ok(Vec::new()) };
         let mut people =
@@ -211,7 +211,7 @@ impl AppRows<'_> {
     }
 
     /// The value in `column` of the conversation's row, as the `nth` such value of one insert.
-    async fn copy(self, cx: &mut Cx<'_>, column: &str, nth: usize) -> Result<Sql> {
+    async fn copy(self, cx: &mut Context<'_>, column: &str, nth: usize) -> Result<Sql> {
         let value = self.parent_value(column)?;
         if !cx.dialect.locks_tables_against_triggers() {
             return Ok(value);

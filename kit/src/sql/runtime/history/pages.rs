@@ -8,7 +8,7 @@ use super::gate::Identity;
 use super::placement::{Half, Mark, Rank};
 use super::reader::{Item, Progress, Reader};
 use crate::runtime::{Message, Order};
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::{Page, PageBuilder, PageRequest, Result};
 
 /// What a cursor holds.
@@ -23,7 +23,7 @@ enum Bookmark {
 impl AppRows<'_> {
     pub async fn page(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         query: &(impl Serialize + Sync),
         order: Order,
         request: &PageRequest,

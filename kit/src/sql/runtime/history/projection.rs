@@ -14,12 +14,12 @@ use super::new_row::{Holds, NewRow};
 use super::placement::{Half, Placement, Projected};
 use crate::ErrorKind;
 use crate::Json;
+use crate::rows::ColumnValue;
 use crate::runtime::{Message, Order, Role};
 use crate::sql::conn::Fault;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, words};
-use crate::sql::value::Datum;
 use crate::{Error, Result};
 
 const SECOND: i64 = 1_000_000;
@@ -53,7 +53,7 @@ pub(super) struct Target {
 }
 
 impl<'a> Projector<'a> {
-    pub async fn open(cx: &mut Cx<'_>, rows: AppRows<'a>, gate: &'a Gate) -> Result<Self> {
+    pub async fn open(cx: &mut Context<'_>, rows: AppRows<'a>, gate: &'a Gate) -> Result<Self> {
         let current = Current::open(cx, rows, gate.floor.as_ref()).await?;
         let (newest, _) = rows.slots(cx, &Sql::truth(true), (None, Order::NewestFirst), 3).await?;
         let by_position = rows.table.get(Col::POSITION).is_some();
@@ -73,7 +73,7 @@ impl<'a> Projector<'a> {
     }
 
     /// The time of messages that are appended at `time`: never before a row that the app wrote.
-    pub async fn date(&self, cx: &mut Cx<'_>, time: Timestamp) -> Result<Timestamp> {
+    pub async fn date(&self, cx: &mut Context<'_>, time: Timestamp) -> Result<Timestamp> {
         let rows = self.current.rows;
         let mut time = time;
         if let Some(Slot { id, time: Ok(ahead), .. }) = &self.newest
@@ -88,7 +88,7 @@ impl<'a> Projector<'a> {
     /// Writes the rows of `messages`, whose sequence numbers start at `seq`, and places each.
     pub async fn project(
         mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         messages: &[Message],
         seq: i64,
     ) -> Result<Vec<Placement>> {
@@ -201,7 +201,7 @@ impl<'a> Projector<'a> {
 
     async fn write(
         &self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         (messages, goes): (&[Message], &[Goes]),
         seq: i64,
         tail: Option<&Loaded>,
@@ -346,7 +346,7 @@ impl AppRows<'_> {
     /// Sets one quoted column in the rows that match, and returns how many those are.
     pub async fn set(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         (column, value): (&str, Sql),
         filter: Sql,
     ) -> Result<u64> {
@@ -363,7 +363,7 @@ impl AppRows<'_> {
     /// Makes `column` of the conversation's own row name the message `id`, if `condition` holds.
     pub async fn point_parent_at(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         column: &str,
         id: Option<&String>,
         condition: Sql,

@@ -12,7 +12,7 @@ use super::entries::Entry;
 use super::load::Loaded;
 use super::placement::{Anchor, Half, Mark, Placement};
 use crate::runtime::{Message, Order};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
 use crate::sql::table::Col;
 use crate::{Result, Unreadable};
@@ -83,7 +83,7 @@ impl<'a> Reader<'a> {
     /// `expected` is about how many it will take.
     pub async fn walk(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         (mut progress, order): (Progress, Order),
         expected: usize,
         mut take: impl FnMut(&Progress, Item) -> ControlFlow<()> + Send,
@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
 
     /// After rows are deleted or left behind, a new one can take a place that a follower has
     /// passed. The follower then goes back to it.
-    async fn catch_up(&self, cx: &mut Cx<'_>, progress: &mut Progress) -> Result<()> {
+    async fn catch_up(&self, cx: &mut Context<'_>, progress: &mut Progress) -> Result<()> {
         let Some(passed) = progress.row.as_ref().filter(|_| progress.last_seq < self.last_seq)
         else {
             return Ok(());
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
 
     async fn stretch(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         (from, repeats): (Option<&Mark>, bool),
         order: Order,
         wanted: usize,
@@ -214,7 +214,7 @@ impl<'a> Reader<'a> {
     /// that is past `stretch`.
     async fn next_entry(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         rowless: &mut Rowless,
         (stretch, order): (&Stretch, Order),
         wanted: usize,
@@ -267,7 +267,7 @@ impl<'a> Reader<'a> {
     /// edits out of it a word that the call repeats. Another message goes only with its branch.
     pub async fn still_history(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         entries: Vec<Entry>,
     ) -> Result<Vec<(Entry, Option<Mark>)>> {
         let placements = || entries.iter().filter_map(|entry| entry.placement.as_ref());

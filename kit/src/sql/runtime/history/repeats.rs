@@ -10,14 +10,14 @@ use super::load::{Loaded, message_id};
 use super::placement::Placement;
 use super::reader::Reader;
 use crate::runtime::Message;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::{Key, Result};
 
 impl AppRows<'_> {
     /// Those of the messages of `entries` that the agent may still read, by key.
     pub async fn still_readable(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         gate: &Gate,
         entries: Vec<Entry>,
     ) -> Result<HashMap<Key, Message>> {

@@ -9,13 +9,13 @@ use super::calls::{searchable, still_has};
 use super::gate::Identity;
 use super::load::Loaded;
 use super::placement::{Anchor, Placement, Projected};
-use crate::sql::layout::SweepPlace;
-use crate::sql::query::{Cx, Select};
+use crate::rows::Value;
+use crate::sql::layout::SweepPosition;
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
 use crate::sql::store::{SqlStore, operation};
 use crate::sql::table::tables::{Heads, Messages};
 use crate::sql::table::{Access, Cells, Col};
-use crate::sql::value::Value;
 use crate::{ConversationId, Json, Owner, Result};
 
 /// An entry, with its placement once it has lost its copy.
@@ -58,7 +58,7 @@ impl SqlStore<'_> {
             }
             first.get_or_insert_with(|| head.clone());
             // It moves on first, so that a conversation which fails holds up no other.
-            *turn.place() = SweepPlace { head, seq: None };
+            *turn.place() = SweepPosition { head, seq: None };
             if let Some((owner, conversation)) = owner.zip(conversation) {
                 let (count, seq) =
                     self.sweep_chunk(&owner, &conversation, seq.unwrap_or(0)).await?;
@@ -95,8 +95,8 @@ impl SqlStore<'_> {
 
 /// The conversation to sweep next. After the last comes the first.
 async fn next_head(
-    cx: &mut Cx<'_>,
-    place: &SweepPlace,
+    cx: &mut Context<'_>,
+    place: &SweepPosition,
 ) -> Result<Option<(String, Option<Owner>, Option<ConversationId>)>> {
     let heads = cx.layout.table(Heads);
     for from in [place.head.clone(), String::new()] {
@@ -115,7 +115,7 @@ async fn next_head(
 }
 
 impl Thread<'_> {
-    async fn clear_stale(self, cx: &mut Cx<'_>, after: i64) -> Result<(u64, Option<i64>)> {
+    async fn clear_stale(self, cx: &mut Context<'_>, after: i64) -> Result<(u64, Option<i64>)> {
         // A trim moves entries and deletes rows, and would look like the app's doing.
         self.select_head().first(cx).await?;
         let identity = Identity::assume(cx, &self.messages.access(), self.owner).await?;
@@ -130,7 +130,11 @@ impl Thread<'_> {
         identity.restore(cx).await.map(|()| (stale.len() as u64, next))
     }
 
-    async fn find_stale(self, cx: &mut Cx<'_>, after: i64) -> Result<(Vec<Stale>, Option<i64>)> {
+    async fn find_stale(
+        self,
+        cx: &mut Context<'_>,
+        after: i64,
+    ) -> Result<(Vec<Stale>, Option<i64>)> {
         let Some(rows) = self.app_rows() else { return Ok((Vec::new(), None)) };
         let later = self.entries().and(sql!("{ledger.seq} > {after}", ledger = self.ledger, after));
         let entries =
@@ -149,7 +153,7 @@ impl Thread<'_> {
 
 impl AppRows<'_> {
     /// Those of `copies` whose rows are deleted, or edited so that no read serves them.
-    async fn among_copies(self, cx: &mut Cx<'_>, copies: Vec<Stale>) -> Result<Vec<Stale>> {
+    async fn among_copies(self, cx: &mut Context<'_>, copies: Vec<Stale>) -> Result<Vec<Stale>> {
         let ids = Vec::from_iter(
             copies.iter().flat_map(|(_, placement)| rows_copied(placement)).cloned(),
         );

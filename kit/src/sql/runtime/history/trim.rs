@@ -15,16 +15,15 @@ use super::gate::Gate;
 use super::load::message_id;
 use super::placement::{Floor, Half, Placement};
 use super::reader::{Item, Origin, Progress, Reader};
+use crate::rows::{ColumnValue, OnConflict};
 use crate::runtime::{Message, MessageId, Order, Role, Trim};
-use crate::sql::dialect::OnConflict;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, Column, Removal};
-use crate::sql::value::Datum;
 use crate::{Json, Result};
 
 impl AppRows<'_> {
-    pub async fn trim(self, cx: &mut Cx<'_>, gate: &Gate, keep: u32) -> Result<u64> {
+    pub async fn trim(self, cx: &mut Context<'_>, gate: &Gate, keep: u32) -> Result<u64> {
         let current = Current::open(cx, self, gate.floor.as_ref()).await?;
         let mut floor = current.floor.clone();
         let (mut all, mut trim) = (Vec::new(), Trim::new(keep));
@@ -93,7 +92,7 @@ impl AppRows<'_> {
         Ok(doomed.len() as u64)
     }
 
-    async fn record_floor(self, cx: &mut Cx<'_>, floor: Floor) -> Result<()> {
+    async fn record_floor(self, cx: &mut Context<'_>, floor: Floor) -> Result<()> {
         let (thread, nothing) = (self.thread, Json::unchecked(serde_json::Value::Null));
         let entry =
             Message::new(MessageId::generate(), Role::System, nothing, Timestamp::UNIX_EPOCH);
@@ -104,7 +103,7 @@ impl AppRows<'_> {
     }
 
     /// Deletes `rows`, and makes the links to them lead past them.
-    async fn delete(self, cx: &mut Cx<'_>, rows: &[&Slot]) -> Result<()> {
+    async fn delete(self, cx: &mut Context<'_>, rows: &[&Slot]) -> Result<()> {
         let table = self.table;
         if let Some(deleter) = table.chat.deleter.as_ref().filter(|_| !rows.is_empty()) {
             let ids = rows
@@ -142,7 +141,7 @@ impl AppRows<'_> {
     /// `doomed` has each row with its link, after the row that the link leads to.
     async fn splice<'s>(
         self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         column: &Column,
         doomed: impl Iterator<Item = (&'s String, Option<&'s String>)>,
     ) -> Result<()> {

@@ -4,13 +4,17 @@ use super::lanes::{Lanes, lane_of};
 use super::notes::{Notes, Seen};
 use super::{Tables, items};
 use crate::runtime::{Item, Lease};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
 use crate::sql::table::{Col, tables};
 use crate::{Error, Limit, Result};
 
 /// It locks the lane, since it notes on the leased item how far it has seen.
-pub(super) async fn waiting(cx: &mut Cx<'_>, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
+pub(super) async fn waiting(
+    cx: &mut Context<'_>,
+    lease: &Lease,
+    limit: Limit,
+) -> Result<Vec<Item>> {
     let id = lane_of(lease);
     let lanes = Lanes::lock(cx, lease.direction, std::slice::from_ref(&id)).await?;
     let head =
@@ -39,7 +43,12 @@ pub(super) async fn waiting(cx: &mut Cx<'_>, lease: &Lease, limit: Limit) -> Res
 }
 
 /// Whether the leased item's run has begun a step since the item was created.
-async fn has_steps(cx: &mut Cx<'_>, tables: Tables<'_>, lease: &Lease, head: i64) -> Result<bool> {
+async fn has_steps(
+    cx: &mut Context<'_>,
+    tables: Tables<'_>,
+    lease: &Lease,
+    head: i64,
+) -> Result<bool> {
     let row = Select::new(tables.items, tables.leased_at(lease, head), 1).first(cx).await?;
     let Some(item) = row.and_then(|row| items::read(&row).ok()) else { return Ok(false) };
     let steps = cx.layout.table(tables::ToolSteps);

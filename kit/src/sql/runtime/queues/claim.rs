@@ -7,13 +7,13 @@ use super::items::{self, Ending};
 use super::lanes::{Lane, LaneId, Lanes, lane_of};
 use super::notes::Notes;
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
+use crate::rows::Lock;
 use crate::runtime::{
     Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease, LeaseToken,
 };
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select, any_of};
+use crate::sql::query::{Context, Select, any_of};
 use crate::sql::statement::Sql;
-use crate::sql::table::{Col, Record, tables};
+use crate::sql::table::{Col, TableRow, tables};
 use crate::{ByteSize, FailureText, Result, time_after};
 
 /// A lease that a single statement took before its item was decoded.
@@ -38,7 +38,7 @@ impl Leased {
 
 /// Goes on from what is `leased` already.
 pub(super) async fn claim(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     request: &ClaimRequest,
     leased: &[Leased],
@@ -57,7 +57,7 @@ pub(super) async fn claim(
 }
 
 /// Puts the head at the front of the line, where the round finds it unreadable and buries it.
-async fn hand_back(cx: &mut Cx<'_>, lease: &Lease) -> Result<()> {
+async fn hand_back(cx: &mut Context<'_>, lease: &Lease) -> Result<()> {
     let mut lanes = Lanes::lock(cx, lease.direction, &[lane_of(lease)]).await?;
     if let Some(lane) = lanes.held(lease) {
         lane.attempts = lane.attempts.saturating_sub(1);
@@ -84,7 +84,7 @@ impl Round<'_> {
     }
 
     /// Returns whether another round could find more.
-    async fn run(&mut self, cx: &mut Cx<'_>, direction: Direction) -> Result<bool> {
+    async fn run(&mut self, cx: &mut Context<'_>, direction: Direction) -> Result<bool> {
         let limit = self.request.limit.get();
         let mut lanes = Lanes::none(cx, direction);
         let tables = lanes.tables;
@@ -113,10 +113,10 @@ impl Round<'_> {
     /// The first open item of as many of `lanes` as fit the byte limit, and how many that is.
     async fn heads<'t>(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         tables: Tables<'t>,
         lanes: &[&Lane],
-    ) -> Result<(HashMap<LaneId, Record<'t, tables::Items>>, usize)> {
+    ) -> Result<(HashMap<LaneId, TableRow<'t, tables::Items>>, usize)> {
         // One limit for every query, so that they all leave out the same sizes.
         let limit = lanes.len().max(2);
         let any = Select::new(tables.items, Sql::truth(true), limit);
@@ -138,7 +138,7 @@ impl Round<'_> {
                     .await?
                     .pop(),
             };
-            self.bytes += head.as_ref().map_or(0, Record::size);
+            self.bytes += head.as_ref().map_or(0, TableRow::size);
             if self.bytes > BATCH_BYTES && served + self.taken.len() > 0 {
                 break;
             }
@@ -150,10 +150,10 @@ impl Round<'_> {
 
     async fn serve(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         tables: Tables<'_>,
         lane: &mut Lane,
-        head: &Record<'_, tables::Items>,
+        head: &TableRow<'_, tables::Items>,
     ) -> Result<()> {
         let seq: i64 = head.get(Col::SEQ)?;
         if seq != lane.head_seq {
@@ -199,7 +199,7 @@ impl Round<'_> {
 }
 
 fn by_lane(
-    heads: Vec<Record<'_, tables::Items>>,
-) -> Result<HashMap<LaneId, Record<'_, tables::Items>>> {
+    heads: Vec<TableRow<'_, tables::Items>>,
+) -> Result<HashMap<LaneId, TableRow<'_, tables::Items>>> {
     heads.into_iter().map(|head| Ok((head.get(Col::LANE)?, head))).collect()
 }

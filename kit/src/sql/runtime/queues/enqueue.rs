@@ -3,14 +3,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::lanes::{Lane, Lanes, lane_id};
+use crate::rows::OnConflict;
 use crate::runtime::{Direction, Item, ItemId, NewItem, QueueName};
-use crate::sql::dialect::OnConflict;
-use crate::sql::query::{Cx, NewRow, Select};
-use crate::sql::table::{Col, Record, tables};
+use crate::sql::query::{Context, NewRow, Select};
+use crate::sql::table::{Col, TableRow, tables};
 use crate::{Error, Key, Owner, Result, Written};
 
 pub(in crate::sql) async fn enqueue(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     owner: &Owner,
     items: &[NewItem],
@@ -33,7 +33,7 @@ impl Lanes<'_> {
     /// Enqueues `items` in lanes that are among these.
     pub async fn enqueue(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         owner: &Owner,
         items: &[NewItem],
         now: Timestamp,
@@ -66,7 +66,7 @@ impl Lanes<'_> {
         let (mut places, rows): (Vec<_>, Vec<_>) =
             firsts.into_values().map(|(id, lane, seq, row)| ((id, lane, seq), row)).unzip();
         let key_in =
-            |row: &Record<'_, tables::Items>| Ok((row.get(Col::QUEUE)?, row.get(Col::KEY)?));
+            |row: &TableRow<'_, tables::Items>| Ok((row.get(Col::QUEUE)?, row.get(Col::KEY)?));
         let stored = cx.insert_once(&rows, &keys, &stored, key_in).await?;
 
         let written = items.iter().zip(ids).map(|(item, id)| {
@@ -87,7 +87,7 @@ impl Lanes<'_> {
     }
 
     /// Enqueues events of the store's own, which have no key to collide on.
-    pub async fn enqueue_events(&mut self, cx: &mut Cx<'_>, events: &[Item]) -> Result<()> {
+    pub async fn enqueue_events(&mut self, cx: &mut Context<'_>, events: &[Item]) -> Result<()> {
         let mut rows = Vec::with_capacity(events.len());
         for event in events {
             let (lane, seq, row) = self.place(event)?;

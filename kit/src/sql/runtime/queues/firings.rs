@@ -6,9 +6,9 @@ use super::enqueue::missing;
 use super::lanes::{Lane, LaneId, Lanes};
 use crate::backend::Firings;
 use crate::limits::BATCH_ITEMS;
+use crate::rows::{Lock, OnConflict};
 use crate::runtime::{Direction, ItemId, ItemState, NewItem, Order};
-use crate::sql::dialect::{Lock, OnConflict};
-use crate::sql::query::{Cx, Select, any_of};
+use crate::sql::query::{Context, Select, any_of};
 use crate::sql::statement::sql;
 use crate::sql::table::Col;
 use crate::{Key, Owner, Result};
@@ -16,7 +16,7 @@ use crate::{Key, Owner, Result};
 /// Enqueues each schedule's events, unless one that stands in for them is still waiting. Says of each
 /// whether that is done; with [`Lock::Skip`] it is not where another transaction holds the lane.
 pub(in crate::sql) async fn enqueue_firings(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     all: &[Firings],
     lock: Lock,
 ) -> Result<Vec<bool>> {
@@ -52,7 +52,7 @@ impl Firings {
 
 /// The schedules that have an event waiting which no worker has taken yet.
 async fn served<'f>(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     lanes: &Lanes<'_>,
     by_lane: &HashMap<LaneId, Vec<&'f Firings>>,
 ) -> Result<HashSet<(&'f Owner, &'f Key)>> {
@@ -83,7 +83,7 @@ async fn served<'f>(
 
 /// An event whose key is taken goes the usual way, which tells a repeat from a refusal.
 async fn enqueue(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     lanes: &mut Lanes<'_>,
     events: &[(&Owner, &NewItem)],
 ) -> Result<()> {

@@ -6,16 +6,17 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Tables, items};
+use crate::rows::Value;
 use crate::runtime::{Direction, Item, ItemId, ItemQuery, ItemState, Order, QueueName, QueueStats};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::runtime::deliveries;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Col, Record, tables};
-use crate::sql::value::{Reader, Value};
+use crate::sql::table::{Col, TableRow, tables};
+use crate::sql::value::Reader;
 use crate::{Owner, Page, PageRequest, Result, Scope, Unreadable};
 
 pub(in crate::sql::runtime) async fn item(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     owner: &Owner,
     id: ItemId,
@@ -29,7 +30,7 @@ pub(in crate::sql::runtime) async fn item(
 }
 
 pub(super) async fn items(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     query: &ItemQuery,
     request: &PageRequest,
@@ -54,7 +55,7 @@ pub(super) async fn items(
 }
 
 pub(super) async fn dead_items(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     scope: &Scope,
     queue: &QueueName,
@@ -66,7 +67,7 @@ pub(super) async fn dead_items(
 }
 
 async fn list(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     select: Select<'_, tables::Items>,
     query: &(impl Serialize + Sync),
     request: &PageRequest,
@@ -77,7 +78,7 @@ async fn list(
 
 /// One statement, so that the counts are of one moment.
 pub(super) async fn stats(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     scope: &Scope,
     queue: &QueueName,
@@ -129,7 +130,7 @@ pub(super) async fn stats(
     let mut row = cx.row(&query, &readers).await?;
     let (ready, leased, dead) = (row.next()?, row.next()?, row.next()?);
     let (now, open): (Timestamp, u64) = (row.next()?, row.next()?);
-    let created = match created_at.unfit(row.next()?) {
+    let created = match created_at.decode(row.next()?) {
         Ok(Value::Time(oldest)) => Some(oldest),
         _ => None,
     };
@@ -146,7 +147,7 @@ impl<'t> Tables<'t> {
     }
 
     /// Items, joined to their lanes, that are under a lease which has not run out.
-    fn leased(&self, cx: &Cx<'_>) -> Sql {
+    fn leased(&self, cx: &Context<'_>) -> Sql {
         sql!(
             "{lanes.head_seq} = {items.seq} AND {lanes.item} IS NOT NULL \
              AND {lanes.available_at} > {now}",
@@ -157,7 +158,7 @@ impl<'t> Tables<'t> {
     }
 
     /// Items with what their lanes know of them.
-    fn with_lanes(&self, cx: &Cx<'_>, filter: Sql) -> Select<'t, tables::Items> {
+    fn with_lanes(&self, cx: &Context<'_>, filter: Sql) -> Select<'t, tables::Items> {
         let Self { items, lanes, .. } = *self;
         let leased = sql!("CASE WHEN {leased} THEN 1 ELSE 0 END", leased = self.leased(cx));
         let attempts = sql!(
@@ -172,7 +173,7 @@ impl<'t> Tables<'t> {
     }
 }
 
-fn read_with_lane(row: &Record<'_, tables::Items>) -> Result<Item, Unreadable> {
+fn read_with_lane(row: &TableRow<'_, tables::Items>) -> Result<Item, Unreadable> {
     let mut item = items::read(row)?;
     if item.state.is_open() {
         item.attempts = row.get::<Option<u16>>(Col::extra("(attempts)"))?.unwrap_or(0);

@@ -6,9 +6,9 @@ use super::Tables;
 use super::lanes::lane_of;
 use super::notes::Notes;
 use crate::runtime::{Item, ItemState, Lease, LeaseToken, Receipt};
-use crate::sql::query::{Cx, NewRow, Select};
+use crate::sql::query::{Context, NewRow, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Cells, Col, Record, tables};
+use crate::sql::table::{Cells, Col, TableRow, tables};
 use crate::{FailureText, Result, Unreadable};
 
 /// How an item finishes.
@@ -51,7 +51,7 @@ pub(super) fn state_cells(state: ItemState) -> Cells<tables::Items> {
 }
 
 /// The item in `row`, as if nobody held it.
-pub(super) fn read(row: &Record<'_, tables::Items>) -> Result<Item, Unreadable> {
+pub(super) fn read(row: &TableRow<'_, tables::Items>) -> Result<Item, Unreadable> {
     let state = row.get::<String>(Col::STATE)?;
     let states = [ItemState::Pending, ItemState::Done, ItemState::Dead, ItemState::Cancelled];
     let receipt = row.get::<Option<_>>(Col::PROVIDER)?.zip(row.get(Col::PROVIDER_MESSAGE_ID)?);
@@ -113,7 +113,7 @@ impl<'t> Tables<'t> {
     }
 
     /// The notes on the item that matches `filter`.
-    pub async fn notes(&self, cx: &mut Cx<'_>, filter: Sql) -> Result<Notes> {
+    pub async fn notes(&self, cx: &mut Context<'_>, filter: Sql) -> Result<Notes> {
         let item = Select::new(self.items, filter, 1).only(&[Col::ID, Col::SETTLED_BY]);
         Ok(item.first(cx).await?.as_ref().map(Notes::read).unwrap_or_default())
     }
@@ -133,7 +133,7 @@ impl<'t> Tables<'t> {
     /// Records how the items that match `filter` ended. The caller moves their lane on.
     pub async fn finish(
         &self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         filter: Sql,
         ending: Ending<'_>,
         attempts: u16,

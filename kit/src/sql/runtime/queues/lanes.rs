@@ -10,12 +10,12 @@ use std::num::NonZeroU16;
 use jiff::Timestamp;
 
 use super::Tables;
+use crate::rows::{Lock, OnConflict};
 use crate::runtime::{Direction, ItemId, Lease, LeaseToken, NewItem, QueueName, WorkerName};
-use crate::sql::dialect::{Lock, OnConflict};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
 pub(super) use crate::sql::store::lane_id;
-use crate::sql::table::{Cells, Col, Record, tables};
+use crate::sql::table::{Cells, Col, TableRow, tables};
 use crate::{ConversationId, Owner, Result};
 
 /// What [`lane_id`] makes.
@@ -121,7 +121,7 @@ impl Lane {
         (self.holder, self.worker, self.available_at) = (None, None, Some(at));
     }
 
-    fn read(row: &Record<'_, tables::Lanes>) -> Result<Self> {
+    fn read(row: &TableRow<'_, tables::Lanes>) -> Result<Self> {
         let (item, token): (Option<_>, Option<_>) = (row.get(Col::ITEM)?, row.get(Col::TOKEN)?);
         Ok(Self {
             id: row.get(Col::ID)?,
@@ -161,12 +161,12 @@ impl Lane {
 
 impl<'t> Lanes<'t> {
     /// Locks those of the lanes that exist.
-    pub async fn lock(cx: &mut Cx<'t>, direction: Direction, ids: &[LaneId]) -> Result<Self> {
+    pub async fn lock(cx: &mut Context<'t>, direction: Direction, ids: &[LaneId]) -> Result<Self> {
         Self::lock_as(cx, direction, ids, Lock::Wait).await
     }
 
     pub async fn lock_as(
-        cx: &mut Cx<'t>,
+        cx: &mut Context<'t>,
         direction: Direction,
         ids: &[LaneId],
         lock: Lock,
@@ -182,7 +182,7 @@ impl<'t> Lanes<'t> {
 
     /// Locks the lanes, creating those that are missing.
     pub async fn open(
-        cx: &mut Cx<'t>,
+        cx: &mut Context<'t>,
         direction: Direction,
         wanted: impl IntoIterator<Item = Lane>,
     ) -> Result<Self> {
@@ -196,7 +196,7 @@ impl<'t> Lanes<'t> {
 
     /// The same, where with [`Lock::Skip`] those that others hold are left out.
     pub async fn open_as(
-        cx: &mut Cx<'t>,
+        cx: &mut Context<'t>,
         direction: Direction,
         mut wanted: Vec<Lane>,
         lock: Lock,
@@ -219,14 +219,14 @@ impl<'t> Lanes<'t> {
         Ok(lanes)
     }
 
-    pub fn none(cx: &Cx<'t>, direction: Direction) -> Self {
+    pub fn none(cx: &Context<'t>, direction: Direction) -> Self {
         Self { tables: Tables::of(cx, direction), locked: BTreeMap::new() }
     }
 
     /// Runs a locking select, and returns the ids of its lanes in its order.
     pub async fn take(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_>,
         select: Select<'_, tables::Lanes>,
     ) -> Result<Vec<LaneId>> {
         let mut ids = Vec::new();
@@ -268,7 +268,7 @@ impl<'t> Lanes<'t> {
     }
 
     /// Writes the lanes that were edited, and removes those that were opened for nothing.
-    pub async fn save(self, cx: &mut Cx<'_>) -> Result<()> {
+    pub async fn save(self, cx: &mut Context<'_>) -> Result<()> {
         let table = self.tables.lanes;
         let (unused, used): (Vec<_>, Vec<_>) =
             self.locked.values().partition(|locked| locked.lane.tail_seq == 0);
@@ -283,7 +283,7 @@ impl<'t> Lanes<'t> {
     }
 
     /// Deletes those of the lanes that no item refers to any more, and returns how many.
-    pub async fn remove_empty(self, cx: &mut Cx<'_>) -> Result<u64> {
+    pub async fn remove_empty(self, cx: &mut Context<'_>) -> Result<u64> {
         let Tables { lanes, items, .. } = self.tables;
         let unused = sql!(
             "{these} AND NOT {used}",

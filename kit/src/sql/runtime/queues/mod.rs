@@ -28,12 +28,13 @@ pub(super) use rebuild::rebuild_lanes;
 pub(super) use upkeep::cancel_conversation;
 
 use super::deliveries;
+use crate::rows::Lock;
 use crate::runtime::{
     ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
     NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement,
 };
-use crate::sql::dialect::{Dialect, Lock};
-use crate::sql::query::Cx;
+use crate::sql::dialect::Dialect;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{SqlStore, Waits, operation, reading, writing};
 use crate::sql::table::{Typed, tables};
@@ -48,7 +49,7 @@ pub(super) struct Tables<'t> {
 }
 
 impl<'t> Tables<'t> {
-    pub fn of(cx: &Cx<'t>, direction: Direction) -> Self {
+    pub fn of(cx: &Context<'t>, direction: Direction) -> Self {
         let (items, lanes) = cx.layout.queues(direction);
         Self { direction, items, lanes }
     }

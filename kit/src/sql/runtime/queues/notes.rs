@@ -2,7 +2,7 @@
 //! has no other use until the item is done.
 
 use crate::runtime::LeaseToken;
-use crate::sql::table::{Cells, Col, Record, tables};
+use crate::sql::table::{Cells, Col, TableRow, tables};
 
 /// Starts the text if the item's effects are unknown.
 pub(super) const EFFECTS_UNKNOWN: &str = "vanished";
@@ -22,7 +22,7 @@ pub(in crate::sql::runtime) struct Seen {
 }
 
 impl Notes {
-    pub fn read(row: &Record<'_, tables::Items>) -> Self {
+    pub fn read(row: &TableRow<'_, tables::Items>) -> Self {
         let text: String = row.get(Col::SETTLED_BY).unwrap_or_default();
         let seen = text.split_once("saw:").and_then(|(_, seen)| {
             let (by, through) = seen.split_once(':')?;

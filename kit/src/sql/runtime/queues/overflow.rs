@@ -2,12 +2,12 @@
 //! serves them, but a redaction must not leave them in the database either.
 
 use crate::Result;
+use crate::rows::{ColumnValue as _, Value};
 use crate::runtime::{Direction, ItemId};
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
 use crate::sql::store::{SqlStore, operation};
 use crate::sql::table::{Cells, Col};
-use crate::sql::value::{Datum as _, Value};
 
 /// How many items one step looks at.
 const CHUNK: usize = 200;
@@ -41,7 +41,7 @@ impl SqlStore<'_> {
 /// Looks at the items after the id `after`, and returns the last of them if more may follow. An
 /// item's `overflow` is written only once, so this needs no lock.
 async fn clear_edited(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     after: Option<ItemId>,
 ) -> Result<(u64, Option<ItemId>)> {

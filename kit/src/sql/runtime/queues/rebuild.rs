@@ -6,16 +6,16 @@ use super::Tables;
 use super::items::stored;
 use super::lanes::Lane;
 use crate::Result;
+use crate::rows::OnConflict;
 use crate::runtime::{Direction, ItemState, Order};
-use crate::sql::dialect::OnConflict;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
 use crate::sql::table::Col;
 
 /// Leases and counts of attempts went with the table, so every head's effects are unknown.
 /// A lane that is there stays as it is, since another process may have rebuilt and used it.
 pub(in crate::sql::runtime) async fn rebuild_lanes(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
 ) -> Result<()> {
     let (items, now) = (Tables::of(cx, direction).items, cx.now().await?);
@@ -53,7 +53,7 @@ pub(in crate::sql::runtime) async fn rebuild_lanes(
 }
 
 async fn insert(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     lanes: BTreeMap<String, Lane>,
 ) -> Result<()> {

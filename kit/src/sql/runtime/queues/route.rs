@@ -5,11 +5,11 @@ use std::time::Duration;
 use super::claim::Leased;
 use super::{claim, settle, single};
 use crate::ErrorKind;
+use crate::rows::Lock;
 use crate::runtime::{
     ClaimRequest, Claims, Direction, ItemId, Lease, NewItem, Renewal, Settled, Settlement,
 };
 use crate::sql::conn::Fault;
-use crate::sql::dialect::Lock;
 use crate::sql::store::{Call, Waits, operation};
 use crate::{Batch, ByteSize, Error, Owner, Result, Written};
 

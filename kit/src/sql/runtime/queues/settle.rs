@@ -8,9 +8,9 @@ use super::Tables;
 use super::items::{Completion, Ending};
 use super::lanes::{Lane, Lanes, lane_of};
 use super::notes::Notes;
+use crate::rows::Lock;
 use crate::runtime::{Direction, Effects, Lease, Renewal, Settle, Settled, Settlement};
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::table::Col;
 use crate::{Result, time_after};
 
@@ -22,7 +22,7 @@ struct Held<'t> {
 }
 
 /// Whether each lease has not ended. It takes no lock.
-pub(super) async fn are_held(cx: &mut Cx<'_>, leases: &[Lease]) -> Result<Vec<bool>> {
+pub(super) async fn are_held(cx: &mut Context<'_>, leases: &[Lease]) -> Result<Vec<bool>> {
     let mut held = vec![false; leases.len()];
     for direction in [Direction::Inbound, Direction::Outbound] {
         let these = leases.iter().zip(&mut held).filter(|(lease, _)| lease.direction == direction);
@@ -42,7 +42,7 @@ pub(super) async fn are_held(cx: &mut Cx<'_>, leases: &[Lease]) -> Result<Vec<bo
 }
 
 pub(super) async fn renew(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     leases: &[Lease],
     length: Duration,
     lock: Lock,
@@ -60,7 +60,7 @@ pub(super) async fn renew(
 }
 
 pub(super) async fn settle(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     settlements: &[Settlement],
     lock: Lock,
 ) -> Result<Vec<Option<Settled>>> {
@@ -92,7 +92,7 @@ pub(super) async fn settle(
 }
 
 async fn end_lease(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     tables: Tables<'_>,
     lane: &mut Lane,
     settlement: &Settlement,
@@ -136,7 +136,12 @@ async fn end_lease(
 
 impl Tables<'_> {
     /// Whether `lease` completed its item, and in this way.
-    pub async fn completed(&self, cx: &mut Cx<'_>, lease: &Lease, by: Completion) -> Result<bool> {
+    pub async fn completed(
+        &self,
+        cx: &mut Context<'_>,
+        lease: &Lease,
+        by: Completion,
+    ) -> Result<bool> {
         let items = self.items;
         let filter = (items.is(Col::ID, &lease.item).and(items.is(Col::LANE, &lane_of(lease))))
             .and(items.is(Col::SETTLED_BY, &by.text()));
@@ -145,7 +150,7 @@ impl Tables<'_> {
 }
 
 impl<'t> Held<'t> {
-    async fn lock(cx: &mut Cx<'t>, leases: Vec<&Lease>, lock: Lock) -> Result<Self> {
+    async fn lock(cx: &mut Context<'t>, leases: Vec<&Lease>, lock: Lock) -> Result<Self> {
         let ids = |direction| {
             let leases = leases.iter().filter(|lease| lease.direction == direction);
             leases.map(|lease| lane_of(lease)).collect::<Vec<_>>()
@@ -166,7 +171,7 @@ impl<'t> Held<'t> {
         (self.lock == Lock::Wait || lanes.get(&lane_of(lease)).is_some()).then_some(lanes)
     }
 
-    async fn save(self, cx: &mut Cx<'_>) -> Result<()> {
+    async fn save(self, cx: &mut Context<'_>) -> Result<()> {
         self.inbound.save(cx).await?;
         self.outbound.save(cx).await
     }

@@ -6,12 +6,11 @@ use super::Tables;
 use super::items::{Ending, state_cells, stored};
 use super::lanes::{Lane, LaneId, Lanes};
 use crate::limits::BATCH_ITEMS;
+use crate::rows::{Lock, Value};
 use crate::runtime::{Direction, ItemId, ItemState, QueuePurge};
-use crate::sql::dialect::Lock;
-use crate::sql::query::{Cx, Select};
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Cells, Col};
-use crate::sql::value::Value;
 use crate::{ConversationId, Error, Json, Owner, Purge, Result};
 
 /// An item, read again once its lane is locked.
@@ -23,7 +22,7 @@ struct Located<'t> {
 }
 
 async fn locate<'t>(
-    cx: &mut Cx<'t>,
+    cx: &mut Context<'t>,
     direction: Direction,
     owner: &Owner,
     id: ItemId,
@@ -47,7 +46,7 @@ async fn locate<'t>(
 }
 
 pub(super) async fn cancel(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     owner: &Owner,
     id: ItemId,
@@ -74,7 +73,7 @@ pub(super) async fn cancel(
 
 /// Cancels a conversation's open and dead inbound items, in every queue.
 pub(in crate::sql::runtime) async fn cancel_conversation(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     owner: &Owner,
     conversation: &ConversationId,
 ) -> Result<()> {
@@ -97,7 +96,7 @@ pub(in crate::sql::runtime) async fn cancel_conversation(
 }
 
 pub(super) async fn requeue(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     owner: &Owner,
     id: ItemId,
@@ -121,7 +120,7 @@ pub(super) async fn requeue(
 }
 
 pub(super) async fn purge(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     what: QueuePurge,
     purge: &Purge,
@@ -175,7 +174,7 @@ pub(super) async fn purge(
     }
 }
 
-async fn drop_payloads(cx: &mut Cx<'_>, tables: Tables<'_>, chosen: Sql) -> Result<u64> {
+async fn drop_payloads(cx: &mut Context<'_>, tables: Tables<'_>, chosen: Sql) -> Result<u64> {
     let changes = Cells::new()
         .set(Col::PAYLOAD, &Json::unchecked(serde_json::Value::Null))
         .set(Col::OVERFLOW, &Value::Null)

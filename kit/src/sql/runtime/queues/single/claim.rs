@@ -5,7 +5,7 @@ use crate::Result;
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
 use crate::runtime::{Claim, ClaimRequest, Direction, Item, ItemState, Lease};
 use crate::sql::conn::Scalars;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::runtime::queues::claim::Leased;
 use crate::sql::runtime::queues::{Tables, items, notes};
 use crate::sql::statement::{Sql, sql};
@@ -24,7 +24,7 @@ const AFTER_ITEM: [Reader; 14] = {
 /// the statement's snapshot, and so of the items read, the update cannot see it and passes over
 /// the lane, as it does over a locked one.
 pub(in crate::sql::runtime::queues) async fn claim(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     request: &ClaimRequest,
 ) -> Result<Option<Vec<Leased>>> {

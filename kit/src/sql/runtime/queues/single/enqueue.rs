@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use super::{size_of_batch, texts};
 use crate::runtime::{Direction, ItemId, ItemState, NewItem};
 use crate::sql::conn::scalars;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::runtime::queues::Tables;
 use crate::sql::runtime::queues::items::state_cells;
 use crate::sql::runtime::queues::lanes::lane_id;
@@ -18,7 +18,7 @@ const MOST_BYTES: usize = 2 << 20;
 /// `None` if the table or the batch needs the general protocol. A duplicate that races this
 /// statement makes it fail whole, as a conflict, and the general protocol then finds the winner.
 pub(in crate::sql::runtime::queues) async fn enqueue(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     direction: Direction,
     owner: &Owner,
     items: &[NewItem],
@@ -59,7 +59,7 @@ pub(in crate::sql::runtime::queues) async fn enqueue(
 /// Locks the lanes in order and gives each its new items' places, and only then inserts those.
 /// It returns the duplicates, and writes nothing if one of them is of another conversation.
 fn statement(
-    cx: &Cx<'_>,
+    cx: &Context<'_>,
     tables: Tables<'_>,
     owner: &Owner,
     new: &[(&NewItem, ItemId)],

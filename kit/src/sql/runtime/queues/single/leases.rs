@@ -3,10 +3,10 @@ use std::time::Duration;
 
 use super::{after, size_of_batch, texts};
 use crate::Result;
+use crate::rows::Lock;
 use crate::runtime::{ItemState, Lease, Renewal, Settle, Settled, Settlement};
 use crate::sql::conn::scalars;
-use crate::sql::dialect::Lock;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::runtime::queues::Tables;
 use crate::sql::runtime::queues::items::{Completion, state_cells};
 use crate::sql::runtime::queues::lanes::lane_of;
@@ -19,7 +19,7 @@ use crate::sql::value::Reader;
 type Outcomes<T> = Result<Option<Vec<Option<T>>>>;
 
 pub(in crate::sql::runtime::queues) async fn renew(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     leases: &[Lease],
     length: Duration,
     lock: Lock,
@@ -44,7 +44,7 @@ pub(in crate::sql::runtime::queues) async fn renew(
 }
 
 pub(in crate::sql::runtime::queues) async fn complete(
-    cx: &mut Cx<'_>,
+    cx: &mut Context<'_>,
     settlements: &[Settlement],
     lock: Lock,
 ) -> Outcomes<Settled> {
@@ -59,7 +59,7 @@ pub(in crate::sql::runtime::queues) async fn complete(
 }
 
 /// Decides from the locked lanes alone, so it does not matter what the snapshot shows of them.
-fn completion(cx: &Cx<'_>, settlements: &[Settlement], lock: Lock) -> Option<Sql> {
+fn completion(cx: &Context<'_>, settlements: &[Settlement], lock: Lock) -> Option<Sql> {
     let leases: Vec<_> = settlements.iter().map(Settlement::lease).collect();
     let receipts = settlements.iter().map(|settlement| match settlement.action() {
         Settle::Complete(receipt) => Some(receipt.as_ref()),
@@ -114,7 +114,7 @@ fn completion(cx: &Cx<'_>, settlements: &[Settlement], lock: Lock) -> Option<Sql
 /// The query `held`: each current lease, with its `extra` values and its locked lane. The leases
 /// must be of one direction, and each of another lane.
 fn held<'t>(
-    cx: &Cx<'t>,
+    cx: &Context<'t>,
     leases: &[&Lease],
     extra: &[(&'static str, Sql)],
     lock: Lock,

@@ -19,19 +19,20 @@ pub(super) use claim::claim;
 pub(super) use enqueue::enqueue;
 pub(super) use leases::{complete, renew};
 
+use crate::rows::{ColumnValue, Value};
 use crate::sql::catalog::Class;
 use crate::sql::conn::LOCK_WAIT;
-use crate::sql::query::Cx;
+use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Column, Format};
-use crate::sql::value::{Bind, Datum, Value};
+use crate::sql::value::Bind;
 
 fn texts(values: impl IntoIterator<Item = String>) -> Sql {
     sql!("(SELECT {array})", array = Sql::bind(Bind::Texts(Arc::new(values.into_iter().collect()))))
 }
 
 /// A batch's size. Working it out also bounds the statement's waits for rows, which come later.
-fn size_of_batch(cx: &Cx<'_>, count: usize) -> Sql {
+fn size_of_batch(cx: &Context<'_>, count: usize) -> Sql {
     match cx.is_within {
         true => sql!("(SELECT {count})", count),
         false => sql!(
@@ -75,8 +76,11 @@ impl Column {
     }
 
     /// `values` as an array of text, if this column holds them all.
-    fn array<'a, T: Datum + 'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Option<Sql> {
-        let text = |value: &T| match self.fit(value.to_value()).ok()? {
+    fn array<'a, T: ColumnValue + 'a>(
+        &self,
+        values: impl IntoIterator<Item = &'a T>,
+    ) -> Option<Sql> {
+        let text = |value: &T| match self.encode(value.to_value()).ok()? {
             Value::Json(json) => Some(json.as_text().to_owned()),
             Value::Text(text) => Some(text),
             // Only the field knows the range of its integers.

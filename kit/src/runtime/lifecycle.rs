@@ -1,0 +1,42 @@
+use async_trait::async_trait;
+
+use super::fence::Fencing;
+use super::forward::Forward;
+
+/// The end of a store's life.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// store.close().await;
+/// let refused = store.enqueue_event(&owner, "chat", "c1", "d1", "hi").await;
+/// assert!(matches!(refused, Err(storewright::Error::Closed)));
+/// # Ok(()) }
+/// ```
+#[async_trait]
+pub trait Lifecycle: Send + Sync {
+    /// Refuses new calls with [`Error::Closed`](crate::Error::Closed), and returns once the calls
+    /// in flight have finished.
+    ///
+    /// `close.once`: closing twice is harmless. Clones of this handle close with it; other
+    /// handles on the same data, and a pool that the app passed in, stay open.
+    async fn close(&self);
+
+    /// Offers a worker a copy of the store that writes only while a job's lease lasts.
+    #[doc(hidden)]
+    fn offer_fenced(&self, _: &mut Fencing<'_>) {}
+}
+
+#[async_trait]
+#[diagnostic::do_not_recommend]
+impl<H: Forward<Target: Lifecycle>> Lifecycle for H {
+    async fn close(&self) {
+        self.forward().close().await;
+    }
+
+    fn offer_fenced(&self, request: &mut Fencing<'_>) {
+        self.offer_own_copy(request);
+        self.forward().offer_fenced(request);
+    }
+}

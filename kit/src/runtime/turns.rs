@@ -1,0 +1,304 @@
+use async_trait::async_trait;
+use storewright_macros::store_trait;
+
+use super::{
+    Approval, ApprovalStore, Direction, HistoryStore, Item, ItemId, Lease, Message, NewApproval,
+    NewItem, NewMessage, QueueStore, ToolStepStore,
+};
+use crate::rows::{Model, RecordWrite};
+use crate::runtime::fence::Fence;
+use crate::types::batch::BatchSize;
+use crate::{
+    ByteSize, ConversationId, Error, Lifecycle, Limit, Owner, Result, RunId, Scope, Written,
+};
+
+/// All that an agent needs to run turns durably.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// store.enqueue_event(&owner, "chat", "c1", "d1", "hi").await?;
+/// let request = ClaimRequest::new("chat".parse()?, "worker-1".parse()?);
+/// let lease = store.claim(Direction::Inbound, request).await?.claimed.remove(0).lease;
+///
+/// let reply = NewMessage::new("m1".parse()?, Role::Assistant, Json::new("Hello")?);
+/// let turn = Turn::new().append(reply)?;
+/// assert!(matches!(store.commit_turn(&lease, turn.clone()).await?, TurnOutcome::Committed(_)));
+/// assert_eq!(store.commit_turn(&lease, turn).await?, TurnOutcome::AlreadyCommitted);
+/// # Ok(()) }
+/// ```
+#[store_trait]
+pub trait RuntimeStore:
+    QueueStore + HistoryStore + ToolStepStore + ApprovalStore + Lifecycle
+{
+    /// Writes a turn under the lease's owner and completes the leased inbound item.
+    ///
+    /// - `turn.atomic`: all of it is written, or none. With an ended or outbound lease
+    ///   ([`Error::LeaseLost`]) or a conflict nothing is, so a stale
+    ///   worker's reply is never sent.
+    /// - `turn.absorb`: the absorbed items are completed with it. Unless they are exactly the
+    ///   next open items behind the leased one, in order, the call is a conflict.
+    /// - `turn.repeats`: a part whose key is stored already must say what is stored. Otherwise the
+    ///   call is a conflict, since nobody would hear that the part was dropped.
+    /// - `approval.resume`: a request that names no run gets the leased item's.
+    /// - `record.turn`: its writes to the app's records are applied in order. One that would be
+    ///   dropped makes the call a conflict.
+    /// - `lease.repeatable`: committing again with the lease that committed is
+    ///   [`TurnOutcome::AlreadyCommitted`].
+    async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
+
+    /// Refuses a turn that has a part which [`commit_turn`](Self::commit_turn) would not write.
+    /// Workers ask before each commit.
+    ///
+    /// Only the kit's own stores write the app's records, so by default those are refused. A wrapper
+    /// that passes `commit_turn` on passes this on too.
+    async fn check_turn(&self, turn: &Turn) -> Result<()> {
+        match turn.records.is_empty() {
+            true => Ok(()),
+            false => Err(Error::invalid("turn", "this store cannot write the app's records")),
+        }
+    }
+
+    /// Removes up to the limit of an owner's items, messages, steps, approvals and delivery
+    /// reports, and of its records in the optional stores that share this one's database. Returns
+    /// how many rows went, a store's own bookkeeping included.
+    ///
+    /// `owner.erase`: repeat it until it returns 0. By then every lease concerned has ended, so a
+    /// late commit writes nothing back. A conversation's reports are those of its items.
+    ///
+    /// It ends the leases first, so a worker's handler writes nothing after it.
+    async fn erase_batch(&self, erasure: &Erasure) -> Result<u64>;
+
+    /// Does one bounded step of what falls due with time, for every owner, and returns how much it
+    /// did. Workers call it. It expires approvals, and a store that has schedules also fires them.
+    async fn run_upkeep(&self) -> Result<u64> {
+        self.expire_approvals(&Scope::All, Limit::default()).await
+    }
+}
+
+/// Shorter forms of the calls of a [`RuntimeStore`]. Every such store has them.
+///
+/// ```
+/// # use storewright::{memory::MemoryStore, prelude::*};
+/// # #[tokio::main] async fn main() -> storewright::Result<()> {
+/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
+/// let id = store.enqueue_event(&owner, "chat", "c1", "d1", "hi").await?.into_inner();
+/// store.erase(&Erasure::owner(owner.clone())).await?;
+/// assert_eq!(store.item(Direction::Inbound, &owner, id).await?, None);
+/// # Ok(()) }
+/// ```
+#[async_trait]
+pub trait RuntimeStoreExt: RuntimeStore {
+    /// Repeats [`erase_batch`](RuntimeStore::erase_batch) until nothing is left.
+    async fn erase(&self, erasure: &Erasure) -> Result<()> {
+        // A store that was written by hand knows no fence, and the worker would stop the handler.
+        Fence::lift_for_erasure(Fence::current(), &erasure.owner, erasure.conversation.as_ref());
+        while self.erase_batch(erasure).await? > 0 {}
+        Ok(())
+    }
+}
+
+impl<S: RuntimeStore + ?Sized> RuntimeStoreExt for S {}
+
+/// What handling one inbound item produced: up to 1,000 parts and 64 MiB in all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Turn {
+    messages: Vec<NewMessage>,
+    approvals: Vec<NewApproval>,
+    outbound: Vec<NewItem>,
+    handoffs: Vec<NewItem>,
+    absorbed: Vec<ItemId>,
+    records: Vec<RecordWrite>,
+    size: BatchSize,
+}
+
+/// What committing a turn did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TurnOutcome {
+    /// The turn is written.
+    Committed(Committed),
+    /// This lease had committed a turn already. Nothing changed.
+    AlreadyCommitted,
+}
+
+/// The outcome of each part of a turn, in the order they were added.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Committed {
+    /// Of [`Turn::append`].
+    pub messages: Vec<Written<Message>>,
+    /// Of [`Turn::request_approval`].
+    pub approvals: Vec<Written<Approval>>,
+    /// Of [`Turn::send`].
+    pub outbound: Vec<Written<ItemId>>,
+    /// Of [`Turn::hand_off`].
+    pub handoffs: Vec<Written<ItemId>>,
+}
+
+/// What to erase.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Erasure {
+    /// Whose records.
+    pub owner: Owner,
+    /// Only this conversation's, if one is named.
+    pub conversation: Option<ConversationId>,
+    /// The most rows that one batch removes.
+    pub limit: Limit,
+}
+
+impl Turn {
+    /// A turn that only completes its item.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Appends a message to the lease's conversation.
+    pub fn append(mut self, message: NewMessage) -> Result<Self> {
+        self.size.add("turn", &message)?;
+        self.messages.push(message);
+        Ok(self)
+    }
+
+    /// Asks for a decision.
+    pub fn request_approval(mut self, request: NewApproval) -> Result<Self> {
+        self.size.add("turn", &request)?;
+        self.approvals.push(request);
+        Ok(self)
+    }
+
+    /// Enqueues an outbound item.
+    pub fn send(mut self, item: NewItem) -> Result<Self> {
+        self.size.add("turn", &item)?;
+        self.outbound.push(item);
+        Ok(self)
+    }
+
+    /// Enqueues an inbound item, for another agent or a later turn.
+    pub fn hand_off(mut self, item: NewItem) -> Result<Self> {
+        item.check(Direction::Inbound)?;
+        self.size.add("turn", &item)?;
+        self.handoffs.push(item);
+        Ok(self)
+    }
+
+    /// Completes the next item from [`QueueStore::waiting_behind`] with this turn.
+    pub fn absorb(mut self, item: &Item) -> Result<Self> {
+        self.size.add("turn", &item.id)?;
+        self.absorbed.push(item.id);
+        Ok(self)
+    }
+
+    /// Creates one of the app's [records](crate::records). If its key is taken by a record that
+    /// says something else, the commit is a conflict.
+    pub fn create_record<T: Model>(self, record: &T) -> Result<Self> {
+        self.write(RecordWrite::create(record)?)
+    }
+
+    /// Replaces one of the app's records with `next`. If the stored one no longer equals `seen`,
+    /// the commit is a conflict, and a worker runs the handler again.
+    pub fn update_record<T: Model>(self, seen: &T, next: &T) -> Result<Self> {
+        self.write(RecordWrite::update(seen, next)?)
+    }
+
+    /// Removes one of the app's records, if it is there.
+    pub fn delete_record<T: Model>(self, key: &T::Key) -> Result<Self> {
+        self.write(RecordWrite::delete::<T>(key)?)
+    }
+
+    fn write(mut self, write: RecordWrite) -> Result<Self> {
+        self.size.add("turn", &write)?;
+        self.records.push(write);
+        Ok(self)
+    }
+
+    /// Gives `run` to each request for a decision that names none.
+    #[must_use]
+    pub fn in_run(mut self, run: &RunId) -> Self {
+        for request in &mut self.approvals {
+            request.run.get_or_insert_with(|| run.clone());
+        }
+        self
+    }
+
+    /// The messages to append.
+    pub fn messages(&self) -> &[NewMessage] {
+        &self.messages
+    }
+
+    /// The approvals to request.
+    pub fn approvals(&self) -> &[NewApproval] {
+        &self.approvals
+    }
+
+    /// The outbound items to enqueue.
+    pub fn outbound(&self) -> &[NewItem] {
+        &self.outbound
+    }
+
+    /// The inbound items to enqueue.
+    pub fn handoffs(&self) -> &[NewItem] {
+        &self.handoffs
+    }
+
+    /// The waiting items to complete.
+    pub fn absorbed(&self) -> &[ItemId] {
+        &self.absorbed
+    }
+
+    pub(crate) fn record_writes(&self) -> &[RecordWrite] {
+        &self.records
+    }
+}
+
+impl NewMessage {
+    /// Refuses this part of a turn unless `stored`, which has its key, says the same.
+    pub fn check_repeat(&self, stored: &Message) -> Result<()> {
+        match self.role == stored.role && self.content == stored.content {
+            true => Ok(()),
+            false => Err(Error::conflict("another message of the conversation has this key")),
+        }
+    }
+}
+
+impl NewItem {
+    /// Refuses this part of a turn unless `stored`, which has its key, says the same.
+    pub fn check_repeat(&self, stored: &Item) -> Result<()> {
+        self.repeat_of(stored.id, &stored.conversation)?;
+        match stored.payload.as_ref().is_none_or(|payload| *payload == self.payload) {
+            true => Ok(()),
+            false => Err(Error::conflict("an item with another payload has this key")),
+        }
+    }
+}
+
+impl Erasure {
+    /// Everything of `owner`, 1,000 rows at a time.
+    pub fn owner(owner: Owner) -> Self {
+        Self { owner, conversation: None, limit: Limit::MAX }
+    }
+
+    /// One conversation of `owner`, 1,000 rows at a time.
+    pub fn conversation(owner: Owner, conversation: ConversationId) -> Self {
+        Self { conversation: Some(conversation), ..Self::owner(owner) }
+    }
+
+    /// Removes at most `limit` rows in a batch.
+    #[must_use]
+    pub fn limit(mut self, limit: Limit) -> Self {
+        self.limit = limit;
+        self
+    }
+
+    /// Whether a record of `owner` in `conversation` is to be erased.
+    pub fn covers(&self, owner: &Owner, conversation: &ConversationId) -> bool {
+        self.owner == *owner && self.conversation.as_ref().is_none_or(|only| only == conversation)
+    }
+}
+
+impl ByteSize for ItemId {
+    fn byte_size(&self) -> usize {
+        0
+    }
+}

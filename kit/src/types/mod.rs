@@ -1,0 +1,43 @@
+//! What every store's calls take and return: owners, keys, values, pages and errors.
+
+pub(crate) mod batch;
+pub(crate) mod clock;
+mod cursor;
+mod digest;
+mod embedding;
+mod error;
+mod error_kind;
+pub(crate) mod json;
+pub(crate) mod keys;
+pub mod limits;
+mod nonce;
+mod origin;
+mod owner;
+mod page;
+mod purge;
+mod revision;
+pub(crate) mod text;
+mod uncompared;
+mod written;
+
+pub(crate) use batch::exactly_one;
+pub use batch::{Batch, ByteSize};
+pub use clock::{Clock, ManualClock, SystemClock, time_after};
+pub use cursor::Cursor;
+pub use digest::Digest;
+pub use embedding::{Embedder, Embedding};
+pub use error::{Detail, Error, Result};
+pub use error_kind::ErrorKind;
+pub use json::Json;
+pub(crate) use json::{JsonView, Token, present};
+pub use keys::{Actor, ConversationId, Key, ModelName, RunId};
+pub(crate) use keys::{Textual, check as check_key};
+pub(crate) use nonce::{Nonce, id_for_owner};
+pub(crate) use origin::Origin;
+pub use owner::{Owner, OwnerKind, Scope};
+pub use page::{Allowance, Limit, Order, Page, PageBuilder, PageRequest, Unreadable};
+pub use purge::Purge;
+pub use revision::{Revised, Revision};
+pub use text::{FailureText, Text};
+pub(crate) use uncompared::Uncompared;
+pub use written::Written;
