@@ -80,6 +80,9 @@ pub(crate) trait Backend: Send {
     /// The name of the app's table that stands in for `table`, if one does.
     fn mapped_name(&self, table: &'static TableDef) -> Option<String>;
 
+    /// Whether an app's table stands in for `table`, and has `column`.
+    fn is_mapped(&self, table: &'static TableDef, column: &str) -> bool;
+
     /// Whether the database has a table of an optional store, even one that is turned off here.
     /// If so, this transaction can use that store's tables.
     async fn has_table(&mut self, table: &'static TableDef) -> Result<bool>;

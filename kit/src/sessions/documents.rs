@@ -6,7 +6,7 @@ use storewright_roles::TableDef;
 
 use super::vectors::{Corpus, Vector, delete_with_vectors};
 use super::{Hits, Search, Searchable};
-use crate::backend::Storage;
+use crate::backend::{IdsByOwner, Storage};
 use crate::limits::KEY_BYTES;
 use crate::rows::{Column, Filter, Record};
 use crate::types::keys::text_id;
@@ -180,7 +180,12 @@ impl DocumentStore for dyn Storage + '_ {
     }
 
     async fn delete_document(&self, owner: &Owner, id: &DocumentId) -> Result<bool> {
-        Ok(delete(self, Filter::of(owner).eq(Document::ID, id)).await? > 0)
+        // The embedding goes even if the app has deleted or hidden the row itself.
+        let ids = IdsByOwner::from([(owner.clone(), vec![id.to_string()])]);
+        let delete = self
+            .writing::<Document>()
+            .run(async move |tx| delete_with_vectors::<Document>(tx, &ids).await);
+        Ok(delete.await? > 0)
     }
 
     async fn search_documents(&self, owner: &Owner, search: Search) -> Result<Hits<Document>> {

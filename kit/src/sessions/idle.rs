@@ -104,21 +104,21 @@ impl Idle {
     }
 }
 
-/// Whether each conversation has work to come. Schedules are read first, since one that fires moves its
-/// work to a queue.
+/// Whether each conversation has work to come. A schedule that fires moves its work to a queue, and a
+/// handler may make a schedule and then finish, so schedules are read before the queues and after.
 async fn has_work(tx: &mut Tx<'_>, sessions: &[SessionKey]) -> Result<Vec<bool>> {
-    let mut are_scheduled = vec![false; sessions.len()];
-    if tx.has_table::<Schedule>().await? {
-        let unfinished = |(owner, id): &SessionKey| {
-            Filter::of(owner).eq(Schedule::CONVERSATION, id).null(Schedule::FINISHED_AT)
-        };
-        let unfinished = Vec::from_iter(sessions.iter().map(unfinished));
-        are_scheduled = tx.exist(unfinished).await?;
-    }
+    let before = are_scheduled(tx, sessions).await?;
     let are_live = tx.conversations().are_live(sessions).await?;
-    Ok(are_scheduled
-        .into_iter()
-        .zip(are_live)
-        .map(|(is_scheduled, is_live)| is_scheduled || is_live)
-        .collect())
+    let after = are_scheduled(tx, sessions).await?;
+    Ok(before.iter().zip(are_live).zip(after).map(|((a, b), c)| *a || b || c).collect())
+}
+
+async fn are_scheduled(tx: &mut Tx<'_>, sessions: &[SessionKey]) -> Result<Vec<bool>> {
+    if !tx.has_table::<Schedule>().await? {
+        return Ok(vec![false; sessions.len()]);
+    }
+    let unfinished = |(owner, id): &SessionKey| {
+        Filter::of(owner).eq(Schedule::CONVERSATION, id).null(Schedule::FINISHED_AT)
+    };
+    tx.exist(Vec::from_iter(sessions.iter().map(unfinished))).await
 }

@@ -131,7 +131,7 @@ pub struct Loop {
     /// Its run.
     pub run: RunId,
     /// The agents that it may call on.
-    #[record(json)]
+    #[record(json, read = row.json::<Option<_>>(Self::AGENT_POOL)?.unwrap_or_default())]
     pub agent_pool: Vec<AgentId>,
     /// What each iteration does.
     pub pipeline: Json,

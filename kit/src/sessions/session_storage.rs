@@ -16,7 +16,7 @@ impl SessionStore for dyn Storage + '_ {
         let create = self.writing::<Session>().run(async move |tx| {
             let written = insert(tx, &owner, &new).await?;
             // The app may have written a row of its own table, or deleted an earlier one with this id.
-            let may_have_changed = tx.backend.mapped_name(Session::table()).is_some();
+            let may_have_changed = tx.backend.is_mapped(Session::table(), Session::TAGS.name);
             if may_have_changed || (written.is_new() && !new.tags.is_empty()) {
                 index_tags(tx, &[(owner, new.id)]).await?;
             }

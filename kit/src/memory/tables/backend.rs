@@ -135,6 +135,10 @@ impl Backend for MemoryTx<'_> {
         None
     }
 
+    fn is_mapped(&self, _: &'static TableDef, _: &str) -> bool {
+        false
+    }
+
     async fn has_table(&mut self, _: &'static TableDef) -> Result<bool> {
         Ok(true)
     }

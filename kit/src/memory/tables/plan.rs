@@ -94,7 +94,12 @@ impl<'t> Plan<'t> {
     fn merit(&self, query: &Query) -> impl Ord + use<> {
         let is_unique = self.index.unique.is_some_and(|width| self.width >= width);
         let has_range = self.comparisons(query).next().is_some();
-        (is_unique, self.is_ordered && self.width > 0, self.width, self.is_ordered, has_range)
+        // Most rows may have NULL in a column, so asking for that narrows little.
+        let is_null = |key: &&Option<Coordinate>| key.is_none();
+        let width =
+            self.width - self.prefixes.first().map_or(0, |it| it.iter().filter(is_null).count());
+        let can_stop = self.is_ordered && (self.width > 0 || has_range);
+        (is_unique, can_stop, width, self.is_ordered, has_range, self.width)
     }
 
     /// What the query asks of the column that follows the prefix.
@@ -106,6 +111,9 @@ impl<'t> Plan<'t> {
         query.conditions.iter().filter_map(move |condition| match condition {
             Condition::Compare(column, comparison, bound) if Some(*column) == next => {
                 Some((*comparison, Coordinate::bound(bound)?))
+            }
+            Condition::NotNull(column) if Some(*column) == next && *column != "id" => {
+                Some((Comparison::AtLeast, Coordinate::Int(i64::MIN)))
             }
             _ => None,
         })

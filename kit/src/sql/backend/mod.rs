@@ -209,6 +209,10 @@ impl Backend for SqlTx<'_, '_> {
         self.table(table).ok().filter(|table| table.mapped).map(|table| table.name.name.clone())
     }
 
+    fn is_mapped(&self, table: &'static TableDef, column: &str) -> bool {
+        self.table(table).is_ok_and(|table| table.mapped && table.find(column).is_some())
+    }
+
     async fn has_table(&mut self, table: &'static TableDef) -> Result<bool> {
         if self.cx.layout.holding(table).is_some() {
             return Ok(true);

@@ -145,3 +145,23 @@ async fn sqlite_a_session_whose_id_the_store_would_refuse_is_erased_too() -> Res
     assert_eq!(left().await, [0; 0]);
     Ok(())
 }
+
+#[tokio::test]
+async fn sqlite_a_loop_that_the_app_gave_no_pool_has_an_empty_one() -> Result<()> {
+    let (_scratch, store, owner) = after("loops SET agent_pool = 'null'").await?;
+    let page = store.loops(&owner, LoopQuery::new(), PageRequest::default()).await?;
+    assert_eq!(Vec::from_iter(page.records.iter().map(|it| it.agent_pool.len())), [0]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn sqlite_deleting_a_document_whose_row_is_gone_takes_its_embedding() -> Result<()> {
+    let (scratch, store, owner) = after("documents SET title = title").await?;
+    let document = store.documents(&owner, PageRequest::default()).await?.records.remove(0);
+    let count = "SELECT COUNT(*) FROM storewright_document_vectors";
+    assert_eq!(scratch.column::<i64>(count).await, [1]);
+    scratch.execute("DELETE FROM storewright_documents").await;
+    assert!(!store.delete_document(&owner, &document.id).await?);
+    assert_eq!(scratch.column::<i64>(count).await, [0]);
+    Ok(())
+}

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use sea_orm::TransactionTrait;
+use storewright::Error;
 use storewright::prelude::*;
 use storewright::records::{Listing, Swapped};
 use storewright::worker::{Backoff, Job, Worker};
-use storewright::{Error, Result};
 use storewright_matrix::Server;
 use storewright_seaorm::SeaOrmStore;
 
