@@ -5,14 +5,20 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, Weak};
+use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::Mutex;
+use tokio::time::timeout;
 
 use crate::ErrorKind;
 use crate::sql::conn::{Conn, Fault, Mode, Operation, Output, SavepointScripts};
 use crate::sql::value::Database;
 use crate::{Detail, Error, Result};
 
+/// A probe waits for no lock. But once a MySQL statement is dropped in the middle of its answer, sqlx
+/// can wait for ever for more of it.
+const PROBE_WAIT: Duration = Duration::from_secs(10);
 const ROLLBACK: &str = "ROLLBACK TO SAVEPOINT storewright";
 const RELEASE: &str = "RELEASE SAVEPOINT storewright";
 
@@ -23,7 +29,15 @@ static SHARED: std::sync::Mutex<BTreeMap<usize, Weak<Mutex<()>>>> =
 impl SavepointScripts {
     async fn run_probes(&self, conn: &mut dyn Conn) -> Result<(), Fault> {
         for probe in self.probes {
-            let Err(fault) = conn.script(probe).await else {
+            // A blocking driver answers at once, and may run where there is no timer.
+            let mut asked = conn.script(probe);
+            let answer = match (&mut asked).now_or_never() {
+                Some(answer) => answer,
+                None => timeout(PROBE_WAIT, asked).await.map_err(|_| {
+                    Fault::new(ErrorKind::Other, "the driver has stopped answering")
+                })?,
+            };
+            let Err(fault) = answer else {
                 let cause = format!("`{probe}` should have failed");
                 return Err(Fault::new(ErrorKind::NoTransaction, cause));
             };

@@ -1,12 +1,25 @@
 //! What ends the app's transaction, and what later calls say.
 
 mod dropped {
+    use std::time::Duration;
+
     use storewright::Error;
     use storewright_matrix::Server;
+    use tokio::time::timeout;
 
     use crate::app::*;
 
     on_stacks!(connecting: a_call_is_whole_or_absent_or_later_calls_say_to_roll_back);
+
+    /// sqlx can lose its place in MySQL's answer to a dropped statement, and then waits for ever.
+    async fn end_the_stuck_connection(stack: Stack, app: &App) {
+        assert!(stack.is_mysql() && stack.orm == Orm::Sea, "the rollback hangs");
+        let stuck = "SELECT CAST(id AS SIGNED) FROM information_schema.processlist \
+                     JOIN information_schema.innodb_trx ON trx_mysql_thread_id = id WHERE db = DATABASE()";
+        for id in app.scratch.column::<i64>(stuck).await {
+            app.scratch.execute(&format!("KILL {id}")).await;
+        }
+    }
 
     async fn a_call_is_whole_or_absent_or_later_calls_say_to_roll_back(stack: Stack) {
         let app = stack.app(1).await;
@@ -40,7 +53,11 @@ mod dropped {
                     let again = send(&transaction.within(), "chat", &next).await;
                     assert_fails!(again, TransactionAborted, "roll it back");
                     // It fails where the driver gave the connection up, which also rolls back.
-                    drop(transaction.rollback().await);
+                    let mut rollback = transaction.rollback();
+                    if timeout(Duration::from_secs(10), &mut rollback).await.is_err() {
+                        end_the_stuck_connection(stack, &app).await;
+                        drop(rollback.await);
+                    }
                 }
                 Err(error) => panic!("{}", causes(&error)),
             }
