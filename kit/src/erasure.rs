@@ -27,7 +27,7 @@ pub(crate) async fn before_runtime(tx: &mut Tx<'_>, erasure: &Erasure) -> Result
     cascade.crumbs(tx, id).await
 }
 
-/// All the rest but sessions, children before their parents.
+/// All that the app's messages cannot depend on, children before their parents.
 pub(crate) async fn after_runtime(tx: &mut Tx<'_>, erasure: &Erasure) -> Result<u64> {
     let cascade = cascade(erasure);
     if let Some(id) = &erasure.conversation {
@@ -36,9 +36,8 @@ pub(crate) async fn after_runtime(tx: &mut Tx<'_>, erasure: &Erasure) -> Result<
         unless_done!(cascade.loops(tx, id));
         return cascade.nodes(tx, id).await;
     }
-    for table in tx.backend.model_tables().await?.into_iter().rev() {
-        unless_done!(tx.erase(&[table], cascade.owner, cascade.limit));
-    }
+    let models = tx.backend.model_tables().await?;
+    unless_done!(tx.erase(&models.children, cascade.owner, cascade.limit));
     for table in roles::ALL.iter().rev() {
         if table.feature().is_some_and(|it| it != Feature::Sessions)
             && tx.backend.has_table(table).await?
@@ -49,9 +48,14 @@ pub(crate) async fn after_runtime(tx: &mut Tx<'_>, erasure: &Erasure) -> Result<
     Ok(0)
 }
 
-/// Sessions come last, since the app's messages may take their owner from them.
-pub(crate) async fn sessions(tx: &mut Tx<'_>, erasure: &Erasure) -> Result<u64> {
-    cascade(erasure).sessions(tx, erasure.conversation.as_ref()).await
+/// Sessions and some of the app's records come last, since its messages may take their owner from them.
+pub(crate) async fn after_messages(tx: &mut Tx<'_>, erasure: &Erasure) -> Result<u64> {
+    unless_done!(cascade(erasure).sessions(tx, erasure.conversation.as_ref()));
+    if erasure.conversation.is_some() {
+        return Ok(0);
+    }
+    let models = tx.backend.model_tables().await?;
+    tx.erase(&models.parents, &erasure.owner, erasure.limit).await
 }
 
 fn cascade(erasure: &Erasure) -> Cascade<'_> {

@@ -7,7 +7,7 @@ use storewright_roles::TableDef;
 
 use super::Tx;
 use crate::rows::{Column, Filter, Holds, Lock, Record};
-use crate::{Limit, Owner, Purge, Result, Scope};
+use crate::{Error, Limit, Owner, Purge, Result, Scope};
 
 /// Owners with no more ids than this share a statement.
 const FEW_IDS: usize = 16;
@@ -96,6 +96,17 @@ impl Tx<'_> {
         for table in tables {
             let owned = Filter::<()>::on(table, &Scope::Owner(owner.clone())).limit(limit.get());
             unless_done!(self.delete(&owned));
+            // A row may have come since the delete, so only one that outlasts a second is kept on purpose.
+            let owned = owned.with_ids();
+            if self.backend.check_erasable(&owned.query).await? && self.exists(&owned).await? {
+                unless_done!(self.delete(&owned));
+                if self.exists(&owned).await? {
+                    let name = self.backend.mapped_name(table).unwrap_or_default();
+                    return Err(Error::conflict(format_args!(
+                        "`{name}` keeps rows that are deleted, as by a trigger, so they are not erased"
+                    )));
+                }
+            }
         }
         Ok(0)
     }

@@ -87,8 +87,21 @@ pub(crate) trait Backend: Send {
     /// If so, this transaction can use that store's tables.
     async fn has_table(&mut self, table: &'static TableDef) -> Result<bool>;
 
-    /// The tables of the app's own records, in the order that the store lists them.
-    async fn model_tables(&mut self) -> Result<Vec<&'static TableDef>>;
+    /// The tables of the app's own records.
+    async fn model_tables(&mut self) -> Result<ModelTables>;
+
+    /// Fails if rows that `query` should find are hidden from it. Otherwise it says whether the table
+    /// is the app's, whose triggers might keep a row that is deleted.
+    async fn check_erasable(&mut self, query: &Query) -> Result<bool>;
+}
+
+/// The tables of the app's own records, each before any that it refers to.
+#[derive(Default)]
+pub(crate) struct ModelTables {
+    /// Those that nothing else of the store's depends on.
+    pub children: Vec<&'static TableDef>,
+    /// Those that a table of another role refers to, or takes its owners from.
+    pub parents: Vec<&'static TableDef>,
 }
 
 /// A question about the rows that a query finds.

@@ -157,7 +157,7 @@ impl Tx<'_> {
     pub(crate) fn key_is_taken(&self, table: &'static TableDef) -> Error {
         let name = self.backend.mapped_name(table).unwrap_or_else(|| table.name.to_owned());
         Error::conflict(format_args!(
-            "a unique index of `{name}` refuses a row with a new key; `check()` shows if it merges keys"
+            "a unique index of `{name}` refuses a row with a new key: another owner or spelling has that key, or another column repeats"
         ))
     }
 

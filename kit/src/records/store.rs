@@ -36,7 +36,7 @@ impl<T: Model> RecordStore<T> for Records<'_, T> {
     async fn create(&self, owner: &Owner, record: T) -> Result<Written<T>> {
         let (owner, write) = (owner.clone(), RecordWrite::create(&record)?);
         let create = self.0.writing::<T>().run(async move |tx| {
-            let (is_new, row) = writes::apply(tx, &owner, &write).await?;
+            let (is_new, row) = writes::apply(tx, &owner, &write, false).await?;
             Ok(Written::new(
                 is_new,
                 T::read(&crate::types::exactly_one(Vec::from_iter(row))?.into())?,
@@ -52,7 +52,7 @@ impl<T: Model> RecordStore<T> for Records<'_, T> {
     async fn update(&self, owner: &Owner, seen: &T, next: T) -> Result<Swapped<T>> {
         let (owner, write) = (owner.clone(), RecordWrite::update(seen, &next)?);
         let update = self.0.writing::<T>().run(async move |tx| {
-            let (is_applied, row) = writes::apply(tx, &owner, &write).await?;
+            let (is_applied, row) = writes::apply(tx, &owner, &write, false).await?;
             Ok(match row.map(|row| T::read(&row.into())).transpose()? {
                 Some(stored) if is_applied => Swapped::Applied(stored),
                 current => Swapped::Stale(current),
@@ -82,7 +82,11 @@ impl<T: Model> RecordStore<T> for Records<'_, T> {
     }
 
     async fn erase(&self, owner: &Owner, limit: Limit) -> Result<u64> {
-        self.0.erase::<T>(owner, limit).await
+        let owner = owner.clone();
+        self.0
+            .writing::<T>()
+            .run(async move |tx| tx.erase(&[T::table()], &owner, limit).await)
+            .await
     }
 }
 

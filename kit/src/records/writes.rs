@@ -6,11 +6,13 @@ use crate::backend::Tx;
 use crate::rows::{Action, Changes, Filter, Lock, RawRow, RecordWrite, Values};
 use crate::{Error, Owner, Result};
 
-/// Says whether the write took effect, and returns the row that its key has afterwards.
+/// Says whether the write took effect, and returns the row that its key has afterwards. An update
+/// that `is_known` to see the stored record is not compared with it.
 pub(super) async fn apply(
     tx: &mut Tx<'_>,
     owner: &Owner,
     write: &RecordWrite,
+    is_known: bool,
 ) -> Result<(bool, Option<RawRow>)> {
     write.check_owner(owner)?;
     let key = Filter::<()>::by_key(write.table, owner, write.key.clone());
@@ -29,7 +31,7 @@ pub(super) async fn apply(
             let Some(row) = tx.first(&key.clone().lock(Lock::Wait)).await? else {
                 return Ok((false, None));
             };
-            if !holds(tx, (owner, write), &row.0, seen)? {
+            if !is_known && !holds(tx, (owner, write), &row.0, seen)? {
                 return Ok((false, Some(row.0)));
             }
             let Some(changes) = write.written(next).changed_from(seen) else {
@@ -48,8 +50,13 @@ pub(crate) async fn apply_in_turn(
     owner: &Owner,
     writes: &[RecordWrite],
 ) -> Result<()> {
-    for write in writes {
-        let reason = match (&write.action, apply(tx, owner, write).await?) {
+    for (place, write) in writes.iter().enumerate() {
+        // The table may have rounded what this turn wrote, and nobody else can have changed it since.
+        let earlier = writes[..place]
+            .iter()
+            .rfind(|it| it.table.name == write.table.name && it.key == write.key);
+        let is_known = earlier.is_some_and(|earlier| write.follows(earlier));
+        let reason = match (&write.action, apply(tx, owner, write, is_known).await?) {
             (Action::Create(values), (false, Some(row)))
                 if !holds(tx, (owner, write), &row, values)? =>
             {
@@ -60,7 +67,7 @@ pub(crate) async fn apply_in_turn(
         };
         let table = tx.backend.mapped_name(write.table);
         let table = table.as_deref().unwrap_or(write.table.name);
-        return Err(Error::conflict(format_args!("`{table}` {reason}")));
+        return Err(Error::conflict(format_args!("`{table}` {reason}")).into_stale());
     }
     Ok(())
 }

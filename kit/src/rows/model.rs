@@ -73,8 +73,8 @@ impl Values {
     /// Refuses the values of a model that are past the limits of every store.
     pub(crate) fn check_limits(&self, table: &TableDef) -> Result<()> {
         for (name, value) in self.iter() {
-            let is_large = table.column(name).is_some_and(|column| column.kind.is_large());
-            let most = if is_large { VALUE_BYTES } else { KEY_BYTES };
+            let is_indexed = table.indexes.iter().any(|index| index.columns.contains(&name));
+            let most = if is_indexed { KEY_BYTES } else { VALUE_BYTES };
             match value {
                 Value::Text(key) if name == "id" => crate::types::check_key("key", key, most)?,
                 _ if value.bytes() > most => {

@@ -30,7 +30,9 @@ pub(crate) enum Action {
 
 impl RecordWrite {
     pub(crate) fn create<T: Model>(record: &T) -> Result<Self> {
-        Self::new::<T>(record.key(), Action::Create(checked(record)?), Some(record.owner()?))
+        let values = record.to_values()?;
+        values.check_limits(T::table())?;
+        Self::new::<T>(record.key(), Action::Create(values), Some(record.owner()?))
     }
 
     pub(crate) fn update<T: Model>(seen: &T, next: &T) -> Result<Self> {
@@ -39,7 +41,13 @@ impl RecordWrite {
         {
             return Err(Error::invalid("record", "an update cannot change its key or its owner"));
         }
-        let action = Action::Update { seen: seen.to_values()?, next: checked(next)? };
+        let (seen, values) = (seen.to_values()?, next.to_values()?);
+        // The app may have stored more than the limits allow in a field that stays as it is.
+        values
+            .clone()
+            .changed_from(&seen)
+            .map_or(Ok(()), |changed| changed.check_limits(T::table()))?;
+        let action = Action::Update { seen, next: values };
         Self::new::<T>(next.key(), action, Some(next.owner()?))
     }
 
@@ -61,6 +69,18 @@ impl RecordWrite {
         }
     }
 
+    /// Whether this is an update of the very values that `earlier` wrote.
+    pub(crate) fn follows(&self, earlier: &Self) -> bool {
+        let (
+            Action::Update { seen, .. },
+            Action::Create(wrote) | Action::Update { next: wrote, .. },
+        ) = (&self.action, &earlier.action)
+        else {
+            return false;
+        };
+        seen == wrote
+    }
+
     /// Those of `values` that the store writes.
     pub(crate) fn written(&self, values: &Values) -> Values {
         values.clone().without(self.assigned)
@@ -70,11 +90,6 @@ impl RecordWrite {
     pub(crate) fn written_in(&self, row: RawRow) -> Result<Values> {
         Ok((self.reread)(row)?.without(self.assigned))
     }
-}
-
-fn checked<T: Model>(record: &T) -> Result<Values> {
-    let values = record.to_values()?;
-    values.check_limits(T::table()).map(|()| values)
 }
 
 impl ByteSize for RecordWrite {

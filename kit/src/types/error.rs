@@ -107,6 +107,18 @@ impl Error {
         }
     }
 
+    /// Says that a turn lost a race for a record, so another attempt may well succeed.
+    pub(crate) fn into_stale(self) -> Self {
+        match self {
+            Self::Conflict(detail) => Self::Conflict(Detail { is_stale: true, ..detail }),
+            other => other,
+        }
+    }
+
+    pub(crate) fn is_stale(&self) -> bool {
+        self.detail().is_some_and(|detail| detail.is_stale)
+    }
+
     pub(crate) fn is_final(&self) -> bool {
         self.detail().is_some_and(|detail| detail.is_final)
     }
@@ -136,12 +148,20 @@ pub struct Detail {
     kind: Option<ErrorKind>,
     code: Option<Box<str>>,
     is_final: bool,
+    is_stale: bool,
 }
 
 impl Detail {
     /// A detail with this text, which must hold no payload or secret.
     pub fn new(message: impl Into<Cow<'static, str>>) -> Self {
-        Self { message: message.into(), source: None, kind: None, code: None, is_final: false }
+        Self {
+            message: message.into(),
+            source: None,
+            kind: None,
+            code: None,
+            is_final: false,
+            is_stale: false,
+        }
     }
 
     /// Says what went wrong in the database, and its `code` for that.

@@ -33,12 +33,16 @@ impl Backoff {
 /// Between calls to a store that is failing.
 pub(super) const OUTAGE: Backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(2));
 
-/// How often storage has failed under each item. That spends no attempt, so the store keeps no
-/// count by which the delays could grow.
-#[derive(Default)]
-pub(super) struct StorageFailures(HashMap<ItemId, u32>);
+/// After a turn has lost a race for a record.
+pub(super) const STALE: Backoff = Backoff::new(Duration::from_millis(10), Duration::from_secs(1));
+/// How many such races an item may lose for free. A handler that never reads anew must still end.
+pub(super) const FREE_RACES: u32 = 100;
 
-impl StorageFailures {
+/// How often each item has failed in a way that spends no attempt, of which the store keeps no count.
+#[derive(Default)]
+pub(super) struct FreeFailures(HashMap<ItemId, u32>);
+
+impl FreeFailures {
     const REMEMBERED: usize = 10_000;
 
     /// Counts one, and returns how many came before it.

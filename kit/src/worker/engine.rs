@@ -6,7 +6,7 @@ use tokio::task::{JoinError, JoinSet};
 use tokio::time::{Instant, sleep_until};
 use tracing::warn;
 
-use super::backoff::{StorageFailures, after};
+use super::backoff::{FreeFailures, after};
 use super::calls::{Answer, Calls};
 use super::handlers::Handlers;
 use super::held::HeldLeases;
@@ -33,7 +33,8 @@ pub(super) struct Engine {
     pub hooks: JoinSet<()>,
     pub summary: Summary,
     pub phase: Phase,
-    pub storage_failures: StorageFailures,
+    pub storage_failures: FreeFailures,
+    pub lost_races: FreeFailures,
     pub handlers: Handlers,
     pub checks_in_flight: usize,
     until: Until,
@@ -60,7 +61,8 @@ impl Engine {
             hooks: JoinSet::new(),
             summary: Summary::default(),
             phase: Phase::Working,
-            storage_failures: StorageFailures::default(),
+            storage_failures: FreeFailures::default(),
+            lost_races: FreeFailures::default(),
             until,
             handlers: Handlers::default(),
             checks_in_flight: 0,

@@ -27,6 +27,8 @@ enum Next {
     RetryAfter(Duration),
     GiveUp,
     AwaitStorage,
+    /// Its turn lost a race for one of the app's records.
+    Stale,
     Stop,
 }
 
@@ -69,15 +71,22 @@ impl Failure {
         matches!(self.next, Next::AwaitStorage)
     }
 
+    pub(super) fn is_stale(&self) -> bool {
+        matches!(self.next, Next::Stale)
+    }
+
     pub(super) fn is_stop(&self) -> bool {
         matches!(self.next, Next::Stop)
     }
 
     /// The store would not keep what a handler or a tool made, which may have had effects.
     pub(super) fn unstored(error: Error) -> Self {
-        let is_final = matches!(error, Error::Invalid(_) | Error::NotFound(_));
+        let next = match error {
+            Error::Invalid(_) | Error::NotFound(_) => Some(Next::GiveUp),
+            _ => error.is_stale().then_some(Next::Stale),
+        };
         let failure = Self::from(error).effects_unknown();
-        if is_final { Self { next: Next::GiveUp, ..failure } } else { failure }
+        Self { next: next.unwrap_or(failure.next), ..failure }
     }
 
     pub(super) fn panicked(panic: &(dyn Any + Send)) -> Self {
@@ -89,7 +98,7 @@ impl Failure {
 
     pub(super) fn settle(self, lease: Lease, usual_delay: Duration) -> Settlement {
         let settlement = match self.next {
-            Next::Retry => Settlement::retry(lease, self.text, usual_delay),
+            Next::Retry | Next::Stale => Settlement::retry(lease, self.text, usual_delay),
             Next::RetryAfter(delay) => Settlement::retry(lease, self.text, delay),
             Next::GiveUp => Settlement::give_up(lease, self.text),
             Next::AwaitStorage | Next::Stop => Settlement::release(lease, usual_delay),

@@ -6,12 +6,14 @@ use tokio::time::{Instant, timeout};
 use tracing::{Instrument, debug, warn};
 
 use super::Failure;
-use super::backoff::after;
+use super::backoff::{FREE_RACES, STALE, after};
 use super::engine::{Engine, Phase};
 use super::held::{Held, Stage};
 use super::source::{Batching, Commit};
 use crate::limits::BATCH_ITEMS;
-use crate::runtime::{DeadItem, Lease, LeaseToken, Receipt, Settle, Settled, Settlement, Turn};
+use crate::runtime::{
+    DeadItem, Effects, Lease, LeaseToken, Receipt, Settle, Settled, Settlement, Turn,
+};
 use crate::{Batch, Error, FailureText, Limit, Result};
 
 /// What a worker did, from its start to its end.
@@ -89,6 +91,12 @@ impl Engine {
                 warn!(item = %lease.item, "an item waits, since the database's disk takes no writes");
                 let earlier = self.storage_failures.count(lease.item);
                 failure.settle(lease, self.worker.settings.retry.delay(earlier))
+            }
+            Err(failure)
+                if failure.is_stale()
+                    && let lost @ ..FREE_RACES = self.lost_races.count(lease.item) =>
+            {
+                Settlement::release(lease, STALE.delay(lost)).with_effects(Effects::Unknown)
             }
             Err(failure) => {
                 warn!(item = %lease.item, attempt, "an attempt failed");

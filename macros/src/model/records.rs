@@ -71,8 +71,10 @@ impl<'a> RecordModel<'a> {
         for entry in entries(&input.attrs, errors) {
             model.parse_entry(orm, &entry, errors);
         }
+        let primary_keys =
+            fields.iter().filter(|field| orm.field(&field.attrs).primary_key).count();
         for field in fields {
-            model.parse_field(orm, field, errors);
+            model.parse_field(orm, (field, primary_keys), errors);
         }
         model.find_owner_and_key(&input.ident, errors);
         model.check_indexes(errors);
@@ -114,12 +116,18 @@ impl<'a> RecordModel<'a> {
         }
     }
 
-    fn parse_field(&mut self, orm: Orm, field: &'a syn::Field, errors: &mut Errors) {
+    fn parse_field(
+        &mut self,
+        orm: Orm,
+        (field, primary_keys): (&'a syn::Field, usize),
+        errors: &mut Errors,
+    ) {
         let (Some(ident), of_orm) = (&field.ident, orm.field(&field.attrs)) else { return };
         if orm == Orm::Sea && of_orm.unwritten {
             return self.ignored.push(ident);
         }
         let (mut part, mut with, mut default, mut column) = (None, None, None, of_orm.column);
+        let mut is_written = false;
         for entry in entries(&field.attrs, errors) {
             let given = match entry.key().as_str() {
                 "owner" if entry.is_flag() => Part::Owner,
@@ -134,13 +142,15 @@ impl<'a> RecordModel<'a> {
                     match option {
                         "with" => with = errors.take(entry.value("module")),
                         "default" => default = errors.take(entry.flag()),
+                        "written" => is_written = errors.take(entry.flag()).is_some(),
                         "column" => {
                             column =
                                 errors.take(entry.value("name")).map(|name| orm.column_of(&name))
                         }
                         unknown => {
-                            let options =
-                                listed(["owner", "key", "purge_by", "default", "with", "column"]);
+                            let options = listed([
+                                "owner", "key", "purge_by", "default", "written", "with", "column",
+                            ]);
                             errors.add(&entry.name, format!("`{unknown}` is no option of a record's field; they are {options}"));
                         }
                     }
@@ -154,8 +164,10 @@ impl<'a> RecordModel<'a> {
                 None => errors.once(&mut part, &entry.name, Some(given)),
             }
         }
-        let is_serial =
-            (of_orm.primary_key || ident == "id") && is_integer(&field.ty) && !of_orm.not_serial;
+        // Diesel's fields do not say which is the primary key.
+        let is_sole_key =
+            if primary_keys == 0 { ident == "id" } else { of_orm.primary_key && primary_keys == 1 };
+        let is_serial = is_sole_key && is_integer(&field.ty) && !of_orm.not_serial && !is_written;
         let is_assigned = default.is_some() || of_orm.unwritten || is_serial;
         let column = column.unwrap_or_else(|| orm.column_of(ident));
         self.fields.push(RecordField {

@@ -55,7 +55,7 @@ impl RuntimeStore for MemoryStore {
             }
             data.transact(now, async |tx| {
                 unless_done!(erasure::after_runtime(tx, erasure));
-                erasure::sessions(tx, erasure).await
+                erasure::after_messages(tx, erasure).await
             })
         })
     }

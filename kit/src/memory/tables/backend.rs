@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use storewright_roles::TableDef;
 
 use super::table::Stored;
-use crate::backend::{Aggregate, Backend, Nearest};
+use crate::backend::{Aggregate, Backend, ModelTables, Nearest};
 use crate::memory::Data;
 use crate::rows::{
     Comparison, Condition, Coordinate, ModelTable, OnConflict, Position, Query, RawRow, Value,
@@ -143,11 +143,15 @@ impl Backend for MemoryTx<'_> {
         Ok(true)
     }
 
-    async fn model_tables(&mut self) -> Result<Vec<&'static TableDef>> {
+    async fn model_tables(&mut self) -> Result<ModelTables> {
         let all = self.data.tables.tables.values().map(|table| table.role);
         let mut tables = Vec::from_iter(all.filter(|role| ModelTable::made(role)));
         tables.sort_by_key(|role| role.name);
-        Ok(tables)
+        Ok(ModelTables { children: tables, parents: Vec::new() })
+    }
+
+    async fn check_erasable(&mut self, _: &Query) -> Result<bool> {
+        Ok(false)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The SQL store as the backend of the optional stores, and of the app's own records.
 
 mod distinct;
+mod erasing;
 mod stored_tables;
 
 use std::collections::HashMap;
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 use storewright_roles::{Feature, TableDef};
 
 pub(crate) use self::stored_tables::StoredTables;
-use crate::backend::{Aggregate, Backend, Nearest};
+use crate::backend::{Aggregate, Backend, ModelTables, Nearest};
 use crate::rows::{Lock, OnConflict, Position, Query, RawRow, Values};
 use crate::sql::query::{Context, pgvector};
 use crate::sql::statement::{Sql, sql};
@@ -18,7 +19,7 @@ use crate::sql::store::not_enabled;
 use crate::sql::table::tables::AnyTable;
 use crate::sql::table::{Cells, Col, TableRow, Typed};
 use crate::sql::value::Reader;
-use crate::{Owner, Result, Scope};
+use crate::{Error, Owner, Result, Scope};
 
 /// A claim's values come with their rows up to this share of a page, which any server can send.
 const INLINE_SHARE: usize = 64;
@@ -45,7 +46,11 @@ impl<'a, 't> SqlTx<'a, 't> {
                 .disabled(role)
                 .filter(|_| self.reached.values().any(|it| *it == (role.feature(), true)))
         };
-        layout.holding(role).or_else(reached).map(Typed::new).ok_or_else(|| not_enabled(role))
+        // Another model of the same table may have another owner or key.
+        let listed = layout
+            .holding(role)
+            .filter(|table| !table.is_model() || std::ptr::eq(table.role, role));
+        listed.or_else(reached).map(Typed::new).ok_or_else(|| not_enabled(role))
     }
 
     async fn stored_tables(&mut self) -> Result<StoredTables> {
@@ -67,6 +72,13 @@ impl Backend for SqlTx<'_, '_> {
         // An app's table that serves one owner has no column for it.
         let keys = query.order.iter().filter(|name| table.find(name).is_some());
         let keys = Vec::from_iter(keys.map(|name| Col::extra(name)));
+        if let Some(column) = keys.iter().map(|key| table.col(*key)).find(|column| column.is_enum())
+        {
+            let reason = format!(
+                "{column} is an enum, which sorts one way and compares another, so no page can follow it"
+            );
+            return Err(Error::invalid("listing", reason));
+        }
         let mut select = table
             .untyped()
             .select(query)
@@ -227,8 +239,17 @@ impl Backend for SqlTx<'_, '_> {
         Ok(is_there)
     }
 
-    async fn model_tables(&mut self) -> Result<Vec<&'static TableDef>> {
+    async fn model_tables(&mut self) -> Result<ModelTables> {
         let stored_tables = self.stored_tables().await?;
-        self.stored_tables.insert(stored_tables).models(self.cx.layout)
+        self.stored_tables.insert(stored_tables).check_models(self.cx.layout)?;
+        Ok(erasing::models_in_order(self.cx.layout))
+    }
+
+    async fn check_erasable(&mut self, query: &Query) -> Result<bool> {
+        let table = self.table(query.table)?;
+        if table.mapped {
+            erasing::check_policies(self.cx, &table).await?;
+        }
+        Ok(table.mapped)
     }
 }

@@ -28,17 +28,15 @@ impl StoredTables {
         Ok(self.of_role(cx, R::ROLE).await?.map(Typed::new))
     }
 
-    /// The tables of the app's own records. It fails if the database knows of one that `layout` lacks.
-    pub(super) fn models(&self, layout: &Layout) -> Result<Vec<&'static TableDef>> {
-        let known = Vec::from_iter(
-            layout.tables().filter(|table| table.is_model()).map(|table| table.role),
-        );
-        let is_known =
-            |key: &str| known.iter().any(|role| key.strip_suffix(":mapped") == Some(role.name));
+    /// Fails if the database knows of a table of the app's own records that `layout` lacks.
+    pub(super) fn check_models(&self, layout: &Layout) -> Result<()> {
+        let is_known = |key: &str| {
+            layout.tables().any(|table| key.strip_suffix(":mapped") == Some(table.role.name))
+        };
         let Some(key) =
             self.0.iter().find(|key| key.starts_with(ModelTable::PREFIX) && !is_known(key))
         else {
-            return Ok(known);
+            return Ok(());
         };
         let versions = &layout.table(tables::Versions).untyped().name.name;
         Err(Error::not_configured(format_args!(

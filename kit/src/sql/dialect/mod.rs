@@ -159,10 +159,12 @@ pub(crate) trait Dialect: Send + Sync {
         String::new()
     }
 
-    fn delete_some(&self, table: Sql, key: Sql, filter: Sql, limit: usize) -> Sql {
+    /// Deletes up to `limit` rows that match `filter`. Where that finds them by `key`, `again` follows.
+    fn delete_some(&self, table: Sql, key: Sql, [filter, again]: [Sql; 2], limit: usize) -> Sql {
         sql!(
             "DELETE FROM {table} WHERE ({key}) IN \
-             (SELECT {key} FROM {table} WHERE {filter} LIMIT {limit})",
+             (SELECT {key} FROM {table} WHERE {filter} LIMIT {limit}){again}",
+            again,
             table,
             key,
             filter,

@@ -133,7 +133,7 @@ impl Context<'_> {
             }
         }
         Err(Error::conflict(format_args!(
-            "a unique index of `{}` refuses a row with a new key; `check()` shows if it merges keys",
+            "a unique index of `{}` refuses a row with a new key: another owner or spelling has that key, or another column repeats",
             table.name.name,
         )))
     }
@@ -187,7 +187,10 @@ impl Context<'_> {
     ) -> Result<u64> {
         let filter = table.with_ids(filter);
         let key = Sql::join(", ", table.row_key.iter().map(|name| table.named(name).sql()));
-        let delete = self.dialect.delete_some(sql!("{table}", table), key, filter, limit);
+        // An app's collation may take another owner's key for the same, so its rows are tested again.
+        let again =
+            if table.mapped { sql!(" AND {filter}", filter = &filter) } else { Sql::default() };
+        let delete = self.dialect.delete_some(sql!("{table}", table), key, [filter, again], limit);
         self.run_delete(&table.name, &table.around.referrers, &delete).await
     }
 

@@ -21,7 +21,7 @@ pub(super) async fn erase(cx: &mut Context<'_>, erasure: &Erasure) -> Result<u64
     unless_done!(erasure::after_runtime(&mut Tx::new(&mut backend), erasure));
     // The app's messages come late, so that all else is gone even if something keeps them.
     unless_done!(history::erase_rows(backend.cx, erasure));
-    erasure::sessions(&mut Tx::new(&mut backend), erasure).await
+    erasure::after_messages(&mut Tx::new(&mut backend), erasure).await
 }
 
 async fn erase_runtime(cx: &mut Context<'_>, erasure: &Erasure) -> Result<u64> {

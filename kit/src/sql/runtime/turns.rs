@@ -75,6 +75,8 @@ async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<Turn
     let handoffs = lanes.enqueue(cx, owner, turn.handoffs(), now).await?;
     lanes.save(cx).await?;
 
+    // These come first, since one may be the row of the conversation that the messages need.
+    apply_in_turn(&mut Tx::new(&mut SqlTx::new(cx)), owner, turn.record_writes()).await?;
     let messages = Thread::of(cx, owner, &lease.conversation).append(cx, turn.messages()).await?;
     let mut turn = Cow::Borrowed(turn);
     if turn.approvals().iter().any(|request| request.run.is_none()) {
@@ -86,7 +88,6 @@ async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<Turn
     let outbound = queues::enqueue(cx, Direction::Outbound, owner, turn.outbound()).await?;
     let committed = Committed { messages, approvals, outbound, handoffs };
     check_repeats(cx, owner, &turn, &committed).await?;
-    apply_in_turn(&mut Tx::new(&mut SqlTx::new(cx)), owner, turn.record_writes()).await?;
     Ok(TurnOutcome::Committed(committed))
 }
 

@@ -98,6 +98,9 @@ async fn compare(cx: &mut Context<'_>, blueprint: &Blueprint) -> Result<(Layout,
         found.app_columns(live);
         found.parent();
         found.surroundings();
+        if table.is_model() {
+            found.model(&layout);
+        }
         found.indexes(live);
     }
     Ok((layout, report))

@@ -119,8 +119,13 @@ impl Findings<'_> {
             let must_stay = table.is_shared()
                 || live.unique_indexes().any(|index| index.columns == [Some(column.name.clone())]);
             let text = format!(
-                "requires `{}`, which nothing fills; give its field `#[storewright(fill = function)]`{}",
+                "requires `{}`, which nothing fills; give {}{}",
                 column.name,
+                if table.is_model() {
+                    "the model a field for it, with `#[storewright(written)]` if it is an integer id"
+                } else {
+                    "its field `#[storewright(fill = function)]`"
+                },
                 if must_stay { "" } else { ", or let it be NULL" },
             );
             let fix = self.dialect.allow_null(&self.quoted(), column).filter(|_| !must_stay);

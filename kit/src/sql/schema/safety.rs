@@ -6,9 +6,10 @@ use super::Severity;
 use super::check::Findings;
 use crate::Result;
 use crate::sql::conn::scalars;
+use crate::sql::layout::Layout;
 use crate::sql::query::Context;
 use crate::sql::table::Access;
-use crate::sql::value::Reader;
+use crate::sql::value::{Reader, TableName};
 
 impl Findings<'_> {
     pub(super) fn surroundings(&mut self) {
@@ -59,6 +60,32 @@ impl Findings<'_> {
                     [],
                 );
             }
+        }
+    }
+
+    /// What only a table of the app's own records can have wrong.
+    pub(super) fn model(&mut self, layout: &Layout) {
+        let table = self.table;
+        let is_erased_first = |name: &TableName| {
+            !table.is_named(name) && layout.tables().any(|other| other.is_named(name))
+        };
+        let blockers =
+            table.around.referrers.iter().filter(|key| key.blocks && !is_erased_first(&key.table));
+        for name in BTreeSet::from_iter(blockers.map(|key| &key.table.name)) {
+            let text = format!(
+                "is referred to by `{name}`, whose rows can make an erasure or a purge fail; delete them \
+                 first, or give that key `ON DELETE CASCADE`"
+            );
+            self.add(Severity::Warning, text, []);
+        }
+        let key = table.named("id");
+        if key.shape.is_int() && key.live.as_ref().is_some_and(|live| live.has_default) {
+            let text = format!(
+                "numbers `{}` itself, but that is the key, which the caller chooses; a record that is \
+                 created with 0 there is taken for a repeat, so make another column the key",
+                key.name
+            );
+            self.add(Severity::Warning, text, []);
         }
     }
 

@@ -14,6 +14,9 @@ use crate::sql::statement::{Fragment, Sql, padded, sql};
 use crate::sql::value::{Bind, Reader, TableName, TimeText};
 use crate::{Error, Result};
 
+/// The year 1000, which is the earliest that every database can compare.
+const EARLIEST: Timestamp = Timestamp::constant(-30_610_224_000, 0);
+
 pub(crate) struct Column {
     pub(crate) spec: roles::Column,
     pub(crate) name: String,
@@ -143,6 +146,10 @@ impl Column {
     /// What the catalog says, where that bounds the values that the store hands to the field.
     pub(crate) fn bounds(&self) -> Option<&LiveColumn> {
         self.live.as_ref().filter(|_| self.app.as_ref().is_some_and(|app| !app.converted))
+    }
+
+    pub(crate) fn is_enum(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| matches!(live.class, Class::Enum(_)))
     }
 
     pub(crate) fn wire(&self) -> ParameterType {
@@ -333,18 +340,20 @@ impl Column {
 
     /// Rows whose time is `time` or later.
     pub(crate) fn is_since(&self, time: Timestamp) -> Sql {
-        match self.operand(Value::Time(time.max(Timestamp::UNIX_EPOCH))) {
+        match self.operand(Value::Time(time.max(EARLIEST))) {
             Ok(time) => sql!("{column} >= {time}", column = self, time),
-            // Past the end of the column's range.
+            // The time is outside the column's range.
+            Err(_) if time < Timestamp::UNIX_EPOCH => sql!("{column} IS NOT NULL", column = self),
             Err(_) => Sql::truth(false),
         }
     }
 
     /// Rows whose time stands to `time` as `op` says, where `op` is `<` or `<=`.
     pub(crate) fn is_before(&self, op: &'static str, time: Timestamp) -> Sql {
-        match self.operand(Value::Time(time.max(Timestamp::UNIX_EPOCH))) {
+        match self.operand(Value::Time(time.max(EARLIEST))) {
             Ok(time) => sql!("{column} {op} {time}", column = self, op, time),
-            // Past the end of the column's range.
+            // The time is outside the column's range.
+            Err(_) if time < Timestamp::UNIX_EPOCH => Sql::truth(false),
             Err(_) => sql!("{column} IS NOT NULL", column = self),
         }
     }

@@ -44,6 +44,7 @@ impl Column {
             (Kind::Time, Value::Text(text)) => TimeText::read(&text)
                 .map(Value::Time)
                 .ok_or(ConversionError::new("holds text that is no time")),
+            (Kind::Native, Value::Text(text)) => Ok(Value::Text(self.unpadded(text))),
             (
                 Kind::Count
                 | Kind::Seq

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use sea_orm::TransactionTrait;
 use storewright::Error;
 use storewright::prelude::*;
 use storewright::records::{Listing, Swapped};
-use storewright::worker::{Backoff, Job, Worker};
+use storewright::worker::{Job, Worker};
 use storewright_matrix::Server;
 use storewright_seaorm::SeaOrmStore;
 
@@ -26,11 +25,11 @@ on_servers!([sqlite postgres mysql mariadb]
     a_table_without_its_unique_index_is_refused
 );
 
-fn customer() -> Owner {
+pub fn customer() -> Owner {
     Owner::user("7").unwrap()
 }
 
-fn draft(number: &str) -> Invoice {
+pub fn draft(number: &str) -> Invoice {
     Invoice {
         id: 0,
         customer_id: 7,
@@ -46,7 +45,7 @@ fn draft(number: &str) -> Invoice {
     }
 }
 
-async fn app(server: Server) -> (Site, App) {
+pub async fn app(server: Server) -> (Site, App) {
     let site = site(server).await;
     let store = App::new(site.scratch.db.clone()).unwrap();
     site.up(&store.plan().await.unwrap()).await;
@@ -150,27 +149,37 @@ async fn a_value_that_does_not_fit_is_refused_and_nothing_is_written(server: Ser
 async fn a_stale_turn_runs_again_on_the_current_record(server: Server) {
     let (site, store) = app(server).await;
     store.records().create(&customer(), draft("a")).await.unwrap();
-    store.enqueue_event(&customer(), "billing", "a", "raise", ()).await.unwrap();
+    // A lost race spends no attempt, so one is enough.
+    let event = NewItem::new(
+        "billing".parse().unwrap(),
+        "a".parse().unwrap(),
+        "raise".parse().unwrap(),
+        Json::new(()).unwrap(),
+    );
+    store
+        .enqueue_inbound(&customer(), event.max_attempts(std::num::NonZeroU16::MIN))
+        .await
+        .unwrap();
     let (site, attempts) = (Arc::new(site), Arc::new(AtomicUsize::new(0)));
     let (app, counted) = (site.clone(), attempts.clone());
     let raise = move |job: Job<App>| {
         let (app, attempts) = (app.clone(), counted.clone());
         async move {
             let seen = job.store().records::<Invoice>().get(job.owner(), "a").await?.unwrap();
-            if attempts.fetch_add(1, Ordering::Relaxed) == 0 {
-                app.execute("UPDATE invoices SET rate = 10").await;
+            if attempts.fetch_add(1, Ordering::Relaxed) < 2 {
+                app.execute("UPDATE invoices SET rate = rate + 10").await;
             }
             let next = Invoice { rate: seen.rate + 1.0, ..seen.clone() };
             job.turn().update(&seen, &next).send("mail", next.rate).build()
         }
     };
     let worker = Worker::inbound(store.clone(), "billing".parse().unwrap(), raise);
-    worker.retry(Backoff::new(Duration::ZERO, Duration::ZERO)).drain().await.unwrap();
+    worker.drain().await.unwrap();
     let stored = store.records::<Invoice>().get(&customer(), "a").await.unwrap().unwrap();
     let mails = store.queue_stats(Direction::Outbound, &Scope::All, &"mail".parse().unwrap()).await;
     assert_eq!(
         (attempts.load(Ordering::Relaxed), stored.rate, mails.unwrap().pending),
-        (2, 11.0, 1)
+        (3, 22.0, 1)
     );
     site.remove().await;
 }

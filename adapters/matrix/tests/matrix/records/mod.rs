@@ -2,7 +2,9 @@
 
 mod app;
 mod broken;
+mod erasure;
 mod models;
+mod odd_tables;
 
 use storewright_matrix::Server;
 

@@ -110,7 +110,7 @@ impl Dialect for MySql {
         format!(" FORCE INDEX ({index})")
     }
 
-    fn delete_some(&self, table: Sql, _key: Sql, filter: Sql, limit: usize) -> Sql {
+    fn delete_some(&self, table: Sql, _key: Sql, [filter, _]: [Sql; 2], limit: usize) -> Sql {
         sql!("DELETE FROM {table} WHERE {filter} LIMIT {limit}", table, filter, limit)
     }
 

@@ -63,11 +63,12 @@ impl Dialect for Postgres {
 
     // The lock makes the query pass over what a competing delete took, and go on. As a subquery it
     // could be run again for each row, and pass over what this delete took too.
-    fn delete_some(&self, table: Sql, key: Sql, filter: Sql, limit: usize) -> Sql {
+    fn delete_some(&self, table: Sql, key: Sql, [filter, again]: [Sql; 2], limit: usize) -> Sql {
         sql!(
             "WITH doomed AS MATERIALIZED \
              (SELECT {key} FROM {table} WHERE {filter} LIMIT {limit}{lock}) \
-             DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM doomed)",
+             DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM doomed){again}",
+            again,
             table,
             key,
             filter,
