@@ -114,6 +114,9 @@ pub struct Conform {
     /// The form of the report on standard output. Progress goes to standard error
     #[arg(long, default_value = "text")]
     pub format: Format,
+    /// Check every optional store too, and not only the runtime store
+    #[arg(long)]
+    pub all: bool,
     /// Run only the cases whose path contains this, such as queue_dedup. Repeatable
     #[arg(long, value_name = "TEXT")]
     pub case: Vec<String>,

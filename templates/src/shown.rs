@@ -23,6 +23,11 @@ pub fn prompt(text: &str) {
     let _ = write!(io::stderr(), "{}", safe(text));
 }
 
+/// Replaces the line that a terminal's cursor is on.
+pub fn status(text: &str) {
+    let _ = write!(io::stderr(), "\r\x1b[2K{}", safe(text));
+}
+
 /// Prints `lines` with their cells under each other.
 pub fn columns<const N: usize>(lines: impl IntoIterator<Item = [String; N]>, print: fn(String)) {
     let lines = Vec::from_iter(lines);

@@ -40,6 +40,23 @@ async fn mysql_passes_and_keeps_no_table() {
 }
 
 #[tokio::test]
+async fn all_adds_every_store_that_a_database_holds() {
+    let scratch = Scratch::new(Server::Sqlite).await;
+    let cases =
+        "--case another_owners_records_look_missing  --case _together::  --case search_nearest";
+    conform(&scratch.url, &format!("--orm diesel  {cases}")).exits(2).says("need --all");
+    let ran =
+        conform(&scratch.url, &format!("--orm diesel  --all  {cases}  --format json")).exits(0);
+    let report: Value = serde_json::from_str(&ran.out).unwrap();
+    let cases = report["cases"].as_array().unwrap();
+    for feature in storewright::Feature::ALL {
+        assert!(cases.iter().any(|case| case["store"] == feature.name()), "{feature}");
+    }
+    assert_eq!(report["passed"], cases.len());
+    assert_eq!(scratch.column::<String>("SELECT name FROM sqlite_master").await, [""; 0]);
+}
+
+#[tokio::test]
 async fn each_format_is_the_whole_of_standard_output() {
     let scratch = Scratch::new(Server::Sqlite).await;
     for (format, start) in [("junit", "<?xml"), ("markdown", "#")] {
@@ -56,7 +73,9 @@ async fn postgres_fails_a_case_if_it_cannot_keep_the_text() {
     let scratch = Scratch::postgres_database("ENCODING LATIN1 LOCALE 'C'").await;
     let ran = conform(&scratch.url, "--orm seaorm  --case runtime::key_exact");
     scratch.remove().await;
-    ran.exits(1).says("failed runtime::key_exact");
+    ran.exits(1)
+        .says("failed runtime::key_exact")
+        .says("--orm seaorm --seed 1 --case runtime::key_exact");
 }
 
 #[test]
