@@ -77,6 +77,7 @@ pub struct Profile {
     pub(crate) manual_clock: bool,
     pub(crate) exclusive: bool,
     pub(crate) volatile: bool,
+    pub(crate) denies_skips: bool,
     pub(crate) timeout: Duration,
     narrowed: BTreeMap<Part, Limits>,
     features: BTreeMap<Feature, Limits>,
@@ -93,6 +94,7 @@ impl Profile {
             manual_clock: false,
             exclusive: false,
             volatile: false,
+            denies_skips: false,
             timeout: Duration::from_secs(120),
             narrowed: BTreeMap::new(),
             features: BTreeMap::new(),
@@ -119,6 +121,12 @@ impl Profile {
         self
     }
 
+    /// Fails a case that would be skipped for want of a manual clock, exclusive data or an embedder.
+    pub fn deny_skips(mut self) -> Self {
+        self.denies_skips = true;
+        self
+    }
+
     /// How long a case may take. The default is two minutes.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
@@ -140,6 +148,8 @@ impl Profile {
     /// The profile that a case of `store` goes by.
     pub(crate) fn of_store(mut self, store: &str) -> Self {
         self.own = Feature::named(store).map(|it| self.features.remove(&it).unwrap_or_default());
+        // A case of several stores together stays within the limits of all.
+        self.features.retain(|_, _| store == crate::cases::JOINT);
         self
     }
 
@@ -150,7 +160,8 @@ impl Profile {
 
     /// The limits of each part of the store whose case is running.
     fn parts(&self) -> impl Iterator<Item = &Limits> {
-        self.own.iter().chain(self.narrowed.values().filter(|_| self.own.is_none()))
+        let runtime = self.narrowed.values().filter(|_| self.own.is_none());
+        self.own.iter().chain(runtime).chain(self.features.values())
     }
 
     pub(crate) fn limits(&self, part: Part) -> &Limits {

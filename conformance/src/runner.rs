@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
+use crate::cases::Named;
 use crate::harness::{Make, Planned};
 use crate::{CaseId, CaseReport, Fixture, Law, Report};
 
@@ -12,16 +13,21 @@ pub(crate) const DEFAULT_SEED: u64 = 1;
 
 /// Runs cases outside the test harness, and returns a [`Report`].
 ///
-/// Name each store to check, as with [`runtime`](Self::runtime), and then [`run`](Self::run).
+/// Name each store to check, as with [`runtime`](Self::runtime), and then [`run`](Self::run). A case of
+/// several stores together runs if they are all named.
 #[must_use]
 pub struct Runner<F> {
     pub(crate) make: Make<F>,
     pub(crate) plan: Plan,
+    /// The stores that have been named.
+    pub(crate) named: Vec<Named>,
 }
 
 /// All of a [`Runner`] that does not depend on the fixture's type.
 pub(crate) struct Plan {
     pub(crate) cases: Vec<Planned>,
+    /// The cases of several stores together, which depend on all that are named.
+    pub(crate) joint: Vec<Planned>,
     laws: Vec<Law>,
     patterns: Vec<String>,
     seed: u64,
@@ -37,13 +43,14 @@ impl<F: Fixture> Runner<F> {
     {
         let plan = Plan {
             cases: Vec::new(),
+            joint: Vec::new(),
             laws: Vec::new(),
             patterns: Vec::new(),
             seed: DEFAULT_SEED,
             concurrency: NonZeroUsize::MIN.saturating_add(3),
             progress: Box::new(|_| ()),
         };
-        Self { make: Arc::new(move || Box::pin(make())), plan }
+        Self { make: Arc::new(move || Box::pin(make())), plan, named: Vec::new() }
     }
 
     /// Runs only the cases of `law`, and of any other law named this way.
@@ -94,7 +101,7 @@ impl Plan {
             (self.laws.is_empty() || self.laws.contains(&case.id.law))
                 && (self.patterns.is_empty() || self.patterns.iter().any(|p| path.contains(p)))
         };
-        self.cases.iter().filter(wanted).collect()
+        self.cases.iter().chain(&self.joint).filter(wanted).collect()
     }
 
     async fn run(&self) -> Report {

@@ -3,8 +3,9 @@
 /// Registers the store whose cases are in this module, which has the name of its `Feature`.
 ///
 /// The store gets the cases of every store, then those in brackets (`purges` if it has a purge,
-/// `large` if a value can have 8 MiB), then its own. A store that needs several traits is written
-/// `name: Subject where A + B`, with `Subject` a trait of this crate that sums them.
+/// `large` if a value can have 8 MiB), then its own. With `alone` in place of the brackets, it has only
+/// its own. In a group of cases, those after a semicolon may be skipped. A store that needs several traits
+/// is written `name: Subject where A + B`, with `Subject` a trait of this crate that sums them.
 macro_rules! register {
     ($name:ident: $subject:ident, $($rest:tt)*) => {
         register!($name: $subject where $subject, $($rest)*);
@@ -14,19 +15,6 @@ macro_rules! register {
     ) => {
         storewright::$methods!(record {});
 
-        register_alone! {
-            #[doc = concat!("Checks the [`", stringify!($store), "`].")]
-            $name: $subject where $store $(+ $more)*, $list, $extras $($own)*
-        }
-    };
-}
-
-/// The same for a store whose calls are recorded already. With `alone` in place of the brackets,
-/// it has only its own cases.
-macro_rules! register_alone {
-    ($(#[$doc:meta])* $name:ident: $subject:ident where $store:ident $(+ $more:ident)*,
-        $list:ident, $extras:tt $($own:tt)*
-    ) => {
         #[doc(hidden)]
         #[macro_export]
         macro_rules! $list {
@@ -39,14 +27,14 @@ macro_rules! register_alone {
         type Cx = Context<dyn $subject>;
 
         impl<F: $crate::Fixture> $crate::Runner<F> {
-            $(#[$doc])*
+            #[doc = concat!("Checks the [`", stringify!($store), "`].")]
             pub fn $name(mut self) -> Self
             where
                 F::Store: $store $(+ $more)*,
             {
                 let make = $crate::harness::erase_type(&self.make, |store| Arc::new(store) as _);
                 self.plan.cases.extend(planned(&make));
-                self
+                self.with_joint_cases::<dyn $subject>(|store| store)
             }
         }
 
@@ -62,11 +50,15 @@ macro_rules! register_alone {
             fn record(store: Arc<Self>, logger: CallLogger) -> Arc<Self> {
                 Arc::new(Recorder { store, logger })
             }
+
+            fn add_bystander<'a>(cx: &'a Cx, owner: &'a Owner) -> LocalBoxFuture<'a, Outcome> {
+                Box::pin(common::add_bystander(cx, owner))
+            }
         }
     };
 }
 
-pub(crate) use {register, register_alone};
+pub(crate) use register;
 
 /// Hands an optional store's cases to `$then`, the shared ones first.
 #[doc(hidden)]
@@ -80,6 +72,8 @@ macro_rules! __optional_cases {
             }
             purge_bounded: PurgeBounded in common {
                 a_purge_keeps_to_its_limit_and_spares_what_is_live
+                a_purge_holds_in_bulk
+                ;
                 a_purge_takes_only_what_ended_before_its_cut_off
                 a_purge_of_all_owners_reaches_each
             }
@@ -88,9 +82,7 @@ macro_rules! __optional_cases {
     };
     ($then:ident $before:tt [large $($extra:ident)*] $($own:tt)*) => {
         $crate::__optional_cases! { $then $before [$($extra)*]
-            page_bounded_in_bytes: PageBounded in common {
-                a_page_stops_at_64_mib
-            }
+            page_bounded_in_bytes: PageBounded in common { ; a_page_stops_at_64_mib }
             $($own)*
         }
     };
@@ -98,6 +90,7 @@ macro_rules! __optional_cases {
         owner_isolation: OwnerIsolation in common {
             another_owners_records_look_missing
             one_id_under_each_kind_is_a_separate_owner
+            no_call_reaches_an_owner_whose_id_overlaps
         }
         owner_erase: OwnerErase in common {
             an_erasure_is_bounded_and_leaves_nothing
@@ -105,6 +98,7 @@ macro_rules! __optional_cases {
         key_exact: KeyExact in common {
             lookalike_names_are_separate
             long_and_joined_names_are_separate
+            names_that_start_alike_are_separate
         }
         value_exact: ValueExact in common {
             values_return_exactly
@@ -114,6 +108,8 @@ macro_rules! __optional_cases {
         }
         page_complete: PageComplete in common {
             a_walk_yields_each_record_once_despite_writes
+            later_pages_leave_out_what_the_first_does
+            a_listing_and_an_erasure_hold_in_bulk
         }
         page_cursor: PageCursor in common {
             a_foreign_or_malformed_cursor_reveals_nothing
@@ -123,6 +119,7 @@ macro_rules! __optional_cases {
         }
         write_durable: WriteDurable in common {
             a_write_is_seen_by_another_handle
+            ;
             a_write_survives_reopening
         }
         limits_declared: LimitsDeclared in common {

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub(crate) struct Calls(Arc<Mutex<Log>>);
 
 /// Records the calls of one handle.
+#[derive(Clone)]
 pub(crate) struct CallLogger {
     calls: Calls,
     handle: usize,
@@ -18,10 +19,22 @@ pub(crate) struct CallLogger {
 struct Log {
     muted: bool,
     forgotten: usize,
-    latest: VecDeque<(String, Option<String>)>,
+    latest: VecDeque<Call>,
+    /// The round of a race that is running.
+    round: Option<usize>,
+    /// The round that the case is checking, and how many calls had begun when it came to that.
+    checked: Option<(usize, usize)>,
 }
 
-const KEPT_CALLS: usize = 40;
+struct Call {
+    text: String,
+    answer: Option<String>,
+    round: Option<usize>,
+}
+
+/// Enough for all the rounds of a race.
+const KEPT_CALLS: usize = 1_000;
+const SHOWN_CALLS: usize = 20;
 const SHOWN_BYTES: usize = 400;
 
 impl Calls {
@@ -29,13 +42,28 @@ impl Calls {
         CallLogger { calls: self.clone(), handle }
     }
 
-    /// One line for each call, with its answer.
+    /// One line for each of the latest calls, with its answer. While a round of a race is being
+    /// checked, these are its own calls and those of the check.
     pub(crate) fn lines(&self) -> Vec<String> {
         let log = self.lock();
-        let line = |((call, answer), number): (&(String, Option<String>), usize)| {
-            format!("{number}. {call} -> {}", answer.as_deref().unwrap_or("no answer"))
+        let matters = |(call, number): &(&Call, usize)| {
+            log.checked.is_none_or(|(round, begun)| call.round == Some(round) || *number > begun)
         };
-        log.latest.iter().zip(log.forgotten + 1..).map(line).collect()
+        let calls = Vec::from_iter(log.latest.iter().zip(log.forgotten + 1..).filter(matters));
+        let line = |(Call { text, answer, round }, number): &(&Call, usize)| {
+            let round = round.map(|round| format!("(round {}) ", round + 1)).unwrap_or_default();
+            format!("{number}. {round}{text} -> {}", answer.as_deref().unwrap_or("no answer"))
+        };
+        calls[calls.len().saturating_sub(SHOWN_CALLS)..].iter().map(line).collect()
+    }
+
+    pub(super) fn enter_round(&self, round: Option<usize>) {
+        self.lock().round = round;
+    }
+
+    pub(super) fn show_round(&self, round: Option<usize>) {
+        let mut log = self.lock();
+        log.checked = round.map(|round| (round, log.forgotten + log.latest.len()));
     }
 
     pub(super) fn mute(&self, muted: bool) {
@@ -60,7 +88,8 @@ impl CallLogger {
             log.latest.pop_front();
             log.forgotten += 1;
         }
-        log.latest.push_back((call, None));
+        let round = log.round;
+        log.latest.push_back(Call { text: call, answer: None, round });
         Some(log.forgotten + log.latest.len() - 1)
     }
 
@@ -69,8 +98,8 @@ impl CallLogger {
         let answer = brief(answer, SHOWN_BYTES);
         let mut log = self.calls.lock();
         let index = number.checked_sub(log.forgotten);
-        if let Some((_, slot)) = index.and_then(|index| log.latest.get_mut(index)) {
-            *slot = Some(answer);
+        if let Some(call) = index.and_then(|index| log.latest.get_mut(index)) {
+            call.answer = Some(answer);
         }
     }
 }

@@ -6,6 +6,7 @@ use std::fmt::Debug;
 use std::panic::Location;
 
 use super::calls::brief;
+use super::difference::marked;
 use crate::Failure;
 
 /// The result of a case, or of a step of one. `?` turns a store's error into a failure.
@@ -15,10 +16,16 @@ pub(crate) type Outcome<T = ()> = Result<T, Stop>;
 #[derive(Debug)]
 pub(crate) enum Stop {
     Failed(Box<Failure>),
+    /// The fixture lacks something that it could have.
     Skipped(&'static str),
+    /// The store, as it is declared, has nothing for the case to check.
+    Inapplicable(&'static str),
 }
 
 const SHOWN_BYTES: usize = 2_000;
+const COMPARED_BYTES: usize = 200_000;
+/// Values up to this long are easier to read whole than as a difference.
+const SHORT_BYTES: usize = 80;
 
 #[track_caller]
 pub(crate) fn equal<A, E>(claim: &str, actual: A, expected: E) -> Outcome
@@ -29,7 +36,8 @@ where
     if actual == expected {
         return Ok(());
     }
-    Err(failure(claim, show(&expected), show(&actual)))
+    let whole = |value: &dyn Debug| brief(&format_args!("{value:#?}"), COMPARED_BYTES);
+    Err(differing(claim, [show(&expected), show(&actual)], [whole(&expected), whole(&actual)]))
 }
 
 /// Checks a condition on `actual`, which `expected` puts in words.
@@ -71,8 +79,21 @@ pub(crate) fn failure(claim: &str, expected: impl Into<String>, actual: impl Int
         expected: expected.into(),
         actual: actual.into(),
         location: Location::caller().to_string(),
+        difference: Vec::new(),
         calls: Vec::new(),
+        rerun: String::new(),
     }))
+}
+
+/// A failure for two values that differ, each given on one line and with a line for each field.
+#[track_caller]
+pub(crate) fn differing(claim: &str, [expected, actual]: [String; 2], whole: [String; 2]) -> Stop {
+    let is_long = expected.len().max(actual.len()) > SHORT_BYTES;
+    let mut stop = failure(claim, expected, actual);
+    if let (true, Stop::Failed(failure)) = (is_long, &mut stop) {
+        failure.difference = marked(&whole[0], &whole[1]);
+    }
+    stop
 }
 
 /// A failure for an error that no case expects, with all its causes.

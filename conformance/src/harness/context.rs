@@ -1,16 +1,17 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
+use futures_util::future::LocalBoxFuture;
 use storewright::sessions::Embedder;
-use storewright::{Clock, ConversationId, ManualClock, Owner, OwnerKind, Timestamp};
+use storewright::{Clock, ConversationId, Error, ManualClock, Owner, OwnerKind, Timestamp};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::calls::Calls;
 use super::source::Source;
-use super::{Outcome, Stop, Subject, failure};
+use super::{Outcome, Stop, Subject, equal, failure};
 use crate::Profile;
 
 /// All that a case has: handles on the store `S`, time, fresh owners, and a seed.
@@ -20,15 +21,24 @@ pub(crate) struct Context<S: ?Sized> {
     pub(crate) seed: u64,
     pub(crate) deadline: Instant,
     fixture: Source<S>,
-    calls: Calls,
+    pub(super) calls: Calls,
+    pub(super) rounds_run: AtomicUsize,
+    case: &'static str,
     clock: ManualClock,
+    start: Timestamp,
     real_time: AtomicBool,
     handles: Mutex<Vec<Arc<S>>>,
     with_embedders: Mutex<Vec<Arc<S>>>,
+    wants_bystander: AtomicBool,
+    bystander: Mutex<Option<Bystander<S>>>,
 }
 
+/// Reads back another owner's records, and names those that are gone or changed.
+pub(crate) type Bystander<S> =
+    Box<dyn Fn(Arc<S>) -> LocalBoxFuture<'static, storewright::Result<Vec<String>>> + Send>;
+
 impl<S: Subject + ?Sized> Context<S> {
-    pub(super) fn new(fixture: Source<S>, calls: Calls, seed: u64) -> Self {
+    pub(super) fn new(fixture: Source<S>, calls: Calls, (case, seed): (&'static str, u64)) -> Self {
         let profile = fixture.profile().of_store(S::NAME);
         // Starting on a whole second keeps a store with coarse time exact.
         let start = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
@@ -37,10 +47,15 @@ impl<S: Subject + ?Sized> Context<S> {
             deadline: Instant::now() + profile.timeout.min(Duration::from_secs(86_400)),
             fixture,
             calls,
+            rounds_run: AtomicUsize::new(0),
+            case,
+            start,
             clock: ManualClock::new(start),
             real_time: AtomicBool::new(!profile.manual_clock),
             handles: Mutex::default(),
             with_embedders: Mutex::default(),
+            wants_bystander: AtomicBool::new(true),
+            bystander: Mutex::default(),
             profile,
         }
     }
@@ -78,7 +93,10 @@ impl<S: Subject + ?Sized> Context<S> {
     /// The case's main owner, which every part serves: a new one, unless a part serves only one.
     pub(crate) async fn owner(&self) -> Outcome<Owner> {
         match self.profile.single_owner() {
-            None => self.other_owner().await,
+            None => {
+                let owner = self.other_owner().await?;
+                S::add_bystander(self, &owner).await.map(|()| owner)
+            }
             Some(owner) if self.profile.exclusive => Ok(owner.clone()),
             Some(_) => Err(failure(
                 "cases that share a single owner do not share data",
@@ -143,7 +161,42 @@ impl<S: Subject + ?Sized> Context<S> {
     /// Skips a case of all-owner maintenance on shared data.
     pub(crate) fn require_exclusive(&self) -> Outcome {
         let reason = "it acts on all owners, and the fixture's data is not exclusive";
+        self.without_bystander();
         if self.profile.exclusive { Ok(()) } else { Err(Stop::Skipped(reason)) }
+    }
+
+    /// For a case that counts all owners' records. It comes before the first owner is made.
+    pub(crate) fn without_bystander(&self) {
+        self.wants_bystander.store(false, Ordering::Relaxed);
+    }
+
+    /// Has `stock` write the records of another owner, which must outlast the case, unless that has
+    /// been done. It is given a text that starts with `owner`'s id, in a way that differs between cases.
+    pub(crate) async fn add_bystander(
+        &self,
+        owner: &Owner,
+        stock: impl AsyncFnOnce(String) -> Outcome<Bystander<S>>,
+    ) -> Outcome {
+        if self.wants_bystander.swap(false, Ordering::Relaxed) {
+            let mut ids = crate::cases::longer(owner.id());
+            let id = ids.swap_remove(self.case.bytes().map(usize::from).sum::<usize>() % ids.len());
+            *self.bystander.lock().await = Some(self.unlogged(stock(id)).await?);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn check_bystander(&self) -> Outcome {
+        let Some(bystander) = self.bystander.lock().await.take() else { return Ok(()) };
+        // Nothing of the bystander's has expired at the time that it was written.
+        self.clock.set(self.start);
+        let mut harmed = Err(Error::Closed);
+        // The case may have closed some handles.
+        for index in 0..super::RACERS {
+            if matches!(harmed, Err(Error::Closed)) {
+                harmed = self.unlogged(bystander(self.handle(index).await?)).await;
+            }
+        }
+        equal("a bystander, whose names overlap this owner's, loses nothing", harmed?, [""; 0])
     }
 
     /// The store's time, or on real time this process's, which may differ a little.

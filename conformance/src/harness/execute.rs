@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use storewright::Lifecycle;
+use storewright::{Lifecycle, Owner};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -24,12 +24,19 @@ pub(crate) trait Subject: Lifecycle + 'static {
 
     /// Wraps `store` so that its calls are logged.
     fn record(store: Arc<Self>, logger: CallLogger) -> Arc<Self>;
+
+    /// Called with each main owner that a case makes. See [`Context::add_bystander`].
+    fn add_bystander<'a>(_: &'a Context<Self>, _: &'a Owner) -> LocalBoxFuture<'a, Outcome> {
+        Box::pin(async { Ok(()) })
+    }
 }
 
 pub(crate) struct Case<S: ?Sized> {
     pub(crate) law: Law,
     /// The path of its test below the store's module.
     pub(crate) name: &'static str,
+    /// Whether it runs only on some fixtures, and so has no test of its own.
+    pub(crate) is_conditional: bool,
     pub(crate) run: for<'a> fn(&'a Context<S>) -> LocalBoxFuture<'a, Outcome>,
 }
 
@@ -38,6 +45,7 @@ pub(crate) struct Planned {
     pub(crate) id: CaseId,
     /// What `suite!` calls its store.
     pub(crate) suite: &'static str,
+    pub(crate) is_conditional: bool,
     run: Arc<dyn Fn(CaseStart) -> LocalBoxFuture<'static, Outcome> + Send + Sync>,
 }
 
@@ -51,15 +59,22 @@ struct CaseStart {
 const CLEANUP: Duration = Duration::from_secs(60);
 
 pub(crate) fn plan<S: Subject + ?Sized>(make: &Make<Source<S>>) -> Vec<Planned> {
-    let plan = |case: &'static Case<S>| {
-        let make = Arc::clone(make);
-        Planned {
-            id: CaseId { name: case.name, store: S::NAME, law: case.law },
-            suite: S::NAME,
-            run: Arc::new(move |job| Box::pin(perform(case, make(), job))),
-        }
-    };
-    S::CASES.iter().map(plan).collect()
+    S::CASES.iter().map(|case| plan_case(make, S::NAME, case)).collect()
+}
+
+/// Plans `case` as one of `store`'s.
+pub(crate) fn plan_case<S: Subject + ?Sized>(
+    make: &Make<Source<S>>,
+    store: &'static str,
+    case: &'static Case<S>,
+) -> Planned {
+    let make = Arc::clone(make);
+    Planned {
+        id: CaseId { name: case.name, store, law: case.law },
+        suite: store,
+        is_conditional: case.is_conditional,
+        run: Arc::new(move |job| Box::pin(perform(case, make(), job))),
+    }
 }
 
 impl Planned {
@@ -67,15 +82,27 @@ impl Planned {
         let (start, calls) = (Instant::now(), Calls::default());
         let status = match self.supervise(seed, calls.clone()).await {
             Ok(()) => Status::Passed,
-            Err(Stop::Skipped(reason)) => Status::Skipped(reason.to_owned()),
+            Err(Stop::Skipped(reason) | Stop::Inapplicable(reason)) => {
+                Status::Skipped(reason.to_owned())
+            }
             Err(Stop::Failed(mut failure)) => {
                 if failure.calls.is_empty() {
                     failure.calls = calls.lines();
                 }
+                failure.rerun = self.rerun_command(seed);
                 Status::Failed(*failure)
             }
         };
         CaseReport { id: self.id, status, seed, duration: start.elapsed() }
+    }
+
+    fn rerun_command(&self, seed: u64) -> String {
+        let (store, name) = (self.suite, self.id.name);
+        let (filter, test) = match self.is_conditional {
+            true => (format!(" STOREWRIGHT_CASE={name}"), "conditional_cases"),
+            false => (String::new(), name),
+        };
+        format!("STOREWRIGHT_SEED={seed}{filter} cargo test {store}::{test} -- --include-ignored")
     }
 
     /// Waits for the case from outside, so that even a store that blocks its thread is reported.
@@ -103,10 +130,22 @@ async fn perform<S: Subject + ?Sized>(
     fixture: LocalBoxFuture<'static, Source<S>>,
     job: CaseStart,
 ) -> Outcome {
-    let cx = Context::new(fixture.await, job.calls.clone(), job.seed);
+    let cx = Context::new(fixture.await, job.calls.clone(), (case.name, job.seed));
     let _ = job.started.send(cx.profile.clone());
-    let outcome = timeout_at(cx.deadline, caught((case.run)(&cx))).await;
-    let mut outcome = outcome.unwrap_or_else(|_| Err(timed_out(&cx.profile)));
+    let checked = async {
+        (case.run)(&cx).await?;
+        cx.check_bystander().await
+    };
+    let mut outcome = match timeout_at(cx.deadline, caught(checked)).await {
+        Err(_) => Err(timed_out(&cx.profile)),
+        Ok(Err(Stop::Skipped(reason) | Stop::Inapplicable(reason))) if !case.is_conditional => {
+            Err(failure("a case that has a test of its own is never skipped", "a run", reason))
+        }
+        Ok(Err(Stop::Skipped(reason))) if cx.profile.denies_skips => {
+            Err(failure("the profile denies skips", "a run", format!("a skip, since {reason}")))
+        }
+        Ok(outcome) => outcome,
+    };
     if let Err(Stop::Failed(failure)) = &mut outcome
         && failure.calls.is_empty()
     {

@@ -16,7 +16,7 @@ pub(crate) type Source<S> = Box<dyn Fixture<Store = Arc<S>>>;
 
 pub(crate) fn erase_type<F, S>(
     make: &Make<F>,
-    cast: impl Fn(F::Store) -> Arc<S> + Copy + Send + Sync + 'static,
+    cast: impl Fn(F::Store) -> Arc<S> + Clone + Send + Sync + 'static,
 ) -> Make<Source<S>>
 where
     F: Fixture,
@@ -24,7 +24,7 @@ where
 {
     let make = Arc::clone(make);
     Arc::new(move || {
-        let fixture = make();
+        let (fixture, cast) = (make(), cast.clone());
         Box::pin(async move {
             Box::new(Erased { fixture: fixture.await, cast: Box::new(cast) }) as Source<S>
         })

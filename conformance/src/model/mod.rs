@@ -40,11 +40,12 @@ async fn check(cx: &Cx, mix: Mix) -> Outcome {
         let steps = generate::sequence(mix, cx.seed, sequence, STEPS)?;
         let Some(found) = trial::run(cx, &shrink::current(&steps)).await? else { continue };
         let before = found.calls.len();
-        let found = shrink::shrink(cx, steps, found).await;
+        let (found, is_cut_short) = shrink::shrink(cx, steps, found).await;
         let claim = format!(
-            "the last call answers as the memory store does (seed {}, shrunk from {before} calls to {})",
+            "the last call answers as the memory store does (seed {}, shrunk from {before} calls to {}{})",
             cx.seed,
             found.calls.len(),
+            if is_cut_short { " before time ran out" } else { "" },
         );
         let mut stop = failure(&claim, found.expected, found.actual);
         if let Stop::Failed(failure) = &mut stop {

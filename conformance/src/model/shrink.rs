@@ -1,7 +1,5 @@
 //! Cuts a failing sequence down. Proptest's own loop cannot await, and drops one step at a time.
 
-use std::time::Duration;
-
 use tokio::time::{Instant, timeout};
 
 use super::generate::Drawn;
@@ -9,29 +7,31 @@ use super::step::Step;
 use super::trial::{self, Difference};
 use crate::cases::runtime::Cx;
 
-const LONGEST: Duration = Duration::from_secs(20);
+/// How many steps shrinking may run in all. A bound in time would not give the same result twice.
+const MOST_STEPS: usize = 6_000;
 
 struct Shrinker<'a> {
     cx: &'a Cx,
     steps: Vec<Drawn>,
     smallest: Difference,
+    steps_left: usize,
 }
 
 pub(super) fn current(steps: &[Drawn]) -> Vec<Step> {
     steps.iter().map(|step| step.current()).collect()
 }
 
-/// The smallest difference found in 20 seconds, or in half the time that the case has left.
-pub(super) async fn shrink(cx: &Cx, steps: Vec<Drawn>, found: Difference) -> Difference {
-    let mut shrinker = Shrinker { cx, steps, smallest: found };
+/// The smallest difference that is found, and whether the case's timeout cut the search short.
+pub(super) async fn shrink(cx: &Cx, steps: Vec<Drawn>, found: Difference) -> (Difference, bool) {
+    let mut shrinker = Shrinker { cx, steps, smallest: found, steps_left: MOST_STEPS };
     let left = cx.deadline.saturating_duration_since(Instant::now());
-    let _ = timeout(LONGEST.min(left / 2), async {
+    let ended = timeout(left * 3 / 4, async {
         shrinker.drop_steps().await;
         shrinker.simplify_steps().await;
         shrinker.drop_steps().await;
     })
     .await;
-    shrinker.smallest
+    (shrinker.smallest, ended.is_err())
 }
 
 impl Shrinker<'_> {
@@ -79,6 +79,8 @@ impl Shrinker<'_> {
 
     /// A fixture that fails here must not hide the difference that was found.
     async fn fails(&mut self, steps: &[Step]) -> bool {
+        let Some(steps_left) = self.steps_left.checked_sub(steps.len()) else { return false };
+        self.steps_left = steps_left;
         // A store that never waits would give the timeout no chance to fire.
         tokio::task::yield_now().await;
         let found = trial::run(self.cx, steps).await.ok().flatten();

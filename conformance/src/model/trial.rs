@@ -10,7 +10,7 @@ use super::side::Side;
 use super::step::*;
 use super::world::World;
 use crate::cases::runtime::Cx;
-use crate::harness::Outcome;
+use crate::harness::{Outcome, failure};
 
 /// Where the store under test parted from the memory store.
 pub(super) struct Difference {
@@ -54,6 +54,15 @@ impl Trial<'_> {
             if let Some(expected) = self.compare(call.clone()).await? {
                 return Ok(Some(self.difference(done + 1, &expected)));
             }
+        }
+        let failed = self.log.iter().filter(|(.., answer)| answer.get("Err").is_some()).count();
+        // Two stores that refuse everything would agree. A shrunk sequence may be too short to tell.
+        if self.log.len() > 20 && failed * 4 > self.log.len() * 3 {
+            return Err(failure(
+                "a sequence's calls succeed",
+                "a quarter or more",
+                format!("{failed} of {} failed", self.log.len()),
+            ));
         }
         // A wrong write may have had the right answer. Reads that agree stay out of the log.
         let logged = self.log.len();

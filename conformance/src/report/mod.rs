@@ -71,8 +71,13 @@ pub struct Failure {
     pub actual: String,
     /// The file and line of the check, in this crate.
     pub location: String,
+    /// For long values, the lines that only the expected one has, after `-`, and those that only the
+    /// actual one has, after `+`, under the lines that they are nested in.
+    pub difference: Vec<String>,
     /// The latest calls on the store with their answers, in the order they began.
     pub calls: Vec<String>,
+    /// The command that runs the case again with the same seed.
+    pub rerun: String,
 }
 
 impl Report {

@@ -15,7 +15,7 @@ impl fmt::Display for Report {
 /// One line, unless the case failed.
 impl fmt::Display for CaseReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, status, seed, .. } = self;
+        let Self { id, status, .. } = self;
         write!(f, "{} {id}", status.as_str())?;
         let failure = match status {
             Status::Passed => return Ok(()),
@@ -24,9 +24,17 @@ impl fmt::Display for CaseReport {
         };
         writeln!(f, "\n       law: {}: {}", id.law, id.law.sentence())?;
         writeln!(f, "     check: {} ({})", printable(&failure.claim), failure.location)?;
-        writeln!(f, "  expected: {}", printable(&failure.expected))?;
-        writeln!(f, "    actual: {}", printable(&failure.actual))?;
-        writeln!(f, "     rerun: STOREWRIGHT_SEED={seed} cargo test {id} -- --include-ignored")?;
+        if failure.difference.is_empty() {
+            writeln!(f, "  expected: {}", printable(&failure.expected))?;
+            writeln!(f, "    actual: {}", printable(&failure.actual))?;
+        } else {
+            writeln!(f, "    values: - expected, + actual")?;
+            failure
+                .difference
+                .iter()
+                .try_for_each(|line| writeln!(f, "       {}", printable(line)))?;
+        }
+        writeln!(f, "     rerun: {}", printable(&failure.rerun))?;
         writeln!(f, "     calls:{}", if failure.calls.is_empty() { " none" } else { "" })?;
         failure.calls.iter().try_for_each(|call| writeln!(f, "       {}", printable(call)))
     }

@@ -1,6 +1,9 @@
 //! Tests of the suite itself.
 
 mod book;
+mod edges;
+#[cfg(test)]
+mod failures;
 mod memory;
 mod model;
 mod narrow;

@@ -166,3 +166,33 @@ async fn a_stores_text_stays_text_in_markdown() {
     let awkward = page.lines().filter(|line| line.contains("<b>") || line.contains("heading"));
     assert_eq!(awkward.map(|line| line.starts_with("    ")).collect::<Vec<_>>(), [true]);
 }
+
+#[tokio::test]
+async fn a_profile_can_deny_the_skips_that_a_fixture_could_avoid() {
+    struct Strict(MemoryStore);
+
+    #[async_trait]
+    impl Fixture for Strict {
+        type Store = MemoryStore;
+
+        async fn open(&self, _: Option<ManualClock>) -> FixtureResult<MemoryStore> {
+            Ok(self.0.handle())
+        }
+
+        fn profile(&self) -> Profile {
+            Profile::new().deny_skips()
+        }
+    }
+
+    let runner = || Runner::new(|| async { Strict(MemoryStore::new()) }).runtime();
+    let report = runner().case("nothing_is_deleted_by_time_alone").run().await;
+    let denied = failure(&report).unwrap();
+    assert!(denied.actual.contains("no manual clock"), "{report}");
+    assert!(
+        denied
+            .rerun
+            .ends_with("time_alone cargo test runtime::conditional_cases -- --include-ignored")
+    );
+    let report = runner().case("a_name_beyond_a_limit_is_refused").run().await;
+    assert_eq!((report.passed(), report.failed(), report.skipped()), (0, 0, 1), "{report}");
+}

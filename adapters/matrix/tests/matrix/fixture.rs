@@ -37,9 +37,12 @@ const SELECTION: [&str; 7] = [
 /// How much of a suite to run.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cases {
+    /// All but those of [`Bulk`](Self::Bulk).
     All,
-    /// All but those that write more than 64 MiB.
+    /// Of those, all but the ones that write more than 64 MiB.
     Usual,
+    /// Those that write a thousand records to an optional store, one at a time.
+    Bulk,
     /// Those of [`SELECTION`].
     Few,
 }
@@ -173,10 +176,18 @@ impl<S: Send + Sync + 'static> Database<S> {
         let turn = move || std::future::ready(CaseFixture(shared.clone(), AtomicUsize::new(0)));
         let runner = stores(Runner::new(turn)).concurrency(NonZeroUsize::MIN);
         let mut paths = Vec::from_iter(runner.cases().iter().map(ToString::to_string));
+        // A suite of optional stores names the runtime store only for the cases that they share.
+        let is_runtimes =
+            |path: &String| path.starts_with("runtime::") && !path.contains("_together::");
+        if !paths.iter().all(is_runtimes) {
+            paths.retain(|path| !is_runtimes(path));
+        }
+        let is_bulk = |path: &str| path.ends_with("in_bulk");
         paths.retain(|path| match cases {
             _ if !wanted.is_empty() => path.contains(&wanted),
-            Cases::All => true,
-            Cases::Usual => !path.ends_with("64_mib"),
+            Cases::All => !is_bulk(path),
+            Cases::Usual => !is_bulk(path) && !path.ends_with("64_mib"),
+            Cases::Bulk => is_bulk(path),
             Cases::Few => SELECTION.iter().any(|law| path.contains(law)),
         });
         assert!(!paths.is_empty(), "no case has `{wanted}` in its path");

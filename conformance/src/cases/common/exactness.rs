@@ -1,4 +1,4 @@
-use super::bench::DynContext;
+use super::context::DynContext;
 use super::prelude::*;
 use crate::cases::runtime::exact_keys::{FEW, LOOKALIKES};
 use crate::cases::runtime::exact_values::{floats, structures, texts, with_nul};

@@ -1,8 +1,10 @@
 //! The laws of every store, checked through each optional store's [`Records`].
 
-mod bench;
+mod bulk;
+mod context;
 mod exactness;
 mod listing;
+mod overlaps;
 mod owners;
 mod pages;
 mod purges;
@@ -11,7 +13,9 @@ mod records;
 mod shorthand;
 mod writes;
 
+pub(crate) use self::bulk::*;
 pub(crate) use self::exactness::*;
+pub(crate) use self::overlaps::*;
 pub(crate) use self::owners::*;
 pub(crate) use self::pages::*;
 pub(crate) use self::purges::*;
@@ -22,6 +26,7 @@ pub(crate) mod prelude {
     pub(crate) use std::sync::Arc;
     pub(crate) use std::time::Duration;
 
+    pub(crate) use futures_util::future::LocalBoxFuture;
     pub(crate) use storewright::prelude::*;
     pub(crate) use storewright::{Error, Result, async_trait, time_after};
 
@@ -30,7 +35,8 @@ pub(crate) mod prelude {
     pub(crate) use super::records::*;
     pub(crate) use super::shorthand::*;
     pub(crate) use crate::cases::common;
-    pub(crate) use crate::cases::register::{register, register_alone};
+    pub(crate) use crate::cases::overlaps::*;
+    pub(crate) use crate::cases::register::register;
     pub(crate) use crate::cases::support::*;
     pub(crate) use crate::harness::*;
 }

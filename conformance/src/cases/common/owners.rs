@@ -1,4 +1,4 @@
-use super::bench::DynContext;
+use super::context::DynContext;
 use super::prelude::*;
 
 pub(crate) async fn another_owners_records_look_missing(cx: &dyn DynContext) -> Outcome {

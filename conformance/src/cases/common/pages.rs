@@ -1,7 +1,7 @@
 use storewright::limits::{BATCH_BYTES, VALUE_BYTES};
 use storewright::{ByteSize, Cursor};
 
-use super::bench::DynContext;
+use super::context::DynContext;
 use super::prelude::*;
 
 pub(crate) async fn a_page_keeps_to_its_limit(cx: &dyn DynContext) -> Outcome {
@@ -19,7 +19,7 @@ pub(crate) async fn a_page_keeps_to_its_limit(cx: &dyn DynContext) -> Outcome {
 
 pub(crate) async fn a_page_stops_at_64_mib(cx: &dyn DynContext) -> Outcome {
     if cx.profile().own_limits().value_bytes < VALUE_BYTES {
-        return Err(Stop::Skipped("the store declares smaller values"));
+        return Err(Stop::Inapplicable("the store declares smaller values"));
     }
     let value = json_of_size(VALUE_BYTES);
     for (records, owner) in cx.each().await? {

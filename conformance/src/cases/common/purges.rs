@@ -1,4 +1,4 @@
-use super::bench::DynContext;
+use super::context::DynContext;
 use super::prelude::*;
 
 /// The kinds of record that have a purge, each with an owner.

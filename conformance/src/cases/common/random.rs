@@ -127,6 +127,7 @@ async fn trial<S: Subject + ?Sized, M: Default>(
     owners.truncate(if limits.single_owner.is_some() || limits.global_keys { 1 } else { 2 });
     let names = [cx.unique_name(), cx.unique_name()];
     let mut sides: [(M, Vec<String>); 2] = Default::default();
+    let mut failed = 0;
     for (index, &seed) in seeds.iter().enumerate() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (which, handle) = (rng.usize(..4) / 3 % owners.len(), rng.usize(..2));
@@ -143,21 +144,34 @@ async fn trial<S: Subject + ?Sized, M: Default>(
                 own_name: names[which].clone(),
                 suffix: if limits.global_keys { names[0].clone() } else { String::new() },
             };
-            let mut answer =
-                step(store, &mut draw, memory).await.unwrap_or_else(|error| kind(&error));
+            let answer = step(store, &mut draw, memory).await;
+            failed += usize::from(answer.is_err());
+            let mut answer = answer.unwrap_or_else(|error| kind(&error));
             mask(&mut answer, ids, now.is_some());
             answers.push(answer);
         }
         if answers[0] != answers[1] {
             let claim =
                 format!("the last call answers as the memory store does (seed {})", cx.seed);
-            let mut stop = failure(&claim, answers[0].to_string(), answers[1].to_string());
+            let mut stop = differing(
+                &claim,
+                [0, 1].map(|side| answers[side].to_string()),
+                [0, 1].map(|side| format!("{:#}", answers[side])),
+            );
             if let Stop::Failed(failure) = &mut stop {
                 failure.calls = calls.lines();
             }
             return Ok(Some((index + 1, stop)));
         }
     }
+    // Two stores that refuse everything would agree. Each step that fails has counted twice.
+    let succeeds = seeds.len() < STEPS || failed * 2 < seeds.len() * 3;
+    ensure(
+        "a sequence's calls succeed",
+        succeeds,
+        "a quarter or more",
+        &format_args!("{} failed", failed / 2),
+    )?;
     Ok(None)
 }
 

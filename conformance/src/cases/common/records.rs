@@ -6,7 +6,10 @@ use super::prelude::*;
 
 /// An optional store, as the kinds of record that it holds.
 pub(crate) trait HasRecords: Subject {
-    fn records(store: Arc<Self>) -> Vec<Box<dyn Records>>;
+    /// The runtime store and the blob store have none, since the shared cases do not fit them.
+    fn records(_store: Arc<Self>) -> Vec<Box<dyn Records>> {
+        Vec::new()
+    }
 
     /// Those, and any kinds that only the cases of purges can use, since they have no listing.
     fn purged(store: Arc<Self>) -> Vec<Box<dyn Records>> {

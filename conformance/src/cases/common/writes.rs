@@ -1,4 +1,4 @@
-use super::bench::DynContext;
+use super::context::DynContext;
 use super::prelude::*;
 
 pub(crate) async fn a_dropped_write_is_whole_or_absent(cx: &dyn DynContext) -> Outcome {
@@ -38,7 +38,7 @@ pub(crate) async fn a_write_is_seen_by_another_handle(cx: &dyn DynContext) -> Ou
 
 pub(crate) async fn a_write_survives_reopening(cx: &dyn DynContext) -> Outcome {
     if cx.profile().volatile {
-        return Err(Stop::Skipped("the store declares that it cannot be reopened"));
+        return Err(Stop::Inapplicable("the store declares that it cannot be reopened"));
     }
     let mut written = Vec::new();
     for (records, owner) in cx.each().await? {

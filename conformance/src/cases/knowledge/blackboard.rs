@@ -20,8 +20,10 @@ register! {
     }
     blackboard_expiry: BlackboardExpiry in self {
         an_expired_entry_is_missing_to_every_call
+        ;
         an_entry_lasts_a_day_from_its_latest_put
     }
+    blackboard_expiry_in_pages: BlackboardExpiry in self { ; an_entry_is_not_listed_at_its_expiry }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -219,6 +221,18 @@ async fn an_entry_lasts_a_day_from_its_latest_put(cx: &Cx) -> Outcome {
     equal("it is there until its end", store.entry(&owner, &run, &id("k")).await?, Some(entry))?;
     clock.set(end);
     equal("it is gone at its end", store.entry(&owner, &run, &id("k")).await?, None)
+}
+
+async fn an_entry_is_not_listed_at_its_expiry(cx: &Cx) -> Outcome {
+    let (clock, (store, owner, run)) = (cx.require_clock()?, scene(cx).await?);
+    store.put_entry(&owner, &run, new("brief", 1).lifetime(cx.short())).await?;
+    let lasting = store.put_entry(&owner, &run, new("lasting", 2)).await?;
+    clock.advance(cx.short());
+    equal(
+        "a page leaves it out from that very instant",
+        store.entries(&owner, &run, first(9)).await?.records,
+        [lasting],
+    )
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

@@ -27,6 +27,7 @@ register! {
     capability_load: CapabilityLoad in self {
         each_fault_has_its_error_and_runs_no_factory
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -276,6 +277,20 @@ async fn each_fault_has_its_error_and_runs_no_factory(cx: &Cx) -> Outcome {
         Err(NotReviewed(_))
     )?;
     equal("a factory ran only for the load that succeeded", runs.load(Ordering::Relaxed), 1)
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    for name in ["a", "b", "c"] {
+        act(&*store, &owner, name, [Withdraw(id(name))]).await?;
+    }
+    let events =
+        walk(1, async |page| store.capability_events(&owner, &id("b"), page).await).await?;
+    equal(
+        "only its own events are listed",
+        Vec::from_iter(events.iter().map(|it| it.name.as_str())),
+        ["b"],
+    )
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

@@ -20,6 +20,7 @@ register! {
         a_stale_revision_is_refused_even_after_a_delete
         one_of_racing_writers_wins
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -186,6 +187,20 @@ async fn one_of_racing_writers_wins(cx: &Cx) -> Outcome {
         )?;
     }
     Ok(())
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let ((store, owner), mut stored) = (scene(cx).await?, Vec::new());
+    for key in ["a", "b", "c"] {
+        stored.push(store.create_entity(&owner, new(key, 1)).await?);
+    }
+    stored[1] =
+        store.update_entity(&owner, new("b", 2), stored[1].revision).await?.into_result()?;
+    equal(
+        "an update changes only its own",
+        store.entities(&owner, &id("trip"), first(9)).await?.records,
+        stored,
+    )
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

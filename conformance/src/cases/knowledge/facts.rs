@@ -14,9 +14,7 @@ register! {
     fact_recall: FactRecall in self {
         category_and_keyword_both_apply
     }
-    fact_expiry: FactExpiry in self {
-        an_expired_fact_is_missing_to_every_call
-    }
+    fact_expiry: FactExpiry in self { ; an_expired_fact_is_missing_to_every_call }
     learning_validated: LearningValidated in self {
         each_invalid_candidate_is_refused_with_its_reason
     }

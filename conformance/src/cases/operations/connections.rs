@@ -21,6 +21,7 @@ register! {
     connection_revoked: ConnectionRevoked in self {
         a_refresh_in_flight_does_not_revive_it
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -281,6 +282,28 @@ async fn a_refresh_in_flight_does_not_revive_it(cx: &Cx) -> Outcome {
         store.connect_account(&owner, new("a")).await?.state,
         ConnectionState::Active,
     )
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let accounts = [("chat", "b"), ("mail", "a"), ("mail", "b"), ("post", "b")]
+        .map(|(provider, name)| Account::new(id(provider), id(name)));
+    for account in &accounts {
+        store.connect_account(&owner, NewConnection::new(account.clone(), id("token"))).await?;
+    }
+    store.revoke_connection(&owner, &account("b")).await?;
+    for other in accounts {
+        let found = store
+            .connection(&owner, &other)
+            .await?
+            .map(|it| (it.account, it.state == ConnectionState::Revoked));
+        equal(
+            "an account is a provider and an id",
+            found,
+            Some((other.clone(), other == account("b"))),
+        )?;
+    }
+    Ok(())
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

@@ -7,6 +7,5 @@ pub mod schedules;
 pub mod secrets;
 pub mod snapshots;
 pub mod tasks;
-pub mod tokens;
 pub mod traces;
 pub mod usage;

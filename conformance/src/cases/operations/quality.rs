@@ -14,8 +14,9 @@ register! {
         one_of_racing_writers_wins
     }
     quality_summary: QualitySummary in self {
-        a_summary_has_the_present_values_of_its_period
         only_finite_scores_are_taken_and_none_overflows
+        ;
+        a_summary_has_the_present_values_of_its_period
     }
     model_agrees: ModelAgrees in self {
         random_calls

@@ -18,10 +18,13 @@ register! {
         a_busy_sandbox_does_not_show_its_lease
     }
     sandbox_reap: SandboxReap in self {
-        only_what_is_idle_is_stopped
         one_that_could_not_be_stopped_is_reaped_again
+        ;
+        only_what_is_idle_is_stopped
         a_reaper_or_a_user_gets_it_and_never_both
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
+    sandbox_reap_in_order: SandboxReap in self { ; the_longest_idle_is_reaped_first }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -176,6 +179,7 @@ async fn only_the_current_lease_writes(cx: &Cx) -> Outcome {
 }
 
 async fn only_what_is_idle_is_stopped(cx: &Cx) -> Outcome {
+    cx.without_bystander();
     let (clock, (store, owner), hour) =
         (cx.require_clock()?, scene(cx).await?, Duration::from_hours(1));
     let scope = if cx.profile.exclusive { Scope::All } else { Scope::from(&owner) };
@@ -268,6 +272,56 @@ async fn a_reaper_or_a_user_gets_it_and_never_both(cx: &Cx) -> Outcome {
     let taken = race.await?.concat().concat();
     distinct("none goes to two of them", &taken)?;
     equal("and each goes to one", taken.len(), ROUNDS)
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    for key in ["a", "b", "c"] {
+        start(&*store, &owner, key).await?;
+    }
+    let mut others = store.sandboxes(&owner, first(9)).await?.records;
+    others.retain(|it| it.key.as_str() != "b");
+    equal(
+        "it is abandoned",
+        store.abandon_sandbox(&owner, &id("b"), &id("vm"), "gone".into()).await?,
+        true,
+    )?;
+    let mut left = store.sandboxes(&owner, first(9)).await?.records;
+    left.retain(|it| it.key.as_str() != "b");
+    equal("and no other", left, others)
+}
+
+async fn the_longest_idle_is_reaped_first(cx: &Cx) -> Outcome {
+    let (clock, (store, owner), hour) =
+        (cx.require_clock()?, scene(cx).await?, Duration::from_hours(1));
+    for key in ["a", "b", "c", "d"] {
+        start(&*store, &owner, key).await?;
+        clock.advance(hour);
+    }
+    // The first is used again, so its place in the order is not that of its creation.
+    like!(
+        "a user gets it",
+        store.acquire_sandbox(&owner, request("a")).await?,
+        Acquired::Ready(_)
+    )?;
+    clock.advance(hour * 2);
+    let reaping = Reaping::new(&owner, hour).limit(Limit::ONE).lease(hour);
+    let reap = async || {
+        Outcome::Ok(Vec::from_iter(
+            store
+                .claim_idle_sandboxes(reaping.clone())
+                .await?
+                .iter()
+                .map(|it| it.sandbox.key.to_string()),
+        ))
+    };
+    let before = store.sandbox(&owner, &id("d")).await?;
+    for expected in ["b", "c"] {
+        equal("the longest idle that no reaper holds is next", reap().await?, [expected])?;
+    }
+    equal("the others are untouched", store.sandbox(&owner, &id("d")).await?, before)?;
+    clock.advance(hour);
+    equal("a reaper's lease ends at its very instant", reap().await?, ["b"])
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

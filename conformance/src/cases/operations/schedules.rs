@@ -14,21 +14,21 @@ register! {
     owner_isolation_of_calls: OwnerIsolation in self {
         another_owner_cannot_edit_pause_or_fire
     }
-    schedule_revision: ScheduleRevision in self {
-        edits_pauses_and_resumes_need_the_revision
-    }
+    schedule_revision: ScheduleRevision in self { ; edits_pauses_and_resumes_need_the_revision }
     schedule_once: ScheduleOnce in self {
-        an_occurrence_fires_at_its_time_and_once
         racing_replicas_fire_each_once
         a_dropped_firing_loses_no_event
+        ;
+        an_occurrence_fires_at_its_time_and_once
     }
     schedule_missed: ScheduleMissed in self {
+        ;
         a_long_outage_follows_each_policy
         events_pile_up_behind_a_slow_turn_only_on_request
     }
-    schedule_zones: ScheduleZones in self {
-        a_skipped_or_repeated_time_fires_once_in_both_hemispheres
-    }
+    schedule_zones: ScheduleZones in self { ; a_skipped_or_repeated_time_fires_once_in_both_hemispheres }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
+    schedule_once_in_order: ScheduleOnce in self { a_limit_takes_the_earliest }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -170,6 +170,7 @@ async fn edits_pauses_and_resumes_need_the_revision(cx: &Cx) -> Outcome {
 }
 
 async fn an_occurrence_fires_at_its_time_and_once(cx: &Cx) -> Outcome {
+    cx.without_bystander();
     let (clock, (store, owner)) = (cx.require_clock()?, scene(cx).await?);
     let (at, scope) = (
         time_after(cx.now(), HOUR),
@@ -304,6 +305,28 @@ async fn a_skipped_or_repeated_time_fires_once_in_both_hemispheres(cx: &Cx) -> O
         store.delete_schedule(&owner, &id("s")).await?;
     }
     Ok(())
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let ((store, owner), mut stored) = (scene(cx).await?, Vec::new());
+    for key in ["a", "b", "c"] {
+        stored.push(create(&*store, &owner, hourly(key)?).await?);
+    }
+    stored[1] = store
+        .set_schedule_paused(&owner, &id("b"), true, stored[1].revision)
+        .await?
+        .into_result()?;
+    equal("a pause changes only its own", store.schedules(&owner, first(9)).await?.records, stored)
+}
+
+async fn a_limit_takes_the_earliest(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let due = |hours| time_after(long_ago(), HOUR * hours);
+    for (key, hours) in [("a", 2), ("b", 1), ("c", 3)] {
+        create(&*store, &owner, new(key, Timing::once(due(hours)))).await?;
+    }
+    store.fire_due(&Scope::from(&owner), Limit::ONE).await?;
+    equal("the longest overdue fires first", fired(&*store, &owner).await?, [due(1)])
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

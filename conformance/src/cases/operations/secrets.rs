@@ -17,6 +17,7 @@ register! {
     secret_reseal: SecretReseal in self {
         only_what_was_read_is_sealed_anew
     }
+    key_exact_of_calls: KeyExact in self { ; each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -167,6 +168,7 @@ async fn one_of_racing_writers_takes_each_version(cx: &Cx) -> Outcome {
 }
 
 async fn only_what_was_read_is_sealed_anew(cx: &Cx) -> Outcome {
+    cx.without_bystander();
     let ((store, owner), old) = (scene(cx).await?, sealed("s", 1, "x"));
     let scope = if cx.profile.exclusive { Scope::All } else { Scope::from(&owner) };
     let under =
@@ -186,6 +188,29 @@ async fn only_what_was_read_is_sealed_anew(cx: &Cx) -> Outcome {
     equal("a deleted one is not brought back", reseal("y").await?, false)?;
     store.put_secret(&owner, sealed("s", 1, "another")).await?;
     equal("nor is one made again overwritten", reseal("y").await?, false)
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    cx.require_clock()?;
+    let mut replaced_by = Vec::new();
+    for version in 1..=3 {
+        store.put_secret(&owner, sealed("s", version, "x")).await?;
+        cx.pass().await;
+        replaced_by.push(cx.now());
+        cx.pass().await;
+    }
+    store.reseal_secret(&owner, sealed("s", 2, "x"), id("new"), text("y")).await?;
+    for (version, expected) in [(1, "x"), (2, "y"), (3, "x")] {
+        let found = store.sealed_secret(&owner, &id("s"), Some(version)).await?;
+        equal(
+            "only that version is sealed anew",
+            (version, found.map(|it| it.ciphertext)),
+            (version, Some(text(expected))),
+        )?;
+    }
+    let purged = store.purge_secret_versions(Purge::new(&owner, replaced_by[1])).await?;
+    equal("each version is as old as its own replacement", purged, 1)
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

@@ -17,6 +17,7 @@ register! {
     snapshot_digest: SnapshotDigest in self {
         a_snapshot_has_the_digest_of_its_state
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -131,6 +132,30 @@ async fn a_snapshot_has_the_digest_of_its_state(cx: &Cx) -> Outcome {
             snapshot.map(|it| (it.digest, it.state)),
             Some((state.digest(), state.clone())),
         )?;
+    }
+    Ok(())
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let limits = cx.profile.own_limits();
+    let other = Some(cx.other_owner().await?).filter(|it| limits.serves(it) && !limits.global_keys);
+    let own = [(&owner, "a", 5), (&owner, "b", 3), (&owner, "c", 1)];
+    for (owner, subject, count) in other.iter().map(|other| (other, "b", 6)).chain(own) {
+        for latest in 0..count {
+            let saved =
+                store.save_snapshot(owner, NewSnapshot::new(id(subject), latest, json(1))).await?;
+            like!("each follows the last", saved, Saved(_))?;
+        }
+    }
+    equal(
+        "a trim counts from its own subject's newest",
+        store.trim_snapshots(&owner, &id("b"), 1).await?,
+        2,
+    )?;
+    for (subject, left) in [("a", 5), ("b", 1), ("c", 1)] {
+        let found = store.snapshots(&owner, &id(subject), first(9)).await?.records.len();
+        equal("and spares the others", (subject, found), (subject, left))?;
     }
     Ok(())
 }

@@ -16,9 +16,7 @@ register! {
     task_exclusive: TaskExclusive in self {
         racing_workers_each_get_their_own
     }
-    task_order: TaskOrder in self {
-        priority_comes_first_and_nothing_starts_early
-    }
+    task_order: TaskOrder in self { ; priority_comes_first_and_nothing_starts_early }
     task_attempts: TaskAttempts in self {
         failures_and_silence_spend_attempts_and_a_release_does_not
         a_failed_task_can_be_requeued
@@ -34,6 +32,7 @@ register! {
         a_cancelled_task_never_runs_or_completes
         a_cancellation_or_a_completion_wins_and_never_both
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -378,6 +377,27 @@ async fn a_cancellation_or_a_completion_wins_and_never_both(cx: &Cx) -> Outcome 
             "and so it stays",
             desk.store.task(&lease.owner, lease.task).await?.map(|it| it.state),
             Some(won),
+        )?;
+    }
+    Ok(())
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let desk @ TaskScene { store, owner, .. } = &TaskScene::of(cx).await?;
+    let mut ids = Vec::new();
+    for key in ["a", "b", "c"] {
+        ids.push(desk.submit(desk.task(key)).await?.id);
+        store
+            .update_task(&desk.claim(Duration::from_hours(1)).await?.lease, GiveUp("no use".into()))
+            .await?;
+    }
+    store.requeue_task(owner, ids[1]).await?;
+    for (state, expected) in [(TaskState::Pending, &["b"][..]), (TaskState::Failed, &["c", "a"])] {
+        let listed = walk(1, async |page| store.tasks(owner, Some(state), page).await).await?;
+        equal(
+            "a state lists only its own",
+            Vec::from_iter(listed.iter().map(|it| it.key.as_str())),
+            expected,
         )?;
     }
     Ok(())

@@ -13,12 +13,11 @@ register! {
         any_order_and_batching_gives_the_same_trace
         racing_starts_and_ends_leave_each_span_ended
     }
-    trace_listing: TraceListing in self {
-        status_and_period_both_apply
-    }
+    trace_listing: TraceListing in self { ; status_and_period_both_apply }
     purge_bounded_of_calls: PurgeBounded in self {
         a_trace_goes_whole_by_its_latest_change
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -227,6 +226,26 @@ async fn a_trace_goes_whole_by_its_latest_change(cx: &Cx) -> Outcome {
         )?;
     }
     Ok(())
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let other = Some(cx.other_owner().await?)
+        .filter(|it| cx.profile.own_limits().serves(it) && !cx.profile.own_limits().global_keys);
+    for owner in other.iter().chain([&owner]) {
+        store.record_spans(owner, Batch::new((1..=3).map(|of| open(of, 1)))?).await?;
+    }
+    store.record_spans(&owner, Batch::new([open(2, 2)])?).await?;
+    for (of, spans) in [(1, 1), (2, 2), (3, 1)] {
+        let found = store.trace(&owner, trace(of)).await?.map(|it| (it.id, it.spans));
+        equal("a trace counts its own spans", found, Some((trace(of), spans)))?;
+    }
+    let Some(other) = other else { return Ok(()) };
+    equal(
+        "so does another owner's with its id",
+        store.trace(&other, trace(2)).await?.map(|it| it.spans),
+        Some(1),
+    )
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

@@ -13,8 +13,9 @@ register! {
         one_of_racing_records_counts
     }
     usage_total: UsageTotal in self {
-        a_total_keeps_to_its_model_and_period
         a_total_is_exact_or_an_error
+        ;
+        a_total_keeps_to_its_model_and_period
     }
     budget_cap: BudgetCap in self {
         racing_reservations_never_pass_the_cap
@@ -26,6 +27,8 @@ register! {
     budget_settle: BudgetSettle in self {
         the_first_end_is_counted_once
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
+    budget_expiry_at_its_end: BudgetExpiry in self { ; a_reservation_stops_counting_at_its_very_instant }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -353,6 +356,35 @@ async fn the_first_end_is_counted_once(cx: &Cx) -> Outcome {
         load(&*store, &owner).await?,
         Some((spent + 2, 0)),
     )
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = capped(cx, 10).await?;
+    store.record_usage(&owner, NewUsage::new(id("calls"), id("k"), 1.into())).await?;
+    like!(
+        "a key belongs to one meter",
+        store.record_usage(&owner, tokens("k", 2)).await?,
+        Written::New(_)
+    )?;
+    store.set_budget(&owner, &id("a"), 10.into()).await?;
+    _ = store.reserve_budget(&owner, NewReservation::new(id("a"), id("other"), 4.into())).await?;
+    for (key, amount) in [("held", 3), ("settled", 2), ("released", 1)] {
+        _ = store.reserve_budget(&owner, hold(key, amount)).await?;
+    }
+    store.settle_reservation(&owner, &id("b"), &id("settled"), Some(2.into())).await?;
+    store.settle_reservation(&owner, &id("b"), &id("released"), None).await?;
+    equal(
+        "a budget counts only its own, as spent and as reserved",
+        load(&*store, &owner).await?,
+        Some((2, 3)),
+    )
+}
+
+async fn a_reservation_stops_counting_at_its_very_instant(cx: &Cx) -> Outcome {
+    let (clock, (store, owner)) = (cx.require_clock()?, capped(cx, 10).await?);
+    _ = store.reserve_budget(&owner, hold("k", 3).lifetime(cx.short())).await?;
+    clock.advance(cx.short());
+    equal("nothing is spent or reserved", load(&*store, &owner).await?, Some((0, 0)))
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

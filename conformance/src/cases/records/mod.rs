@@ -38,6 +38,7 @@ macro_rules! __records_cases {
         owner_isolation: OwnerIsolation in owners {
             another_owners_records_look_missing
             a_record_is_written_only_by_the_owner_that_it_names
+            ;
             one_key_under_two_owners_is_never_shared
         }
         owner_erase: OwnerErase in owners {

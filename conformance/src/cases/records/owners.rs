@@ -52,7 +52,8 @@ pub(super) async fn a_record_is_written_only_by_the_owner_that_it_names<T: Model
 
 pub(super) async fn one_key_under_two_owners_is_never_shared<T: Model>(cx: &Cx<T>) -> Outcome {
     let scene = Scene::new(cx).await?;
-    let other = scene.neighbour(cx).await?.ok_or(Stop::Skipped("the model has only one owner"))?;
+    let other =
+        scene.neighbour(cx).await?.ok_or(Stop::Inapplicable("the model has only one owner"))?;
     let (store, record) = (&scene.store, scene.add(0).await?);
     let theirs = scene.sample_of(&other, 0, 1)?;
     match store.create(&other, &theirs).await {

@@ -30,6 +30,12 @@ fn misspellings(id: &str) -> Vec<String> {
     forms.into_iter().chain(["no id".to_owned()]).filter(|form| form != id).collect()
 }
 
+/// Skips a case that would try no refusal, since no part's limits are `narrow` in its respect.
+fn require(cx: &Cx, narrow: impl Fn(&Limits) -> bool) -> Outcome {
+    let reason = "the store declares no such limit, so there is nothing for it to refuse";
+    if cx.profile.any(narrow) { Ok(()) } else { Err(Stop::Inapplicable(reason)) }
+}
+
 async fn refuses(s: &Scene<'_>, what: &str, part: Part, key: &str, value: &Json) -> Outcome {
     like!(
         &format!("{part:?} refuses {what}"),
@@ -96,6 +102,9 @@ pub(super) async fn a_value_can_be_at_its_limit(cx: &Cx) -> Outcome {
 }
 
 pub(super) async fn a_name_beyond_a_limit_is_refused(cx: &Cx) -> Outcome {
+    require(cx, |it| {
+        [it.key_bytes, it.owner_bytes, it.conversation_bytes, it.receipt_bytes] != [KEY_BYTES; 4]
+    })?;
     let s = Scene::new(cx).await?;
     let value = json("value");
     for part in Part::ALL {
@@ -145,6 +154,7 @@ pub(super) async fn an_owner_that_is_not_served_is_refused(cx: &Cx) -> Outcome {
 }
 
 pub(super) async fn only_a_typed_ids_canonical_text_is_that_id(cx: &Cx) -> Outcome {
+    require(cx, |it| it.typed_owners || it.typed_conversations)?;
     let s = Scene::new(cx).await?;
     for part in Part::ALL {
         s.keeps("the fixture's ids are accepted", part, "k", &json("value")).await?;
@@ -175,6 +185,7 @@ pub(super) async fn only_a_typed_ids_canonical_text_is_that_id(cx: &Cx) -> Outco
 }
 
 pub(super) async fn a_missing_or_foreign_parent_is_not_found(cx: &Cx) -> Outcome {
+    require(cx, |it| it.parent_conversations)?;
     let s = Scene::new(cx).await?;
     let parts = Part::VALUED.into_iter().filter(|&part| s.limits(part).parent_conversations);
     // An id of the same type as the fixture's, which no row has.
@@ -219,6 +230,7 @@ fn messages_beyond(s: &Scene<'_>) -> Result<Vec<NewMessage>> {
 }
 
 pub(super) async fn a_value_beyond_a_limit_is_refused(cx: &Cx) -> Outcome {
+    require(cx, |it| it.no_exact_floats || !beyond(it).is_empty())?;
     let s = Scene::new(cx).await?;
     for part in Part::VALUED {
         for value in beyond(s.limits(part)) {
@@ -241,6 +253,7 @@ pub(super) async fn a_value_beyond_a_limit_is_refused(cx: &Cx) -> Outcome {
 }
 
 pub(super) async fn one_part_beyond_a_limit_refuses_its_batch_or_turn(cx: &Cx) -> Outcome {
+    require(cx, |it| it.roles.is_some() || it.no_metadata || !beyond(it).is_empty())?;
     let s = Scene::new(cx).await?;
     let lease = s.lease("head").await?;
     let before = s.snapshot().await?;

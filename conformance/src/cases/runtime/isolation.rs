@@ -1,8 +1,22 @@
 use super::*;
 
-/// Another owner, and the same id under each other kind, all using the scene's names.
+/// What [`victim`] adds to an id.
+const TAIL: &str = "/y";
+
+/// A scene whose owner's id starts with another's, if the store takes such an id.
+async fn victim(cx: &Cx) -> Outcome<Scene<'_>> {
+    let s = Scene::new(cx).await?;
+    let longer = s.as_owner_id(&format!("{}{TAIL}", s.owner.id()))?;
+    Ok(if Part::ALL.into_iter().all(|part| longer.served(part)) { longer } else { s })
+}
+
+/// Another owner, the one whose id starts the scene's, and the same id under each other kind, all using
+/// the scene's names.
 async fn intruders<'a>(s: &Scene<'a>) -> Outcome<Vec<Scene<'a>>> {
     let mut owners = vec![s.cx.other_owner().await?];
+    if let Some(start) = s.owner.id().strip_suffix(TAIL) {
+        owners.push(Owner::new(s.owner.kind(), start)?);
+    }
     let mut kinds = OwnerKind::ALL.to_vec();
     kinds.retain(|&kind| kind != s.owner.kind());
     kinds.sort_by_key(|kind| !s.cx.profile.owner_kinds().contains(kind));
@@ -46,7 +60,7 @@ impl Scene<'_> {
 }
 
 pub(super) async fn no_read_shows_another_owners_records(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
+    let s = victim(cx).await?;
     let stock = s.stock("").await?;
     for other in intruders(&s).await? {
         let Scene { store, owner, conversation, run, queue, .. } = &other;
@@ -85,7 +99,7 @@ pub(super) async fn no_read_shows_another_owners_records(cx: &Cx) -> Outcome {
 }
 
 pub(super) async fn no_write_reaches_another_owners_records(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
+    let s = victim(cx).await?;
     let stock = s.stock("").await?;
     let before = s.snapshot().await?;
     for other in intruders(&s).await? {
@@ -113,7 +127,7 @@ pub(super) async fn no_write_reaches_another_owners_records(cx: &Cx) -> Outcome 
 }
 
 pub(super) async fn a_lease_does_not_work_for_another_owner(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
+    let s = victim(cx).await?;
     let stock = s.stock("").await?;
     let before = s.snapshot().await?;
     for other in intruders(&s).await? {
@@ -142,7 +156,7 @@ pub(super) async fn a_lease_does_not_work_for_another_owner(cx: &Cx) -> Outcome 
 }
 
 pub(super) async fn maintenance_keeps_to_its_owner(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
+    let s = victim(cx).await?;
     s.stock("").await?;
     // The stocked run is spared by its open items, so it would not show a purge that strays.
     let idle = s.sibling().await?;
@@ -174,13 +188,16 @@ pub(super) async fn maintenance_keeps_to_its_owner(cx: &Cx) -> Outcome {
 }
 
 pub(super) async fn two_owners_can_use_the_same_names(cx: &Cx) -> Outcome {
-    let s = Scene::new(cx).await?;
+    let s = victim(cx).await?;
     s.stock("").await?;
     let before = s.snapshot().await?;
-    for other in intruders(&s).await?.into_iter().take(2) {
+    for other in intruders(&s).await?.into_iter().take(3) {
         for stocked in other.stock("").await?.queues {
             let behind = other.store.waiting_behind(&stocked.held, Limit::MAX).await?;
             equal("only the owner's items wait behind its lease", ids(&behind), [stocked.waiting])?;
+            let shown =
+                other.in_direction(stocked.held.direction).get(stocked.completed.item).await?;
+            like!("an item shows only its own owner's reports", shown.deliveries.len(), 0 | 1)?;
         }
         if other.served(Part::Deliveries) {
             other.report("sent", DeliveryStatus::Failed).await?;

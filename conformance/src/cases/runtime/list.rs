@@ -1,4 +1,5 @@
-/// Hands every case to `$then`, grouped as `test_module: Law in file { functions }`.
+/// Hands every case to `$then`, grouped as `test_module: Law in file { functions }`. Those after a
+/// semicolon may be skipped.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __runtime_cases {
@@ -36,14 +37,16 @@ macro_rules! __runtime_cases {
             a_message_keeps_its_role_and_metadata
             failure_text_is_recorded_however_long
             a_decisions_reason_returns_exactly
-            instants_keep_their_declared_precision
             real_time_is_utc_in_any_time_zone
+            ;
+            instants_keep_their_declared_precision
         }
         page_bounded: PageBounded in pages {
             every_listing_keeps_to_its_limit
             a_page_holds_fifty_by_default_and_a_thousand_at_most
-            item_pages_and_claims_stop_at_64_mib
             waiting_items_keep_to_their_limit
+            ;
+            item_pages_and_claims_stop_at_64_mib
             waiting_items_stop_at_64_mib
             message_pages_stop_at_64_mib
         }
@@ -54,6 +57,7 @@ macro_rules! __runtime_cases {
             a_follower_resumes_from_the_end
             listings_hold_only_the_state_asked_for
             the_dead_list_spans_owners_by_ascending_id
+            later_pages_leave_out_what_the_first_does
         }
         page_cursor: PageCursor in pages {
             a_malformed_cursor_is_invalid
@@ -72,6 +76,7 @@ macro_rules! __runtime_cases {
         }
         write_durable: WriteDurable in writes {
             another_handle_sees_every_acknowledged_write
+            ;
             everything_survives_reopening
         }
         purge_bounded: PurgeBounded in purges {
@@ -79,15 +84,17 @@ macro_rules! __runtime_cases {
             the_other_purges_keep_to_their_cut_off_and_limit
             a_purge_removes_only_what_it_names
             no_purge_removes_live_work
+            a_purge_that_races_a_requeue_spares_the_item
+            ;
             nothing_is_deleted_by_time_alone
             maintenance_can_cover_all_owners
-            a_purge_that_races_a_requeue_spares_the_item
         }
         limits_declared: LimitsDeclared in declared {
             every_name_can_be_at_its_limit_at_once
             a_value_can_be_at_its_limit
-            a_name_beyond_a_limit_is_refused
             an_owner_that_is_not_served_is_refused
+            ;
+            a_name_beyond_a_limit_is_refused
             only_a_typed_ids_canonical_text_is_that_id
             a_missing_or_foreign_parent_is_not_found
             a_value_beyond_a_limit_is_refused
@@ -125,10 +132,11 @@ macro_rules! __runtime_cases {
         }
         queue_order: QueueOrder in claims {
             items_come_in_the_order_they_were_enqueued
-            the_order_holds_when_the_clock_steps_back
             nothing_overtakes_an_item_that_waits_to_retry
             an_item_that_comes_back_is_still_first
             racing_producers_and_workers_keep_the_order
+            ;
+            the_order_holds_when_the_clock_steps_back
         }
         queue_live: QueueLive in claims {
             the_longest_waiting_conversation_comes_first
@@ -137,6 +145,7 @@ macro_rules! __runtime_cases {
             a_turn_lets_the_conversation_go_on
             an_enqueue_that_races_the_last_completion_is_claimed
             statistics_count_what_claims_would_find
+            ;
             age_counts_from_when_an_item_is_due
         }
         queue_attempts: QueueAttempts in attempts {
@@ -152,11 +161,12 @@ macro_rules! __runtime_cases {
             an_item_is_claimable_once_its_lease_or_delay_ends
             leases_and_delays_end_on_real_time
             a_lease_on_real_time_holds_for_its_length
-            an_item_is_due_at_the_very_instant
             a_renewal_extends_a_lease_and_never_shortens_it
             a_lease_that_ran_out_works_until_it_is_taken
             a_claim_says_whether_the_last_attempt_vanished
             an_endless_lease_or_delay_never_ends
+            ;
+            an_item_is_due_at_the_very_instant
         }
         lease_effects: LeaseEffects in repeats {
             unknown_effects_last_until_a_settlement_clears_them
@@ -204,14 +214,16 @@ macro_rules! __runtime_cases {
         }
         history_order: HistoryOrder in history {
             fifty_messages_in_one_instant_keep_their_order
-            the_order_holds_when_the_clock_steps_back
             a_follower_misses_nothing_after_a_trim
-            a_follower_misses_nothing_after_a_clear_and_a_step_back
             racing_batches_stay_contiguous_and_a_follower_misses_none
+            ;
+            the_order_holds_when_the_clock_steps_back
+            a_follower_misses_nothing_after_a_clear_and_a_step_back
         }
         history_window: HistoryWindow in windows {
             a_window_is_the_newest_messages_oldest_first
             a_window_stops_at_its_byte_budget
+            ;
             a_cut_window_opens_on_a_users_message
             a_window_has_the_exchange_in_progress
             a_window_never_parts_a_result_from_its_call
@@ -219,6 +231,7 @@ macro_rules! __runtime_cases {
         }
         history_trim: HistoryTrim in windows {
             a_trim_keeps_the_newest_and_counts_the_rest
+            ;
             a_trim_keeps_more_rather_than_cut_an_exchange
         }
         step_first_wins: StepFirstWins in tool_steps {
@@ -264,10 +277,11 @@ macro_rules! __runtime_cases {
             the_first_outcome_is_final
             a_decider_who_is_not_allowed_changes_nothing
             a_late_decision_expires_the_approval
-            a_deadline_passes_at_its_very_instant
             expiry_takes_the_earliest_deadlines_up_to_its_limit
             one_of_racing_decisions_and_cancellations_wins
             one_of_racing_expiries_and_late_calls_wins
+            ;
+            a_deadline_passes_at_its_very_instant
         }
         approval_resume: ApprovalResume in resumes {
             each_decision_or_expiry_enqueues_its_event
@@ -303,6 +317,29 @@ macro_rules! __runtime_cases {
         turn_replay: TurnReplay in repeats {
             a_replay_is_shown_what_the_first_attempt_saw
         }
+        owner_isolation_of_overlapping_ids: OwnerIsolation in overlaps {
+            no_call_reaches_an_owner_whose_id_overlaps
+        }
+        key_exact_where_names_overlap: KeyExact in overlaps {
+            no_call_reaches_a_conversation_whose_id_overlaps
+            no_call_reaches_a_queue_or_a_run_whose_name_overlaps
+            a_key_that_starts_another_is_its_own
+            no_two_names_collide_where_they_meet
+        }
+        history_order_in_bulk: HistoryOrder in bulk { a_long_history_keeps_its_order_keys_and_trims }
+        queue_order_in_bulk: QueueOrder in bulk { a_long_queue_keeps_its_order_keys_and_counts }
+        queue_dedup_in_bulk: QueueDedup in bulk { a_key_repeats_far_apart_in_one_batch }
+        write_atomic_in_bulk: WriteAtomic in bulk { each_lease_of_a_large_batch_has_its_own_outcome }
+        queue_attempts_in_bulk: QueueAttempts in bulk { ; one_claim_makes_at_most_a_thousand_dead }
+        approval_resume_in_bulk: ApprovalResume in bulk { many_approvals_expire_and_resume }
+        step_retention_in_bulk: StepRetention in bulk { a_long_run_is_listed_and_purged_whole }
+        owner_erase_in_bulk: OwnerErase in bulk { an_erasure_goes_on_past_a_thousand_of_each }
+        lease_expiry_at_extremes: LeaseExpiry in extremes { ; a_lease_or_delay_of_any_length_ends_on_time }
+        value_exact_at_extremes: ValueExact in extremes { a_deadline_far_away_is_kept_or_refused }
+        purge_bounded_at_extremes: PurgeBounded in extremes {
+            a_purge_takes_the_earliest_and_the_latest_cut_off
+        }
+        queue_attempts_at_extremes: QueueAttempts in extremes { attempts_count_past_nine_under_any_cap }
         model_agrees: ModelAgrees in model { random_queue_calls random_record_calls random_calls_of_every_kind }
     } };
 }

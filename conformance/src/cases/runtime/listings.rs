@@ -65,6 +65,18 @@ impl Listing {
         Ok(sorted(ids))
     }
 
+    /// Adds a record that would be listed if it had not been cancelled.
+    pub(super) async fn add_finished(self, s: &Scene<'_>) -> Outcome {
+        let key = s.cx.unique_name();
+        match self {
+            Self::Approvals => {
+                _ = s.store.cancel_approval(&s.owner, s.ask(s.request(&key)).await?.id).await?
+            }
+            _ => _ = s.cancel(s.enqueue(&key).await?).await?,
+        }
+        Ok(())
+    }
+
     pub(super) async fn page(self, s: &Scene<'_>, page: PageRequest) -> Result<Page<String>> {
         fn of_ids<T, I: ToString>(page: Page<T>, id: fn(&T) -> &I) -> Page<String> {
             let ids = page.records.iter().map(|record| id(record).to_string()).collect();

@@ -2,6 +2,8 @@
 
 mod approvals;
 mod attempts;
+mod bulk;
+mod bystander;
 mod claims;
 mod closing;
 mod declared;
@@ -11,12 +13,14 @@ mod erasure;
 pub(super) mod exact_keys;
 pub(super) mod exact_values;
 mod expiry;
+mod extremes;
 mod fencing;
 mod handlers;
 mod history;
 mod isolation;
 mod list;
 mod listings;
+mod overlaps;
 mod pages;
 mod purges;
 mod recorder;
@@ -40,6 +44,7 @@ use storewright::{Error, Result};
 
 use self::scene::*;
 use self::stock::*;
+use super::overlaps::*;
 use super::support::*;
 pub use crate::__runtime_cases as list;
 use crate::harness::{self, *};
@@ -57,7 +62,7 @@ impl<F: Fixture> Runner<F> {
         self.plan
             .cases
             .extend(plan(&harness::erase_type(&self.make, |store| Arc::new(store) as _)));
-        self
+        self.with_joint_cases::<dyn RuntimeStore>(|store| store)
     }
 }
 
@@ -65,6 +70,8 @@ impl<F: Fixture> Runner<F> {
 fn plan(make: &Make<Box<dyn Fixture<Store = Arc<dyn RuntimeStore>>>>) -> Vec<harness::Planned> {
     harness::plan(make)
 }
+
+impl super::common::prelude::HasRecords for dyn RuntimeStore {}
 
 impl Subject for dyn RuntimeStore {
     const NAME: &str = "runtime";

@@ -36,7 +36,9 @@ fn largest(s: &Scene<'_>, part: Part) -> Outcome<(Json, usize)> {
     let bytes = s.limits(part).value_bytes;
     match BATCH_BYTES / bytes.max(1) {
         count if count < BATCH_ITEMS => Ok((json_of_size(bytes), count)),
-        _ => Err(Stop::Skipped("the declared value size is too small for a page to reach 64 MiB")),
+        _ => Err(Stop::Inapplicable(
+            "the declared value size is too small for a page to reach 64 MiB",
+        )),
     }
 }
 
@@ -252,6 +254,42 @@ pub(super) async fn a_foreign_cursor_reveals_nothing(cx: &Cx) -> Outcome {
             let shown = page.map(|page| (page.records.len(), page.unreadable.len(), page.more));
             like!(&claim, shown, Err(Error::Invalid(_)) | Ok((0, 0, false)))?;
         }
+    }
+    Ok(())
+}
+
+pub(super) async fn later_pages_leave_out_what_the_first_does(cx: &Cx) -> Outcome {
+    let s = Scene::new(cx).await?;
+    for listing in LISTINGS {
+        let s = listing.scene(&s).await?;
+        // Each of these differs in one thing that the listing asks for.
+        let mut others = vec![s.as_owner(cx.other_owner().await?)];
+        others.retain(|other| Part::VALUED.into_iter().all(|part| other.served(part)));
+        others.extend(match listing {
+            Listing::Items(_) | Listing::Dead(_) => {
+                let opposite = DIRECTIONS.into_iter().find(|direction| *direction != s.direction);
+                vec![s.numbered(1), s.in_direction(opposite.unwrap_or(s.direction))]
+            }
+            Listing::Steps => vec![s.numbered(1)],
+            Listing::Messages(_) | Listing::Approvals => vec![s.sibling().await?],
+        });
+        let mut expected = Vec::new();
+        for _ in 0..3 {
+            expected.extend(listing.fill(&s, 1).await?);
+            for other in &others {
+                listing.fill(other, 1).await?;
+            }
+            if matches!(listing, Listing::Items(_) | Listing::Dead(_) | Listing::Approvals) {
+                listing.add_finished(&s).await?;
+            }
+        }
+        match listing {
+            Listing::Messages(Order::OldestFirst) => {}
+            Listing::Messages(Order::NewestFirst) => expected.reverse(),
+            _ => expected.sort(),
+        }
+        let walked = walk(1, async |page| listing.page(&s, page).await).await?;
+        equal(&format!("every page of {listing:?} keeps to its query"), walked, expected)?;
     }
     Ok(())
 }

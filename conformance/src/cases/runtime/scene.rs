@@ -27,7 +27,7 @@ pub(super) struct Scene<'a> {
 impl<'a> Scene<'a> {
     pub(super) async fn new(cx: &'a Cx) -> Outcome<Self> {
         let (store, owner) = (cx.handle(0).await?, cx.owner().await?);
-        Ok(Self {
+        let scene = Self {
             cx,
             store,
             direction: Direction::Inbound,
@@ -36,7 +36,8 @@ impl<'a> Scene<'a> {
             queue: id(cx.unique_name()),
             run: id(cx.unique_name()),
             unserved: Vec::new(),
-        })
+        };
+        scene.add_bystander().await.map(|()| scene)
     }
 
     /// This scene inbound and then outbound. The names are the same, since the two share nothing.
@@ -62,6 +63,10 @@ impl<'a> Scene<'a> {
     /// The same conversation in a queue and a run of its own for each `number`.
     pub(super) fn numbered(&self, number: usize) -> Self {
         let (queue, run) = (format!("{}-{number}", self.queue), format!("{}-{number}", self.run));
+        Self { queue: id(queue), run: id(run), ..self.clone() }
+    }
+
+    pub(super) fn in_queue_and_run(&self, queue: &str, run: &str) -> Self {
         Self { queue: id(queue), run: id(run), ..self.clone() }
     }
 
@@ -163,7 +168,7 @@ impl<'a> Scene<'a> {
         &self,
         rounds: usize,
         run: impl AsyncFn(Self, usize, usize) -> Outcome<T> + Sync,
-    ) -> Outcome<Vec<Vec<T>>> {
+    ) -> Outcome<Rounds<T>> {
         let on_handle = async |store: &Arc<_>, round, racer| {
             run(Self { store: Arc::clone(store), ..self.clone() }, round, racer).await
         };

@@ -195,12 +195,24 @@ pub(super) async fn a_run_is_purged_whole_or_not_at_all(cx: &Cx) -> Outcome {
     let purged = s.store.purge_tool_steps(Purge::new(&s.owner, cut_off)).await?;
     equal("only the run with no recent step goes, and runs are counted", purged, 1)?;
     let left = async || -> Outcome<_> {
-        Ok([old.steps().await?.len(), resumed.steps().await?.len(), completed.steps().await?.len()])
+        Ok([
+            ("old", old.steps().await?.len()),
+            ("resumed", resumed.steps().await?.len()),
+            ("completed", completed.steps().await?.len()),
+        ])
     };
-    equal("a recent step or result keeps its whole run", left().await?, [0, 3, 2])?;
+    equal(
+        "a recent step or result keeps its whole run",
+        left().await?,
+        [("old", 0), ("resumed", 3), ("completed", 2)],
+    )?;
     let one = Purge::new(&s.owner, time_after(latest, LONG)).limit(Limit::ONE);
     equal("the limit is in runs", s.store.purge_tool_steps(one).await?, 1)?;
-    like!("a limit never splits a run", left().await?, [0, 0, 2] | [0, 3, 0])
+    like!(
+        "a limit never splits a run",
+        left().await?,
+        [(_, 0), (_, 0), (_, 2)] | [(_, 0), (_, 3), (_, 0)]
+    )
 }
 
 pub(super) async fn an_unfinished_item_spares_its_conversations_runs(cx: &Cx) -> Outcome {

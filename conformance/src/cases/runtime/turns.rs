@@ -1,23 +1,33 @@
 use super::*;
 
+/// Labels a value for each kind of part.
+fn by_part<T>([messages, approvals, outbound, handoffs]: [T; 4]) -> [(&'static str, T); 4] {
+    [
+        ("messages", messages),
+        ("approvals", approvals),
+        ("outbound", outbound),
+        ("hand-offs", handoffs),
+    ]
+}
+
 /// How many messages, approvals, outbound items and hand-offs of [`Scene::turn`]s are stored.
-async fn parts(s: &Scene<'_>) -> Outcome<[usize; 4]> {
+async fn parts(s: &Scene<'_>) -> Outcome<[(&'static str, usize); 4]> {
     let own =
         |items: Vec<Item>| items.iter().filter(|item| item.conversation == s.conversation).count();
-    Ok([
+    Ok(by_part([
         s.history().await?.len(),
         s.approvals(ApprovalState::Pending).await?.len(),
         own(s.in_direction(Direction::Outbound).items(ItemState::Pending).await?),
         own(s.numbered(0).items(ItemState::Pending).await?),
-    ])
+    ]))
 }
 
-fn which_are_new(committed: &Committed) -> [Vec<bool>; 4] {
+fn which_are_new(committed: &Committed) -> [(&'static str, Vec<bool>); 4] {
     fn of<T>(answers: &[Written<T>]) -> Vec<bool> {
         answers.iter().map(Written::is_new).collect()
     }
     let Committed { messages, approvals, outbound, handoffs, .. } = committed;
-    [of(messages), of(approvals), of(outbound), of(handoffs)]
+    by_part([of(messages), of(approvals), of(outbound), of(handoffs)])
 }
 
 async fn behind(s: &Scene<'_>, lease: &Lease, most: usize) -> Result<Vec<Item>> {
@@ -34,7 +44,7 @@ pub(super) async fn a_turn_writes_every_part_and_completes_its_item(cx: &Cx) -> 
     equal(
         "each part is new",
         which_are_new(&committed),
-        [2, 1, 2, 2].map(|count| vec![true; count]),
+        by_part([2, 1, 2, 2].map(|count| vec![true; count])),
     )?;
 
     let s = s.on_handle(1).await?;
@@ -93,10 +103,10 @@ pub(super) async fn parts_that_exist_are_reported_and_fail_nothing(cx: &Cx) -> O
     equal(
         "only the first of each key is new",
         which_are_new(&committed),
-        [(); 4].map(|()| vec![false, true, false]),
+        by_part([(); 4].map(|()| vec![false, true, false])),
     )?;
     equal("a duplicate has the first id", committed.outbound[0].get(), earlier.outbound[0].get())?;
-    equal("each is stored once", parts(&s).await?, [2; 4])
+    equal("each is stored once", parts(&s).await?, by_part([2; 4]))
 }
 
 pub(super) async fn a_stale_workers_turn_writes_nothing(cx: &Cx) -> Outcome {
@@ -110,7 +120,7 @@ pub(super) async fn a_stale_workers_turn_writes_nothing(cx: &Cx) -> Outcome {
     for lease in [&stale, &outbound] {
         let commit = s.store.commit_turn(lease, s.turn("stale")?).await;
         like!("an ended or outbound lease commits nothing", commit, Err(Error::LeaseLost))?;
-        equal("no part is written", parts(&s).await?, [0; 4])?;
+        equal("no part is written", parts(&s).await?, by_part([0; 4]))?;
     }
     outbox.complete(&outbound).await?;
     s.commit(&current, s.turn("current")?).await.map(drop)
@@ -140,7 +150,7 @@ pub(super) async fn a_conflict_undoes_the_whole_turn(cx: &Cx) -> Outcome {
     equal(
         "the lease can still commit, and no key was taken",
         which_are_new(&committed),
-        [(); 4].map(|()| vec![true]),
+        by_part([(); 4].map(|()| vec![true])),
     )
 }
 
@@ -157,11 +167,11 @@ pub(super) async fn a_dropped_commit_writes_all_or_nothing(cx: &Cx) -> Outcome {
             equal(
                 "a commit that did not count left no part",
                 which_are_new(&repeat),
-                [(); 4].map(|()| vec![true]),
+                by_part([(); 4].map(|()| vec![true])),
             )?;
         }
         let other = s.on_handle(1).await?;
-        equal("a commit that counted left every part", parts(&other).await?, [1; 4])?;
+        equal("a commit that counted left every part", parts(&other).await?, by_part([1; 4]))?;
         equal("and both items done", other.items(ItemState::Done).await?.len(), 2)?;
         Ok(answer.is_some())
     })
@@ -178,7 +188,7 @@ pub(super) async fn one_of_racing_commits_is_written(cx: &Cx) -> Outcome {
     for (answers, (s, _)) in race.await?.into_iter().zip(&leased) {
         let written = answers.into_iter().filter(|answer| *answer != TurnOutcome::AlreadyCommitted);
         exactly_one("one commit is written", written)?;
-        equal("only its parts are stored", parts(s).await?, [1; 4])?;
+        equal("only its parts are stored", parts(s).await?, by_part([1; 4]))?;
     }
     Ok(())
 }
@@ -199,7 +209,7 @@ pub(super) async fn a_commit_that_races_a_cancellation_is_whole_or_absent(cx: &C
     for (answers, (s, _)) in race.await?.into_iter().zip(&leased) {
         let turns =
             exactly_one("the commit or one cancellation wins", answers.into_iter().flatten())?;
-        equal("parts are stored exactly if the commit won", parts(s).await?, [turns; 4])?;
+        equal("parts are stored exactly if the commit won", parts(s).await?, by_part([turns; 4]))?;
     }
     Ok(())
 }

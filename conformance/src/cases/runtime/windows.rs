@@ -11,10 +11,12 @@ use super::*;
 async fn transcript(s: &Scene<'_>, letters: &str) -> Outcome<Vec<String>> {
     let limits = s.limits(Part::History);
     if ![Role::User, Role::Assistant, Role::Tool].iter().all(|role| limits.holds_role(role)) {
-        return Err(Stop::Skipped("it needs tool messages, which the history cannot hold"));
+        return Err(Stop::Inapplicable("it needs tool messages, which the history cannot hold"));
     }
     if letters.contains('r') && limits.text_only {
-        return Err(Stop::Skipped("it needs structured content, which the history cannot hold"));
+        return Err(Stop::Inapplicable(
+            "it needs structured content, which the history cannot hold",
+        ));
     }
     let message = |(number, letter): (usize, char)| {
         let key = format!("{letter}{number}");

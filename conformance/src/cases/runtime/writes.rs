@@ -217,7 +217,7 @@ pub(super) async fn another_handle_sees_every_acknowledged_write(cx: &Cx) -> Out
 
 pub(super) async fn everything_survives_reopening(cx: &Cx) -> Outcome {
     if cx.profile.volatile {
-        return Err(Stop::Skipped("it reopens the store, and the fixture's data is volatile"));
+        return Err(Stop::Inapplicable("it reopens the store, and the fixture's data is volatile"));
     }
     let s = Scene::new(cx).await?;
     let stock = s.stock("").await?;

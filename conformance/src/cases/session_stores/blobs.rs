@@ -4,9 +4,8 @@ use futures_util::stream;
 
 use super::prelude::*;
 
-register_alone! {
-    /// Checks the [`BlobStore`].
-    blobs: BlobStore where BlobStore, __blobs_cases, alone
+register! {
+    blobs: BlobStore, __blob_store_methods, __blobs_cases, alone
     blob_exact: BlobExact in self {
         bytes_and_type_return_exactly
         a_deleted_blob_is_gone_and_no_other
@@ -20,7 +19,7 @@ register_alone! {
     model_agrees: ModelAgrees in self { random_calls }
 }
 
-storewright::__blob_store_methods!(record {});
+impl HasRecords for dyn BlobStore {}
 
 async fn put(store: &dyn BlobStore, owner: &Owner, text: &str) -> Result<BlobKey> {
     let blob = NewBlob::bytes(text.to_owned()).mime_type(id("text/plain"));
@@ -142,6 +141,7 @@ async fn a_blob_is_seen_by_another_handle_and_after_reopening(cx: &Cx) -> Outcom
 }
 
 async fn a_purge_keeps_to_its_cut_off_and_limit(cx: &Cx) -> Outcome {
+    cx.without_bystander();
     let (store, owner) = scene(cx).await?;
     for _ in 0..3 {
         put(&*store, &owner, "old").await?;

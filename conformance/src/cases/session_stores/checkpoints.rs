@@ -77,7 +77,7 @@ impl Records for Checkpoints {
     }
 }
 
-pub(super) fn new(session: &ConversationId, run: &str, schema: Json) -> NewCheckpoint {
+pub(crate) fn new(session: &ConversationId, run: &str, schema: Json) -> NewCheckpoint {
     NewCheckpoint::new(id("agent"), session.clone(), id(run), id("ask"), id("call-1"), schema)
 }
 

@@ -6,16 +6,18 @@ use super::search::{self, SearchStore};
 register! {
     documents: DocumentStore, __document_store_methods, __documents_cases, [purges large]
     owner_isolation_of_search: OwnerIsolation in search { a_search_keeps_to_its_owner }
-    page_bounded_backfill: PageBounded in backfill { a_page_keeps_to_its_limit }
-    page_complete_backfill: PageComplete in backfill { a_walk_yields_each_once }
-    page_cursor_backfill: PageCursor in backfill { a_malformed_cursor_is_invalid }
+    page_bounded_backfill: PageBounded in backfill { ; a_page_keeps_to_its_limit }
+    page_complete_backfill: PageComplete in backfill { ; a_walk_yields_each_once }
+    page_cursor_backfill: PageCursor in backfill { ; a_malformed_cursor_is_invalid }
     search_literal: SearchLiteral in search { a_match_is_literal_and_ignores_only_case }
     search_nearest: SearchNearest in search {
+        ;
         hits_are_ranked_by_cosine_similarity
         other_owners_crowd_out_no_hit
     }
-    search_vectors: SearchVectors in search { a_bad_vector_is_refused }
+    search_vectors: SearchVectors in search { ; a_bad_vector_is_refused }
     search_backfill: SearchBackfill in search {
+        ;
         a_backfill_embeds_what_is_missing_once
         a_text_that_the_embedder_refuses_stops_no_other
     }

@@ -6,16 +6,18 @@ use super::search::{self, SearchStore};
 register! {
     graph: GraphStore, __graph_store_methods, __graph_cases, [purges large]
     owner_isolation_of_search: OwnerIsolation in search { a_search_keeps_to_its_owner }
-    page_bounded_backfill: PageBounded in backfill { a_page_keeps_to_its_limit }
-    page_complete_backfill: PageComplete in backfill { a_walk_yields_each_once }
-    page_cursor_backfill: PageCursor in backfill { a_malformed_cursor_is_invalid }
+    page_bounded_backfill: PageBounded in backfill { ; a_page_keeps_to_its_limit }
+    page_complete_backfill: PageComplete in backfill { ; a_walk_yields_each_once }
+    page_cursor_backfill: PageCursor in backfill { ; a_malformed_cursor_is_invalid }
     search_literal: SearchLiteral in search { a_match_is_literal_and_ignores_only_case }
     search_nearest: SearchNearest in search {
+        ;
         hits_are_ranked_by_cosine_similarity
         other_owners_crowd_out_no_hit
     }
-    search_vectors: SearchVectors in search { a_bad_vector_is_refused }
+    search_vectors: SearchVectors in search { ; a_bad_vector_is_refused }
     search_backfill: SearchBackfill in search {
+        ;
         a_backfill_embeds_what_is_missing_once
         a_text_that_the_embedder_refuses_stops_no_other
     }
@@ -32,6 +34,7 @@ register! {
         no_edge_outlives_a_node_that_it_races
     }
     write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self { random_calls }
 }
 
@@ -276,6 +279,19 @@ async fn a_repeat_returns_the_first_record(cx: &Cx) -> Outcome {
         Ok(shown(store.add_node(owner, new).await?.id))
     })
     .await
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let [a, b, c] = nodes(&*store, &owner).await?;
+    for edge in [knows(a, b), knows(c, b), knows(a, c), Edge::new(a, id("likes"), b)] {
+        equal(
+            "an edge that differs in one part is new",
+            store.link_nodes(&owner, edge).await?,
+            true,
+        )?;
+    }
+    Ok(())
 }
 
 async fn random_calls(cx: &Cx) -> Outcome {

@@ -75,7 +75,7 @@ impl Records for Loops {
 }
 
 /// A loop with a cap of five.
-pub(super) fn new(session: &str, agent: &str, pipeline: Json) -> NewLoop {
+pub(crate) fn new(session: &str, agent: &str, pipeline: Json) -> NewLoop {
     NewLoop::new(id(agent), id(session), id("run"), pipeline, nth(5))
 }
 

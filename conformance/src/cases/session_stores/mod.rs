@@ -6,9 +6,7 @@ pub mod crumbs;
 pub mod documents;
 pub mod graph;
 pub mod loops;
-pub mod runs;
 mod search;
-pub mod session_cascade;
 pub mod sessions;
 pub mod task_runs;
 

@@ -155,7 +155,12 @@ pub(super) async fn other_owners_crowd_out_no_hit<S: SearchStore + ?Sized>(
             add_all(&*store, &other, &["1 0"; 4]).await?;
         }
     }
-    equal("an owner gets its own nearest", found(&*store, &owner, "1 0", 2).await?, ["0 1", "-1 0"])
+    equal(
+        "an owner gets its own nearest",
+        found(&*store, &owner, "1 0", 2).await?,
+        ["0 1", "-1 0"],
+    )?;
+    equal("also when it asks for one", found(&*store, &owner, "1 0", 1).await?, ["0 1"])
 }
 
 pub(super) async fn a_bad_vector_is_refused<S: SearchStore + ?Sized>(cx: &Context<S>) -> Outcome {
@@ -176,6 +181,7 @@ pub(super) async fn a_bad_vector_is_refused<S: SearchStore + ?Sized>(cx: &Contex
 pub(super) async fn a_backfill_embeds_what_is_missing_once<S: SearchStore + ?Sized>(
     cx: &Context<S>,
 ) -> Outcome {
+    cx.without_bystander();
     let (store, (plain, owner)) = (embedding(cx, PLANE).await?, scene(cx).await?);
     let backfill = async |store: &S, scope: Scope| {
         walk(2, async |page| store.backfill(&scope, page).await).await

@@ -16,9 +16,7 @@ register! {
         creating_again_changes_nothing
         one_of_racing_creations_is_new
     }
-    session_activity: SessionActivity in self {
-        only_a_new_message_moves_the_time_and_only_forward
-    }
+    session_activity: SessionActivity in self { ; only_a_new_message_moves_the_time_and_only_forward }
     session_tags: SessionTags in self {
         every_tag_must_match_exactly
     }
@@ -27,10 +25,12 @@ register! {
     }
     session_cleanup: SessionCleanup in self {
         a_cleanup_keeps_to_its_age_tags_and_limit
-        idle_means_strictly_longer
         open_work_keeps_a_session
+        ;
+        idle_means_strictly_longer
         an_append_that_races_a_cleanup_is_not_lost
     }
+    key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     model_agrees: ModelAgrees in self {
         random_calls
     }
@@ -229,6 +229,7 @@ async fn a_cleanup_keeps_to_its_age_tags_and_limit(cx: &Cx) -> Outcome {
 }
 
 async fn idle_means_strictly_longer(cx: &Cx) -> Outcome {
+    cx.without_bystander();
     let (clock, (store, owner)) = (cx.require_clock()?, scene(cx).await?);
     let (start, hour) = (cx.now(), Duration::from_hours(1));
     clock.advance(hour);
@@ -296,6 +297,35 @@ async fn an_append_that_races_a_cleanup_is_not_lost(cx: &Cx) -> Outcome {
         )?;
         let gone = u64::from(store.session(&owner, &id(name)).await?.is_none());
         equal("a deletion is counted once", deleted.iter().sum::<u64>(), gone)?;
+    }
+    Ok(())
+}
+
+async fn each_call_keeps_to_what_it_names(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let (tagged, limits) = (tags(&[("is", "open")])?, cx.profile.own_limits());
+    let other = Some(cx.other_owner().await?).filter(|it| limits.serves(it) && !limits.global_keys);
+    for owner in other.iter().chain([&owner]) {
+        for name in ["b", "c", "a", "d"] {
+            store.create_session(owner, NewSession::new(id(name)).tags(tagged.clone())).await?;
+            cx.pass().await;
+        }
+    }
+    store.delete_session(&owner, &id("c")).await?;
+    store.erase(&Erasure::conversation(owner.clone(), id("d"))).await?;
+    for wanted in [Tags::new(), tagged] {
+        equal(
+            "the rest are listed, newest first",
+            ids(&*store, &owner, wanted.clone()).await?,
+            ["a", "b"],
+        )?;
+        if let Some(other) = &other {
+            equal(
+                "another owner keeps all",
+                ids(&*store, other, wanted).await?,
+                ["d", "a", "c", "b"],
+            )?;
+        }
     }
     Ok(())
 }

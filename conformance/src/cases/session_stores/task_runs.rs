@@ -9,8 +9,9 @@ register! {
     }
     task_run_once: TaskRunOnce in self {
         the_first_end_is_kept_whole
-        the_duration_defaults_to_the_time_since_the_start
         one_of_racing_ends_wins
+        ;
+        the_duration_defaults_to_the_time_since_the_start
     }
     task_run_listing: TaskRunListing in self {
         every_filter_applies
@@ -63,7 +64,7 @@ impl Records for TaskRuns {
     }
 }
 
-pub(super) fn new(task: &str, input: Json) -> NewTaskRun {
+pub(crate) fn new(task: &str, input: Json) -> NewTaskRun {
     NewTaskRun::new(id(task), id("provider"), id("model"), input)
 }
 

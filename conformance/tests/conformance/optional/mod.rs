@@ -32,8 +32,8 @@ mod prelude {
 /// Each store has a module with its `METHODS` and its own `flaws()`.
 macro_rules! stores {
     ($($store:ident),* $(,)?) => {
-        suite!(manual_clock, Memory::new(), [$($store,)* blobs, session_cascade, runs, tokens]);
-        suite!(shared_on_real_time, async { Shared }, [$($store,)* blobs, session_cascade, runs, tokens]);
+        suite!(manual_clock, Memory::new(), [$($store,)* blobs]);
+        suite!(shared_on_real_time, async { Shared }, [$($store,)* blobs]);
 
         fn every_store<F: Fixture<Store = Flawed>>(runner: Runner<F>) -> Runner<F> {
             runner$(.$store())*
@@ -105,8 +105,7 @@ stores! {
 
 /// The laws that some optional store has a case of.
 pub fn laws() -> BTreeSet<Law> {
-    let runner =
-        runner(|| Flaw::new(Law::ModelAgrees, "none")).blobs().session_cascade().runs().tokens();
+    let runner = runner(|| Flaw::new(Law::ModelAgrees, "none")).blobs().runtime();
     runner.cases().iter().map(|case| case.law).collect()
 }
 
@@ -121,7 +120,8 @@ async fn without_a_flaw_every_case_passes() {
 fn every_law_of_every_store_has_a_broken_store() {
     let cases = runner(|| Flaw::new(Law::ModelAgrees, "none")).cases();
     for store in Feature::ALL.iter().map(|feature| feature.name()) {
-        let with_case = cases.iter().filter(|case| case.store == store).map(|case| case.law);
+        let with_case = cases.iter().filter(|case| case.store == store && !joint::is_joint(case));
+        let with_case = with_case.map(|case| case.law);
         let with_flaw = flaws(store).into_iter().flat_map(|flaw| flaw.laws);
         assert_eq!(BTreeSet::from_iter(with_case), BTreeSet::from_iter(with_flaw), "{store}");
     }

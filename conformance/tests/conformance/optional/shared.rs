@@ -60,6 +60,8 @@ pub fn flaws(methods: &[Method]) -> Vec<Flaw> {
             flaws.extend([
                 flaw(Law::OwnerErase, "ignores its limit")
                     .change_argument_in(only(method, |limit: &mut Limit| *limit = Limit::MAX)),
+                flaw(Law::OwnerIsolation, "matches the start of an owner's id")
+                    .change_argument_in(longer_owner(method)),
                 flaw(Law::OwnerErase, "erases nothing").behaviour(Behaviour::ErasesNothing, method),
             ]);
         }
@@ -71,6 +73,20 @@ fn only<T>(method: &'static str, change: fn(&mut T)) -> impl Fn(&str, &mut T) + 
     move |called, argument| {
         if called == method {
             change(argument);
+        }
+    }
+}
+
+/// `method` reaches the records of an owner whose id is the caller's and a slash, as a scan of paths would.
+fn longer_owner(method: &'static str) -> impl Fn(&str, &mut Owner) {
+    let seen = Mutex::new(Vec::<Owner>::new());
+    move |called, owner| {
+        let mut seen = seen.lock().unwrap();
+        let start = format!("{owner}/");
+        match seen.iter().find(|known| known.to_string().starts_with(&start)) {
+            Some(longer) if called == method => *owner = longer.clone(),
+            _ if !seen.contains(owner) => seen.push(owner.clone()),
+            _ => {}
         }
     }
 }

@@ -37,7 +37,8 @@ macro_rules! choices {
 }
 
 faults! {
-    OwnerIsolation: NoOwnerCheck(Check), OwnerKindIgnored(Check), ForeignItemIsNotMissing,
+    OwnerIsolation: NoOwnerCheck(Check), OwnerKindIgnored(Check), OwnerPrefixMatches(Check),
+        ForeignItemIsNotMissing,
         ForeignApprovalIsNotMissing;
     OwnerErase: EraseSkips(Table), EraseTakesOtherConversations(Table),
         EraseTakesOtherOwners(Table), EraseIgnoresLimit, EraseSkipsOutbox, EraseSparesLeasedItems,
@@ -136,7 +137,7 @@ choices! {
         DecideApproval, CancelApproval, ExpireApprovals, PurgeApprovals, CommitTurn, Erase;
     Table: Items, Reports, Messages, Steps, Approvals;
     /// What a database can ignore when it compares text.
-    Collation: Case, Accents, TrailingSpaces, LongTails, Wildcards;
+    Collation: Case, Accents, TrailingSpaces, LongTails, Wildcards, Prefixes;
     KeyColumn: Owner, Queue, ItemKey, ItemConversation, Provider, ProviderMessageId, MessageKey,
         MessageConversation, Run, StepName, ApprovalKey, ApprovalConversation;
     /// What a column can lose of a JSON value.

@@ -72,9 +72,7 @@ where
         .usage()
         .snapshots()
         .quality()
-        .session_cascade()
-        .runs()
-        .tokens()
+        .runtime()
 }
 
 fn with_all(options: Options) -> Options {
@@ -109,8 +107,12 @@ macro_rules! suites {
             site.scratch.share_pgvector().await;
             let schema = $tables(Server::$server);
             let database = Database::new(site, schema, open, ($store::handle, |store| store));
-            let is_full = stringify!($name).starts_with("full_");
-            database.await.run(if is_full { Cases::All } else { Cases::Usual }, every_store).await;
+            let cases = match stringify!($name) {
+                name if name.ends_with("_in_bulk") => Cases::Bulk,
+                name if name.starts_with("full_") => Cases::All,
+                _ => Cases::Usual,
+            };
+            database.await.run(cases, every_store).await;
         }
     )*};
     (@open EachWithin) => { |url, options| EachWithin::open(url, with_all(options)) };
@@ -141,6 +143,8 @@ suites! {
     #[ignore = "needs PostgreSQL"] full_postgres_diesel: Postgres, built_in, DieselStore on AsyncPgConnection;
     #[ignore = "needs PostgreSQL"] full_postgres_diesel_mapped: Postgres, mapped, DieselApp on AsyncPgConnection;
     #[ignore = "needs PostgreSQL"] full_postgres_within: Postgres, built_in, EachWithin;
+    #[ignore = "needs PostgreSQL"] full_postgres_in_bulk: Postgres, built_in, DieselStore on AsyncPgConnection;
+    #[ignore = "needs MariaDB"] full_mariadb_in_bulk: MariaDb, built_in, DieselStore on AsyncMariadbConnection;
     #[ignore = "needs PgBouncer"] full_pgbouncer_diesel: PgBouncer, built_in, Connected;
     #[ignore = "needs MySQL"] full_mysql_seaorm: MySql, built_in, SeaOrmStore;
     #[ignore = "needs MySQL"] full_mysql_diesel_mapped: MySql, mapped, DieselApp on AsyncMysqlConnection;

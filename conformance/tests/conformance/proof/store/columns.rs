@@ -19,6 +19,8 @@ impl Flaw {
 
     pub fn owns(self, check: Check, asker: &Owner, owner: &Owner) -> bool {
         self.is(NoOwnerCheck(check))
+            || (self.is(OwnerPrefixMatches(check))
+                && owner.to_string().starts_with(&asker.to_string()))
             || (self.same(KeyColumn::Owner, asker.id(), owner.id())
                 && (asker.kind() == owner.kind() || self.is(OwnerKindIgnored(check))))
     }
@@ -42,6 +44,7 @@ impl Flaw {
                     let indexed = if is_name { 32 } else { NARROW_KEY };
                     a.bytes().take(indexed).eq(b.bytes().take(indexed))
                 }
+                Collation::Prefixes => b.starts_with(a),
                 Collation::Wildcards => like(a.as_bytes(), b.as_bytes()),
             },
             _ => a == b,

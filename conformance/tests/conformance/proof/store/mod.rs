@@ -17,7 +17,6 @@ mod windows;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
 
 use storewright::prelude::*;
 use storewright::{Clock, Error, ManualClock, Result, SystemClock, async_trait};
@@ -122,14 +121,12 @@ impl Lifecycle for Flawed {
 }
 
 impl Call<'_> {
-    /// With `fault` on, the next statement is in another transaction, one round trip later.
+    /// With `fault` on, the next statement is in another transaction, after the narrowest gap there is.
     async fn gap(&mut self, fault: Fault) {
         if self.store.flaw.is(fault) {
             assert!(fault.depends_on_timing());
             self.tables = None;
-            // A round trip always suspends the call, and on a busy machine a short sleep may not.
             tokio::task::yield_now().await;
-            tokio::time::sleep(Duration::from_micros(fastrand::u64(200..2_000))).await;
             self.tables = Some(self.store.lock().await);
         }
     }

@@ -1,0 +1,145 @@
+//! The cases of several stores together. Each runs whenever its stores are all named.
+
+mod chat;
+mod erasure;
+mod runs;
+mod sessions;
+mod tokens;
+
+use std::any::Any;
+
+use super::common::prelude::*;
+use crate::{Fixture, Runner};
+
+/// What the profile knows these cases by.
+pub(crate) const JOINT: &str = "joint";
+
+/// One handle, seen as each of the stores that are named.
+pub(crate) struct Joint {
+    stores: Arc<[Store]>,
+    logger: Option<CallLogger>,
+}
+
+pub(crate) struct Store {
+    name: &'static str,
+    /// An `Arc` of its trait.
+    handle: Box<dyn Any + Send + Sync>,
+    lifecycle: Arc<dyn Lifecycle>,
+    records: Vec<Box<dyn Records>>,
+}
+
+/// A store that a runner was told to check, and how to see a fixture's handle as that.
+pub(crate) struct Named {
+    name: &'static str,
+    view: Arc<View>,
+}
+
+type View = dyn Fn(Arc<dyn Any + Send + Sync>) -> Option<Store> + Send + Sync;
+
+type Cx = Context<Joint>;
+
+/// `home [other] [either, or]: group: Law in file::case` is a case of the store `home` that also needs
+/// one store from each pair of brackets.
+macro_rules! cases {
+    ($($home:ident $([$($other:ident),+])+: $group:ident: $law:ident in $file:ident::$case:ident;)*) => {
+        static CASES: &[(&str, &[&[&str]], Case<Joint>)] = &[$((
+            stringify!($home),
+            &[$(&[$(stringify!($other)),+]),+],
+            crate::__suite!(@case true $group $law $file $case),
+        )),*];
+    };
+}
+
+cases! {
+    runtime [
+        blackboard, capabilities, checkpoints, connections, crumbs, documents, entities, facts, graph,
+        loops, quality, sandboxes, schedules, secrets, sessions, skills, snapshots, task_runs, tasks,
+        traces, usage
+    ]: owner_erase_together: OwnerErase in erasure::erasing_an_owner_reaches_every_store;
+    runtime [sessions, checkpoints, crumbs, schedules]:
+        owner_erase_together: OwnerErase in erasure::erasing_a_conversation_reaches_every_store;
+    runtime [checkpoints, crumbs, loops, task_runs, graph]:
+        owner_erase_together: OwnerErase in sessions::erasing_a_conversation_spares_its_namesakes;
+    sessions [checkpoints, crumbs, loops, task_runs, graph]:
+        session_cascade_together: SessionCascade in sessions::checkpoints_and_crumbs_go_and_the_rest_stays;
+    sessions [runtime]:
+        session_cascade_together: SessionCascade in sessions::a_deleted_sessions_work_ends_with_it;
+    sessions [runtime]:
+        session_cleanup_together: SessionCleanup in sessions::a_run_that_can_come_back_keeps_its_session;
+    blackboard [runtime]:
+        blackboard_expiry_together: BlackboardExpiry in runs::a_waiting_run_keeps_its_blackboard;
+    crumbs [runtime]: crumb_gap_together: CrumbGap in runs::a_waiting_run_keeps_its_crumbs;
+    crumbs [runtime]: crumb_retry_together: CrumbRetry in runs::a_retrys_answer_withdraws_the_first;
+    crumbs [runtime]: crumb_retry_together: CrumbRetry in runs::a_retry_may_repeat_the_first_answer;
+    connections [secrets]:
+        connection_token_together: ConnectionToken in tokens::a_refresh_stores_its_token_and_ends;
+    connections [secrets]:
+        connection_token_together: ConnectionToken in tokens::an_overtaken_refresh_stores_nothing;
+}
+
+impl<F: Fixture> Runner<F> {
+    /// Notes that the store `S` is named, and plans the cases that can now run.
+    pub(crate) fn with_joint_cases<S: HasRecords + ?Sized>(
+        mut self,
+        cast: fn(Arc<F::Store>) -> Arc<S>,
+    ) -> Self {
+        let view = move |handle: Arc<dyn Any + Send + Sync>| {
+            Some(Store::new(cast(handle.downcast().ok()?)))
+        };
+        self.named.push(Named { name: S::NAME, view: Arc::new(view) });
+        let views = Vec::from_iter(self.named.iter().map(|named| named.view.clone()));
+        let make = erase_type(&self.make, move |store| {
+            let store = Arc::new(store);
+            let stores = views.iter().filter_map(|view| view(store.clone())).collect();
+            Arc::new(Joint { stores, logger: None })
+        });
+        self.plan.joint =
+            planned(&make, &Vec::from_iter(self.named.iter().map(|named| named.name)));
+        self
+    }
+}
+
+fn planned(make: &Make<Box<dyn Fixture<Store = Arc<Joint>>>>, named: &[&str]) -> Vec<Planned> {
+    let has_one = |stores: &&[&str]| stores.iter().any(|store| named.contains(store));
+    let cases =
+        CASES.iter().filter(|(home, others, _)| named.contains(home) && others.iter().all(has_one));
+    cases.map(|(home, _, case)| plan_case(make, home, case)).collect()
+}
+
+impl Store {
+    fn new<S: HasRecords + ?Sized>(store: Arc<S>) -> Self {
+        let (lifecycle, records) = (Arc::new(store.clone()), S::purged(store.clone()));
+        Self { name: S::NAME, handle: Box::new(store), lifecycle, records }
+    }
+}
+
+impl Joint {
+    /// The store `S`, if it is named.
+    fn find<S: Subject + ?Sized>(&self) -> Option<Arc<S>> {
+        let store = self.stores.iter().find_map(|store| store.handle.downcast_ref::<Arc<S>>())?;
+        Some(S::record(store.clone(), self.logger.clone()?))
+    }
+
+    /// One that the case needs.
+    fn get<S: Subject + ?Sized>(&self) -> Result<Arc<S>> {
+        self.find().ok_or_else(|| Error::not_configured(S::NAME))
+    }
+}
+
+impl Subject for Joint {
+    const NAME: &str = JOINT;
+    const CASES: &[Case<Self>] = &[];
+
+    fn record(store: Arc<Self>, logger: CallLogger) -> Arc<Self> {
+        Arc::new(Self { stores: store.stores.clone(), logger: Some(logger) })
+    }
+}
+
+#[async_trait]
+impl Lifecycle for Joint {
+    async fn close(&self) {
+        if let Some(store) = self.stores.first() {
+            store.lifecycle.close().await;
+        }
+    }
+}
