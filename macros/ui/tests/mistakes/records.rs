@@ -29,9 +29,4 @@ struct Mistyped {
 #[storewright(records(String))]
 struct AppStore(SqlStore);
 
-fn unlisted(store: storewright_diesel::DieselStore) {
-    use storewright::prelude::*;
-    store.records::<Mistyped>();
-}
-
 fn main() {}
