@@ -36,7 +36,7 @@ pub(super) const OUTAGE: Backoff = Backoff::new(Duration::from_millis(50), Durat
 /// After a turn has lost a race for a record.
 pub(super) const STALE: Backoff = Backoff::new(Duration::from_millis(10), Duration::from_secs(1));
 /// How many such races an item may lose for free. A handler that never reads anew must still end.
-pub(super) const FREE_RACES: u32 = 100;
+pub(super) const FREE_RACES: u32 = 30;
 
 /// How often each item has failed in a way that spends no attempt, of which the store keeps no count.
 #[derive(Default)]

@@ -39,18 +39,7 @@ impl<'a> Model<'a> {
         let before = errors.count();
         let mut attrs = TableAttrs::parse(orm, input, errors);
         let spoiled = errors.count() > before;
-        let fields = match &input.data {
-            Data::Struct(data)
-                if matches!(data.fields, Fields::Named(_)) && input.generics.params.is_empty() =>
-            {
-                &data.fields
-            }
-            _ => {
-                errors
-                    .add(&input.ident, "`Table` needs a struct with named fields and no generics");
-                return None;
-            }
-        };
+        let fields = named_fields(input, errors)?;
         let Some((_, role)) = attrs.role else {
             if !spoiled {
                 let roles = listed(TableDef::all_mappable().map(|role| role.name));
@@ -235,5 +224,20 @@ pub(crate) fn is_named(ty: &Type, names: &[&str]) -> bool {
             .last()
             .is_some_and(|last| names.iter().any(|name| last.ident == name)),
         _ => false,
+    }
+}
+
+/// The fields of a model, unless it is no plain struct.
+fn named_fields<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Option<&'a Fields> {
+    match &input.data {
+        Data::Struct(data)
+            if matches!(data.fields, Fields::Named(_)) && input.generics.params.is_empty() =>
+        {
+            Some(&data.fields)
+        }
+        _ => {
+            errors.add(&input.ident, "`Table` needs a struct with named fields and no generics");
+            None
+        }
     }
 }

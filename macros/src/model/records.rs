@@ -1,9 +1,9 @@
 //! A model that is marked `records`, with each field's part worked out.
 
 use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Fields, Ident, Path, Type};
+use syn::{DeriveInput, Ident, Path, Type};
 
-use super::is_integer;
+use super::{is_integer, named_fields};
 use crate::attr::{Entry, OwnerAttr, OwnerSource, entries};
 use crate::errors::{Errors, listed};
 use crate::orm::Orm;
@@ -53,18 +53,7 @@ impl<'a> RecordModel<'a> {
     }
 
     pub(crate) fn parse(orm: Orm, input: &'a DeriveInput, errors: &mut Errors) -> Option<Self> {
-        let fields = match &input.data {
-            Data::Struct(data)
-                if matches!(data.fields, Fields::Named(_)) && input.generics.params.is_empty() =>
-            {
-                &data.fields
-            }
-            _ => {
-                errors
-                    .add(&input.ident, "`Table` needs a struct with named fields and no generics");
-                return None;
-            }
-        };
+        let fields = named_fields(input, errors)?;
         let (table, owner) = (orm.table_of(input), None);
         let mut model =
             Self { table, owner, indexes: Vec::new(), fields: Vec::new(), ignored: Vec::new() };

@@ -80,8 +80,7 @@ impl Joined {
 
     fn passes_its_tests(&self) -> Vec<(String, PathBuf)> {
         let executables = self.build();
-        // These are slow, and the matrix runs them on mapped tables of every database.
-        ran_the_suite(run(self.suite(&executables).args(["--skip", "_64_mib"])));
+        ran_the_suite(run(&mut self.suite(&executables)));
         executables
     }
 }
