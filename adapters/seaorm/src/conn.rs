@@ -57,7 +57,7 @@ fn statement(backend: DbBackend, sql: &Sql) -> Result<Statement, Fault> {
             Part::Text(sql) => text.push_str(sql),
             Part::Bind(bind) => {
                 let (value, before, after) = value(bind)?;
-                values.push(value);
+                values.push(if backend == DbBackend::MySql { without_zone(value) } else { value });
                 // Writing to a string cannot fail.
                 let _ = match backend {
                     DbBackend::Postgres => write!(text, "{before}${}{after}", values.len()),
@@ -67,6 +67,22 @@ fn statement(backend: DbBackend, sql: &Sql) -> Result<Statement, Fault> {
         }
     }
     Ok(Statement::from_sql_and_values(backend, text, values))
+}
+
+/// An instant as a date and time in UTC. sqlx sends the same bytes for both, but marks an instant as a
+/// `TIMESTAMP`, which MariaDB takes for NULL outside that type's range.
+fn without_zone(value: SeaValue) -> SeaValue {
+    match value {
+        #[cfg(feature = "chrono")]
+        SeaValue::ChronoDateTimeUtc(Some(time)) => time.naive_utc().into(),
+        #[cfg(feature = "chrono")]
+        SeaValue::ChronoDateTimeLocal(Some(time)) => time.naive_utc().into(),
+        #[cfg(feature = "time")]
+        SeaValue::TimeDateTimeWithTimeZone(Some(time)) if let Some(utc) = time.checked_to_utc() => {
+            sea_orm::prelude::TimeDateTime::new(utc.date(), utc.time()).into()
+        }
+        other => other,
+    }
 }
 
 /// The value to bind, and the SQL around its placeholder.
