@@ -93,7 +93,7 @@ fn racers_of(thread: usize, round: usize) -> Vec<usize> {
     let rotated = (0..RACERS).map(|place| (round + place) % RACERS);
     match (round % 3 == 1, thread) {
         (false, _) => vec![thread],
-        (true, 0) if round / 6 % 2 == 0 => rotated.collect(),
+        (true, 0) if (round / 6).is_multiple_of(2) => rotated.collect(),
         (true, 0) => rotated.rev().collect(),
         (true, _) => Vec::new(),
     }
