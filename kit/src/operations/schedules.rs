@@ -289,7 +289,7 @@ impl Schedule {
     }
 
     /// Whether the item with this key, which waits with no lease on it, stands in for a new event.
-    pub(crate) fn is_served_by(&self, waiting: &Key) -> bool {
+    pub fn is_served_by(&self, waiting: &Key) -> bool {
         !matches!(self.missed, Missed::CatchUp(_))
             && Firing::of_key(waiting).is_some_and(|it| it.schedule == self.revision.incarnation)
     }

@@ -44,7 +44,7 @@ pub trait CrumbStore: Lifecycle {
     /// A run's entries with sequence numbers above `after`, ascending. 0 reads from the start.
     ///
     /// - `crumb.resume`: where `after` is inside a joined entry, the first is the
-    ///   [rest](Crumb::rest_after) of it.
+    ///   rest of it.
     /// - `crumb.gap`: a reader who has seen a withdrawn crumb, or has yet to see a purged one, gets
     ///   [`Error::Gone`]. One who starts from 0 finds what was purged named in `unreadable`.
     async fn crumbs(

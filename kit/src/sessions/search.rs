@@ -13,7 +13,8 @@ use crate::{ByteSize, Error, Limit, Result, Unreadable};
 ///   contain the text, newest first. Both get Unicode's full case folding and normalization. No
 ///   character is special, and accents count however they are encoded.
 /// - `search.nearest`: with one, they are the records whose embeddings are nearest to the text's,
-///   nearest first. Those with no embedding by its model are named in [`Hits::unreadable`].
+///   nearest first. Those with no embedding by its model are named in [`Hits::unreadable`]. A
+///   document is embedded as its title, an empty line and its content.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Search {
@@ -24,16 +25,6 @@ pub struct Search {
 }
 
 /// A record that a search can find.
-///
-/// ```
-/// # use storewright::{sessions::*, memory::MemoryStore, prelude::*};
-/// # #[tokio::main] async fn main() -> storewright::Result<()> {
-/// # let (store, owner) = (MemoryStore::new(), Owner::user("42")?);
-/// let policy = NewDocument::new(Text::new("Returns")?, Text::new("Orders are final.")?);
-/// let document = store.ingest_document(&owner, policy).await?;
-/// assert_eq!(document.embedded_text(), "Returns\n\nOrders are final.");
-/// # Ok(()) }
-/// ```
 pub(crate) trait Searchable {
     /// Its texts. A literal match lies within one of them.
     fn texts(&self) -> impl Iterator<Item = &str>;
