@@ -3,6 +3,8 @@
 mod book;
 mod edges;
 #[cfg(test)]
+mod extensions;
+#[cfg(test)]
 mod failures;
 mod memory;
 mod model;

@@ -4,6 +4,7 @@ mod approvals;
 mod deliveries;
 mod entry;
 mod exchanges;
+mod extension;
 pub(crate) mod fence;
 mod firing;
 pub(crate) mod forward;
@@ -27,6 +28,7 @@ pub use deliveries::{
 };
 pub use entry::QueueEntry;
 pub use exchanges::Trim;
+pub use extension::Extension;
 pub use firing::Firing;
 pub use history::{HistoryStore, HistoryStoreExt, Message, MessageId, NewMessage, OtherRole, Role};
 pub use items::{

@@ -2,8 +2,8 @@ use async_trait::async_trait;
 use storewright_macros::store_trait;
 
 use super::{
-    Approval, ApprovalStore, Direction, HistoryStore, Item, ItemId, Lease, Message, NewApproval,
-    NewItem, NewMessage, QueueStore, ToolStepStore,
+    Approval, ApprovalStore, Direction, Extension, HistoryStore, Item, ItemId, Lease, Message,
+    NewApproval, NewItem, NewMessage, QueueStore, ToolStepStore,
 };
 use crate::rows::{Model, RecordWrite};
 use crate::runtime::fence::Fence;
@@ -48,16 +48,12 @@ pub trait RuntimeStore:
     ///   [`TurnOutcome::AlreadyCommitted`].
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
 
-    /// Refuses a turn that has a part which [`commit_turn`](Self::commit_turn) would not write.
-    /// Workers ask before each commit.
+    /// Whether this store has `extension`. By default it has none, so a wrapper passes this on.
     ///
-    /// Only the kit's own stores write the app's records, so by default those are refused. A wrapper
-    /// that passes `commit_turn` on passes this on too.
-    async fn check_turn(&self, turn: &Turn) -> Result<()> {
-        match turn.records.is_empty() {
-            true => Ok(()),
-            false => Err(Error::invalid("turn", "this store cannot write the app's records")),
-        }
+    /// A worker refuses what its store lacks, and the conformance suite skips those cases.
+    async fn supports(&self, extension: Extension) -> bool {
+        let _ = extension;
+        false
     }
 
     /// Removes up to the limit of an owner's items, messages, steps, approvals and delivery
@@ -95,6 +91,16 @@ pub trait RuntimeStoreExt: RuntimeStore {
         // A store that was written by hand knows no fence, and the worker would stop the handler.
         Fence::lift_for_erasure(Fence::current(), &erasure.owner, erasure.conversation.as_ref());
         while self.erase_batch(erasure).await? > 0 {}
+        Ok(())
+    }
+
+    /// Refuses a turn that has a part which this store would not write. Workers ask before each commit.
+    async fn check_turn(&self, turn: &Turn) -> Result<()> {
+        for extension in turn.extensions() {
+            if !self.supports(extension).await {
+                return Err(extension.unsupported());
+            }
+        }
         Ok(())
     }
 }
@@ -245,6 +251,13 @@ impl Turn {
     /// The waiting items to complete.
     pub fn absorbed(&self) -> &[ItemId] {
         &self.absorbed
+    }
+
+    /// What a store must [support](RuntimeStore::supports) to write all of this turn.
+    pub fn extensions(&self) -> Vec<Extension> {
+        let mut needed = Vec::new();
+        needed.extend((!self.records.is_empty()).then_some(Extension::Records));
+        needed
     }
 
     pub(crate) fn record_writes(&self) -> &[RecordWrite] {

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 
 use crate::runtime::fence::Guard;
 use crate::runtime::{
-    ClaimRequest, Claims, Direction, Lease, QueueName, Renewal, RuntimeStore, Settled, Settlement,
-    Turn,
+    ClaimRequest, Claims, Direction, Lease, QueueName, Renewal, RuntimeStore, RuntimeStoreExt as _,
+    Settled, Settlement, Turn,
 };
 use crate::{Batch, Error, Json, Result, Scope};
 

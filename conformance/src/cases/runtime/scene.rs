@@ -40,6 +40,15 @@ impl<'a> Scene<'a> {
         scene.add_bystander().await.map(|()| scene)
     }
 
+    /// The scene for a case of `extension`, which is skipped on a store that lacks it.
+    #[allow(dead_code)]
+    pub(super) async fn with(cx: &'a Cx, extension: Extension) -> Outcome<Self> {
+        match cx.unlogged(cx.handle(0).await?.supports(extension)).await {
+            true => Self::new(cx).await,
+            false => Err(Stop::Inapplicable("the store does not support this law's extension")),
+        }
+    }
+
     /// This scene inbound and then outbound. The names are the same, since the two share nothing.
     pub(super) fn both(&self) -> [Self; 2] {
         DIRECTIONS.map(|direction| self.in_direction(direction))

@@ -83,11 +83,6 @@ impl Flaw {
         self.changes.iter().for_each(|change| change(method, &mut argument));
         argument
     }
-
-    /// Whether the call starts over, without its cursor.
-    pub fn forgives<T>(&self, method: &str, answer: &Result<T>) -> bool {
-        self.has(Behaviour::ForgivesCursors, method) && matches!(answer, Err(Error::Invalid(_)))
-    }
 }
 
 impl storewright::__private::Forward for Flawed {
@@ -138,6 +133,10 @@ pub fn forget_cursor(argument: &mut dyn Any) {
 pub struct Answer<'a, T>(pub &'a mut T);
 
 impl<T> Answer<'_, Result<Page<T>>> {
+    pub fn is_invalid(&self) -> bool {
+        matches!(self.0, Err(Error::Invalid(_)))
+    }
+
     pub fn corrupt(self, flaw: &Flaw, method: &str) {
         let Ok(page) = self.0 else { return };
         if flaw.has(Behaviour::DropsLastOfPage, method) && page.more {
@@ -148,14 +147,20 @@ impl<T> Answer<'_, Result<Page<T>>> {
 }
 
 pub trait NotAPage: Sized {
+    fn is_invalid(&self) -> bool {
+        false
+    }
+
     fn corrupt(self, _: &Flaw, _: &str) {}
 }
 
 impl<T> NotAPage for Answer<'_, T> {}
 
-/// Implements a store for [`Flawed`], and declares its `METHODS`.
+/// Implements a store for [`Flawed`], or for another such wrapper, and declares its `METHODS`.
 macro_rules! flawed {
-    ({} $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) [$($again:expr),*] -> $output:ty;)* }) => {
+    ({} $store:ident $methods:tt) => { flawed!({ Flawed } $store $methods); };
+    ({ $wrapper:ident } $store:ident { $(fn $method:ident($($arg:ident: $type:ty),*) [$($again:expr),*] -> $output:ty;)* }) => {
+        #[allow(dead_code)]
         pub const METHODS: &[Method] = &[$((stringify!($method), &[$(stringify!($type)),*])),*];
 
         #[allow(dead_code)]
@@ -176,7 +181,7 @@ macro_rules! flawed {
 
         #[storewright::async_trait]
         #[allow(clippy::clone_on_copy)]
-        impl $store for Flawed {$(
+        impl $store for $wrapper {$(
             async fn $method(&self, $($arg: $type),*) -> $output {
                 type Step = Box<dyn Fn(&MemoryStore, $($type),*) -> $output + Send + Sync>;
                 let (flaw, method) = (&self.flaw, stringify!($method));
@@ -196,7 +201,7 @@ macro_rules! flawed {
                     Some(answer) => answer,
                     None => self.store.$method($($again),*).await,
                 };
-                if flaw.forgives(method, &answer) {
+                if Answer(&mut answer).is_invalid() && flaw.has(Behaviour::ForgivesCursors, method) {
                     $(forget_cursor(&mut $arg);)*
                     answer = self.store.$method($($again),*).await;
                 }

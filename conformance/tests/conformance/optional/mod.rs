@@ -1,7 +1,7 @@
 //! The optional stores: the memory store keeps their laws, and for each law of each there are
 //! broken stores that a case of that law catches.
 
-mod flaw;
+pub mod flaw;
 mod joint;
 mod shared;
 

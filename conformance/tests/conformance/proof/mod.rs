@@ -24,7 +24,8 @@ suite!(without_a_fault, Broken::new(None), [runtime]);
 #[test]
 fn every_law_of_the_runtime_store_has_a_broken_store() {
     let with_case: BTreeSet<_> = runner(None).cases().iter().map(|case| case.law).collect();
-    let with_fault: BTreeSet<_> = Fault::all().into_iter().map(|(law, _)| law).collect();
+    let mut with_fault = crate::extensions::laws();
+    with_fault.extend(Fault::all().into_iter().map(|(law, _)| law));
     assert_eq!(with_case, with_fault);
 }
 

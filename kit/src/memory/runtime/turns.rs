@@ -9,8 +9,8 @@ use crate::operations::ScheduleStore as _;
 use crate::records::apply_in_turn;
 use crate::runtime::fence::Fence;
 use crate::runtime::{
-    ApprovalStore as _, Committed, Direction, Erasure, ItemState, Lease, NewItem, RuntimeStore,
-    Turn, TurnOutcome,
+    ApprovalStore as _, Committed, Direction, Erasure, Extension, ItemState, Lease, NewItem,
+    RuntimeStore, Turn, TurnOutcome,
 };
 use crate::{Error, Limit, Result, Scope, erasure};
 
@@ -32,8 +32,8 @@ impl RuntimeStore for MemoryStore {
         })
     }
 
-    async fn check_turn(&self, _: &Turn) -> Result<()> {
-        Ok(())
+    async fn supports(&self, _: Extension) -> bool {
+        true
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {

@@ -12,7 +12,7 @@ use crate::backend::Tx;
 use crate::records::apply_in_turn;
 use crate::runtime::fence::Fence;
 use crate::runtime::{
-    Committed, Direction, Erasure, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
+    Committed, Direction, Erasure, Extension, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
 };
 use crate::sql::backend::SqlTx;
 use crate::sql::query::Context;
@@ -31,8 +31,8 @@ impl RuntimeStore for SqlStore<'_> {
         operation!(call, Transaction, |cx, lease, turn| commit(cx, lease, turn))
     }
 
-    async fn check_turn(&self, _: &Turn) -> Result<()> {
-        Ok(())
+    async fn supports(&self, _: Extension) -> bool {
+        true
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {

@@ -293,8 +293,8 @@ impl RuntimeStore for Broken {
         }
     }
 
-    async fn check_turn(&self, turn: &Turn) -> Result<()> {
-        self.store.check_turn(turn).await
+    async fn supports(&self, extension: Extension) -> bool {
+        self.store.supports(extension).await
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
