@@ -49,6 +49,7 @@ pub mod sql;
 pub mod worker;
 
 mod stores;
+pub mod testing;
 
 pub use runtime::lifecycle::Lifecycle;
 pub use stores::{Stores, StoresBuilder};

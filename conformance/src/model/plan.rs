@@ -144,7 +144,8 @@ impl<'a> Planner<'a> {
         Ok(true)
     }
 
-    /// Raises a claim's limit until it does not part heads that became claimable together.
+    /// Raises a claim's limit until it does not part heads that became claimable together, or those of
+    /// several owners.
     async fn claim(&self, from: Direction, queue: QueueNo, limit: &mut u16) -> Result<Tolerance> {
         let mut steps = Vec::new();
         // On real time any two heads may tie. And a spent head takes no place in the answer.
@@ -156,7 +157,14 @@ impl<'a> Planner<'a> {
                 steps.push(stats.await?.ready as usize);
             }
         }
+        let mut owners = 0;
+        for (owner, _) in &self.world.owners {
+            let (scope, queue) = (Scope::from(owner), self.world.queue(queue));
+            owners += usize::from(self.oracle.queue_stats(from, &scope, queue).await?.ready > 0);
+        }
         match steps.iter().find(|step| **step >= usize::from(*limit)) {
+            // Whose turn it is depends on the handle's earlier claims.
+            _ if owners > 1 => *limit = 1_000,
             Some(whole) => *limit = *whole as u16,
             None if steps.is_empty() => *limit = 1_000,
             None => {}

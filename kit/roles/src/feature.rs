@@ -48,6 +48,10 @@ macro_rules! features {
             &OUTBOUND_LANES,
             &OUTBOUND,
             &DELIVERIES,
+            &TIMERS,
+            &JOINS,
+            &CHILDREN,
+            &QUEUES,
             $($(&$role,)*)*
         ];
     };

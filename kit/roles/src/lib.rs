@@ -3,6 +3,7 @@
 //! A declaration drives the derives' checks, the DDL, the live schema check and the guide's
 //! column tables. This crate is internal: the other Storewright crates pin its exact version.
 
+mod control;
 mod feature;
 mod kind;
 mod knowledge;
@@ -10,6 +11,7 @@ mod operations;
 mod runtime;
 mod sessions;
 
+pub use control::{CHILDREN, JOINS, QUEUES, TIMERS};
 pub use feature::{ALL, Feature, markers};
 pub use kind::{Kind, Shape};
 pub use knowledge::*;
@@ -96,6 +98,8 @@ pub struct Index {
     pub name: &'static str,
     /// The version of the format that adds it.
     pub since: u16,
+    /// The version of the format that drops it, if one does.
+    pub until: Option<u16>,
     /// Its columns, in order.
     pub columns: &'static [&'static str],
     /// Whether it is unique.
@@ -164,9 +168,9 @@ impl TableDef {
         self.indexes.iter().find(|index| index.name == "id").map_or(&["id"], |index| index.columns)
     }
 
-    /// Its indexes, apart from the primary key.
+    /// Its indexes in the latest version, apart from the primary key.
     pub fn other_indexes(&self) -> impl Iterator<Item = &'static Index> + use<> {
-        self.indexes.iter().filter(|index| index.name != "id")
+        self.indexes.iter().filter(|index| index.name != "id" && index.until.is_none())
     }
 
     /// The column with this name in any letter case, for checks at compile time.
@@ -237,11 +241,11 @@ const fn builtin(name: &'static str, kind: Kind, about: &'static str) -> Column 
 }
 
 const fn index(name: &'static str, columns: &'static [&'static str], rows: Rows) -> Index {
-    Index { name, since: 1, columns, unique: Unique::No, rows }
+    Index { name, since: 1, until: None, columns, unique: Unique::No, rows }
 }
 
 const fn unique(name: &'static str, columns: &'static [&'static str]) -> Index {
-    Index { name, since: 1, columns, unique: Unique::Yes, rows: Rows::All }
+    Index { name, since: 1, until: None, columns, unique: Unique::Yes, rows: Rows::All }
 }
 
 #[cfg(test)]

@@ -5,9 +5,9 @@ use crate::{
     declared, index, nullable, optional, required, unique,
 };
 
-const CONVERSATION: Column = required("conversation", Kind::Key, "its conversation");
+pub(crate) const CONVERSATION: Column = required("conversation", Kind::Key, "its conversation");
 const CREATED_AT: Column = required("created_at", Kind::Time, "when it was written");
-const QUEUE: Column = required("queue", Kind::Name, "the name of its queue");
+pub(crate) const QUEUE: Column = required("queue", Kind::Name, "the name of its queue");
 const OVERFLOW: Column = Column {
     name: "overflow",
     since: 1,
@@ -26,7 +26,7 @@ const ITEM_COLUMNS: &[Column] = &[
     required("payload", Kind::Json, "what the worker gets"),
     required("lane", Kind::Token(32), "the lane that it waits in"),
     required("seq", Kind::Seq, "its place in the lane"),
-    required("state", Kind::Token(16), "`open`, `done`, `dead` or `cancelled`"),
+    required("state", Kind::Token(16), "`later`, `open`, `done`, `dead` or `cancelled`"),
     required("attempts", Kind::Count, "the attempts it had when it finished"),
     required("max_attempts", Kind::Count, "the attempts it may have"),
     required("compacted", Kind::Count, "1 once a purge has dropped its payload"),
@@ -75,13 +75,18 @@ pub const OUTBOUND: TableDef = TableDef {
     indexes: ITEM_INDEXES,
 };
 
+/// As long as an owner.
+const LINE: Kind = Kind::Token(525);
+const HAS_HEAD: Rows = Rows::NotNull("available_at");
+
 /// One row for each conversation of an inbound queue, which claims and leases act on.
 pub const INBOUND_LANES: TableDef = TableDef {
     name: "inbound_lanes",
-    formats: FIRST_FORMAT,
+    // The code of version 1 knows nothing of lines, timers or children.
+    formats: Formats { builtin: &[1, 2], ..FIRST_FORMAT },
     mappable: Mappable::No,
     columns: &[
-        required("id", Kind::Token(32), "a digest of the owner, queue and conversation"),
+        required("id", Kind::Token(32), "a digest of its names, or a child's own id"),
         OWNER,
         QUEUE,
         CONVERSATION,
@@ -95,9 +100,12 @@ pub const INBOUND_LANES: TableDef = TableDef {
         required("attempts", Kind::Count, "the attempts that the head has had"),
         required("max_attempts", Kind::Count, "the attempts that the leased item may have"),
         required("vanished", Kind::Count, "1 if the attempt before this one never answered"),
+        Column { since: 2, ..nullable("line", LINE, "where claims find it") },
+        Column { since: 2, ..nullable("silence", Kind::Token(36), "names the wait for a message") },
     ],
     indexes: &[
-        index("due", &["queue", "available_at"], Rows::NotNull("available_at")),
+        Index { until: Some(2), ..index("due", &["queue", "available_at"], HAS_HEAD) },
+        Index { since: 2, ..index("line", &["queue", "line", "available_at"], HAS_HEAD) },
         index("owner", &["owner", "conversation"], Rows::All),
     ],
 };

@@ -60,6 +60,14 @@ impl<K: Ord, V: Ord + Clone> Index<K, V> {
         self.walk(key, None).next()
     }
 
+    pub(super) fn last(&self, key: &K) -> Option<V> {
+        self.0.get(key)?.last().cloned()
+    }
+
+    pub(super) fn keys_after(&self, key: K) -> impl Iterator<Item = &K> {
+        self.0.range((Excluded(key), Unbounded)).map(|(key, _)| key)
+    }
+
     pub(super) fn keys(&self) -> impl Iterator<Item = &K> {
         self.0.keys()
     }

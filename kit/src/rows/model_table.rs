@@ -87,5 +87,5 @@ impl ModelTable {
 }
 
 fn index(name: &'static str, columns: &'static [&'static str]) -> Index {
-    Index { name, since: 1, columns, unique: Unique::No, rows: Rows::All }
+    Index { name, since: 1, until: None, columns, unique: Unique::No, rows: Rows::All }
 }

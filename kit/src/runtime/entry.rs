@@ -190,6 +190,10 @@ impl QueueEntry {
                 self.item.attempts = self.item.attempts.saturating_sub(1);
                 self.offer_again(time_after(now, *delay))
             }
+            Settle::Interrupt => {
+                (self.item.attempts, self.seen) = (self.item.attempts.saturating_sub(1), None);
+                self.offer_again(now)
+            }
         }
     }
 

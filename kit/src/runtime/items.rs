@@ -4,11 +4,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Receipt, Resume};
+use super::{Delivery, Receipt};
 use crate::types::keys::{text_id, uuid_id};
 use crate::types::limits::NAME_BYTES;
 use crate::{
-    ByteSize, ConversationId, Error, FailureText, Json, Key, Owner, Result, RunId, Written,
+    ByteSize, ConversationId, Digest, Error, FailureText, Json, Key, Owner, Result, RunId, Written,
 };
 
 text_id!(
@@ -30,6 +30,8 @@ pub enum Direction {
     Outbound,
 }
 
+impl crate::types::Textual for Direction {}
+
 /// Where an item is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,6 +47,8 @@ pub enum ItemState {
     Dead,
     /// Cancelled before it was completed.
     Cancelled,
+    /// Enqueued for later. It joins the back of its conversation at its time, and holds up nothing before.
+    Scheduled,
 }
 
 /// An item to enqueue.
@@ -99,6 +103,9 @@ pub struct Item {
     pub receipt: Option<Receipt>,
     /// The reports recorded for its receipt, in the order of [`DeliveryStatus`](super::DeliveryStatus).
     pub deliveries: Vec<Delivery>,
+    /// Whether a turn started it as a child. It then runs beside the rest of its conversation.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_child: bool,
 }
 
 /// Which of an owner's items to list.
@@ -223,6 +230,7 @@ impl Item {
             finished_at: None,
             receipt: None,
             deliveries: Vec::new(),
+            is_child: false,
         }
     }
 
@@ -232,11 +240,11 @@ impl Item {
         self.resume().and_then(|resume| resume.run).unwrap_or_else(|| self.id.into())
     }
 
-    /// The approval's outcome, if the store enqueued this item to resume a run.
-    ///
-    /// A caller's item is never one, whatever its payload, so a webhook cannot forge an approval.
-    pub fn resume(&self) -> Option<Resume> {
-        self.payload.as_ref().filter(|_| self.key.is_none()).and_then(Resume::from_payload)
+    /// The run that keeps the steps of this item's `nth` interrupted turn, counted from 0. Only turns
+    /// that had steps count.
+    pub fn interrupted_run(id: ItemId, nth: u32) -> RunId {
+        let digest = Digest::of_parts(&["interrupted", &id.to_string(), &nth.to_string()]);
+        RunId::of_uuid(uuid::Builder::from_custom_bytes(digest.short().to_be_bytes()).into_uuid())
     }
 }
 

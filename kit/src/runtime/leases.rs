@@ -1,10 +1,11 @@
+use std::num::NonZeroU16;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Direction, Item, ItemId, QueueName, Receipt};
+use super::{Debounce, Direction, Item, ItemId, QueueName, Receipt};
 use crate::types::Textual;
 use crate::types::keys::{text_id, uuid_id};
 use crate::types::limits::NAME_BYTES;
@@ -60,6 +61,9 @@ pub struct Lease {
     pub item: ItemId,
     /// What sets this claim apart from every other.
     pub token: LeaseToken,
+    /// Whether the item is a [child](Item::is_child).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_child: bool,
 }
 
 /// A request for work from one queue, across all owners.
@@ -74,6 +78,10 @@ pub struct ClaimRequest {
     pub limit: Limit,
     /// How long each lease lasts unless it is renewed.
     pub lease: Duration,
+    /// The most leases that one owner may have in the queue, those of all other claims included.
+    pub per_owner: Option<NonZeroU16>,
+    /// How long to wait for a conversation to go quiet.
+    pub debounce: Option<Debounce>,
 }
 
 /// A claimed item.
@@ -102,6 +110,8 @@ pub struct Claims {
     pub claimed: Vec<Claim>,
     /// Items that this call made dead: their last attempt had vanished, or they were unreadable.
     pub dead: Vec<DeadItem>,
+    /// For each conversation that this call left to go quiet, how long it waits now.
+    pub put_off: Vec<Duration>,
 }
 
 /// An item that has just become dead.
@@ -150,6 +160,8 @@ pub enum Settle {
     GiveUp(FailureText),
     /// No attempt was made. The item gets it back, and can be claimed after the delay.
     Release(Duration),
+    /// A new message stopped the turn. The item gets its attempt back, and starts afresh.
+    Interrupt,
 }
 
 /// What a [`Settlement`] did.
@@ -187,6 +199,7 @@ impl Lease {
             conversation: item.conversation.clone(),
             item: item.id,
             token,
+            is_child: item.is_child,
         }
     }
 }
@@ -194,7 +207,22 @@ impl Lease {
 impl ClaimRequest {
     /// Asks for one item, for 30 seconds.
     pub fn new(queue: QueueName, worker: WorkerName) -> Self {
-        Self { queue, worker, limit: Limit::ONE, lease: Duration::from_secs(30) }
+        let lease = Duration::from_secs(30);
+        Self { queue, worker, limit: Limit::ONE, lease, per_owner: None, debounce: None }
+    }
+
+    /// Passes over an owner that has this many leases in the queue. It needs [`Extension::Fairness`](super::Extension::Fairness).
+    #[must_use]
+    pub fn per_owner(mut self, leases: NonZeroU16) -> Self {
+        self.per_owner = Some(leases);
+        self
+    }
+
+    /// Leaves a conversation's message until it has gone quiet. It needs [`Extension::Debounce`](super::Extension::Debounce).
+    #[must_use]
+    pub fn debounce(mut self, debounce: Debounce) -> Self {
+        self.debounce = Some(debounce);
+        self
     }
 
     /// Asks for up to `limit` items.
@@ -290,6 +318,11 @@ impl Settlement {
     /// No attempt was made; offer the item again after `delay`.
     pub fn release(lease: Lease, delay: Duration) -> Self {
         Self::new(lease, Settle::Release(delay))
+    }
+
+    /// A new message stopped the turn. It needs [`Extension::Interrupts`](super::Extension::Interrupts).
+    pub fn interrupt(lease: Lease) -> Self {
+        Self::new(lease, Settle::Interrupt)
     }
 
     /// Tells later claims what is known of the item's effects.

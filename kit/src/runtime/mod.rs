@@ -3,6 +3,7 @@
 mod approvals;
 mod deliveries;
 mod entry;
+mod events;
 mod exchanges;
 mod extension;
 pub(crate) mod fence;
@@ -10,10 +11,14 @@ mod firing;
 pub(crate) mod forward;
 mod history;
 mod items;
+mod joins;
 mod leases;
 pub(crate) mod lifecycle;
+pub(crate) mod open_calls;
+mod pacing;
 mod queues;
 mod resume;
+mod timers;
 mod tool_steps;
 mod turns;
 mod window;
@@ -27,6 +32,7 @@ pub use deliveries::{
     Delivery, DeliveryReport, DeliveryStatus, Provider, ProviderMessageId, Receipt,
 };
 pub use entry::QueueEntry;
+pub use events::EventKind;
 pub use exchanges::Trim;
 pub use extension::Extension;
 pub use firing::Firing;
@@ -34,13 +40,16 @@ pub use history::{HistoryStore, HistoryStoreExt, Message, MessageId, NewMessage,
 pub use items::{
     Direction, Item, ItemId, ItemQuery, ItemState, NewItem, QueueName, QueuePurge, QueueStats,
 };
+pub use joins::{ChildOutcome, FanOut, JoinWhen, Joined, NewChild};
 pub(crate) use leases::LeaseMark;
 pub use leases::{
     Claim, ClaimRequest, Claims, DeadItem, Effects, Lease, LeaseToken, Renewal, Settle, Settled,
     Settlement, WorkerName,
 };
+pub use pacing::{Debounce, Watch};
 pub use queues::{QueueStore, QueueStoreExt};
 pub use resume::Resume;
+pub use timers::{FiredTimer, LaterItem, NewTimer, PendingTimer, TimerChange, TimerName, When};
 pub use tool_steps::{Begun, Saved, StepId, StepName, ToolCall, ToolName, ToolStep, ToolStepStore};
 pub use turns::{Committed, Erasure, RuntimeStore, RuntimeStoreExt, Turn, TurnOutcome};
 pub use window::{Recent, Window};

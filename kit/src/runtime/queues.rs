@@ -6,8 +6,8 @@ use serde::Serialize;
 use storewright_macros::store_trait;
 
 use super::{
-    ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
-    NewItem, QueueName, QueuePurge, QueueStats, Renewal, Settled, Settlement,
+    ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Extension, Item, ItemId, ItemQuery,
+    Lease, NewItem, QueueName, QueuePurge, QueueStats, Renewal, Settled, Settlement, Watch,
 };
 use crate::types::batch::exactly_one;
 use crate::{
@@ -55,8 +55,13 @@ pub trait QueueStore: Send + Sync {
     /// - `queue.exclusive`: a conversation has at most one current lease, across all handles.
     /// - `queue.order`: items come in the order their enqueues committed, and nothing overtakes
     ///   an item that is leased or waiting to retry.
-    /// - `queue.live`: the conversation whose head has been claimable longest comes first; ties
-    ///   come in any order. A head is claimable from when it becomes the head.
+    /// - `queue.live`: of one owner's conversations, the one whose head has been claimable longest
+    ///   comes first; ties come in any order. A head is claimable from when it becomes the head.
+    /// - `fair.rotation`: a handle's claims go round the owners that have a head due. So each is
+    ///   served within as many claims as there are such owners.
+    /// - `fair.cap`: with [`ClaimRequest::per_owner`], no owner gets more leases than that.
+    /// - `debounce.quiet`: with [`ClaimRequest::debounce`], a message that has had no attempt is left
+    ///   until its conversation has gone quiet, or its longest wait is over. One call leaves at most 1,000.
     /// - `lease.expiry`: a head is due from the instant that its lease or delay ends.
     /// - `queue.attempts`: each claim spends an attempt. A due head with none left is made dead,
     ///   with [`FailureText::vanished`](crate::FailureText::vanished), and the claim goes on, to
@@ -74,6 +79,9 @@ pub trait QueueStore: Send + Sync {
     /// - `lease.effects`: once an item's effects are unknown, every claim says so until a settlement
     ///   has [`Effects::None`](super::Effects::None).
     /// - `outbound.receipt`: a receipt is stored with the completion.
+    /// - `interrupt.restart`: after [`Settlement::interrupt`] the item is due at once, with its attempt
+    ///   back. Its next attempt is shown all that waits behind it, and finds its run empty: the steps
+    ///   have moved to the first [`Item::interrupted_run`] that had none.
     async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>>;
 
     /// Whether each lease has not ended. Workers ask every second, so it should wait for no lock.
@@ -106,6 +114,14 @@ pub trait QueueStore: Send + Sync {
     /// Fails with [`Error::LeaseLost`] if the lease has ended.
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>>;
 
+    /// `interrupt.notice`: for each running turn, whether the next item that it does not answer is a
+    /// [message](Item::is_message). It is false once the lease has ended. Workers ask often, so it
+    /// should wait for no lock.
+    async fn has_new_message(&self, turns: Batch<Watch>) -> Result<Vec<bool>> {
+        let _ = turns;
+        Err(Extension::Interrupts.unsupported())
+    }
+
     /// One item.
     async fn item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>>;
 
@@ -122,8 +138,10 @@ pub trait QueueStore: Send + Sync {
         page: PageRequest,
     ) -> Result<Page<Item>>;
 
-    /// Cancels an open item and ends its lease. Returns false if it was not open, and
+    /// Cancels an open or scheduled item and ends its lease. Returns false if it was neither, and
     /// [`Error::NotFound`] if the owner has no such item.
+    ///
+    /// `join.cancel`: for a done item it cancels the open fan-outs of its turn, and says if there were any.
     ///
     /// `lease.cancelled`: the item's handler may still be running, so the conversation's next item
     /// is due only once that lease has run out, or has been given to [`settle`](Self::settle).

@@ -1,12 +1,12 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, ApprovalId, ApprovalState, Item, ItemId};
+use super::{Approval, ApprovalId, ApprovalState, Item};
 use crate::{Actor, Json, RunId};
 
 /// An approval's outcome, as the inbound event that resumes its run. See [`Item::resume`].
 ///
 /// The payload is an object with these fields and `"type": "approval"`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Resume {
     /// The approval.
@@ -23,23 +23,12 @@ pub struct Resume {
 
 const TYPE: &str = "approval";
 
-#[derive(Serialize)]
-struct Payload<'a> {
-    r#type: &'a str,
-    approval: ApprovalId,
-    outcome: ApprovalState,
-    decider: &'a Option<Actor>,
-    run: &'a Option<RunId>,
-    subject: &'a Json,
-}
-
-impl Resume {
-    pub(super) fn from_payload(payload: &Json) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Tag {
-            r#type: String,
-        }
-        (payload.decode::<Tag>().ok()?.r#type == TYPE).then(|| payload.decode().ok())?
+impl Item {
+    /// The approval's outcome, if the store enqueued this item to resume a run.
+    ///
+    /// A caller's item is never one, whatever its payload, so a webhook cannot forge an approval.
+    pub fn resume(&self) -> Option<Resume> {
+        self.event(TYPE)
     }
 }
 
@@ -47,19 +36,15 @@ impl Approval {
     /// The inbound item that a store enqueues with this outcome, with a fresh id and no key.
     /// There is none without a resume queue, or for a pending or cancelled approval.
     pub fn resume_item(&self) -> Option<Item> {
-        let queue = self.resume_queue.clone()?;
+        let queue = self.resume_queue.as_ref()?;
         let at = self.finished_at.filter(|_| self.state != ApprovalState::Cancelled)?;
-        let payload = Payload {
-            r#type: TYPE,
+        let resume = Resume {
             approval: self.id,
             outcome: self.state,
-            decider: &self.decided_by,
-            run: &self.run,
-            subject: &self.subject,
+            decider: self.decided_by.clone(),
+            run: self.run.clone(),
+            subject: self.subject.clone(),
         };
-        let (owner, conversation) = (self.owner.clone(), self.conversation.clone());
-        let mut item = Item::new(ItemId::generate(), owner, queue, conversation, at);
-        item.payload = Some(Json::of_parts(&payload).ok()?);
-        Some(item)
+        Item::of_event((&self.owner, queue, &self.conversation), (TYPE, &resume), at).ok()
     }
 }

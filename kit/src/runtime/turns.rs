@@ -2,14 +2,16 @@ use async_trait::async_trait;
 use storewright_macros::store_trait;
 
 use super::{
-    Approval, ApprovalStore, Direction, Extension, HistoryStore, Item, ItemId, Lease, Message,
-    NewApproval, NewItem, NewMessage, QueueStore, ToolStepStore,
+    Approval, ApprovalStore, Direction, Extension, FanOut, HistoryStore, Item, ItemId, LaterItem,
+    Lease, Message, NewApproval, NewItem, NewMessage, NewTimer, PendingTimer, QueueName,
+    QueueStore, TimerChange, TimerName, ToolStepStore, When, open_calls,
 };
 use crate::rows::{Model, RecordWrite};
 use crate::runtime::fence::Fence;
 use crate::types::batch::BatchSize;
 use crate::{
-    ByteSize, ConversationId, Error, Lifecycle, Limit, Owner, Result, RunId, Scope, Written,
+    ByteSize, Clock as _, ConversationId, Error, Json, Key, Lifecycle, Limit, Owner, Page,
+    PageRequest, Result, RunId, Scope, SystemClock, Timestamp, Written,
 };
 
 /// All that an agent needs to run turns durably.
@@ -44,6 +46,8 @@ pub trait RuntimeStore:
     /// - `approval.resume`: a request that names no run gets the leased item's.
     /// - `record.turn`: its writes to the app's records are applied in order. One that would be
     ///   dropped makes the call a conflict.
+    /// - `timer.turn`: its timers are set and cancelled in order, and its items enqueued for later.
+    /// - `join.once`: its children are enqueued. A child's own turn ends it with its result.
     /// - `lease.repeatable`: committing again with the lease that committed is
     ///   [`TurnOutcome::AlreadyCommitted`].
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
@@ -51,12 +55,12 @@ pub trait RuntimeStore:
     /// Whether this store has `extension`. By default it has none, so a wrapper passes this on.
     ///
     /// A worker refuses what its store lacks, and the conformance suite skips those cases.
-    async fn supports(&self, extension: Extension) -> bool {
+    async fn supports(&self, extension: Extension) -> Result<bool> {
         let _ = extension;
-        false
+        Ok(false)
     }
 
-    /// Removes up to the limit of an owner's items, messages, steps, approvals and delivery
+    /// Removes up to the limit of an owner's items, messages, steps, approvals, timers and delivery
     /// reports, and of its records in the optional stores that share this one's database. Returns
     /// how many rows went, a store's own bookkeeping included.
     ///
@@ -66,10 +70,84 @@ pub trait RuntimeStore:
     /// It ends the leases first, so a worker's handler writes nothing after it.
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64>;
 
+    /// The present, on the clock that the store's delays and deadlines are counted on.
+    async fn current_time(&self) -> Result<Timestamp> {
+        Ok(SystemClock.now())
+    }
+
+    /// Sets a timer, which becomes an inbound event of the conversation in `queue` at its time.
+    ///
+    /// - `timer.replace`: it takes the place of any with its name, as if that were cancelled first.
+    /// - `timer.message`: one that [ends on a message](NewTimer::unless_message) does so if a message
+    ///   joins the conversation in `queue` before it fires.
+    async fn set_timer(
+        &self,
+        owner: &Owner,
+        queue: &QueueName,
+        conversation: &ConversationId,
+        timer: NewTimer,
+    ) -> Result<PendingTimer> {
+        let _ = (owner, queue, conversation, timer);
+        Err(Extension::Timers.unsupported())
+    }
+
+    /// Cancels a timer, and says whether there was one.
+    ///
+    /// `timer.replace`: if it has fired, its event is cancelled, unless a worker holds or has finished that.
+    async fn cancel_timer(
+        &self,
+        owner: &Owner,
+        queue: &QueueName,
+        conversation: &ConversationId,
+        name: &TimerName,
+    ) -> Result<bool> {
+        let _ = (owner, queue, conversation, name);
+        Err(Extension::Timers.unsupported())
+    }
+
+    /// The timers of a conversation that have yet to fire, in every queue.
+    async fn timers(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        page: PageRequest,
+    ) -> Result<Page<PendingTimer>> {
+        let _ = (owner, conversation, page);
+        Err(Extension::Timers.unsupported())
+    }
+
+    /// Enqueues an item that joins the back of its conversation at `due`.
+    ///
+    /// `timer.later`: until then it is [`Scheduled`](super::ItemState::Scheduled) and holds up nothing.
+    /// Its key deduplicates from now on, as in [`enqueue`](QueueStore::enqueue), and it can be cancelled.
+    async fn enqueue_later(
+        &self,
+        direction: Direction,
+        owner: &Owner,
+        item: NewItem,
+        due: When,
+    ) -> Result<Written<ItemId>> {
+        let _ = (direction, owner, item, due);
+        Err(Extension::Timers.unsupported())
+    }
+
+    /// Fires up to `limit` of the timers and scheduled items that are due, oldest first, and ends as
+    /// many joins. Returns 0 only if none is due, apart from those of conversations that are locked.
+    ///
+    /// - `timer.once`: a timer makes one event, at the back of its conversation, and never before its time.
+    /// - `join.once`: a join makes one event, once enough of its children have ended or its deadline has
+    ///   passed. Those that are still open are cancelled with it.
+    async fn fire_timers(&self, scope: &Scope, limit: Limit) -> Result<u64> {
+        let _ = (scope, limit);
+        Ok(0)
+    }
+
     /// Does one bounded step of what falls due with time, for every owner, and returns how much it
-    /// did. Workers call it. It expires approvals, and a store that has schedules also fires them.
+    /// did. Workers call it. It expires approvals and fires timers, and a store that has schedules
+    /// also fires those.
     async fn run_upkeep(&self) -> Result<u64> {
-        self.expire_approvals(&Scope::All, Limit::default()).await
+        let expired = self.expire_approvals(&Scope::All, Limit::default()).await?;
+        Ok(expired + self.fire_timers(&Scope::All, Limit::default()).await?)
     }
 }
 
@@ -97,7 +175,7 @@ pub trait RuntimeStoreExt: RuntimeStore {
     /// Refuses a turn that has a part which this store would not write. Workers ask before each commit.
     async fn check_turn(&self, turn: &Turn) -> Result<()> {
         for extension in turn.extensions() {
-            if !self.supports(extension).await {
+            if !self.supports(extension).await? {
                 return Err(extension.unsupported());
             }
         }
@@ -116,7 +194,12 @@ pub struct Turn {
     handoffs: Vec<NewItem>,
     absorbed: Vec<ItemId>,
     records: Vec<RecordWrite>,
-    size: BatchSize,
+    pub(super) timers: Vec<TimerChange>,
+    pub(super) later: Vec<LaterItem>,
+    pub(super) fan_outs: Vec<FanOut>,
+    pub(super) cancelled_fan_outs: Vec<Key>,
+    pub(super) result: Option<Json>,
+    pub(super) size: BatchSize,
 }
 
 /// What committing a turn did.
@@ -140,6 +223,10 @@ pub struct Committed {
     pub outbound: Vec<Written<ItemId>>,
     /// Of [`Turn::hand_off`].
     pub handoffs: Vec<Written<ItemId>>,
+    /// Of [`Turn::send_later`] and [`Turn::hand_off_later`].
+    pub later: Vec<Written<ItemId>>,
+    /// Of [`Turn::fan_out`]: the children of each.
+    pub children: Vec<Vec<ItemId>>,
 }
 
 /// What to erase.
@@ -228,6 +315,15 @@ impl Turn {
         self
     }
 
+    /// Adds a result for each tool call in its messages that has none, unless it asks for a decision,
+    /// which such a call may be waiting for. Their keys start with `prefix`.
+    pub(crate) fn with_calls_answered(mut self, prefix: &str) -> Result<Self> {
+        if self.approvals.is_empty() {
+            self.messages = open_calls::answered(&self.messages, prefix)?;
+        }
+        Ok(self)
+    }
+
     /// The messages to append.
     pub fn messages(&self) -> &[NewMessage] {
         &self.messages
@@ -257,6 +353,10 @@ impl Turn {
     pub fn extensions(&self) -> Vec<Extension> {
         let mut needed = Vec::new();
         needed.extend((!self.records.is_empty()).then_some(Extension::Records));
+        let has_timers = !(self.timers.is_empty() && self.later.is_empty());
+        needed.extend(has_timers.then_some(Extension::Timers));
+        let has_joins = !(self.fan_outs.is_empty() && self.cancelled_fan_outs.is_empty());
+        needed.extend((has_joins || self.result.is_some()).then_some(Extension::Joins));
         needed
     }
 

@@ -14,3 +14,9 @@ pub const BATCH_ITEMS: usize = 1_000;
 pub const BATCH_BYTES: usize = 64 << 20;
 /// The length in bytes that failure text is cut to.
 pub const FAILURE_BYTES: usize = 8 << 10;
+/// The most children that one fan-out starts.
+pub const JOIN_CHILDREN: usize = 100;
+/// The most bytes of results in one join. Each of its children gets an equal share.
+pub const JOIN_RESULT_BYTES: usize = 4 << 20;
+/// The most messages that one turn gets as a burst.
+pub const BURST_ITEMS: usize = 100;

@@ -6,6 +6,7 @@ use futures_util::future::{BoxFuture, FutureExt};
 use tracing::Instrument;
 
 use super::attempt::Attempt;
+use super::bursts::Bursts;
 use super::duties::{Duties, Duty};
 use super::engine::{Engine, Until};
 use super::results::Output;
@@ -28,7 +29,7 @@ use crate::{Limit, Result, RunId};
 /// - While the store is unavailable results are kept, and sent again with the same lease.
 /// - Items whose attempts keep vanishing run beside ever fewer of their kind, so that one which
 ///   kills the process ends dead, and the others do not.
-/// - Beside a queue it expires approvals and fires schedules, unless it is told
+/// - Beside a queue it expires approvals and fires timers and schedules, unless it is told
 ///   [not to](Self::without_upkeep).
 #[must_use = "a worker does nothing until it is run"]
 pub struct Worker {
@@ -36,7 +37,7 @@ pub struct Worker {
     pub(super) duties: Vec<Duty>,
     /// The store's own upkeep, unless it is turned off.
     pub(super) upkeep: Option<Duty>,
-    pub(super) handler: Callback<(Claim, Handle), Result<Output, Failure>>,
+    pub(super) handler: Handler,
     pub(super) on_dead: Option<Callback<DeadItem, ()>>,
     pub(super) settings: Settings,
     pub(super) handle: Handle,
@@ -44,6 +45,8 @@ pub struct Worker {
 
 /// The app's code starts only when the future is polled, so it panics inside its own task.
 pub(super) type Callback<In, Out> = Box<dyn Fn(In) -> BoxFuture<'static, Out> + Send + Sync>;
+
+pub(super) type Handler = Callback<(Claim, Handle, Option<Bursts>), Result<Output, Failure>>;
 
 impl Worker {
     /// A worker that commits the [`Turn`] that `handler` makes of each inbound item.
@@ -85,6 +88,13 @@ impl Worker {
     /// Runs up to this many handlers at once, and claims while it holds fewer items. Default 16.
     pub fn concurrency(mut self, handlers: usize) -> Self {
         self.settings.concurrency = handlers;
+        self
+    }
+
+    /// Lets each owner have at most this many items in flight in the queue. The store counts the leases of
+    /// all workers, so give each of them the same number.
+    pub fn per_owner(mut self, items: u16) -> Self {
+        self.settings.per_owner = Some(items);
         self
     }
 
@@ -197,13 +207,26 @@ impl Worker {
         let worker = Self::on(
             source,
             settings,
-            Box::new(move |(claim, worker)| {
+            Box::new(move |(claim, worker, bursts)| {
                 let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
                 async move {
                     let mut job = Job::new(Fence::copy_of(store), claim)?;
                     job.worker = worker;
-                    let (item, run) = (job.item().id, job.run().clone());
-                    Ok(output(Attempt::of_item(item, handler(job)).await?, &run))
+                    let handle = |job: Job<S>| {
+                        let (item, run, worker) =
+                            (job.newest(), job.run().clone(), job.worker.clone());
+                        let handler = Arc::clone(&handler);
+                        async move {
+                            let made = Attempt::of_item(item, handler(job)).await?;
+                            let output = output(made, &run);
+                            worker.crash_point(|| "before a result was stored".to_owned()).await;
+                            Ok(output)
+                        }
+                    };
+                    match bursts {
+                        Some(bursts) => bursts.run(job, handle).await,
+                        None => handle(job).await,
+                    }
                 }
                 .boxed()
             }),
@@ -211,11 +234,7 @@ impl Worker {
         Self { upkeep, ..worker }
     }
 
-    pub(super) fn on(
-        source: Arc<dyn Source>,
-        settings: Settings,
-        handler: Callback<(Claim, Handle), Result<Output, Failure>>,
-    ) -> Self {
+    pub(super) fn on(source: Arc<dyn Source>, settings: Settings, handler: Handler) -> Self {
         Self {
             source,
             duties: Vec::new(),
@@ -229,6 +248,11 @@ impl Worker {
 
     async fn work(mut self, until: Until) -> Result<Summary> {
         self.settings.check()?;
+        for extension in self.settings.extensions() {
+            if !self.source.supports(extension).await? {
+                return Err(extension.unsupported());
+            }
+        }
         let (name, Settings { direction, queue, .. }) = (self.settings.name()?, &self.settings);
         let span = tracing::info_span!("worker", %name, ?direction, %queue);
         let duties = Vec::from_iter(self.duties.drain(..).chain(self.upkeep.take()));

@@ -1,5 +1,6 @@
 //! The worker's calls to its store. Each is a task, so that none holds up the loop.
 
+use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +12,9 @@ use super::backoff::OUTAGE;
 use super::intake::PendingClaim;
 use super::settings::Settings;
 use super::source::{Batching, Commit, Source};
-use crate::runtime::{ClaimRequest, Claims, Lease, Renewal, Settled, Settlement, WorkerName};
+use crate::runtime::{
+    ClaimRequest, Claims, Lease, Renewal, Settled, Settlement, Watch, WorkerName,
+};
 use crate::{Batch, Detail, Error, Result};
 
 pub(super) struct Calls {
@@ -39,6 +42,11 @@ pub(super) enum Answer {
         leases: Batch<Lease>,
         result: Result<Vec<bool>>,
     },
+    /// Whether a new message waits behind each turn.
+    Watched {
+        turns: Batch<Watch>,
+        result: Result<Vec<bool>>,
+    },
     Settled {
         batch: Batch<Settlement>,
         batching: Batching,
@@ -57,7 +65,11 @@ pub(super) enum Answer {
 
 impl Calls {
     pub fn new(store: Arc<dyn Source>, settings: &Settings, name: WorkerName) -> Self {
-        let request = ClaimRequest::new(settings.queue.clone(), name).lease(settings.lease);
+        let request = ClaimRequest {
+            per_owner: settings.per_owner.and_then(NonZeroU16::new),
+            debounce: settings.debounce,
+            ..ClaimRequest::new(settings.queue.clone(), name).lease(settings.lease)
+        };
         Self { tasks: JoinSet::new(), store, request }
     }
 
@@ -82,6 +94,13 @@ impl Calls {
         self.spawn(0, move |store, lease| async move {
             let result = within(lease, store.are_held(leases.clone())).await;
             Answer::Checked { result: one_each(leases.len(), result), leases }
+        });
+    }
+
+    pub fn watch(&mut self, turns: Batch<Watch>) {
+        self.spawn(0, move |store, lease| async move {
+            let result = within(lease, store.has_new_message(turns.clone())).await;
+            Answer::Watched { result: one_each(turns.len(), result), turns }
         });
     }
 

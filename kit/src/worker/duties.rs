@@ -40,7 +40,7 @@ pub(super) fn upkeep(store: Arc<dyn RuntimeStore>) -> Duty {
 
 impl Worker {
     /// Leaves [`run_upkeep`](RuntimeStore::run_upkeep) to other workers, or to the app. Without
-    /// it no approval expires and no schedule fires.
+    /// it no approval expires, and no timer or schedule fires.
     pub fn without_upkeep(mut self) -> Self {
         self.upkeep = None;
         self

@@ -11,6 +11,7 @@ use super::calls::{Answer, Calls};
 use super::handlers::Handlers;
 use super::held::HeldLeases;
 use super::intake::{Intake, PendingClaim};
+use super::interrupts::Watches;
 use super::results::Outgoing;
 use super::{Summary, Worker};
 use crate::runtime::{Claims, WorkerName};
@@ -37,6 +38,7 @@ pub(super) struct Engine {
     pub lost_races: FreeFailures,
     pub handlers: Handlers,
     pub checks_in_flight: usize,
+    pub watches: Watches,
     until: Until,
     counted: bool,
     error: Option<Error>,
@@ -66,6 +68,7 @@ impl Engine {
             until,
             handlers: Handlers::default(),
             checks_in_flight: 0,
+            watches: Watches::default(),
             counted: false,
             error: None,
             worker,
@@ -90,6 +93,7 @@ impl Engine {
                 }
                 () = &mut woken => {
                     woken.set(handle.woken());
+                    self.watches.look_now();
                     self.intake.look_again();
                 }
                 () = &mut timer, if due.is_some() => {}
@@ -117,6 +121,7 @@ impl Engine {
         }
         self.keep_leases(now)?;
         self.start_handlers(now);
+        self.watch(now)?;
         self.send_results(now, !self.handlers.tasks.is_empty())?;
         self.claim(now);
 
@@ -143,6 +148,7 @@ impl Engine {
             self.intake.next_look(),
             self.held.next_due(),
             self.outgoing.due(),
+            self.watches.next_look(),
             self.handlers.pause_ends(),
         ];
         all.into_iter().flatten().min()
@@ -183,6 +189,7 @@ impl Engine {
                 self.on_renewals(&leases, (batching, sent), result)
             }
             Answer::Checked { leases, result } => self.on_checked(&leases, result),
+            Answer::Watched { turns, result } => self.on_watched(&turns, result),
             Answer::Settled { batch, batching, failures, result } => {
                 self.on_settled(&batch, (batching, failures), result)?;
             }

@@ -30,6 +30,11 @@ enum Next {
     /// Its turn lost a race for one of the app's records.
     Stale,
     Stop,
+    Postpone(Duration),
+    /// The handler says that it was interrupted. It is retried, unless the worker confirms that.
+    Interrupted {
+        is_confirmed: bool,
+    },
 }
 
 impl Failure {
@@ -54,6 +59,19 @@ impl Failure {
         Self { next: Next::Stop, ..Self::retry("the handler stopped") }.effects_unknown()
     }
 
+    /// Puts the item off for `delay`, and spends no attempt. Its conversation waits for it, and its
+    /// saved steps are kept. To let the conversation go on meanwhile, set a timer.
+    pub fn postpone(delay: Duration) -> Self {
+        Self { next: Next::Postpone(delay), ..Self::retry("the handler put its item off") }
+    }
+
+    /// Gives the turn up because it was [interrupted](super::Job::interrupted). That spends no attempt,
+    /// and the next turn gets its messages with the new ones.
+    pub fn interrupted() -> Self {
+        let failure = Self::retry("the handler gave way, though no message had interrupted it");
+        Self { next: Next::Interrupted { is_confirmed: false }, ..failure }.effects_unknown()
+    }
+
     /// Tells later attempts that this one may have had effects, as after a send that timed out.
     /// See [`Job::effects_unknown`](super::Job::effects_unknown).
     #[must_use]
@@ -73,6 +91,24 @@ impl Failure {
 
     pub(super) fn is_stale(&self) -> bool {
         matches!(self.next, Next::Stale)
+    }
+
+    pub(super) fn is_give_up(&self) -> bool {
+        matches!(self.next, Next::GiveUp)
+    }
+
+    pub(super) fn is_interruption(&self) -> bool {
+        matches!(self.next, Next::Interrupted { .. })
+    }
+
+    /// The same interruption, which a new message has caused indeed.
+    pub(super) fn confirmed(self) -> Self {
+        Self { next: Next::Interrupted { is_confirmed: true }, ..self }
+    }
+
+    /// Whether the item goes back by design, so that nothing has failed.
+    pub(super) fn is_intended(&self) -> bool {
+        matches!(self.next, Next::Postpone(_) | Next::Interrupted { is_confirmed: true })
     }
 
     pub(super) fn is_stop(&self) -> bool {
@@ -98,7 +134,11 @@ impl Failure {
 
     pub(super) fn settle(self, lease: Lease, usual_delay: Duration) -> Settlement {
         let settlement = match self.next {
-            Next::Retry | Next::Stale => Settlement::retry(lease, self.text, usual_delay),
+            Next::Postpone(delay) => Settlement::release(lease, delay),
+            Next::Interrupted { is_confirmed: true } => Settlement::interrupt(lease),
+            Next::Retry | Next::Stale | Next::Interrupted { .. } => {
+                Settlement::retry(lease, self.text, usual_delay)
+            }
             Next::RetryAfter(delay) => Settlement::retry(lease, self.text, delay),
             Next::GiveUp => Settlement::give_up(lease, self.text),
             Next::AwaitStorage | Next::Stop => Settlement::release(lease, usual_delay),

@@ -1,7 +1,9 @@
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Notify;
+
+use super::crashes::Crashes;
 
 /// Wakes or stops a [`Worker`](super::Worker) from anywhere. Dropping it does neither.
 #[derive(Clone, Debug)]
@@ -13,6 +15,8 @@ struct Signals {
     changed: Notify,
     /// For handlers, of which many can wait.
     stopping: Notify,
+    /// Only a simulation sets these.
+    crashes: OnceLock<Arc<Crashes>>,
 }
 
 impl Handle {
@@ -41,6 +45,17 @@ impl Handle {
         let stopping = self.0.stopping.notified();
         if !self.is_shut_down() {
             stopping.await;
+        }
+    }
+
+    pub(crate) fn simulate(&self, crashes: &Arc<Crashes>) {
+        self.0.crashes.get_or_init(|| crashes.clone());
+    }
+
+    /// A place at which a simulation may crash the worker. It then never returns.
+    pub(super) async fn crash_point(&self, name: impl FnOnce() -> String) {
+        if let Some(crashes) = self.0.crashes.get() {
+            crashes.pass(name).await;
         }
     }
 

@@ -110,6 +110,7 @@ impl Engine {
             )
         });
         if let Some(token) = self.handlers.tokens.remove(&id) {
+            self.watches.end(token);
             self.finish(token, result);
         }
     }
@@ -120,7 +121,9 @@ impl Engine {
         let Some(held) = held else { return };
         let span = info_span!("job", item = %claim.item.id, attempt = claim.item.attempts);
         let fence = Fence::new(self.worker.source.guard(&claim.lease), claim.origin.0);
-        let handler = fence.clone().around((self.worker.handler)((claim, self.worker.handle())));
+        let bursts = self.watches.begin(&self.worker.settings, &claim.lease);
+        let handler = (self.worker.handler)((claim, self.worker.handle(), bursts));
+        let handler = fence.clone().around(handler);
         let handler = bounded(self.worker.settings.timeout, handler);
         let handler = self.handlers.tasks.spawn(handler.instrument(span));
         self.handlers.tokens.insert(handler.id(), token);

@@ -1,10 +1,13 @@
 //! When to claim, and how much.
 
+use std::collections::BTreeSet;
+
 use tokio::time::Instant;
 
 use super::backoff::{OUTAGE, after};
 use super::settings::Settings;
 use crate::Limit;
+use crate::limits::BATCH_ITEMS;
 use crate::runtime::Claims;
 
 #[derive(Default)]
@@ -22,6 +25,8 @@ pub(super) struct Intake {
     next_look: Option<Instant>,
     /// When the last of the items that this worker has put off is due again.
     revisit: Option<Instant>,
+    /// When other items fall due that this worker knows of. No run waits for these.
+    hints: BTreeSet<Instant>,
 }
 
 /// A claim that has been sent, and has no answer yet.
@@ -68,8 +73,10 @@ impl Intake {
     ) {
         self.close(pending);
         self.failures = 0;
-        // A claim that made items dead may have stopped at its cap on those, so more may be due.
-        let short = claims.claimed.len() < pending.limit.get() && claims.dead.is_empty();
+        // A claim that made items dead or put them off may have stopped at its cap, so more may be due.
+        let is_capped = !claims.dead.is_empty() || claims.put_off.len() >= BATCH_ITEMS;
+        let short = claims.claimed.len() < pending.limit.get() && !is_capped;
+        claims.put_off.iter().for_each(|delay| self.look_at(after(now, *delay)));
         self.pace = if short { Pace::Probing } else { Pace::Pipelined };
         if !claims.claimed.is_empty() {
             self.polls = 0;
@@ -95,7 +102,19 @@ impl Intake {
         self.revisit = self.revisit.max(Some(due));
     }
 
+    /// Looks at `due`, which the polls of an idle worker could miss by up to their longest delay.
+    pub fn look_at(&mut self, due: Instant) {
+        self.hints.insert(due);
+        if self.hints.len() > BATCH_ITEMS {
+            self.hints.pop_last();
+        }
+    }
+
     pub fn tick(&mut self, now: Instant) {
+        while self.hints.first().is_some_and(|due| *due <= now) {
+            self.hints.pop_first();
+            self.look_again();
+        }
         if self.revisit.take_if(|due| *due <= now).is_some() {
             self.look_again();
         }
@@ -106,7 +125,7 @@ impl Intake {
     }
 
     pub fn next_look(&self) -> Option<Instant> {
-        self.next_look.into_iter().chain(self.revisit).min()
+        self.next_look.into_iter().chain(self.revisit).chain(self.hints.first().copied()).min()
     }
 
     /// Whether there is no more to claim, now or of what was put off.

@@ -3,13 +3,17 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use super::Handle;
-use crate::runtime::{Claim, Item, Lease, StepName};
-use crate::{ConversationId, Error, Json, Key, Owner, Result, RunId};
+use super::bursts::Signals;
+use crate::runtime::{Claim, EventKind, Item, Lease, RuntimeStore, StepName};
+use crate::{ConversationId, Error, Json, Key, Owner, Result, RunId, Timestamp};
 
 /// One attempt at one item, as a handler gets it. `S` is the worker's store.
 pub struct Job<S> {
-    store: Arc<S>,
-    claim: Claim,
+    pub(super) store: Arc<S>,
+    pub(super) claim: Claim,
+    /// The leased item, and the messages behind it that this turn answers too.
+    pub(super) burst: Vec<Item>,
+    pub(super) signals: Arc<Signals>,
     payload: Json,
     run: RunId,
     pub(super) worker: Handle,
@@ -25,6 +29,8 @@ impl<S> Job<S> {
         let run = claim.item.run();
         Ok(Self {
             store: store.into(),
+            burst: vec![claim.item.clone()],
+            signals: Arc::default(),
             claim,
             payload,
             run,
@@ -53,6 +59,11 @@ impl<S> Job<S> {
         &self.claim.item.conversation
     }
 
+    /// Why the item is in its queue: it is a message, a timer, a child, a join and so on.
+    pub fn kind(&self) -> EventKind {
+        self.claim.item.kind()
+    }
+
     /// The item's payload. If it does not [`decode`](Json::decode), `?` makes the item dead at once.
     pub fn payload(&self) -> &Json {
         &self.payload
@@ -65,9 +76,9 @@ impl<S> Job<S> {
     }
 
     /// A key for one `part` of this item's turn, such as `"reply"`. It is the same at every
-    /// attempt, and no other item's.
+    /// attempt, and no other item's. A turn that answers a [burst](Self::burst) has those of its last item.
     pub fn key(&self, part: impl fmt::Display) -> Result<Key> {
-        Key::new(format!("{}/{part}", self.claim.item.id))
+        Key::new(format!("{}/{part}", self.newest()))
     }
 
     /// The lease, for [`waiting_behind`](crate::runtime::QueueStore::waiting_behind). The worker
@@ -92,6 +103,13 @@ impl<S> Job<S> {
     /// until an attempt fails with [`no_effects`](super::Failure::no_effects).
     pub fn effects_unknown(&self) -> bool {
         self.claim.effects_unknown
+    }
+}
+
+impl<S: RuntimeStore> Job<S> {
+    /// The present on the store's clock, which a test can set.
+    pub async fn now(&self) -> Result<Timestamp> {
+        self.store.current_time().await
     }
 }
 

@@ -25,7 +25,9 @@
 pub(crate) mod attempt;
 mod backoff;
 mod builder;
+mod bursts;
 mod calls;
+pub(crate) mod crashes;
 mod duties;
 mod engine;
 mod failure;
@@ -33,6 +35,7 @@ mod handle;
 mod handlers;
 mod held;
 mod intake;
+mod interrupts;
 mod job;
 mod renewals;
 mod results;

@@ -26,10 +26,24 @@ pub struct Summary {
     pub retried: u64,
     /// Items made dead.
     pub dead: u64,
-    /// Claims given back unstarted, at a shutdown, or because the database's disk took no writes.
+    /// Claims given back unstarted, postponed, at a shutdown, or because the database's disk took no writes.
     pub released: u64,
+    /// Turns that gave way to a new message.
+    pub interrupted: u64,
     /// Leases that ended, or were left to run out, with no result known to be stored.
     pub lost: u64,
+}
+
+impl std::ops::AddAssign for Summary {
+    fn add_assign(&mut self, other: Self) {
+        let Self { completed, retried, dead, released, interrupted, lost } = other;
+        self.completed += completed;
+        self.retried += retried;
+        self.dead += dead;
+        self.released += released;
+        self.interrupted += interrupted;
+        self.lost += lost;
+    }
 }
 
 /// What a handler made.
@@ -58,6 +72,19 @@ impl Output {
             Self::Commit(Box::new(Commit::Turn(turn)))
         }
     }
+
+    /// The same with a change to its turn. An inbound item that is merely done has an empty one.
+    pub fn map_turn(self, change: impl FnOnce(Turn) -> Result<Turn>) -> Result<Self> {
+        let turn = match self {
+            Self::Done(None) => Turn::new(),
+            Self::Commit(commit) => match *commit {
+                Commit::Turn(turn) => turn,
+                other => return Ok(Self::Commit(Box::new(other))),
+            },
+            sent => return Ok(sent),
+        };
+        change(turn).map(Self::of_turn)
+    }
 }
 
 impl Outgoing {
@@ -81,6 +108,7 @@ impl Engine {
                     return self.finish(token, Err(Failure::from(error).effects_unknown()));
                 }
             },
+            Err(failure) if failure.is_intended() => failure.settle(lease, Duration::ZERO),
             Err(failure) if failure.is_stop() && self.phase != Phase::Working => {
                 failure.settle(lease, Duration::ZERO)
             }
@@ -233,19 +261,26 @@ impl Engine {
         debug!(%item, ?answer, "settled");
         let was_released =
             self.held.get_mut(*token).is_some_and(|held| matches!(held.stage, Stage::Released));
-        if let (true, Settle::Release(delay)) = (was_released, settlement.action()) {
-            self.intake.revisit_at(after(Instant::now(), *delay));
+        match settlement.action() {
+            Settle::Release(delay) if was_released => {
+                self.intake.revisit_at(after(Instant::now(), *delay))
+            }
+            Settle::Release(delay) => self.intake.look_at(after(Instant::now(), *delay)),
+            _ => {}
         }
         self.forget(*token);
         match (answer, settlement.action()) {
             (Settled::Done | Settled::AlreadyDone, _) => self.summary.completed += 1,
             (Settled::Pending, Settle::Release(_)) => self.summary.released += 1,
+            (Settled::Pending, Settle::Interrupt) => self.summary.interrupted += 1,
             (Settled::Pending, _) => self.summary.retried += 1,
             (Settled::LeaseLost, _) => self.summary.lost += 1,
             (Settled::Dead, action) => {
                 let error = match action {
                     Settle::Retry(error, _) | Settle::GiveUp(error) => error.clone(),
-                    Settle::Complete(_) | Settle::Release(_) => FailureText::vanished(),
+                    Settle::Complete(_) | Settle::Release(_) | Settle::Interrupt => {
+                        FailureText::vanished()
+                    }
                 };
                 self.report(DeadItem::new(*item, owner.clone(), conversation.clone(), error));
             }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::Backoff;
-use crate::runtime::{Direction, QueueName, WorkerName};
+use crate::runtime::{Debounce, Direction, Extension, QueueName, WorkerName};
 use crate::{Error, Limit, Result};
 
 /// What the methods of [`Worker`](super::Worker) set.
@@ -18,6 +18,10 @@ pub(super) struct Settings {
     pub poll: Backoff,
     pub grace: Duration,
     pub timeout: Duration,
+    pub per_owner: Option<u16>,
+    pub debounce: Option<Debounce>,
+    /// How long a handler may go on after a new message, if one interrupts it.
+    pub interrupt_grace: Option<Duration>,
 }
 
 impl Settings {
@@ -34,6 +38,9 @@ impl Settings {
             poll: Backoff::new(Duration::from_millis(10), Duration::from_secs(1)),
             grace: Duration::from_secs(20),
             timeout: Duration::from_mins(30),
+            per_owner: None,
+            debounce: None,
+            interrupt_grace: None,
         }
     }
 
@@ -53,7 +60,31 @@ impl Settings {
         if self.poll.is_zero() {
             return Err(Error::invalid("poll", "its delays must be longer than zero"));
         }
+        if self.per_owner == Some(0) {
+            return Err(Error::invalid("per_owner", "must be at least 1"));
+        }
+        if self.has_bursts() && self.direction == Direction::Outbound {
+            return Err(Error::invalid(
+                "worker",
+                "only an inbound one can debounce or be interrupted",
+            ));
+        }
         Ok(())
+    }
+
+    /// Whether a turn gets the messages that wait behind its own.
+    pub fn has_bursts(&self) -> bool {
+        self.debounce.is_some() || self.interrupt_grace.is_some()
+    }
+
+    /// What the store must support.
+    pub fn extensions(&self) -> impl Iterator<Item = Extension> + use<> {
+        let needed = [
+            self.per_owner.map(|_| Extension::Fairness),
+            self.debounce.map(|_| Extension::Debounce),
+            self.interrupt_grace.map(|_| Extension::Interrupts),
+        ];
+        needed.into_iter().flatten()
     }
 
     pub fn name(&self) -> Result<WorkerName> {

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 
 use crate::runtime::fence::Guard;
 use crate::runtime::{
-    ClaimRequest, Claims, Direction, Lease, QueueName, Renewal, RuntimeStore, RuntimeStoreExt as _,
-    Settled, Settlement, Turn,
+    ClaimRequest, Claims, Direction, Extension, Lease, QueueName, Renewal, RuntimeStore,
+    RuntimeStoreExt as _, Settled, Settlement, Turn, Watch,
 };
 use crate::{Batch, Error, Json, Result, Scope};
 
@@ -41,6 +41,14 @@ pub(super) trait Source: Send + Sync {
     fn has_batches(&self) -> bool;
 
     async fn has_open(&self, queue: &QueueName) -> Result<bool>;
+
+    async fn supports(&self, _: Extension) -> Result<bool> {
+        Ok(false)
+    }
+
+    async fn has_new_message(&self, _: Batch<Watch>) -> Result<Vec<bool>> {
+        Err(Extension::Interrupts.unsupported())
+    }
 }
 
 /// Whether a lease is sent to the store in a batch.
@@ -97,6 +105,14 @@ impl Source for Queues {
 
     async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>> {
         self.0.are_held(leases).await
+    }
+
+    async fn supports(&self, extension: Extension) -> Result<bool> {
+        self.0.supports(extension).await
+    }
+
+    async fn has_new_message(&self, turns: Batch<Watch>) -> Result<Vec<bool>> {
+        self.0.has_new_message(turns).await
     }
 
     fn guard(&self, lease: &Lease) -> Guard {

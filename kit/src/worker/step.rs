@@ -115,6 +115,10 @@ impl<S: ToolStepStore> Job<S> {
             Failure::give_up(format_args!("the result of step `{name}` cannot be kept: {error}"))
                 .effects_unknown()
         };
+        let name = &asked.name;
+        let crash_point = |when| self.worker.crash_point(move || format!("{when} step `{name}`"));
+        self.signals.note_step();
+        crash_point("before").await;
         let begun = self.store().begin_tool_step(self.owner(), &asked).await;
         let begun = begun.map_err(|error| match error {
             Error::Invalid(_) | Error::NotFound(_) => Failure::give_up(error),
@@ -130,12 +134,14 @@ impl<S: ToolStepStore> Job<S> {
                 let result = Json::encode(&Attempt::of_step(place, call(intent)).await?)
                     .map_err(unusable)?;
                 result.decode::<T>().map_err(unusable)?;
+                crash_point("before saving").await;
                 let saved = self.save(&asked, &result).await.map_err(|error| match error {
                     Error::LeaseLost | Error::Closed | Error::Unavailable(_) => {
                         Failure::unstored(error)
                     }
                     refusal => unusable(refusal),
                 });
+                crash_point("after saving").await;
                 match saved? {
                     Saved::Won(step) | Saved::Lost(step) => step,
                     Saved::Mismatch(_) => return Err(mismatch()),

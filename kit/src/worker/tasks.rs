@@ -19,8 +19,8 @@ use crate::operations::{
 };
 use crate::runtime::fence::{Fence, Guard};
 use crate::runtime::{
-    Claim, ClaimRequest, Claims, DeadItem, Direction, Effects, Item, Lease, QueueName, Renewal,
-    Settle, Settled, Settlement,
+    Claim, ClaimRequest, Claims, DeadItem, Direction, Effects, Extension, Item, Lease, QueueName,
+    Renewal, Settle, Settled, Settlement,
 };
 use crate::{Batch, ConversationId, Error, Json, Owner, Result};
 
@@ -49,7 +49,7 @@ impl Worker {
     {
         let (store, handler) = (Arc::new(store), Arc::new(handler));
         let source = Arc::new(Tasks(store.clone()));
-        let run = move |(Claim { lease, item, effects_unknown, .. }, worker)| {
+        let run = move |(Claim { lease, item, effects_unknown, .. }, worker, _)| {
             let (store, handler) = (Arc::clone(&store), Arc::clone(&handler));
             async move {
                 let payload = item.payload.map_or_else(|| Json::new(()), Ok)?.into_payload();
@@ -132,7 +132,7 @@ impl<S> fmt::Debug for TaskJob<S> {
 #[async_trait]
 impl Source for Tasks {
     async fn claim(&self, request: ClaimRequest) -> Result<Claims> {
-        let ClaimRequest { queue, worker, limit, lease } = request;
+        let ClaimRequest { queue, worker, limit, lease, .. } = request;
         let request = TaskRequest::new(TaskKind::new(&queue)?, worker).limit(limit).lease(lease);
         let (found, mut claims) = (self.0.claim_tasks(request).await?, Claims::default());
         for TaskClaim { lease, task } in found.claimed {
@@ -186,6 +186,7 @@ impl Source for Tasks {
                 Settle::Retry(error, delay) => TaskUpdate::Retry(error, delay),
                 Settle::GiveUp(error) => TaskUpdate::GiveUp(error),
                 Settle::Release(delay) => TaskUpdate::Release(delay),
+                Settle::Interrupt => return Err(Extension::Interrupts.unsupported()),
             };
             let (lease, effects) = (of_task(settlement.lease()), settlement.effects());
             let updated = async {

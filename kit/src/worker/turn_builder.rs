@@ -3,8 +3,12 @@
 use serde::Serialize;
 
 use super::{Failure, Job};
+use crate::limits::JOIN_CHILDREN;
 use crate::records::Model;
-use crate::runtime::{ItemId, NewApproval, NewItem, NewMessage, QueueName, Role, Turn};
+use crate::runtime::{
+    FanOut, ItemId, NewApproval, NewChild, NewItem, NewMessage, NewTimer, QueueName, Role,
+    TimerName, Turn, When,
+};
 use crate::{ConversationId, Json, Key, Result};
 
 /// A [`Turn`] in the making, from [`Job::turn`].
@@ -34,6 +38,11 @@ impl TurnBuilder {
         self.message(Role::User, content)
     }
 
+    /// Appends each of the things that the user said, as those of a [burst](Job::burst).
+    pub fn users(self, contents: impl IntoIterator<Item: Serialize>) -> Self {
+        contents.into_iter().fold(self, Self::user)
+    }
+
     /// Appends what the assistant says to the history, and sends it through the outbound `queue`.
     pub fn reply(self, queue: impl AsRef<str>, content: impl Serialize) -> Self {
         self.message(Role::Assistant, &content).send(queue, &content)
@@ -59,6 +68,83 @@ impl TurnBuilder {
         self.add("approval request", |turn, conversation, key| {
             turn.request_approval(NewApproval::new(key, conversation, Json::encode(&subject)?))
         })
+    }
+
+    /// Sends `payload` through the outbound `queue` at an instant, or after a delay.
+    pub fn send_later(
+        self,
+        queue: impl AsRef<str>,
+        due: impl Into<When>,
+        payload: impl Serialize,
+    ) -> Self {
+        self.add("outbound item", |turn, conversation, key| {
+            let (queue, payload) = (QueueName::new(queue)?, Json::encode(&payload)?);
+            turn.send_later(NewItem::new(queue, conversation, key, payload), due)
+        })
+    }
+
+    /// Sets the timer `name` of this conversation and queue. See [`Turn::set_timer`].
+    pub fn set_timer(
+        self,
+        name: impl AsRef<str>,
+        due: impl Into<When>,
+        payload: impl Serialize,
+    ) -> Self {
+        self.add("timer", |turn, _, _| turn.set_timer(timer(name, due, payload)?))
+    }
+
+    /// The same for a timer that ends if a message comes first.
+    pub fn set_idle_timer(
+        self,
+        name: impl AsRef<str>,
+        due: impl Into<When>,
+        payload: impl Serialize,
+    ) -> Self {
+        self.add("timer", |turn, _, _| turn.set_timer(timer(name, due, payload)?.unless_message()))
+    }
+
+    /// Cancels the timer `name` of this conversation and queue, if it is set.
+    pub fn cancel_timer(self, name: impl AsRef<str>) -> Self {
+        self.add("cancelled timer", |turn, _, _| turn.cancel_timer(TimerName::new(name)?))
+    }
+
+    /// Starts a child on `queue` for each of `payloads`, and waits for them all. See [`Turn::fan_out`].
+    pub fn fan_out(
+        self,
+        name: impl AsRef<str>,
+        queue: impl AsRef<str>,
+        payloads: impl IntoIterator<Item: Serialize>,
+    ) -> Self {
+        self.fan_out_with(name, queue, payloads, Ok)
+    }
+
+    /// The same, where `options` can set a deadline or a context, or wait only for the first child.
+    pub fn fan_out_with(
+        self,
+        name: impl AsRef<str>,
+        queue: impl AsRef<str>,
+        payloads: impl IntoIterator<Item: Serialize>,
+        options: impl FnOnce(FanOut) -> Result<FanOut>,
+    ) -> Self {
+        self.add("fan-out", |turn, _, _| {
+            let queue = QueueName::new(queue)?;
+            let child = |payload| Ok(NewChild::new(queue.clone(), Json::encode(&payload)?));
+            let children = payloads.into_iter().take(JOIN_CHILDREN + 1).map(child);
+            turn.fan_out(options(FanOut::new(
+                Key::new(name)?,
+                children.collect::<Result<Vec<_>>>()?,
+            ))?)
+        })
+    }
+
+    /// Cancels this conversation's open fan-outs with this name, and their children.
+    pub fn cancel_fan_out(self, name: impl AsRef<str>) -> Self {
+        self.add("cancelled fan-out", |turn, _, _| turn.cancel_fan_out(Key::new(name)?))
+    }
+
+    /// Sets what this child returns to its parent.
+    pub fn result(self, result: impl Serialize) -> Self {
+        self.add("result", |turn, _, _| turn.set_result(Json::encode(&result)?))
     }
 
     /// Creates one of the app's records. See [`Turn::create_record`].
@@ -94,4 +180,8 @@ impl TurnBuilder {
         });
         Self { parts: number, turn, ..self }
     }
+}
+
+fn timer(name: impl AsRef<str>, due: impl Into<When>, payload: impl Serialize) -> Result<NewTimer> {
+    Ok(NewTimer::new(TimerName::new(name)?, due, Json::encode(&payload)?))
 }

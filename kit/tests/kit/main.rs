@@ -5,5 +5,6 @@
 mod entities;
 mod layers;
 mod registry;
+mod simulation;
 mod skill_folders;
 mod worker;

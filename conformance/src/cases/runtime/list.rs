@@ -340,6 +340,84 @@ macro_rules! __runtime_cases {
             a_purge_takes_the_earliest_and_the_latest_cut_off
         }
         queue_attempts_at_extremes: QueueAttempts in extremes { attempts_count_past_nine_under_any_cap }
+        timer_once: TimerOnce in timers {
+            ;
+            a_timer_becomes_one_event_behind_what_is_waiting
+            a_timer_fires_at_its_instant_and_not_before
+            timers_fire_oldest_first_within_their_limit_and_scope
+            racing_calls_fire_each_timer_once
+            a_callers_item_cannot_pose_as_a_timer
+            an_erasure_takes_timers_and_scheduled_items
+        }
+        timer_replace: TimerReplace in timers {
+            ;
+            a_name_is_one_timer_of_one_conversation_and_queue
+            a_fired_event_is_cancelled_unless_it_is_held
+            racing_calls_leave_one_timer_for_a_name
+        }
+        timer_message: TimerMessage in timers {
+            ;
+            only_a_new_message_of_its_own_ends_an_idle_timer
+            a_purge_neither_ends_nor_revives_an_idle_timer
+        }
+        timer_message_in_turns: TimerMessage in timers_in_turns {
+            ;
+            a_waiting_message_ends_a_turns_idle_timer
+            a_message_that_races_a_turn_ends_its_idle_timer
+        }
+        timer_later: TimerLater in timers {
+            ;
+            a_scheduled_item_holds_its_key_and_nothing_else
+            a_cancelled_item_does_not_come_at_its_time
+        }
+        timer_turn: TimerTurn in timers_in_turns {
+            ;
+            a_turn_changes_its_timers_in_order
+            a_refused_turn_changes_no_timer
+        }
+        debounce_quiet: DebounceQuiet in pacing {
+            ;
+            each_message_extends_the_wait_up_to_the_longest
+            a_waiting_conversation_hides_no_other_and_no_event
+        }
+        debounce_replay: DebounceReplay in pacing { ; a_retry_is_not_put_off_and_sees_the_same_burst }
+        interrupt_notice: InterruptNotice in pacing { ; a_turn_hears_of_each_new_message_and_nothing_else }
+        interrupt_restart: InterruptRestart in pacing {
+            ;
+            an_interrupted_item_starts_afresh_with_all_that_waits
+            an_ended_lease_interrupts_nothing
+        }
+        join_children: JoinChildren in joins {
+            ;
+            children_run_beside_each_other_and_their_conversation
+            a_refused_turn_starts_no_child
+            only_a_child_has_a_result_and_only_within_its_share
+            no_payload_poses_as_a_join
+        }
+        join_once: JoinOnce in joins {
+            ;
+            every_way_to_end_is_an_outcome_in_order
+            the_first_child_to_end_cancels_the_others
+            a_deadline_ends_the_wait_and_the_open_children
+            children_that_end_together_make_one_event
+            a_join_of_none_or_of_a_hundred_ends
+        }
+        join_cancel: JoinCancel in joins {
+            ;
+            cancelling_a_parent_ends_only_its_own_children
+            erasing_a_parent_leaves_nothing_of_its_children
+        }
+        fair_rotation: FairRotation in fairness {
+            ;
+            a_long_backlog_starves_no_other_owner
+            a_retry_gets_its_turn_among_other_owners_retries
+        }
+        fair_cap: FairCap in fairness {
+            ;
+            an_owner_at_its_cap_is_passed_over
+            only_running_handlers_count_towards_the_cap
+            racing_claims_keep_to_the_cap
+        }
         model_agrees: ModelAgrees in model { random_queue_calls random_record_calls random_calls_of_every_kind }
     } };
 }

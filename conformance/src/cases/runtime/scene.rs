@@ -41,9 +41,8 @@ impl<'a> Scene<'a> {
     }
 
     /// The scene for a case of `extension`, which is skipped on a store that lacks it.
-    #[allow(dead_code)]
     pub(super) async fn with(cx: &'a Cx, extension: Extension) -> Outcome<Self> {
-        match cx.unlogged(cx.handle(0).await?.supports(extension)).await {
+        match cx.unlogged(cx.handle(0).await?.supports(extension)).await? {
             true => Self::new(cx).await,
             false => Err(Stop::Inapplicable("the store does not support this law's extension")),
         }

@@ -13,7 +13,6 @@ use self::store::Broken;
 use crate::optional::flaw::Flaw;
 
 /// What a file of flaws takes with one `use`.
-#[allow(unused_imports)]
 mod prelude {
     pub use std::time::Duration;
 
@@ -43,7 +42,17 @@ macro_rules! extensions {
     };
 }
 
-extensions! {}
+mod fairness;
+mod joins;
+mod pacing;
+mod timers;
+
+extensions! {
+    fairness,
+    joins,
+    pacing,
+    timers,
+}
 
 // The control: with no flaw the wrapper keeps these laws, so a catch is the flaw's doing.
 #[tokio::test(flavor = "multi_thread")]
@@ -54,7 +63,6 @@ async fn without_a_flaw_every_case_passes() {
     }
 }
 
-#[allow(dead_code)]
 async fn assert_caught(flaws: fn() -> Vec<Flaw>) {
     let all = flaws();
     let trials =

@@ -166,6 +166,10 @@ impl Approvals {
         self.remove(id)
     }
 
+    pub(super) fn next_deadline(&self) -> Option<Timestamp> {
+        self.by_deadline.walk(&Scope::All, (), None).next().map(|(at, _)| at)
+    }
+
     fn get(&self, owner: &Owner, id: ApprovalId) -> Result<Approval> {
         let approval = self.rows.get(&id).filter(|approval| approval.owner == *owner);
         approval.cloned().ok_or_else(|| Error::not_found("approval"))

@@ -23,14 +23,22 @@ pub(super) struct Items {
     by_conversation: ByConversation<(), ItemId>,
     /// Open items by their place. The first of a lane is its head.
     lanes: Index<Lane, (u64, ItemId)>,
-    /// The open and the dead ones.
+    /// The open, the scheduled and the dead ones.
     unfinished: ByConversation<(), ItemId>,
-    heads: Index<QueueName, (Due, ItemId)>,
+    /// The heads that are due, in a line for each owner.
+    ready: Index<Line, (Due, ItemId)>,
+    /// Until when each handler may be running.
+    running: Index<Line, (Timestamp, ItemId)>,
+    /// The owner that each queue served last.
+    served: BTreeMap<QueueName, Owner>,
     /// When the leases of cancelled items would run out. Their lanes wait for that.
     stopping: Index<Lane, (Timestamp, ItemId)>,
-    lease_ends: BTreeSet<(Timestamp, ItemId)>,
+    /// When each head is due.
+    dues: BTreeSet<(Timestamp, ItemId)>,
     /// By what a purge would do to them, and when they finished.
     purgeable: Scoped<u8, (Timestamp, ItemId)>,
+    /// The children that have finished since their joins were last told.
+    pub(super) ended_children: Vec<ItemId>,
 }
 
 pub(super) struct Row {
@@ -68,15 +76,18 @@ pub(super) enum Hold {
     Cancelled(Lease, Timestamp),
 }
 
-type Lane = (Owner, QueueName, ConversationId);
+/// One owner's place in a queue. With no owner it is the place before them all.
+type Line = (QueueName, Option<Owner>);
+
+/// A child has a lane to itself.
+type Lane = (Owner, QueueName, ConversationId, Option<ItemId>);
 
 impl Items {
-    /// Sets the present, and so the state of each item whose lease ends between then and now.
+    /// Sets the present, and so the state of each head that falls due between then and now.
     pub(super) fn move_to(&mut self, now: Timestamp) {
         let then = std::mem::replace(&mut self.now, now);
-        let first = ItemId::from(uuid::Uuid::nil());
-        let ends = self.lease_ends.range((then.min(now), first)..);
-        let passed: Vec<_> = ends.take_while(|(end, _)| *end <= then.max(now)).copied().collect();
+        let passed =
+            Vec::from_iter(self.dues.range(past(then.min(now))..past(then.max(now))).copied());
         for (_, id) in passed {
             self.update(id, |_| {});
         }
@@ -102,17 +113,58 @@ impl Items {
 
     /// The open items behind the head that `lease` holds, in order.
     pub(super) fn behind(&self, lease: &Lease) -> impl Iterator<Item = &Item> {
-        let lane = (lease.owner.clone(), lease.queue.clone(), lease.conversation.clone());
-        self.lanes.walk(lane, None).skip(1).filter_map(|(_, id)| Some(&self.row(id)?.item))
+        let Lease { owner, queue, conversation, item, is_child, .. } = lease.clone();
+        self.open((owner, queue, conversation, is_child.then_some(item)))
+            .skip(1)
+            .map(|row| &row.item)
     }
 
-    /// The head that has been claimable longest, of those that come `after` another.
-    pub(super) fn next_due(&self, queue: &QueueName, after: Option<(Due, ItemId)>) -> Option<&Row> {
-        let (due, id) = self.heads.walk(queue.clone(), after).next()?;
-        self.row(id).filter(|_| due.at <= self.now)
+    /// The open items of a lane, in order.
+    pub(super) fn open(&self, lane: Lane) -> impl Iterator<Item = &Row> {
+        self.lanes.walk(lane, None).filter_map(|(_, id)| self.row(id))
     }
 
-    /// An owner's open and dead items, or only those of one conversation.
+    /// The last open item in the lane of `item`.
+    pub(super) fn tail(&self, item: &Item) -> Option<&Item> {
+        self.row(self.lanes.last(&lane_of(item))?.1).map(|row| &row.item)
+    }
+
+    /// The head that has been claimable longest, of the next owner in turn that has one due and has fewer
+    /// than `cap` handlers running.
+    pub(super) fn next_due(&self, queue: &QueueName, cap: Option<usize>) -> Option<&Row> {
+        let lines_after = |owner: Option<&Owner>| {
+            self.ready
+                .keys_after((queue.clone(), owner.cloned()))
+                .take_while(|line| line.0 == *queue)
+        };
+        let has_room = |line: &&Line| {
+            let running = self.running.walk((*line).clone(), Some(past(self.now)));
+            cap.is_none_or(|cap| running.take(cap).count() < cap)
+        };
+        let line = lines_after(self.served.get(queue)).chain(lines_after(None)).find(has_room)?;
+        self.row(self.ready.first(line.clone())?.1)
+    }
+
+    /// Makes it the turn of the owner after this item's.
+    pub(super) fn note_served(&mut self, item: &Item) {
+        self.served.insert(item.queue.clone(), item.owner.clone());
+    }
+
+    /// The next instant after the present at which a head falls due.
+    pub(super) fn next_change(&self) -> Option<Timestamp> {
+        self.dues.range(past(self.now)..).next().map(|(at, _)| *at)
+    }
+
+    /// Makes every lease run out now.
+    pub(super) fn expire_leases(&mut self) {
+        let held = self.rows.values().filter(|row| row.lease_end().is_some());
+        for id in Vec::from_iter(held.map(|row| row.item.id)) {
+            let due = self.due_at(self.now);
+            self.update(id, |row| row.due = due);
+        }
+    }
+
+    /// An owner's open, scheduled and dead items, or only those of one conversation.
     pub(super) fn unfinished(
         &self,
         owner: &Owner,
@@ -175,19 +227,20 @@ impl Items {
         })
     }
 
-    pub(super) fn enqueue(&mut self, owner: &Owner, items: &[NewItem]) -> Vec<Written<ItemId>> {
-        let enqueue = |new: &NewItem| match self.by_key.first((
-            owner.clone(),
-            new.queue.clone(),
-            new.key.clone(),
-        )) {
+    /// Adds an item in `state`, which is pending or scheduled, unless its key is taken.
+    pub(super) fn enqueue(
+        &mut self,
+        owner: &Owner,
+        new: &NewItem,
+        state: ItemState,
+    ) -> Written<ItemId> {
+        match self.by_key.first((owner.clone(), new.queue.clone(), new.key.clone())) {
             Some(first) => Written::Existing(first),
-            None => Written::New(self.push(new.to_item(owner, self.now))),
-        };
-        items.iter().map(enqueue).collect()
+            None => Written::New(self.push(Item { state, ..new.to_item(owner, self.now) })),
+        }
     }
 
-    /// Puts a pending item at the back of its lane.
+    /// Adds an item. A pending one goes to the back of its lane.
     pub(super) fn push(&mut self, item: Item) -> ItemId {
         let (id, lane, place) = (item.id, lane_of(&item), self.tick());
         self.put(Row {
@@ -203,6 +256,7 @@ impl Items {
         id
     }
 
+    /// Puts a dead or scheduled item at the back of its lane.
     pub(super) fn requeue(&mut self, id: ItemId) {
         let place = self.tick();
         self.update(id, |row| {
@@ -222,6 +276,7 @@ impl Items {
             row.due = None;
             row.hold = hold;
         });
+        self.ended_children.extend(self.row(id).is_some_and(|row| row.item.is_child).then_some(id));
     }
 
     pub(super) fn cancel(&mut self, id: ItemId) {
@@ -317,20 +372,25 @@ impl Items {
         if state.is_open() {
             self.lanes.apply(change, lane_of(item), (row.place, *id));
         }
-        if state.is_open() || *state == ItemState::Dead {
+        if !matches!(state, ItemState::Done | ItemState::Cancelled) {
             self.unfinished.apply(change, (owner, conversation), (), *id);
         }
+        let line = || (queue.clone(), Some(owner.clone()));
         if let Some(due) = row.due {
-            self.heads.apply(change, queue.clone(), (due, *id));
+            if due.at <= self.now || matches!(change, Change::Remove) {
+                self.ready.apply(change, line(), (due, *id));
+            }
+            match change {
+                Change::Add => self.dues.insert((due.at, *id)),
+                Change::Remove => self.dues.remove(&(due.at, *id)),
+            };
         }
         if let Hold::Cancelled(_, end) = row.hold {
             self.stopping.apply(change, lane_of(item), (end, *id));
+            self.running.apply(change, line(), (end, *id));
         }
         if let Some(end) = row.lease_end() {
-            match change {
-                Change::Add => self.lease_ends.insert((end, *id)),
-                Change::Remove => self.lease_ends.remove(&(end, *id)),
-            };
+            self.running.apply(change, line(), (end, *id));
         }
         if let Some(finished_at) = item.finished_at {
             let purges: &[_] = match (state, &item.payload) {
@@ -355,6 +415,16 @@ impl Row {
     }
 }
 
+/// What sorts after every entry of `time` in an index by time.
+fn past(time: Timestamp) -> (Timestamp, ItemId) {
+    (time, uuid::Uuid::max().into())
+}
+
 fn lane_of(item: &Item) -> Lane {
-    (item.owner.clone(), item.queue.clone(), item.conversation.clone())
+    (
+        item.owner.clone(),
+        item.queue.clone(),
+        item.conversation.clone(),
+        item.is_child.then_some(item.id),
+    )
 }

@@ -19,35 +19,49 @@ impl Items {
         request: &ClaimRequest,
         now: Timestamp,
     ) -> Claims {
-        // Heads are leased only once all are chosen: a lease of no length is due again at once.
-        let (mut chosen, mut dead) = (Vec::new(), Vec::new());
-        let (mut after, mut bytes) = (None, 0);
+        let cap = request.per_owner.map(|cap| cap.get().into());
+        let (mut claims, mut chosen, mut bytes) = (Claims::default(), Vec::new(), 0);
         while chosen.len() < request.limit.get()
-            && let Some(head) = self.next_due(&request.queue, after)
+            && claims.put_off.len() < BATCH_ITEMS
+            && let Some(head) = self.next_due(&request.queue, cap)
         {
-            let id = head.item.id;
-            after = head.due.map(|due| (due, id));
-            if head.is_out_of_attempts() {
-                if dead.len() == BATCH_ITEMS {
+            let (item, since) = (head.item.clone(), head.due);
+            let (is_spent, is_fresh) =
+                (head.is_out_of_attempts(), item.attempts == 0 && head.seen.is_none());
+            let debounce = request.debounce.filter(|_| is_fresh && item.is_message());
+            let quiet_at = (debounce.zip(self.tail(&item)))
+                .map(|(debounce, tail)| debounce.ends(item.created_at, tail.created_at));
+            if is_spent {
+                if claims.dead.len() == BATCH_ITEMS {
                     break;
                 }
-                let (owner, conversation) =
-                    (head.item.owner.clone(), head.item.conversation.clone());
-                dead.push(DeadItem::new(id, owner, conversation, FailureText::vanished()));
+                let Item { id, owner, conversation, .. } = item.clone();
+                claims.dead.push(DeadItem::new(id, owner, conversation, FailureText::vanished()));
                 self.record_failure(id, FailureText::vanished());
                 self.update(id, |row| row.effects_unknown = true);
                 self.finish(id, ItemState::Dead, Hold::None);
+            } else if let Some(quiet_at) = quiet_at.filter(|at| *at > now) {
+                claims.put_off.push(quiet_at.duration_since(now).unsigned_abs());
+                self.offer_again(item.id, quiet_at);
             } else {
-                bytes += head.item.byte_size();
-                if bytes > BATCH_BYTES {
+                bytes += item.byte_size();
+                if bytes > BATCH_BYTES && !chosen.is_empty() {
                     break;
                 }
-                chosen.push(Lease::new(direction, &head.item, LeaseToken::generate()));
+                // A lease of no length would be due again at once, so each gets its end later.
+                let lease = Lease::new(direction, &item, LeaseToken::generate());
+                chosen.extend(self.grant(lease, Timestamp::MAX).map(|claim| (since, claim)));
             }
+            self.note_served(&item);
         }
-        let until = time_after(now, request.lease);
-        let claimed = chosen.into_iter().filter_map(|lease| self.grant(lease, until)).collect();
-        Claims { claimed, dead }
+        chosen.sort_by_key(|(since, _)| *since);
+        let expires_at = time_after(now, request.lease);
+        for (_, claim) in chosen {
+            let due = self.due_at(expires_at);
+            self.update(claim.item.id, |row| row.due = due);
+            claims.claimed.push(Claim { expires_at, ..claim });
+        }
+        claims
     }
 
     pub(super) fn renew(&mut self, lease: &Lease, length: Duration, now: Timestamp) -> Renewal {
@@ -91,6 +105,12 @@ impl Items {
             Settle::Release(delay) => {
                 self.update(id, |row| row.item.attempts -= 1);
                 self.offer_again(id, time_after(now, *delay))
+            }
+            Settle::Interrupt => {
+                self.update(id, |row| {
+                    (row.item.attempts, row.seen) = (row.item.attempts - 1, None)
+                });
+                self.offer_again(id, now)
             }
         }
     }

@@ -8,15 +8,17 @@ use super::Runtime;
 use super::items::Hold;
 use crate::memory::Data;
 use crate::rows::Filter;
-use crate::runtime::{Approval, ApprovalState, ItemId, ItemState, LeaseToken};
+use crate::runtime::{Approval, ApprovalState, Erasure, ItemId, ItemState, LeaseToken};
 use crate::sessions::NewCheckpoint;
 use crate::{ConversationId, Owner, RunId};
 
 impl Data {
-    /// Whether it has an open or dead item, a pending approval or a checkpoint.
+    /// Whether it has an open or dead item, a timer, a join, a pending approval or a checkpoint.
     pub(in crate::memory) fn is_live(&self, owner: &Owner, id: &ConversationId) -> bool {
-        let Runtime { inbound, outbound, approvals, .. } = &self.runtime;
+        let Runtime { inbound, outbound, approvals, timers, joins, .. } = &self.runtime;
         [inbound, outbound].iter().any(|items| items.unfinished(owner, Some(id)).next().is_some())
+            || timers.of(owner, Some(id)).next().is_some()
+            || joins.has_any(owner, id)
             || approvals.of(owner, Some(id)).any(is_pending)
             || self.tables.has(&Filter::of(owner).eq(NewCheckpoint::SESSION, id).query)
     }
@@ -65,16 +67,24 @@ impl Runtime {
             .collect()
     }
 
-    /// Cancels a conversation's open and dead inbound items, and its pending approvals.
+    /// Cancels a conversation's unfinished inbound items, its timers and joins, and its pending approvals.
     pub(in crate::memory) fn end_work(
         &mut self,
         owner: &Owner,
         id: &ConversationId,
         now: Timestamp,
     ) {
+        let conversation = Erasure::conversation(owner.clone(), id.clone());
+        while self
+            .timers
+            .erase_one(&conversation)
+            .or_else(|| self.joins.erase_one(&conversation))
+            .is_some()
+        {}
         let unfinished = self.at(now).inbound.unfinished(owner, Some(id)).map(|row| row.item.id);
         for item in Vec::from_iter(unfinished) {
             self.inbound.finish(item, ItemState::Cancelled, Hold::None);
+            self.timers.forget_item(item);
         }
         for pending in
             Vec::from_iter(self.approvals.of(owner, Some(id)).filter(|it| is_pending(it)).cloned())

@@ -5,18 +5,22 @@ mod conversations;
 mod deliveries;
 mod history;
 mod items;
+mod joins;
 mod leases;
 mod liveness;
 mod queues;
+mod timers;
 mod tool_steps;
 mod turns;
 
 use jiff::Timestamp;
 
 use super::MemoryStore;
-use crate::Result;
 use crate::backend::Firings;
+use crate::operations::Schedule;
+use crate::rows::Filter;
 use crate::runtime::{Direction, Lease};
+use crate::{Result, Scope};
 
 #[derive(Default)]
 pub(super) struct Runtime {
@@ -26,6 +30,8 @@ pub(super) struct Runtime {
     history: history::History,
     steps: tool_steps::Steps,
     approvals: approvals::Approvals,
+    timers: timers::Timers,
+    joins: joins::Joins,
 }
 
 impl Runtime {
@@ -39,7 +45,7 @@ impl Runtime {
                 && row.item.key.as_ref().is_some_and(is_served_by)
         };
         if !self.at(now).inbound.unfinished(owner, Some(conversation)).any(stands_in) {
-            self.inbound.enqueue(owner, events);
+            self.enqueue(Direction::Inbound, owner, events);
         }
     }
 
@@ -52,6 +58,17 @@ impl Runtime {
         self.inbound.move_to(now);
         self.outbound.move_to(now);
         self
+    }
+
+    /// Runs a call at `now`, and then tells the joins of the children that it ended.
+    fn run<T>(
+        &mut self,
+        now: Timestamp,
+        call: impl FnOnce(&mut Self, Timestamp) -> Result<T>,
+    ) -> Result<T> {
+        let answer = call(self.at(now), now)?;
+        self.note_ended_children(now)?;
+        Ok(answer)
     }
 
     fn items(&self, direction: Direction) -> &items::Items {
@@ -76,12 +93,40 @@ impl MemoryStore {
         self.lock().runtime.holds(lease)
     }
 
+    /// The next instant after the present at which something falls due.
+    pub(crate) fn next_change(&self) -> Result<Option<Timestamp>> {
+        self.unfenced_step(|data, now| {
+            let later = Filter::in_scope(&Scope::All).above(Schedule::NEXT_AT, &now);
+            let later = later.order_by(Schedule::NEXT_AT);
+            let schedule = data.transact(now, async |tx| tx.get::<_, Schedule>(&later).await)?;
+            let Runtime { inbound, outbound, approvals, timers, joins, .. } = data.runtime.at(now);
+            let all = [
+                inbound.next_change(),
+                outbound.next_change(),
+                approvals.next_deadline(),
+                timers.next_due(),
+                joins.next_deadline(),
+                schedule.and_then(|it| it.next_at),
+            ];
+            Ok(all.into_iter().flatten().filter(|at| *at > now).min())
+        })
+    }
+
+    /// Makes every lease of the queues run out now, as if its holder had died long ago.
+    pub(crate) fn expire_leases(&self) -> Result<()> {
+        self.leased(|data, _| {
+            data.inbound.expire_leases();
+            data.outbound.expire_leases();
+            Ok(())
+        })
+    }
+
     /// For a call that is given the leases that it works under.
     fn leased<T>(&self, call: impl FnOnce(&mut Runtime, Timestamp) -> Result<T>) -> Result<T> {
-        self.unfenced_step(|data, now| call(data.runtime.at(now), now))
+        self.unfenced_step(|data, now| data.runtime.run(now, call))
     }
 
     fn runtime<T>(&self, call: impl FnOnce(&mut Runtime, Timestamp) -> Result<T>) -> Result<T> {
-        self.step(|data, now| call(data.runtime.at(now), now))
+        self.step(|data, now| data.runtime.run(now, call))
     }
 }

@@ -7,8 +7,8 @@ use crate::memory::MemoryStore;
 use crate::memory::index::fill;
 use crate::runtime::{
     ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, ItemState,
-    Lease, NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement,
-    ToolStep,
+    Lease, NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settle, Settled,
+    Settlement, ToolStep, Watch,
 };
 use crate::{
     Batch, Error, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, Scope, Written,
@@ -23,11 +23,8 @@ impl QueueStore for MemoryStore {
         items: Batch<NewItem>,
     ) -> Result<Vec<Written<ItemId>>> {
         self.runtime(|data, _| {
-            let repeats = |new: &NewItem, first: &Item| {
-                new.repeat_of(first.id, &first.conversation).map(drop)
-            };
-            data.items(direction).check((direction, owner), &items, repeats)?;
-            Ok(data.items_mut(direction).enqueue(owner, &items))
+            data.items(direction).check((direction, owner), &items, is_repeat)?;
+            Ok(data.enqueue(direction, owner, &items))
         })
     }
 
@@ -46,7 +43,13 @@ impl QueueStore for MemoryStore {
 
     async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
         self.leased(|data, now| {
-            let settle = |one: &Settlement| data.items_mut(one.lease().direction).settle(one, now);
+            let settle = |one: &Settlement| {
+                let lease = one.lease();
+                if *one.action() == Settle::Interrupt && data.holds(lease) {
+                    data.steps.set_aside(&lease.owner, lease.item);
+                }
+                data.items_mut(lease.direction).settle(one, now)
+            };
             Ok(settlements.iter().map(settle).collect())
         })
     }
@@ -61,6 +64,16 @@ impl QueueStore for MemoryStore {
             let is_since = |step: &ToolStep| step.created_at >= item.created_at;
             let has_steps = data.steps.of_run(&lease.owner, &item.run(), None).any(is_since);
             data.items_mut(lease.direction).waiting_behind(lease, limit, has_steps)
+        })
+    }
+
+    async fn has_new_message(&self, turns: Batch<Watch>) -> Result<Vec<bool>> {
+        self.leased(|data, _| {
+            let has_one = |Watch { lease, absorbed }: &Watch| {
+                let next = data.items(lease.direction).behind(lease).nth(*absorbed);
+                data.holds(lease) && next.is_some_and(Item::is_message)
+            };
+            Ok(turns.iter().map(has_one).collect())
         })
     }
 
@@ -92,17 +105,19 @@ impl QueueStore for MemoryStore {
 
     async fn cancel_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool> {
         self.runtime(|data, _| {
-            let open = data.state_of(direction, owner, id)?.is_open();
-            if open {
-                data.items_mut(direction).cancel(id);
+            let Item { state, conversation, .. } = data.find(direction, owner, id)?.clone();
+            if !(state.is_open() || state == ItemState::Scheduled) {
+                return Ok(data.cancel_joins((owner, &conversation), |join| join.parent.item == id));
             }
-            Ok(open)
+            data.items_mut(direction).cancel(id);
+            data.timers.forget_item(id);
+            Ok(true)
         })
     }
 
     async fn requeue_item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<bool> {
         self.runtime(|data, _| {
-            let dead = data.state_of(direction, owner, id)? == ItemState::Dead;
+            let dead = data.find(direction, owner, id)?.state == ItemState::Dead;
             if dead {
                 data.items_mut(direction).requeue(id);
             }
@@ -143,7 +158,29 @@ impl QueueStore for MemoryStore {
     }
 }
 
+/// Refuses an item whose key is that of `first`, unless it repeats that.
+pub(super) fn is_repeat(new: &NewItem, first: &Item) -> Result<()> {
+    new.repeat_of(first.id, &first.conversation).map(drop)
+}
+
 impl Runtime {
+    /// Enqueues items that have been checked.
+    pub(super) fn enqueue(
+        &mut self,
+        direction: Direction,
+        owner: &Owner,
+        items: &[NewItem],
+    ) -> Vec<Written<ItemId>> {
+        let enqueue = |new: &NewItem| {
+            let written = self.items_mut(direction).enqueue(owner, new, ItemState::Pending);
+            if written.is_new() && direction == Direction::Inbound && new.key.names_message() {
+                self.timers.hear_message((owner, &new.queue, &new.conversation));
+            }
+            written
+        };
+        items.iter().map(enqueue).collect()
+    }
+
     fn list_items(
         &self,
         listing: &str,
@@ -157,8 +194,7 @@ impl Runtime {
         fill(page, rows.map(|row| (row.item.id, self.deliveries.shown_on(&row.item))))
     }
 
-    fn state_of(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<ItemState> {
-        let item = self.items(direction).get(owner, id);
-        item.map(|item| item.state).ok_or_else(|| Error::not_found("item"))
+    fn find(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<&Item> {
+        self.items(direction).get(owner, id).ok_or_else(|| Error::not_found("item"))
     }
 }

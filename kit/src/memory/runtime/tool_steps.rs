@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use super::Runtime;
 use crate::memory::index::{ByConversation, Change, Index, fill};
 use crate::memory::{Data, MemoryStore};
-use crate::runtime::{Begun, Erasure, Saved, StepId, StepName, ToolCall, ToolStep, ToolStepStore};
+use crate::runtime::{
+    Begun, Erasure, Item, ItemId, Saved, StepId, StepName, ToolCall, ToolStep, ToolStepStore,
+};
 use crate::{
     ConversationId, Error, Json, Owner, Page, PageBuilder, PageRequest, Purge, Result, RunId,
 };
@@ -115,6 +117,19 @@ impl Steps {
         let Erasure { owner, conversation, .. } = erasure;
         let id = self.by_conversation.walk(owner, conversation.as_ref(), (), None).next()?;
         self.remove(id)
+    }
+
+    /// Moves the steps of an interrupted item's run to a run of their own.
+    pub(super) fn set_aside(&mut self, owner: &Owner, item: ItemId) {
+        let mut runs = (0..).map(|nth| Item::interrupted_run(item, nth));
+        let Some(free) = runs.find(|run| self.of_run(owner, run, None).next().is_none()) else {
+            return;
+        };
+        for mut step in Vec::from_iter(self.of_run(owner, &item.into(), None).cloned()) {
+            self.remove(step.id);
+            step.call.run = free.clone();
+            self.put(step);
+        }
     }
 
     fn get(&self, owner: &Owner, run: &RunId, name: &StepName) -> Option<ToolStep> {

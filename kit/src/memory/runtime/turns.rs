@@ -3,16 +3,20 @@ use jiff::Timestamp;
 
 use super::Runtime;
 use super::items::Hold;
+use super::queues::is_repeat;
 use crate::backend::unless_done;
 use crate::memory::MemoryStore;
 use crate::operations::ScheduleStore as _;
 use crate::records::apply_in_turn;
 use crate::runtime::fence::Fence;
 use crate::runtime::{
-    ApprovalStore as _, Committed, Direction, Erasure, Extension, ItemState, Lease, NewItem,
-    RuntimeStore, Turn, TurnOutcome,
+    ApprovalStore as _, Committed, Direction, Erasure, Extension, ItemId, ItemState, LaterItem,
+    Lease, NewItem, NewTimer, PendingTimer, QueueName, RuntimeStore, TimerName, Turn, TurnOutcome,
+    When,
 };
-use crate::{Error, Limit, Result, Scope, erasure};
+use crate::{
+    ConversationId, Error, Limit, Owner, Page, PageRequest, Result, Scope, Written, erasure,
+};
 
 #[async_trait]
 impl RuntimeStore for MemoryStore {
@@ -24,7 +28,7 @@ impl RuntimeStore for MemoryStore {
                     apply_in_turn(tx, &lease.owner, turn.record_writes()).await
                 })?;
             }
-            let outcome = data.runtime.at(now).commit(lease, &turn, now)?;
+            let outcome = data.runtime.run(now, |runtime, _| runtime.commit(lease, &turn, now))?;
             if let TurnOutcome::Committed(Committed { messages, .. }) = &outcome {
                 data.touch_session((&lease.owner, &lease.conversation), messages, now);
             }
@@ -32,8 +36,8 @@ impl RuntimeStore for MemoryStore {
         })
     }
 
-    async fn supports(&self, _: Extension) -> bool {
-        true
+    async fn supports(&self, _: Extension) -> Result<bool> {
+        Ok(true)
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
@@ -60,9 +64,66 @@ impl RuntimeStore for MemoryStore {
         })
     }
 
+    async fn current_time(&self) -> Result<Timestamp> {
+        self.leased(|_, now| Ok(now))
+    }
+
+    async fn set_timer(
+        &self,
+        owner: &Owner,
+        queue: &QueueName,
+        conversation: &ConversationId,
+        timer: NewTimer,
+    ) -> Result<PendingTimer> {
+        self.runtime(|data, now| Ok(data.set_timer((owner, queue, conversation), &timer, now)))
+    }
+
+    async fn cancel_timer(
+        &self,
+        owner: &Owner,
+        queue: &QueueName,
+        conversation: &ConversationId,
+        name: &TimerName,
+    ) -> Result<bool> {
+        self.runtime(|data, _| Ok(data.cancel_timer((owner, queue, conversation), name)))
+    }
+
+    async fn timers(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        page: PageRequest,
+    ) -> Result<Page<PendingTimer>> {
+        self.runtime(|data, _| data.timers.page(owner, conversation, &page))
+    }
+
+    async fn enqueue_later(
+        &self,
+        direction: Direction,
+        owner: &Owner,
+        item: NewItem,
+        due: When,
+    ) -> Result<Written<ItemId>> {
+        self.runtime(|data, now| {
+            data.items(direction).check(
+                (direction, owner),
+                std::slice::from_ref(&item),
+                is_repeat,
+            )?;
+            Ok(data.enqueue_later(owner, &LaterItem { direction, item, due }, now))
+        })
+    }
+
+    async fn fire_timers(&self, scope: &Scope, limit: Limit) -> Result<u64> {
+        self.runtime(|data, now| {
+            Ok(data.fire_timers(scope, limit, now)? + data.end_overdue_joins(scope, limit, now)?)
+        })
+    }
+
     async fn run_upkeep(&self) -> Result<u64> {
         let expired = self.expire_approvals(&Scope::All, Limit::default()).await?;
-        Ok(expired + self.fire_due(&Scope::All, Limit::default()).await?)
+        let fired = self.fire_timers(&Scope::All, Limit::default()).await?;
+        Ok(expired + fired + self.fire_due(&Scope::All, Limit::default()).await?)
     }
 }
 
@@ -81,12 +142,15 @@ impl Runtime {
         let Lease { owner, queue, conversation, .. } = lease;
         let approvals = self.approvals.answers(owner, turn.approvals(), queue, now)?;
         self.history.check(owner, conversation, turn.messages())?;
-        self.outbound.check(
-            (Direction::Outbound, owner),
-            turn.outbound(),
-            NewItem::check_repeat,
-        )?;
-        self.inbound.check((Direction::Inbound, owner), turn.handoffs(), NewItem::check_repeat)?;
+        for (direction, at_once) in
+            [(Direction::Outbound, turn.outbound()), (Direction::Inbound, turn.handoffs())]
+        {
+            let later = turn.later_items().iter().filter(|it| it.direction == direction);
+            let all = Vec::from_iter(at_once.iter().chain(later.map(|it| &it.item)).cloned());
+            self.items(direction).check((direction, owner), &all, NewItem::check_repeat)?;
+        }
+        turn.check_children(lease)?;
+        self.joins.check_result(lease.item, turn)?;
 
         // Nothing below can fail.
         self.approvals.keep_new(&approvals);
@@ -94,24 +158,34 @@ impl Runtime {
         for &id in turn.absorbed() {
             self.inbound.finish(id, ItemState::Done, Hold::None);
         }
+        self.joins.note_end(lease.item, turn.outcome());
+        self.change_timers(lease, turn.timer_changes(), now);
+        self.cancel_joins((owner, conversation), |join| join.is_named(turn.cancelled_fan_outs()));
         Ok(TurnOutcome::Committed(Committed {
             messages: self.history.append(owner, conversation, turn.messages(), now),
             approvals,
-            outbound: self.outbound.enqueue(owner, turn.outbound()),
-            handoffs: self.inbound.enqueue(owner, turn.handoffs()),
+            outbound: self.enqueue(Direction::Outbound, owner, turn.outbound()),
+            handoffs: self.enqueue(Direction::Inbound, owner, turn.handoffs()),
+            later: turn.later_items().iter().map(|it| self.enqueue_later(owner, it, now)).collect(),
+            children: turn.fan_outs().iter().map(|it| self.fan_out(lease, it, now)).collect(),
         }))
     }
 
-    /// Removes one row that `erasure` covers, if there is any. Inbound items go first, because
-    /// while one is leased a turn can write more.
+    /// Removes one row that `erasure` covers, if there is any. Timers, joins and inbound items go
+    /// first, because each of them can lead to more.
     pub(in crate::memory) fn erase_one(&mut self, erasure: &Erasure) -> Option<()> {
+        if self.timers.erase_one(erasure).or_else(|| self.joins.erase_one(erasure)).is_some() {
+            return Some(());
+        }
         if let Some(item) = self.inbound.first_of(erasure) {
+            self.timers.forget_item(item.id);
             self.inbound.remove(item.id);
             return Some(());
         }
         if let Some(item) = self.outbound.first_of(erasure) {
             // Only the item ties its reports to a conversation, so it goes after them.
             if self.deliveries.erase_one_on(item).is_none() {
+                self.timers.forget_item(item.id);
                 self.outbound.remove(item.id);
             }
             return Some(());

@@ -310,6 +310,11 @@ pub(crate) trait Dialect: Send + Sync {
         self.create_index(table, index, false)
     }
 
+    /// Drops an index of a built-in table, if it is there.
+    fn remove_index(&self, table: &TableName, name: &str) -> String {
+        self.drop_index(table, name, false)
+    }
+
     /// Whether each statement of DDL commits by itself, with no lock to keep others from racing it.
     fn commits_ddl(&self) -> bool {
         false

@@ -4,6 +4,7 @@
 //! go one by one, so that only the one at fault is held up.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
@@ -11,8 +12,8 @@ use crate::rows::Lock;
 use crate::sql::conn::Fault;
 use crate::sql::query::{Context, Select};
 use crate::sql::store::{Call, SqlStore, operation};
-use crate::sql::table::{Col, TableMarker};
-use crate::{Error, Limit, Result, Scope};
+use crate::sql::table::{Cells, Col, TableMarker};
+use crate::{Error, Limit, Result, Scope, time_after};
 
 /// A kind of record that has a time, and belongs to a conversation.
 #[async_trait]
@@ -77,6 +78,24 @@ pub(crate) async fn advance_due<D: Due>(
         }
     }
     Ok(done as u64)
+}
+
+/// The rows of a table with a `due_at` whose time has come, oldest first.
+pub(super) async fn by_due_at<'t, R: TableMarker>(
+    cx: &mut Context<'t>,
+    scope: &Scope,
+) -> Result<Select<'t, R>> {
+    let (table, now) = (cx.layout.of::<R>(), cx.now().await?);
+    let due = table.in_scope(scope).and(table.col(Col::DUE_AT).is_before("<=", now));
+    Ok(Select::new(table, due, 1).order_by(&[Col::DUE_AT], "ASC"))
+}
+
+/// Keeps such a row whose event was refused, and tries it again in a minute.
+pub(super) async fn put_off<D: Due>(cx: &mut Context<'_>, id: &str, error: &Error) -> Result<()> {
+    let (table, now) = (cx.layout.of::<D::Table>(), cx.now().await?);
+    tracing::warn!(%error, table = table.role.name, id, "an event was refused, and is put off");
+    let later = Cells::new().set(Col::DUE_AT, &time_after(now, Duration::from_mins(1)));
+    cx.update(table, &later, table.is(Col::ID, &id.to_owned())).await.map(drop)
 }
 
 async fn look<D: Due>(cx: &mut Context<'_>, scope: &Scope, most: usize) -> Result<Vec<DueRow>> {

@@ -1,7 +1,7 @@
-//! Erasure. A batch works on the first table that still has rows. Schedules and the inbound lanes come
-//! early: once they are gone, nothing fires into the tables after them, and no turn can commit there.
+//! Erasure. A batch works on the first table that still has rows. Schedules, timers, joins and the
+//! inbound lanes come early: once they are gone, nothing fires into the tables after them, and no turn can commit there.
 
-use storewright_roles::{APPROVALS, DELIVERIES, HEADS, TOOL_STEPS};
+use storewright_roles::{APPROVALS, CHILDREN, DELIVERIES, HEADS, JOINS, TIMERS, TOOL_STEPS};
 
 use super::queues::{Lanes, Tables};
 use super::{deliveries, history};
@@ -25,12 +25,15 @@ pub(super) async fn erase(cx: &mut Context<'_>, erasure: &Erasure) -> Result<u64
 }
 
 async fn erase_runtime(cx: &mut Context<'_>, erasure: &Erasure) -> Result<u64> {
+    let layout = cx.layout;
+    for table in [&TIMERS, &JOINS, &CHILDREN].into_iter().filter_map(|role| layout.holding(role)) {
+        unless_done!(cx.delete_some(table, covered(table, erasure), erasure.limit.get()));
+    }
     unless_done!(erase_lanes(cx, Direction::Inbound, erasure));
     unless_done!(erase_lanes(cx, Direction::Outbound, erasure));
     // A conversation's reports went with its items.
     let reports = erasure.conversation.is_none().then_some(&DELIVERIES);
-    let (layout, roles) =
-        (cx.layout, [&APPROVALS, cx.layout.ledger().untyped().role, &HEADS, &TOOL_STEPS]);
+    let roles = [&APPROVALS, layout.ledger().untyped().role, &HEADS, &TOOL_STEPS];
     for table in roles.into_iter().chain(reports).filter_map(|role| layout.holding(role)) {
         unless_done!(cx.delete_some(table, covered(table, erasure), erasure.limit.get()));
     }

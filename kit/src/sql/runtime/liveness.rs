@@ -23,8 +23,8 @@ impl<'t> Liveness<'t> {
         Ok(Self { checkpoints })
     }
 
-    /// Whether it has an open or dead item, a pending approval or a checkpoint. It is one condition,
-    /// since a turn or a decision moves work from one table to another.
+    /// Whether it has an open or dead item, a timer, a join, a pending approval or a checkpoint. It is one
+    /// condition, since a turn or a decision moves work from one table to another.
     pub(crate) fn conversation(
         self,
         cx: &Context<'_>,
@@ -35,7 +35,12 @@ impl<'t> Liveness<'t> {
         let pending = approvals
             .in_conversation(owner, id)
             .and(approvals.is(Col::STATE, &ApprovalState::Pending));
-        let mut tests = vec![cx.any(&approvals, pending)];
+        let (timers, joins) = (cx.layout.table(tables::Timers), cx.layout.table(tables::Joins));
+        let mut tests = vec![
+            cx.any(&approvals, pending),
+            cx.any(&timers, timers.in_conversation(owner, id).and(super::timers::not_ended(cx))),
+            cx.any(&joins, joins.in_conversation(owner, id)),
+        ];
         for direction in [Direction::Inbound, Direction::Outbound] {
             let tables @ Tables { items, lanes, .. } = Tables::of(cx, direction);
             let open = sql!(

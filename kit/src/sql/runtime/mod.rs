@@ -1,7 +1,7 @@
 //! The runtime store's protocol.
 //!
-//! A transaction takes its locks in one order, each group sorted: schedules, inbound lanes, conversation
-//! heads, sessions, approvals, outbound lanes.
+//! A transaction takes its locks in one order, each group sorted: schedules, inbound lanes, joins,
+//! conversation heads, sessions, approvals, outbound lanes. A lane's lock guards its timers.
 
 mod approvals;
 mod conversations;
@@ -10,11 +10,13 @@ mod due;
 mod erase;
 mod finished_runs;
 mod history;
+mod joins;
 mod liveness;
 mod queues;
 mod schedules;
 mod session_tags;
 mod storage;
+mod timers;
 mod tool_steps;
 mod turns;
 mod upgrade;

@@ -5,7 +5,9 @@ use async_trait::async_trait;
 use super::finished_runs::FinishedRuns;
 use crate::backend::clear;
 use crate::rows::Lock;
-use crate::runtime::{Begun, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore};
+use crate::runtime::{
+    Begun, Item, ItemId, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore,
+};
 use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::store::{Call, SqlStore, hold_lease, operation, reading, writing};
@@ -188,4 +190,17 @@ fn read_step(row: &TableRow<'_, tables::ToolSteps>) -> Result<ToolStep, Unreadab
         created_at: row.get(Col::CREATED_AT)?,
         updated_at: row.get(Col::UPDATED_AT)?,
     })
+}
+
+/// Moves the steps of an interrupted item's run to a run of their own. The item's lane is locked.
+pub(super) async fn set_aside(cx: &mut Context<'_>, owner: &Owner, item: ItemId) -> Result<()> {
+    let steps = cx.layout.table(tables::ToolSteps);
+    let of_run = |run: &RunId| steps.owned_by(owner).and(steps.is(Col::RUN, run));
+    for run in (0..).map(|nth| Item::interrupted_run(item, nth)) {
+        if !cx.exists(&steps, of_run(&run)).await? {
+            cx.update(steps, &Cells::new().set(Col::RUN, &run), of_run(&item.into())).await?;
+            break;
+        }
+    }
+    Ok(())
 }

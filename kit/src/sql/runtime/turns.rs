@@ -6,19 +6,20 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::history::Thread;
-use super::queues::{self, Completion, Ending, Lane, Lanes, Tables, lanes_for};
-use super::{approvals, erase, upkeep};
+use super::queues::{self, Completion, Ending, Lane, Lanes, Tables};
+use super::{advance_due, approvals, erase, joins, timers, upkeep};
 use crate::backend::Tx;
 use crate::records::apply_in_turn;
 use crate::runtime::fence::Fence;
 use crate::runtime::{
-    Committed, Direction, Erasure, Extension, ItemId, Lease, RuntimeStore, Turn, TurnOutcome,
+    Committed, Direction, Erasure, Extension, ItemId, Joined, LaterItem, Lease, NewItem, NewTimer,
+    PendingTimer, QueueName, RuntimeStore, TimerName, Turn, TurnOutcome, When,
 };
 use crate::sql::backend::SqlTx;
 use crate::sql::query::Context;
-use crate::sql::store::{SqlStore, operation, writing};
-use crate::sql::table::Col;
-use crate::{Error, Owner, Result, Written};
+use crate::sql::store::{SqlStore, operation, reading, writing};
+use crate::sql::table::{Col, tables};
+use crate::{ConversationId, Error, Limit, Owner, Page, PageRequest, Result, Scope, Written};
 
 #[async_trait]
 impl RuntimeStore for SqlStore<'_> {
@@ -28,16 +29,81 @@ impl RuntimeStore for SqlStore<'_> {
             .await?
             .unfenced()
             .on(&lease.owner, &lease.conversation);
-        operation!(call, Transaction, |cx, lease, turn| commit(cx, lease, turn))
+        let outcome = operation!(call, Transaction, |cx, lease, turn| commit(cx, lease, turn))?;
+        self.end_joins_of([lease].into_iter()).await;
+        Ok(outcome)
     }
 
-    async fn supports(&self, _: Extension) -> bool {
-        true
+    async fn supports(&self, _: Extension) -> Result<bool> {
+        Ok(true)
     }
 
     async fn erase_batch(&self, erasure: &Erasure) -> Result<u64> {
         Fence::lift_for_erasure(self.fence(), &erasure.owner, erasure.conversation.as_ref());
         writing!(self, "erase_batch", |cx, erasure| erase::erase(cx, erasure))
+    }
+
+    async fn current_time(&self) -> Result<Timestamp> {
+        reading!(self, "current_time", |cx| cx.now())
+    }
+
+    async fn set_timer(
+        &self,
+        owner: &Owner,
+        queue: &QueueName,
+        conversation: &ConversationId,
+        timer: NewTimer,
+    ) -> Result<PendingTimer> {
+        let call = self.call("set_timer").await?.on(owner, conversation);
+        let lane = Lane::idle(owner, queue, conversation);
+        operation!(call, Transaction, |cx, lane, timer| timers::set(cx, lane, timer))
+    }
+
+    async fn cancel_timer(
+        &self,
+        owner: &Owner,
+        queue: &QueueName,
+        conversation: &ConversationId,
+        name: &TimerName,
+    ) -> Result<bool> {
+        let call = self.call("cancel_timer").await?.on(owner, conversation);
+        let lane = Lane::idle(owner, queue, conversation);
+        operation!(call, Transaction, |cx, lane, name| timers::cancel(cx, lane, name))
+    }
+
+    async fn timers(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        page: PageRequest,
+    ) -> Result<Page<PendingTimer>> {
+        reading!(self, "timers", |cx, owner, conversation, page| timers::list(
+            cx,
+            owner,
+            conversation,
+            page
+        ))
+    }
+
+    async fn enqueue_later(
+        &self,
+        direction: Direction,
+        owner: &Owner,
+        item: NewItem,
+        due: When,
+    ) -> Result<Written<ItemId>> {
+        item.check(direction)?;
+        let call = self.call("enqueue_later").await?.on(owner, &item.conversation);
+        let later = LaterItem { direction, item, due };
+        operation!(call, Transaction, |cx, owner, later| timers::enqueue_one_later(
+            cx, owner, later
+        ))
+    }
+
+    async fn fire_timers(&self, scope: &Scope, limit: Limit) -> Result<u64> {
+        let fired = advance_due::<PendingTimer>(self, scope, limit).await;
+        let ended = advance_due::<Joined>(self, scope, limit).await;
+        Ok(fired? + ended?)
     }
 
     async fn run_upkeep(&self) -> Result<u64> {
@@ -50,12 +116,16 @@ async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<Turn
         return Err(Error::LeaseLost);
     }
     let owner = &lease.owner;
-    let own = Lane::idle(owner, &lease.queue, &lease.conversation);
-    let mut lanes = match turn.handoffs() {
-        [] => Lanes::lock(cx, Direction::Inbound, &[own.id]).await?,
-        handoffs => {
-            let wanted = lanes_for(owner, handoffs).into_iter().chain([own]);
-            Lanes::open(cx, Direction::Inbound, wanted).await?
+    let own = Lane::of_lease(lease);
+    // A child's timers are those of its conversation.
+    let with_timers = Lane::idle(owner, &lease.queue, &lease.conversation);
+    let mut others = lanes_of(owner, turn, Direction::Inbound);
+    others
+        .extend((lease.is_child && !turn.timer_changes().is_empty()).then(|| with_timers.clone()));
+    let mut lanes = match others.is_empty() {
+        true => Lanes::lock(cx, Direction::Inbound, std::slice::from_ref(&own.id)).await?,
+        false => {
+            Lanes::open(cx, Direction::Inbound, others.into_iter().chain([own.clone()])).await?
         }
     };
     let (tables, by) = (lanes.tables, Completion::Turn(lease.token));
@@ -67,13 +137,16 @@ async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<Turn
         return Ok(TurnOutcome::AlreadyCommitted);
     };
 
+    turn.check_children(lease)?;
     let now = cx.now().await?;
     let ending = Ending::Done { by: Some(by), receipt: None };
     tables.finish(cx, tables.leased_at(lease, lane.head_seq), ending, lane.attempts, now).await?;
     let last = absorb(cx, tables, lane, turn.absorbed(), now).await?;
     lane.advance(last, now);
-    let handoffs = lanes.enqueue(cx, owner, turn.handoffs(), now).await?;
-    lanes.save(cx).await?;
+    timers::change(cx, (&mut lanes, &with_timers), turn.timer_changes(), now).await?;
+    let mut later = vec![None; turn.later_items().len()];
+    let handoffs = enqueue(cx, lanes, (owner, turn), &mut later, now).await?;
+    let children = change_joins(cx, (lease, &own), turn, now).await?;
 
     // These come first, since one may be the row of the conversation that the messages need.
     apply_in_turn(&mut Tx::new(&mut SqlTx::new(cx)), owner, turn.record_writes()).await?;
@@ -85,10 +158,65 @@ async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<Turn
         turn = Cow::Owned(turn.into_owned().in_run(&run));
     }
     let approvals = approvals::ask(cx, owner, turn.approvals(), Some(&lease.queue)).await?;
-    let outbound = queues::enqueue(cx, Direction::Outbound, owner, turn.outbound()).await?;
-    let committed = Committed { messages, approvals, outbound, handoffs };
+    let lanes =
+        Lanes::open(cx, Direction::Outbound, lanes_of(owner, &turn, Direction::Outbound)).await?;
+    // Its place in the outbox's line is taken once the lanes are locked, however long that took.
+    let now = if turn.outbound().is_empty() { now } else { cx.now().await? };
+    let outbound = enqueue(cx, lanes, (owner, &turn), &mut later, now).await?;
+    let later = later.into_iter().flatten().collect();
+    let committed = Committed { messages, approvals, outbound, handoffs, later, children };
     check_repeats(cx, owner, &turn, &committed).await?;
     Ok(TurnOutcome::Committed(committed))
+}
+
+/// The items that a turn enqueues at once in `direction`.
+fn items_of(turn: &Turn, direction: Direction) -> &[NewItem] {
+    if direction == Direction::Inbound { turn.handoffs() } else { turn.outbound() }
+}
+
+/// The lanes that a turn enqueues into, at once or for later.
+fn lanes_of(owner: &Owner, turn: &Turn, direction: Direction) -> Vec<Lane> {
+    let later = turn.later_items().iter().filter(|it| it.direction == direction);
+    let all = items_of(turn, direction).iter().chain(later.map(|it| &it.item));
+    all.map(|item| Lane::idle(owner, &item.queue, &item.conversation)).collect()
+}
+
+/// Enqueues a turn's items in the direction of `lanes`, and saves those. The outcomes of the items for
+/// later go into their places in `later`.
+async fn enqueue(
+    cx: &mut Context<'_>,
+    mut lanes: Lanes<'_>,
+    (owner, turn): (&Owner, &Turn),
+    later: &mut [Option<Written<ItemId>>],
+    now: Timestamp,
+) -> Result<Vec<Written<ItemId>>> {
+    let direction = lanes.tables.direction;
+    let written = lanes.enqueue(cx, owner, items_of(turn, direction), now).await?;
+    for (item, outcome) in turn.later_items().iter().zip(later) {
+        if item.direction == direction {
+            *outcome = Some(timers::enqueue_later(cx, &mut lanes, owner, item, now).await?);
+        }
+    }
+    lanes.save(cx).await.map(|()| written)
+}
+
+/// Ends the turn's item if it is a child, and cancels and starts the turn's fan-outs.
+async fn change_joins(
+    cx: &mut Context<'_>,
+    (lease, lane): (&Lease, &Lane),
+    turn: &Turn,
+    now: Timestamp,
+) -> Result<Vec<Vec<ItemId>>> {
+    queues::note_end(cx, lane, turn.outcome(), now).await?;
+    if let names @ [_, ..] = turn.cancelled_fan_outs() {
+        let named = cx.layout.table(tables::Joins).col(Col::NAME).is_in(names);
+        joins::cancel(cx, (&lease.owner, &lease.conversation), named).await?;
+    }
+    let mut children = Vec::new();
+    for fan_out in turn.fan_outs() {
+        children.push(joins::start(cx, lease, fan_out, now).await?);
+    }
+    Ok(children)
 }
 
 /// Refuses a turn if one of its parts met something else under its key.
@@ -103,16 +231,15 @@ async fn check_repeats(
             new.check_repeat(stored)?;
         }
     }
-    for (direction, items, written) in [
-        (Direction::Inbound, turn.handoffs(), &written.handoffs),
-        (Direction::Outbound, turn.outbound(), &written.outbound),
-    ] {
-        for (new, written) in items.iter().zip(written) {
-            if let Written::Existing(id) = written
-                && let Some(stored) = queues::item(cx, direction, owner, *id).await?
-            {
-                new.check_repeat(&stored)?;
-            }
+    let mut items = Vec::from_iter(turn.handoffs().iter().map(|item| (Direction::Inbound, item)));
+    items.extend(turn.outbound().iter().map(|item| (Direction::Outbound, item)));
+    items.extend(turn.later_items().iter().map(|it| (it.direction, &it.item)));
+    let outcomes = [&written.handoffs[..], &written.outbound, &written.later].concat();
+    for ((direction, new), written) in items.into_iter().zip(outcomes) {
+        if let Written::Existing(id) = written
+            && let Some(stored) = queues::item(cx, direction, owner, id).await?
+        {
+            new.check_repeat(&stored)?;
         }
     }
     Ok(())

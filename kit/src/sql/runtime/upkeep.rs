@@ -1,7 +1,7 @@
 //! What falls due with time, which workers do beside their queues.
 
 use crate::backend::Transactor as _;
-use crate::runtime::ApprovalStore as _;
+use crate::runtime::{ApprovalStore as _, RuntimeStore as _};
 use crate::sql::store::SqlStore;
 use crate::{Feature, Limit, Result, Scope};
 
@@ -10,6 +10,7 @@ pub(super) async fn run(store: &SqlStore<'_>) -> Result<u64> {
     let store = &store.briefly();
     let limit = Limit::default();
     let expired = store.expire_approvals(&Scope::All, limit).await;
+    let timed = store.fire_timers(&Scope::All, limit).await;
     let fired = match store.is_enabled(Feature::Schedules) {
         true => store.fire_schedules(&Scope::All, limit).await,
         false => Ok(0),
@@ -17,5 +18,5 @@ pub(super) async fn run(store: &SqlStore<'_>) -> Result<u64> {
     let swept = store.sweep_ledger().await;
     let cleared = store.sweep_overflow().await;
     let indexed = store.sweep_tags().await;
-    Ok(expired? + fired? + swept? + cleared? + indexed?)
+    Ok(expired? + timed? + fired? + swept? + cleared? + indexed?)
 }

@@ -1,7 +1,5 @@
 //! A role's declaration as DDL.
 
-use std::ops::RangeInclusive;
-
 use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 
 use crate::sql::catalog::{IndexKey, IndexSpec, Storage, Width};
@@ -9,8 +7,14 @@ use crate::sql::dialect::Dialect;
 use crate::sql::table::{Column, ParameterType, Table};
 
 /// A mapped table's `id` need not be its primary key.
-const BY_ID: Index =
-    Index { name: "id", since: 1, columns: &["id"], unique: Unique::Yes, rows: Rows::All };
+const BY_ID: Index = Index {
+    name: "id",
+    since: 1,
+    until: None,
+    columns: &["id"],
+    unique: Unique::Yes,
+    rows: Rows::All,
+};
 
 impl Table {
     /// The indexes that the table needs, the one on `id` first.
@@ -19,7 +23,7 @@ impl Table {
         match self.is_shared() {
             true => self.window_indexes(),
             false => {
-                let mut others = self.indexes_since(1..=u16::MAX);
+                let mut others = self.indexes_at(u16::MAX);
                 others.retain(|index| {
                     index
                         .keys
@@ -32,8 +36,13 @@ impl Table {
         }
     }
 
-    fn indexes_since(&self, versions: RangeInclusive<u16>) -> Vec<IndexSpec> {
-        let indexes = self.role.other_indexes().filter(|index| versions.contains(&index.since));
+    /// Those that `version` has, apart from the primary key.
+    fn indexes_at(&self, version: u16) -> Vec<IndexSpec> {
+        self.indexes_where(|it| it.since <= version && it.until.is_none_or(|end| version < end))
+    }
+
+    fn indexes_where(&self, wanted: impl Fn(&Index) -> bool) -> Vec<IndexSpec> {
+        let indexes = self.role.indexes.iter().filter(|index| index.name != "id" && wanted(index));
         indexes.map(|index| self.index(index, index.columns)).collect()
     }
 
@@ -60,7 +69,7 @@ impl Table {
         self.mapped && self.role.mappable == Mappable::Shared
     }
 
-    /// What `version` adds to a built-in table, and what takes that back.
+    /// What `version` changes in a built-in table, and what takes that back.
     pub(super) fn changes(&self, version: u16) -> (Vec<String>, Vec<String>) {
         let (dialect, name) = (self.dialect, &self.name);
         let (mut up, mut down) = (Vec::new(), Vec::new());
@@ -72,9 +81,13 @@ impl Table {
                 format!("ALTER TABLE {} DROP COLUMN {}", dialect.table(name), column.quoted),
             );
         }
-        for index in self.indexes_since(version..=version) {
+        for index in self.indexes_where(|index| index.since == version) {
             up.push(dialect.add_index(name, &index));
             down.insert(0, dialect.drop_index(name, &index.name, false));
+        }
+        for index in self.indexes_where(|index| index.until == Some(version)) {
+            up.push(dialect.remove_index(name, &index.name));
+            down.insert(0, dialect.add_index(name, &index));
         }
         (up, down)
     }
@@ -142,7 +155,7 @@ impl Table {
         let columns = Vec::from_iter(columns.map(define).chain(key)).join(",\n");
         let create = if self.mapped { "CREATE TABLE" } else { "CREATE TABLE IF NOT EXISTS" };
         let indexes =
-            if self.is_shared() { self.window_indexes() } else { self.indexes_since(1..=version) };
+            if self.is_shared() { self.window_indexes() } else { self.indexes_at(version) };
         dialect.create_table(create, &self.name, &columns, &indexes)
     }
 

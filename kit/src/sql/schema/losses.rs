@@ -1,6 +1,6 @@
 //! Data that an empty table would hide: a table that was lost, or one further along the search path.
 
-use storewright_roles::{HEADS, INBOUND_LANES, OUTBOUND_LANES, SESSION_TAGS, VERSIONS};
+use storewright_roles::{HEADS, INBOUND_LANES, OUTBOUND_LANES, QUEUES, SESSION_TAGS, VERSIONS};
 
 use super::migrate::{recorded_if_any, version_key};
 use super::{Problem, Severity};
@@ -14,7 +14,7 @@ use crate::sql::value::{Reader, TableName};
 
 /// Whether all that `table` holds can be worked out from other tables.
 pub(super) fn is_derived(table: &Table) -> bool {
-    [&HEADS, &INBOUND_LANES, &OUTBOUND_LANES, &SESSION_TAGS]
+    [&HEADS, &INBOUND_LANES, &OUTBOUND_LANES, &QUEUES, &SESSION_TAGS]
         .iter()
         .any(|role| role.name == table.role.name)
 }

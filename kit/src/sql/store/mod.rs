@@ -8,6 +8,7 @@ mod features;
 mod fence;
 mod numbered;
 mod pooled;
+mod rotation;
 pub mod survey;
 mod waiting;
 mod watchdog;
@@ -23,8 +24,9 @@ use self::borrowed::Borrowed;
 pub(crate) use self::call::{Call, operation, reading, writing};
 pub use self::features::Within;
 pub(crate) use self::features::not_enabled;
-pub(crate) use self::fence::{hold_lease, lane_id};
+pub(crate) use self::fence::{child_lane_id, child_of_lane, hold_lease, lane_id, lane_of};
 use self::pooled::Pooled;
+pub(crate) use self::rotation::Rotation;
 pub(crate) use self::waiting::Waits;
 use crate::backend::{Bookmarks, Storage};
 use crate::operations::TaskStore;
@@ -65,6 +67,7 @@ pub(crate) struct Core {
     pub(crate) item_sweeps: [Sweep<Option<ItemId>>; 2],
     pub(crate) tag_sweep: Sweep<Option<TagWalk>>,
     pub(crate) bookmarks: Bookmarks,
+    pub(crate) rotation: Rotation,
     pool: Arc<Pooled>,
     verified: std::sync::RwLock<Option<Arc<Layout>>>,
     verifying: Mutex<()>,
@@ -171,6 +174,7 @@ impl Core {
             item_sweeps: Default::default(),
             tag_sweep: Sweep::default(),
             bookmarks: Bookmarks::default(),
+            rotation: Rotation::default(),
             pool,
             verified: std::sync::RwLock::default(),
             verifying: Mutex::default(),

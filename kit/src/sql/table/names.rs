@@ -64,6 +64,7 @@ columns! {
     SPENT STARTED_AT STATE STATE_DIGEST STATUS STEP SUBJECT TAGS TAIL_SEQ TAKEN_AT TAKEN_BY TARGET
     TARGET_KIND TASK TEXT TEXT_DIGEST TIMING TITLE TOKEN TOOL TOOL_CALL TRACE UPDATED_AT VALUE
     VANISHED VERSION WORKER
+    AWAITED CHILDREN DIRECTION DUE_AT FIRST_ENDED JOIN_ID LINE OUTCOME PLACE SILENCE
 }
 
 /// One type for each table.
@@ -99,13 +100,17 @@ pub(crate) mod tables {
         Ledger = LEDGER,
         Approvals = APPROVALS,
         Checkpoints = CHECKPOINTS,
+        Children = CHILDREN,
         Deliveries = DELIVERIES,
         DocumentVectors = DOCUMENT_VECTORS,
         Heads = HEADS,
+        Joins = JOINS,
         Messages = MESSAGES,
+        Queues = QUEUES,
         Schedules = SCHEDULES,
         Sessions = SESSIONS,
         SessionTags = SESSION_TAGS,
+        Timers = TIMERS,
         ToolSteps = TOOL_STEPS,
         Versions = VERSIONS,
     }

@@ -80,6 +80,10 @@ impl Json {
         writer::write(parts, Limits::STORED).map(Self::of_text)
     }
 
+    pub(crate) fn null() -> Self {
+        Self::of_text("null".to_owned())
+    }
+
     fn of_text(text: String) -> Self {
         Self { encoded: Arc::new(Encoded { text, value: OnceLock::new() }), is_payload: false }
     }

@@ -1,3 +1,4 @@
+mod bursts;
 mod duties;
 mod failures;
 mod fences;

@@ -28,6 +28,7 @@ const SECOND: TableDef = TableDef {
     indexes: &[Index {
         name: "due",
         since: 2,
+        until: None,
         columns: &["due"],
         unique: Unique::No,
         rows: Rows::All,

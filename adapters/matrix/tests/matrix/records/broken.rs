@@ -293,7 +293,7 @@ impl RuntimeStore for Broken {
         }
     }
 
-    async fn supports(&self, extension: Extension) -> bool {
+    async fn supports(&self, extension: Extension) -> Result<bool> {
         self.store.supports(extension).await
     }
 

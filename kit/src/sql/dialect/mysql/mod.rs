@@ -227,12 +227,17 @@ impl Dialect for MySql {
 
     fn add_column(&self, table: &TableName, name: &str, definition: &str) -> String {
         let add = format!("ALTER TABLE {} ADD COLUMN {definition}", self.table(table));
-        unless_listed(table, ("COLUMNS", "COLUMN_NAME", name), &add)
+        if_listed(table, ("COLUMNS", "COLUMN_NAME", name), [NOTHING, &add])
     }
 
     fn add_index(&self, table: &TableName, index: &IndexSpec) -> String {
         let add = self.create_index(table, index, true);
-        unless_listed(table, ("STATISTICS", "INDEX_NAME", &index.name), &add)
+        if_listed(table, ("STATISTICS", "INDEX_NAME", &index.name), [NOTHING, &add])
+    }
+
+    fn remove_index(&self, table: &TableName, name: &str) -> String {
+        let drop = self.drop_index(table, name, true);
+        if_listed(table, ("STATISTICS", "INDEX_NAME", name), [&drop, NOTHING])
     }
 
     fn commits_ddl(&self) -> bool {
@@ -302,21 +307,24 @@ fn collated(declared: String, column: &LiveColumn) -> String {
     }
 }
 
-/// Runs `statement` unless the catalog's `view` has a row for `table` with `name` in `column`.
-/// MySQL has no `IF NOT EXISTS` for a column or an index.
-fn unless_listed(
+const NOTHING: &str = "DO 0";
+
+/// Runs one statement if the catalog lists a column or an index, and the other if it does not. MySQL's
+/// DDL has no `IF EXISTS` for those.
+fn if_listed(
     table: &TableName,
     (view, column, name): (&str, &str, &str),
-    statement: &str,
+    [then, otherwise]: [&str; 2],
 ) -> String {
     let text = |text: &str| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "''"));
     format!(
         "SET @storewright = IF(EXISTS (SELECT 1 FROM information_schema.{view} \
-         WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} AND {column} = {}), 'DO 0', {});\n\
+         WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} AND {column} = {}), {}, {});\n\
          PREPARE storewright FROM @storewright; EXECUTE storewright; DEALLOCATE PREPARE storewright",
         table.schema.as_deref().map_or_else(|| "DATABASE()".to_owned(), text),
         text(&table.name),
         text(name),
-        text(statement),
+        text(then),
+        text(otherwise),
     )
 }

@@ -1,13 +1,13 @@
 //! The items that wait behind a leased one.
 
-use super::lanes::{Lanes, lane_of};
+use super::lanes::{Lane, Lanes, lane_of};
 use super::notes::{Notes, Seen};
-use super::{Tables, items};
-use crate::runtime::{Item, Lease};
+use super::{Tables, items, settle};
+use crate::runtime::{Item, Lease, Watch};
 use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
 use crate::sql::table::{Col, tables};
-use crate::{Error, Limit, Result};
+use crate::{Error, Key, Limit, Result};
 
 /// It locks the lane, since it notes on the leased item how far it has seen.
 pub(super) async fn waiting(
@@ -40,6 +40,27 @@ pub(super) async fn waiting(
         cx.update(table, &Notes { seen, ..notes }.cells(), tables.leased_at(lease, head)).await?;
     }
     Ok(found)
+}
+
+/// Reads only the lanes, unless one has room for more items than its turn answers.
+pub(super) async fn has_new_message(cx: &mut Context<'_>, turns: &[Watch]) -> Result<Vec<bool>> {
+    let lanes =
+        settle::held_lanes(cx, &Vec::from_iter(turns.iter().map(|turn| &turn.lease))).await?;
+    let mut answers = Vec::with_capacity(turns.len());
+    for (Watch { lease, absorbed }, lane) in turns.iter().zip(lanes) {
+        let behind = |lane: &Lane| usize::try_from(lane.tail_seq.saturating_sub(lane.head_seq));
+        let Some(lane) = lane.filter(|lane| behind(lane).is_ok_and(|most| most > *absorbed)) else {
+            answers.push(false);
+            continue;
+        };
+        let next =
+            Tables::of(cx, lease.direction).open_from(&lane.id, lane.head_seq.saturating_add(1), 1);
+        let next = next.only(&[Col::ID, Col::KEY]).offset(*absorbed).first(cx).await?;
+        answers.push(
+            next.is_some_and(|row| row.get::<Key>(Col::KEY).is_ok_and(|it| it.names_message())),
+        );
+    }
+    Ok(answers)
 }
 
 /// Whether the leased item's run has begun a step since the item was created.

@@ -1,15 +1,16 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::Tables;
 use super::items::{self, Ending};
 use super::lanes::{Lane, LaneId, Lanes, lane_of};
+use super::lines::Room;
 use super::notes::Notes;
+use super::{Tables, children};
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
-use crate::rows::Lock;
 use crate::runtime::{
-    Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease, LeaseToken,
+    ChildOutcome, Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease,
+    LeaseToken,
 };
 use crate::sql::query::{Context, Select, any_of};
 use crate::sql::statement::Sql;
@@ -36,78 +37,153 @@ impl Leased {
     }
 }
 
-/// Goes on from what is `leased` already.
+/// Goes on from what is `leased` already, with the owner past the line `after`. Returns the line that the
+/// next claim is to go on from, too.
 pub(super) async fn claim(
     cx: &mut Context<'_>,
     direction: Direction,
     request: &ClaimRequest,
-    leased: &[Leased],
-) -> Result<Claims> {
+    (leased, after): (&[Leased], &str),
+) -> Result<(Claims, String)> {
+    let tables = Tables::of(cx, direction);
+    let room = Room::read(cx, tables, request).await?;
     let now = cx.now().await?;
-    let mut round =
-        Round { request, now, claims: Claims::default(), taken: BTreeSet::new(), bytes: 0 };
+    let mut round = Round {
+        request,
+        now,
+        room,
+        after: after.to_owned(),
+        claims: Claims::default(),
+        taken: Vec::new(),
+        bytes: 0,
+    };
     for leased in leased {
         match leased {
             Leased::Claim(claim) => round.keep(claim),
-            Leased::Unreadable(lease) => hand_back(cx, lease).await?,
+            Leased::Unreadable(lease) => round.bury(cx, lease).await?,
         }
     }
-    while round.run(cx, direction).await? {}
-    Ok(round.claims)
+    tables.promote(cx, &request.queue, now).await?;
+    round.go_round(cx, tables).await?;
+    round.taken.sort_by_key(|(since, _)| *since);
+    let claimed = round.taken.into_iter().map(|(_, claim)| claim).collect();
+    Ok((Claims { claimed, ..round.claims }, round.after))
 }
 
-/// Puts the head at the front of the line, where the round finds it unreadable and buries it.
-async fn hand_back(cx: &mut Context<'_>, lease: &Lease) -> Result<()> {
-    let mut lanes = Lanes::lock(cx, lease.direction, &[lane_of(lease)]).await?;
-    if let Some(lane) = lanes.held(lease) {
-        lane.attempts = lane.attempts.saturating_sub(1);
-        lane.offer_again(Timestamp::UNIX_EPOCH);
-    }
-    lanes.save(cx).await
-}
-
-/// A claim in progress. It needs another round only after finding heads that it could not lease.
+/// A claim in progress.
 struct Round<'a> {
     request: &'a ClaimRequest,
     now: Timestamp,
+    room: Room,
+    /// The line that was served last.
+    after: String,
     claims: Claims,
-    /// A lease of no length is due again at once, but not for the claim that made it.
-    taken: BTreeSet<LaneId>,
+    /// Each with when it became claimable.
+    taken: Vec<(Option<Timestamp>, Claim)>,
     bytes: usize,
 }
 
 impl Round<'_> {
     fn keep(&mut self, claim: &Claim) {
         self.bytes += claim.item.byte_size();
-        self.taken.insert(lane_of(&claim.lease));
-        self.claims.claimed.push(claim.clone());
+        self.taken.push((None, claim.clone()));
     }
 
-    /// Returns whether another round could find more.
-    async fn run(&mut self, cx: &mut Context<'_>, direction: Direction) -> Result<bool> {
-        let limit = self.request.limit.get();
-        let mut lanes = Lanes::none(cx, direction);
-        let tables = lanes.tables;
-        let due = tables.lanes.is(Col::QUEUE, &self.request.queue);
-        let due = due.and(tables.lanes.col(Col::AVAILABLE_AT).is_before("<=", self.now));
-        let due = Select::new(tables.lanes, due, limit).order_by(&[Col::AVAILABLE_AT], "ASC");
-        let mut ids = lanes.take(cx, due.using(Some("due")).lock(Lock::Skip)).await?;
-        ids.retain(|id| !self.taken.contains(id));
-        ids.truncate((limit - self.taken.len()).min(BATCH_ITEMS - self.claims.dead.len()));
-
-        let due: Vec<_> = ids.iter().filter_map(|id| lanes.get(id)).collect();
-        let (mut heads, served) = self.heads(cx, tables, &due).await?;
-        let before = self.taken.len();
-        for id in &ids[..served] {
-            let Some(lane) = lanes.edit(id) else { continue };
-            match heads.remove(id) {
-                Some(head) => self.serve(cx, tables, lane, &head).await?,
-                // The app deleted the lane's items.
-                None => lane.advance(lane.tail_seq, self.now),
-            }
+    /// Takes back a lease on an unreadable item, and serves its lane anew, which makes the item dead.
+    async fn bury(&mut self, cx: &mut Context<'_>, lease: &Lease) -> Result<()> {
+        let ids = [lane_of(lease)];
+        let mut lanes = Lanes::lock(cx, lease.direction, &ids).await?;
+        if let Some(lane) = lanes.held(lease) {
+            lane.attempts = lane.attempts.saturating_sub(1);
+            lane.offer_again(self.now, self.now);
+            self.serve_lanes(cx, &mut lanes, &ids).await?;
         }
-        lanes.save(cx).await?;
-        Ok(served == ids.len() && self.taken.len() - before < served)
+        lanes.save(cx).await
+    }
+
+    /// Takes lanes from one owner's line after another. Half of the limit comes from where the last
+    /// claim ended, and the rest from the lines past that, so that one long line never fills a claim.
+    async fn go_round(&mut self, cx: &mut Context<'_>, tables: Tables<'_>) -> Result<()> {
+        let (queue, limit) = (&self.request.queue, self.request.limit.get());
+        // Whether this lap may have passed over a lane that could be served.
+        let (mut most, mut needs_lap) = (limit.div_ceil(2), !self.after.is_empty());
+        loop {
+            let unleased = self.claims.dead.len().max(self.claims.put_off.len());
+            let wanted = most.min(limit - self.taken.len()).min(BATCH_ITEMS - unleased);
+            if wanted == 0 || self.bytes > BATCH_BYTES {
+                return Ok(());
+            }
+            let mut lanes = Lanes::none(cx, tables.direction);
+            let ids =
+                lanes.take(cx, tables.ready_after((queue, &self.after), wanted, self.now)).await?;
+            let before = self.taken.len();
+            let served = self.serve_lanes(cx, &mut lanes, &ids).await?;
+            needs_lap |= served > self.taken.len() - before || (served > 0 && ids.len() == wanted);
+            match ids.last().and_then(|id| lanes.get(id)) {
+                _ if self.bytes > BATCH_BYTES => {}
+                Some(last) if ids.len() == wanted => self.after = last.owner.to_string(),
+                _ => {
+                    self.after.clear();
+                    most = if std::mem::take(&mut needs_lap) { most } else { 0 };
+                }
+            }
+            most = if most == 0 || self.taken.is_empty() { most } else { limit };
+            lanes.save(cx).await?;
+        }
+    }
+
+    /// Serves those of the lanes `ids` whose owners have room and whose heads fit. Returns how many.
+    async fn serve_lanes(
+        &mut self,
+        cx: &mut Context<'_>,
+        lanes: &mut Lanes<'_>,
+        ids: &[LaneId],
+    ) -> Result<usize> {
+        let (tables, mut counts) = (lanes.tables, HashMap::new());
+        let mut due = Vec::from_iter(ids.iter().filter_map(|id| lanes.get(id)));
+        due.retain(|lane| {
+            self.room
+                .has(&lane.owner, *counts.entry(&lane.owner).and_modify(|it| *it += 1).or_insert(1))
+        });
+        let (mut heads, served) = self.heads(cx, tables, &due).await?;
+        let newest = self.newest(cx, tables, &due[..served]).await?;
+        for id in Vec::from_iter(due[..served].iter().map(|lane| lane.id.clone())) {
+            let Some(lane) = lanes.edit(&id) else { continue };
+            match heads.remove(&id) {
+                Some(head) => {
+                    self.serve(cx, tables, lane, (&head, newest.get(&id).copied())).await?
+                }
+                // The app deleted the lane's items.
+                None => {
+                    children::note_end(cx, lane, ChildOutcome::Cancelled, self.now).await?;
+                    lane.advance(lane.tail_seq, self.now);
+                }
+            }
+            self.after = lane.owner.to_string();
+        }
+        Ok(served)
+    }
+
+    /// For a claim that waits for quiet, when the last item was enqueued in each lane that has several.
+    async fn newest(
+        &self,
+        cx: &mut Context<'_>,
+        tables: Tables<'_>,
+        lanes: &[&Lane],
+    ) -> Result<HashMap<LaneId, Timestamp>> {
+        let several =
+            lanes.iter().filter(|it| self.request.debounce.is_some() && it.tail_seq > it.head_seq);
+        let mut newest = HashMap::new();
+        for tails in any_of(several.map(|lane| tables.at(&lane.id, lane.tail_seq))) {
+            let tails = Select::new(tables.items, tails, lanes.len());
+            let tails = tails.only(&[Col::ID, Col::LANE, Col::CREATED_AT]).all(cx).await?;
+            newest.extend(
+                tails
+                    .iter()
+                    .filter_map(|it| it.get(Col::LANE).ok().zip(it.get(Col::CREATED_AT).ok())),
+            );
+        }
+        Ok(newest)
     }
 
     /// The first open item of as many of `lanes` as fit the byte limit, and how many that is.
@@ -153,18 +229,30 @@ impl Round<'_> {
         cx: &mut Context<'_>,
         tables: Tables<'_>,
         lane: &mut Lane,
-        head: &TableRow<'_, tables::Items>,
+        (head, newest): (&TableRow<'_, tables::Items>, Option<Timestamp>),
     ) -> Result<()> {
         let seq: i64 = head.get(Col::SEQ)?;
         if seq != lane.head_seq {
+            let since = lane.available_at;
             lane.advance(seq.saturating_sub(1), self.now);
+            lane.available_at = since;
         }
         lane.vanished |= lane.holder.is_some();
         let mut notes = Notes::read(head);
         notes.effects_unknown |= lane.vanished;
         let error = match items::read(head) {
             Ok(item) if lane.attempts < item.max_attempts.get() => {
-                self.lease(tables.direction, lane, item, notes.effects_unknown);
+                let is_fresh = lane.attempts == 0 && notes.seen.is_none() && item.is_message();
+                let quiet_at = (self.request.debounce.filter(|_| is_fresh))
+                    .map(|it| it.ends(item.created_at, newest.unwrap_or(item.created_at)));
+                match quiet_at.filter(|at| *at > self.now) {
+                    None => self.lease(tables.direction, lane, item, notes.effects_unknown),
+                    Some(at) => {
+                        self.bytes -= head.size();
+                        self.claims.put_off.push(at.duration_since(self.now).unsigned_abs());
+                        lane.offer_again(at, self.now);
+                    }
+                }
                 return Ok(());
             }
             Ok(_) => FailureText::vanished(),
@@ -173,6 +261,7 @@ impl Round<'_> {
         let place = tables.at(&lane.id, seq).and(tables.in_state(ItemState::Pending));
         let ending = Ending::Dead { error: &error, notes };
         tables.finish(cx, place, ending, lane.attempts, self.now).await?;
+        children::note_end(cx, lane, ChildOutcome::Dead(error.clone()), self.now).await?;
         lane.advance(seq, self.now);
         let (owner, conversation) = (lane.owner.clone(), lane.conversation.clone());
         self.claims
@@ -186,15 +275,17 @@ impl Round<'_> {
             (LeaseToken::generate(), time_after(self.now, self.request.lease));
         (lane.holder, lane.stopping) = (Some((item.id, token)), None);
         lane.worker = Some(self.request.worker.clone());
-        lane.available_at = Some(expires_at);
+        let since = lane.available_at.replace(expires_at);
+        lane.is_ready = false;
+        self.room.take(&lane.owner);
         lane.attempts += 1;
         lane.max_attempts = item.max_attempts;
         let Lane { owner, queue, conversation, .. } = lane.clone();
-        let lease = Lease { direction, owner, queue, conversation, item: item.id, token };
+        let is_child = lane.child().is_some();
+        let lease = Lease { direction, owner, queue, conversation, item: item.id, token, is_child };
         let item = Item { attempts: lane.attempts, ..items::under(&lease, item) };
         let claim = Claim::new(lease, item, expires_at, effects_unknown);
-        self.claims.claimed.push(claim.vanished(lane.vanished));
-        self.taken.insert(lane.id.clone());
+        self.taken.push((since, claim.vanished(lane.vanished)));
     }
 }
 

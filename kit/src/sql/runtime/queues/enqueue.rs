@@ -2,9 +2,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::lanes::{Lane, Lanes, lane_id};
+use super::lanes::{Lane, Lanes};
 use crate::rows::OnConflict;
-use crate::runtime::{Direction, Item, ItemId, NewItem, QueueName};
+use crate::runtime::{Direction, Item, ItemId, ItemState, NewItem, QueueName};
 use crate::sql::query::{Context, NewRow, Select};
 use crate::sql::table::{Col, TableRow, tables};
 use crate::{Error, Key, Owner, Result, Written};
@@ -18,15 +18,12 @@ pub(in crate::sql) async fn enqueue(
     if items.is_empty() {
         return Ok(Vec::new());
     }
-    let mut lanes = Lanes::open(cx, direction, lanes_for(owner, items)).await?;
+    let wanted = items.iter().map(|item| Lane::idle(owner, &item.queue, &item.conversation));
+    let mut lanes = Lanes::open(cx, direction, Vec::from_iter(wanted)).await?;
     let now = cx.now().await?;
     let written = lanes.enqueue(cx, owner, items, now).await?;
     lanes.save(cx).await?;
     Ok(written)
-}
-
-pub(in crate::sql::runtime) fn lanes_for(owner: &Owner, items: &[NewItem]) -> Vec<Lane> {
-    items.iter().map(|item| Lane::idle(owner, &item.queue, &item.conversation)).collect()
 }
 
 impl Lanes<'_> {
@@ -38,12 +35,23 @@ impl Lanes<'_> {
         items: &[NewItem],
         now: Timestamp,
     ) -> Result<Vec<Written<ItemId>>> {
+        self.enqueue_as(cx, owner, (items, ItemState::Pending), now).await
+    }
+
+    /// The same for items that are pending or scheduled. The caller sets the times of scheduled ones.
+    pub async fn enqueue_as(
+        &mut self,
+        cx: &mut Context<'_>,
+        owner: &Owner,
+        (items, state): (&[NewItem], ItemState),
+        now: Timestamp,
+    ) -> Result<Vec<Written<ItemId>>> {
         let table = self.tables.items;
         // Sorted by key, so that two batches with keys in common wait instead of deadlocking.
         let mut firsts = BTreeMap::new();
         let mut ids = Vec::with_capacity(items.len());
         for new in items {
-            let item = new.to_item(owner, now);
+            let item = Item { state, ..new.to_item(owner, now) };
             let (lane, seq, row) = self.place(&item)?;
             firsts.entry(key_of(new)).or_insert((item.id, lane, seq, row));
             ids.push(item.id);
@@ -81,7 +89,11 @@ impl Lanes<'_> {
             written.iter().filter(|item| item.is_new()).map(Written::get).collect();
         places.sort_by_key(|(.., seq)| *seq);
         for (_, lane, seq) in places.iter().filter(|(id, ..)| won.contains(id)) {
-            self.edit(lane).ok_or_else(missing)?.push(*seq, now);
+            let lane = self.edit(lane).ok_or_else(missing)?;
+            match state {
+                ItemState::Scheduled => lane.keep_for(*seq),
+                _ => lane.push_message(*seq, now),
+            }
         }
         Ok(written)
     }
@@ -98,7 +110,7 @@ impl Lanes<'_> {
     }
 
     pub(super) fn place(&mut self, item: &Item) -> Result<(String, i64, NewRow)> {
-        let lane = lane_id(&item.owner, &item.queue, &item.conversation);
+        let lane = Lane::of_item(item).id;
         let seq = self.edit(&lane).ok_or_else(missing)?.reserve();
         let row = self.tables.row(item, &lane, seq)?;
         Ok((lane, seq, row))
@@ -109,6 +121,6 @@ fn key_of(item: &NewItem) -> (QueueName, Key) {
     (item.queue.clone(), item.key.clone())
 }
 
-pub(super) fn missing() -> Error {
+pub(in crate::sql::runtime) fn missing() -> Error {
     Error::backend("a row that this transaction holds is missing")
 }

@@ -41,8 +41,11 @@ pub(super) async fn items(
     let filter = filter.and(tables.in_state(query.state));
     let leased = tables.leased(cx);
     let filter = match query.state {
-        // The lanes that are not due lead to these, however many items are pending.
-        ItemState::Leased => filter.and(lanes.is(Col::QUEUE, &query.queue)).and(leased),
+        // The running lanes lead to these, however many items are pending.
+        ItemState::Leased => {
+            let running = sql!("({lanes.line} = '' OR {lanes.line} IS NULL)", lanes);
+            filter.and(lanes.is(Col::QUEUE, &query.queue)).and(running).and(leased)
+        }
         // A planner takes `= 0` to pass few rows, and would then read and sort them all.
         ItemState::Pending => filter.and(sql!("CASE WHEN {leased} THEN 1 ELSE 0 END <> 1", leased)),
         _ => filter,
@@ -86,10 +89,10 @@ pub(super) async fn stats(
     let tables = Tables::of(cx, direction);
     let Tables { items, lanes, .. } = tables;
     let now = cx.now_sql();
-    let busy = lanes.in_scope(scope).and(lanes.is(Col::QUEUE, queue));
+    let busy = lanes.in_scope(scope).and(lanes.is(Col::QUEUE, queue)).and(tables.has_head());
     let open = sql!(
         "{lanes} JOIN {items} ON {in_lane} AND {items.seq} >= {lanes.head_seq} \
-         WHERE {busy} AND {lanes.available_at} IS NOT NULL AND {open}",
+         WHERE {busy} AND {open}",
         lanes,
         items,
         in_lane = tables.in_lane(cx.dialect, lanes.col(Col::ID).sql()),

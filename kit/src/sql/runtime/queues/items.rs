@@ -5,11 +5,12 @@ use jiff::Timestamp;
 use super::Tables;
 use super::lanes::lane_of;
 use super::notes::Notes;
-use crate::runtime::{Item, ItemState, Lease, LeaseToken, Receipt};
+use crate::runtime::{ChildOutcome, Item, ItemState, Lease, LeaseToken, Receipt};
 use crate::sql::query::{Context, NewRow, Select};
 use crate::sql::statement::{Sql, sql};
+use crate::sql::store::child_of_lane;
 use crate::sql::table::{Cells, Col, TableRow, tables};
-use crate::{FailureText, Result, Unreadable};
+use crate::{FailureText, Json, Result, Unreadable};
 
 /// How an item finishes.
 pub(in crate::sql::runtime) enum Ending<'a> {
@@ -25,6 +26,17 @@ pub(in crate::sql::runtime) enum Completion {
     Turn(LeaseToken),
 }
 
+impl Ending<'_> {
+    /// How a child that finishes in this way, with no turn, has ended.
+    pub fn outcome(&self) -> ChildOutcome {
+        match self {
+            Self::Done { .. } => ChildOutcome::Done(Json::null()),
+            Self::Dead { error, .. } => ChildOutcome::Dead((*error).clone()),
+            Self::Cancelled => ChildOutcome::Cancelled,
+        }
+    }
+}
+
 impl Completion {
     pub fn text(self) -> String {
         match self {
@@ -38,6 +50,7 @@ impl Completion {
 pub(super) fn stored(state: ItemState) -> &'static str {
     match state {
         ItemState::Pending | ItemState::Leased => "open",
+        ItemState::Scheduled => "later",
         ItemState::Done => "done",
         ItemState::Dead => "dead",
         ItemState::Cancelled => "cancelled",
@@ -46,14 +59,21 @@ pub(super) fn stored(state: ItemState) -> &'static str {
 
 /// The cells of `state`, and of the app's status that follows it.
 pub(super) fn state_cells(state: ItemState) -> Cells<tables::Items> {
-    let status = if state.is_open() { "pending" } else { stored(state) };
+    let status =
+        if state.is_open() || state == ItemState::Scheduled { "pending" } else { stored(state) };
     Cells::new().set(Col::STATE, &stored(state).to_owned()).set(Col::STATUS, &status.to_owned())
 }
 
 /// The item in `row`, as if nobody held it.
-pub(super) fn read(row: &TableRow<'_, tables::Items>) -> Result<Item, Unreadable> {
+pub(in crate::sql::runtime) fn read(row: &TableRow<'_, tables::Items>) -> Result<Item, Unreadable> {
     let state = row.get::<String>(Col::STATE)?;
-    let states = [ItemState::Pending, ItemState::Done, ItemState::Dead, ItemState::Cancelled];
+    let states = [
+        ItemState::Pending,
+        ItemState::Scheduled,
+        ItemState::Done,
+        ItemState::Dead,
+        ItemState::Cancelled,
+    ];
     let receipt = row.get::<Option<_>>(Col::PROVIDER)?.zip(row.get(Col::PROVIDER_MESSAGE_ID)?);
     Ok(Item {
         id: row.get(Col::ID)?,
@@ -71,6 +91,7 @@ pub(super) fn read(row: &TableRow<'_, tables::Items>) -> Result<Item, Unreadable
         finished_at: row.get(Col::FINISHED_AT)?,
         receipt: receipt.map(|(provider, id)| Receipt::new(provider, id)),
         deliveries: Vec::new(),
+        is_child: row.get::<String>(Col::LANE).is_ok_and(|lane| child_of_lane(&lane).is_some()),
     })
 }
 
@@ -83,7 +104,7 @@ pub(super) fn under(lease: &Lease, item: Item) -> Item {
 impl<'t> Tables<'t> {
     /// The row of a new item at the place `seq` of `lane`.
     pub fn row(&self, item: &Item, lane: &str, seq: i64) -> Result<NewRow> {
-        let cells = state_cells(ItemState::Pending)
+        let cells = state_cells(item.state)
             .set(Col::ID, &item.id)
             .set(Col::QUEUE, &item.queue)
             .set(Col::CONVERSATION, &item.conversation)

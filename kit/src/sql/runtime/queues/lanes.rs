@@ -1,4 +1,4 @@
-//! A lane is one conversation in one queue. Claims and leases act on its row, not on its items.
+//! A lane is one conversation in one queue, or one child. Claims and leases act on its row, not on its items.
 //!
 //! Whoever changes a lane's open items holds the lane's lock and writes its row. So every decision
 //! can be made from the locked row, and a lane has an open item exactly when its head is not past its
@@ -8,13 +8,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU16;
 
 use jiff::Timestamp;
+use uuid::Uuid;
 
 use super::Tables;
 use crate::rows::{Lock, OnConflict};
-use crate::runtime::{Direction, ItemId, Lease, LeaseToken, NewItem, QueueName, WorkerName};
+use crate::runtime::{Direction, Item, ItemId, Lease, LeaseToken, NewItem, QueueName, WorkerName};
 use crate::sql::query::{Context, Select};
 use crate::sql::statement::sql;
-pub(super) use crate::sql::store::lane_id;
+use crate::sql::store::{child_lane_id, child_of_lane};
+pub(super) use crate::sql::store::{lane_id, lane_of};
 use crate::sql::table::{Cells, Col, TableRow, tables};
 use crate::{ConversationId, Owner, Result};
 
@@ -39,6 +41,10 @@ pub(in crate::sql::runtime) struct Lane {
     pub max_attempts: NonZeroU16,
     /// The head's latest attempt never answered.
     pub vanished: bool,
+    /// It is known to be due, and so stands in its owner's [line](super::lines).
+    pub is_ready: bool,
+    /// What the timers that end on a message were set under. A message clears it, which ends them all.
+    pub silence: Option<Uuid>,
 }
 
 /// Lanes that this transaction has locked.
@@ -50,10 +56,6 @@ pub(in crate::sql::runtime) struct Lanes<'t> {
 struct Locked {
     lane: Lane,
     touched: bool,
-}
-
-pub(in crate::sql::runtime) fn lane_of(lease: &Lease) -> LaneId {
-    lane_id(&lease.owner, &lease.queue, &lease.conversation)
 }
 
 impl Lane {
@@ -73,7 +75,27 @@ impl Lane {
             attempts: 0,
             max_attempts: NewItem::DEFAULT_ATTEMPTS,
             vanished: false,
+            is_ready: false,
+            silence: None,
         }
+    }
+
+    pub fn of_item(item: &Item) -> Self {
+        let lane = Self::idle(&item.owner, &item.queue, &item.conversation);
+        if item.is_child { Self { id: child_lane_id(item.id), ..lane } } else { lane }
+    }
+
+    pub fn of_lease(lease: &Lease) -> Self {
+        Self { id: lane_of(lease), ..Self::idle(&lease.owner, &lease.queue, &lease.conversation) }
+    }
+
+    /// The child whose lane this is, if it is one's.
+    pub fn child(&self) -> Option<ItemId> {
+        child_of_lane(&self.id)
+    }
+
+    pub fn has_open_item(&self) -> bool {
+        self.head_seq <= self.tail_seq
     }
 
     pub fn is_held_by(&self, lease: &Lease) -> bool {
@@ -91,7 +113,20 @@ impl Lane {
     pub fn push(&mut self, seq: i64, now: Timestamp) {
         self.tail_seq = self.tail_seq.max(seq);
         if self.available_at.is_none() {
-            (self.head_seq, self.available_at) = (seq, Some(now));
+            (self.head_seq, self.available_at, self.is_ready) = (seq, Some(now), true);
+        }
+    }
+
+    /// The same for a caller's item, which ends the timers that wait for no message.
+    pub fn push_message(&mut self, seq: i64, now: Timestamp) {
+        self.silence = None;
+        self.push(seq, now);
+    }
+
+    /// A scheduled item now stands at the reserved place `seq`. It is not open, but it needs the lane.
+    pub fn keep_for(&mut self, seq: i64) {
+        if self.tail_seq == 0 {
+            (self.head_seq, self.tail_seq) = (seq.saturating_add(1), seq);
         }
     }
 
@@ -100,7 +135,7 @@ impl Lane {
         self.head_seq = seq.saturating_add(1);
         self.available_at = (self.tail_seq > seq).then_some(now);
         (self.holder, self.worker, self.attempts, self.vanished) = (None, None, 0, false);
-        self.stopping = None;
+        (self.stopping, self.is_ready) = (None, true);
     }
 
     /// The same after a cancellation, which a handler that is running has yet to notice.
@@ -108,7 +143,7 @@ impl Lane {
         let running = self.token().zip(self.available_at.filter(|end| *end > now));
         self.advance(seq, now);
         if let Some((token, end)) = running {
-            (self.stopping, self.available_at) = (Some(token), Some(end));
+            (self.stopping, self.available_at, self.is_ready) = (Some(token), Some(end), false);
         }
     }
 
@@ -117,8 +152,16 @@ impl Lane {
     }
 
     /// The lease has ended, and the same item can be claimed from `at`.
-    pub fn offer_again(&mut self, at: Timestamp) {
+    pub fn offer_again(&mut self, at: Timestamp, now: Timestamp) {
         (self.holder, self.worker, self.available_at) = (None, None, Some(at));
+        (self.stopping, self.is_ready) = (None, at <= now);
+    }
+
+    fn line(&self) -> Option<String> {
+        match self.available_at {
+            Some(_) if self.is_ready => Some(self.owner.to_string()),
+            _ => self.token().map(|_| String::new()),
+        }
     }
 
     fn read(row: &TableRow<'_, tables::Lanes>) -> Result<Self> {
@@ -138,6 +181,8 @@ impl Lane {
             attempts: row.get(Col::ATTEMPTS)?,
             max_attempts: row.get(Col::MAX_ATTEMPTS)?,
             vanished: row.get(Col::VANISHED)?,
+            is_ready: row.get::<Option<String>>(Col::LINE)?.is_some_and(|line| !line.is_empty()),
+            silence: row.get(Col::SILENCE)?,
         })
     }
 
@@ -156,6 +201,8 @@ impl Lane {
             .set(Col::ATTEMPTS, &self.attempts)
             .set(Col::MAX_ATTEMPTS, &self.max_attempts)
             .set(Col::VANISHED, &self.vanished)
+            .set(Col::LINE, &self.line())
+            .set(Col::SILENCE, &self.silence)
     }
 }
 
@@ -262,8 +309,8 @@ impl<'t> Lanes<'t> {
             && let Some(lane) = self.edit(&id)
         {
             let due = lane.available_at.map(|end| end.min(now));
-            (lane.stopping, lane.available_at) =
-                (None, due.filter(|_| lane.head_seq <= lane.tail_seq));
+            lane.available_at = due.filter(|_| lane.has_open_item());
+            (lane.stopping, lane.is_ready) = (None, true);
         }
     }
 
@@ -271,7 +318,7 @@ impl<'t> Lanes<'t> {
     pub async fn save(self, cx: &mut Context<'_>) -> Result<()> {
         let table = self.tables.lanes;
         let (unused, used): (Vec<_>, Vec<_>) =
-            self.locked.values().partition(|locked| locked.lane.tail_seq == 0);
+            self.locked.values().partition(|it| it.lane.tail_seq == 0 && it.lane.silence.is_none());
         let edited = used.iter().filter(|locked| locked.touched).map(|locked| &locked.lane);
         let rows = edited.map(|lane| table.row(&lane.owner, &lane.cells()));
         cx.insert(table, &rows.collect::<Result<Vec<_>>>()?, OnConflict::Replace).await?;
@@ -282,11 +329,14 @@ impl<'t> Lanes<'t> {
         Ok(())
     }
 
-    /// Deletes those of the lanes that no item refers to any more, and returns how many.
+    /// Deletes those of the lanes that no item or timer refers to any more, and returns how many.
     pub async fn remove_empty(self, cx: &mut Context<'_>) -> Result<u64> {
         let Tables { lanes, items, .. } = self.tables;
+        let timers = cx.layout.table(tables::Timers);
         let unused = sql!(
-            "{these} AND NOT {used}",
+            "{these} AND NOT {used} AND ({lanes.silence} IS NULL OR NOT {awaited})",
+            lanes,
+            awaited = cx.any(&timers, sql!("{timers.lane} = {lanes.id}", timers, lanes)),
             these = lanes.col(Col::ID).is_in(self.locked.keys()),
             used = cx.any(&items, self.tables.in_lane(cx.dialect, lanes.col(Col::ID).sql())),
         );

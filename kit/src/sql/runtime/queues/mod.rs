@@ -1,12 +1,14 @@
 //! The inbound queues and the outbox, on lanes.
 
 mod behind;
+mod children;
 mod claim;
 mod enqueue;
 mod firings;
 mod inspect;
 mod items;
 mod lanes;
+mod lines;
 mod notes;
 mod overflow;
 mod rebuild;
@@ -19,19 +21,20 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub(super) use enqueue::{enqueue, lanes_for};
+pub(super) use children::note_end;
+pub(super) use enqueue::{enqueue, missing};
 pub(in crate::sql) use firings::enqueue_firings;
 pub(super) use inspect::item;
-pub(super) use items::{Completion, Ending};
+pub(super) use items::{Completion, Ending, read as read_item};
 pub(super) use lanes::{Lane, Lanes};
 pub(super) use rebuild::rebuild_lanes;
-pub(super) use upkeep::cancel_conversation;
+pub(super) use upkeep::{cancel_conversation, cancel_open, reopen};
 
 use super::deliveries;
 use crate::rows::Lock;
 use crate::runtime::{
     ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
-    NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement,
+    NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement, Watch,
 };
 use crate::sql::dialect::Dialect;
 use crate::sql::query::Context;
@@ -80,7 +83,9 @@ impl QueueStore for SqlStore<'_> {
     }
 
     async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
-        let claims = route::claim(&self.call("claim").await?, direction, request).await?;
+        let claims =
+            route::claim(&self.call("claim").await?, &self.core.rotation, direction, request)
+                .await?;
         Ok(claims.granted_by(self.origin()))
     }
 
@@ -95,11 +100,13 @@ impl QueueStore for SqlStore<'_> {
 
     async fn settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Settled>> {
         let call = self.call("settle").await?.unfenced();
-        route::each_lease(&settlements, |settlements, lock| {
+        let settled = route::each_lease(&settlements, |settlements, lock| {
             let call = call.for_leases(settlements.first().map(Settlement::lease), lock);
             async move { route::settle(&call, settlements, lock).await }
         })
-        .await
+        .await?;
+        self.end_joins_of(settlements.iter().map(Settlement::lease)).await;
+        Ok(settled)
     }
 
     async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>> {
@@ -117,13 +124,20 @@ impl QueueStore for SqlStore<'_> {
 
     async fn try_settle(&self, settlements: Batch<Settlement>) -> Result<Vec<Option<Settled>>> {
         let call = self.call("settle").await?.unfenced().waiting(Waits::Once);
-        route::together(&settlements, route::settle(&call, settlements.clone(), Lock::Skip)).await
+        let attempt = route::settle(&call, settlements.clone(), Lock::Skip);
+        let settled = route::together(&settlements, attempt).await?;
+        self.end_joins_of(settlements.iter().map(Settlement::lease)).await;
+        Ok(settled)
     }
 
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {
         let call =
             self.call("waiting_behind").await?.unfenced().on(&lease.owner, &lease.conversation);
         operation!(call, Transaction, |cx, lease, limit| behind::waiting(cx, lease, *limit))
+    }
+
+    async fn has_new_message(&self, turns: Batch<Watch>) -> Result<Vec<bool>> {
+        reading!(self, "has_new_message", |cx, turns| behind::has_new_message(cx, turns))
     }
 
     async fn item(&self, direction: Direction, owner: &Owner, id: ItemId) -> Result<Option<Item>> {

@@ -10,7 +10,7 @@ use crate::runtime::{
     ClaimRequest, Claims, Direction, ItemId, Lease, NewItem, Renewal, Settled, Settlement,
 };
 use crate::sql::conn::Fault;
-use crate::sql::store::{Call, Waits, operation};
+use crate::sql::store::{Call, Rotation, Waits, operation};
 use crate::{Batch, ByteSize, Error, Owner, Result, Written};
 
 pub(super) async fn enqueue(
@@ -35,24 +35,30 @@ pub(super) async fn enqueue(
 
 pub(super) async fn claim(
     call: &Call<'_, '_>,
+    rotation: &Rotation,
     direction: Direction,
     request: ClaimRequest,
 ) -> Result<Claims> {
-    let mut leased = Vec::new();
-    if let Some(mode) = call.single_statement_mode() {
-        match operation!(call, mode, |cx, direction, request| single::claim(
-            cx, *direction, request
-        ))? {
-            Some(all) if all.iter().all(Leased::is_readable) => {
-                let claimed = all.into_iter().filter_map(Leased::into_claim).collect();
-                return Ok(Claims { claimed, dead: Vec::new() });
-            }
-            some => leased.extend(some.into_iter().flatten()),
+    let (mut leased, mut after) = (Vec::new(), rotation.last(direction, &request.queue));
+    let is_usual = request.per_owner.is_none() && request.debounce.is_none();
+    if let Some(mode) = call.single_statement_mode().filter(|_| is_usual)
+        && let Some(found) = operation!(call, mode, |cx, direction, request, after| single::claim(
+            cx, *direction, request, after
+        ))?
+    {
+        (leased, after) = found;
+        if leased.iter().all(Leased::is_readable) {
+            rotation.set(direction, &request.queue, after);
+            let claimed = leased.into_iter().filter_map(Leased::into_claim).collect();
+            return Ok(Claims { claimed, ..Claims::default() });
         }
     }
-    operation!(call, Transaction, |cx, direction, request, leased| claim::claim(
-        cx, *direction, request, leased
-    ))
+    let (claims, after) =
+        operation!(call, Transaction, |cx, direction, request, leased, after| {
+            claim::claim(cx, *direction, request, (leased, after))
+        })?;
+    rotation.set(direction, &request.queue, after);
+    Ok(claims)
 }
 
 impl Call<'_, '_> {

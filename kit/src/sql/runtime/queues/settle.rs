@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Tables;
 use super::items::{Completion, Ending};
 use super::lanes::{Lane, Lanes, lane_of};
 use super::notes::Notes;
+use super::{Tables, children};
 use crate::rows::Lock;
 use crate::runtime::{Direction, Effects, Lease, Renewal, Settle, Settled, Settlement};
 use crate::sql::query::{Context, Select};
+use crate::sql::runtime::tool_steps;
 use crate::sql::table::Col;
 use crate::{Result, time_after};
 
@@ -23,7 +24,15 @@ struct Held<'t> {
 
 /// Whether each lease has not ended. It takes no lock.
 pub(super) async fn are_held(cx: &mut Context<'_>, leases: &[Lease]) -> Result<Vec<bool>> {
-    let mut held = vec![false; leases.len()];
+    Ok(held_lanes(cx, &Vec::from_iter(leases)).await?.iter().map(Option::is_some).collect())
+}
+
+/// The lane of each lease that has not ended. It takes no lock.
+pub(super) async fn held_lanes(
+    cx: &mut Context<'_>,
+    leases: &[&Lease],
+) -> Result<Vec<Option<Lane>>> {
+    let mut held = vec![None; leases.len()];
     for direction in [Direction::Inbound, Direction::Outbound] {
         let these = leases.iter().zip(&mut held).filter(|(lease, _)| lease.direction == direction);
         let these = Vec::from_iter(these.map(|(lease, held)| (lane_of(lease), lease, held)));
@@ -35,7 +44,7 @@ pub(super) async fn are_held(cx: &mut Context<'_>, leases: &[Lease]) -> Result<V
         let filter = table.col(Col::ID).is_in(these.iter().map(|(id, ..)| id));
         lanes.take(cx, Select::new(table, filter, these.len())).await?;
         for (id, lease, held) in these {
-            *held = lanes.get(&id).is_some_and(|lane| lane.is_held_by(lease));
+            *held = lanes.get(&id).filter(|lane| lane.is_held_by(lease)).cloned();
         }
     }
     Ok(held)
@@ -51,7 +60,7 @@ pub(super) async fn renew(
     let until = time_after(cx.now().await?, length);
     let renew = |lease: &Lease| {
         let Some(lane) = held.lanes(lease)?.held(lease) else { return Some(Renewal::LeaseLost) };
-        lane.available_at = lane.available_at.max(Some(until));
+        (lane.available_at, lane.is_ready) = (lane.available_at.max(Some(until)), false);
         lane.available_at.map(Renewal::Until)
     };
     let renewals = leases.iter().map(renew).collect();
@@ -110,15 +119,18 @@ async fn end_lease(
             if settlement.effects() != Effects::AsClaimed {
                 cx.update(tables.items, &notes.cells(), head).await?;
             }
-            lane.vanished &= notes.effects_unknown;
-            lane.attempts = lane.attempts.saturating_sub(1);
-            lane.offer_again(time_after(now, *delay));
-            return Ok(Settled::Pending);
+            return Ok(give_back(lane, &notes, time_after(now, *delay), now));
+        }
+        Settle::Interrupt => {
+            notes.seen = None;
+            cx.update(tables.items, &notes.cells(), head).await?;
+            tool_steps::set_aside(cx, &lane.owner, settlement.lease().item).await?;
+            return Ok(give_back(lane, &notes, now, now));
         }
         Settle::Retry(error, delay) if lane.attempts < lane.max_attempts.get() => {
             cx.update(tables.items, &notes.cells().set(Col::LAST_ERROR, error), head).await?;
             lane.vanished = false;
-            lane.offer_again(time_after(now, *delay));
+            lane.offer_again(time_after(now, *delay), now);
             return Ok(Settled::Pending);
         }
         Settle::Retry(error, _) | Settle::GiveUp(error) => {
@@ -129,9 +141,18 @@ async fn end_lease(
             (Ending::Done { by, receipt: receipt.as_ref() }, Settled::Done)
         }
     };
+    children::note_end(cx, lane, ending.outcome(), now).await?;
     tables.finish(cx, head, ending, lane.attempts, now).await?;
     lane.advance(lane.head_seq, now);
     Ok(outcome)
+}
+
+/// Ends a lease without spending its attempt.
+fn give_back(lane: &mut Lane, notes: &Notes, due: Timestamp, now: Timestamp) -> Settled {
+    lane.vanished &= notes.effects_unknown;
+    lane.attempts = lane.attempts.saturating_sub(1);
+    lane.offer_again(due, now);
+    Settled::Pending
 }
 
 impl Tables<'_> {

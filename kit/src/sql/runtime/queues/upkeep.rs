@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::Tables;
+use jiff::Timestamp;
+
 use super::items::{Ending, state_cells, stored};
 use super::lanes::{Lane, LaneId, Lanes};
+use super::{Tables, children};
 use crate::limits::BATCH_ITEMS;
 use crate::rows::{Lock, Value};
-use crate::runtime::{Direction, ItemId, ItemState, QueuePurge};
+use crate::runtime::{ChildOutcome, Direction, ItemId, ItemState, QueuePurge};
 use crate::sql::query::{Context, Select};
+use crate::sql::runtime::{joins, timers};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Cells, Col};
+use crate::sql::table::{Cells, Col, tables};
 use crate::{ConversationId, Error, Json, Owner, Purge, Result};
 
 /// An item, read again once its lane is locked.
@@ -52,26 +55,47 @@ pub(super) async fn cancel(
     id: ItemId,
 ) -> Result<bool> {
     let Located { mut lanes, lane, seq, state } = locate(cx, direction, owner, id).await?;
-    let tables = lanes.tables;
-    let is_open = state == stored(ItemState::Pending);
-    if let Some(lane) = lanes.edit(&lane).filter(|_| is_open) {
-        let now = cx.now().await?;
-        let attempts = if seq == lane.head_seq { lane.attempts } else { 0 };
-        tables.finish(cx, tables.items.is(Col::ID, &id), Ending::Cancelled, attempts, now).await?;
-        let open = tables.open_from(&lane.id, lane.head_seq, 1).only(&[Col::SEQ]);
-        let first =
-            open.clone().first(cx).await?.map(|row| row.get::<i64>(Col::SEQ)).transpose()?;
-        let last = open.order_by(&[Col::SEQ], "DESC").first(cx).await?;
-        lane.tail_seq = last.map_or(Ok(seq), |row| row.get(Col::SEQ))?;
-        if first.is_none_or(|first| first > seq) {
-            lane.advance_after_handler(seq, now);
+    let (tables, now) = (lanes.tables, cx.now().await?);
+    let is_cancelled = match lanes.edit(&lane) {
+        Some(lane) if state == stored(ItemState::Pending) => {
+            children::note_end(cx, lane, ChildOutcome::Cancelled, now).await?;
+            cancel_open(cx, tables, lane, (id, seq), now).await.map(|()| true)?
         }
-    }
+        Some(lane) if state == stored(ItemState::Scheduled) => {
+            tables.finish(cx, tables.items.is(Col::ID, &id), Ending::Cancelled, 0, now).await?;
+            timers::forget_item(cx, lane, id).await.map(|()| true)?
+        }
+        Some(lane) if direction == Direction::Inbound => {
+            let of_item = cx.layout.table(tables::Joins).is(Col::PARENT, &id);
+            joins::cancel(cx, (owner, &lane.conversation), of_item).await?
+        }
+        _ => false,
+    };
     lanes.save(cx).await?;
-    Ok(is_open)
+    Ok(is_cancelled)
 }
 
-/// Cancels a conversation's open and dead inbound items, in every queue.
+/// Cancels the open item `id`, which is at the place `seq` of the locked `lane`.
+pub(in crate::sql::runtime) async fn cancel_open(
+    cx: &mut Context<'_>,
+    tables: Tables<'_>,
+    lane: &mut Lane,
+    (id, seq): (ItemId, i64),
+    now: Timestamp,
+) -> Result<()> {
+    let attempts = if seq == lane.head_seq { lane.attempts } else { 0 };
+    tables.finish(cx, tables.items.is(Col::ID, &id), Ending::Cancelled, attempts, now).await?;
+    let open = tables.open_from(&lane.id, lane.head_seq, 1).only(&[Col::SEQ]);
+    let first = open.clone().first(cx).await?.map(|row| row.get::<i64>(Col::SEQ)).transpose()?;
+    let last = open.order_by(&[Col::SEQ], "DESC").first(cx).await?;
+    lane.tail_seq = last.map_or(Ok(seq), |row| row.get(Col::SEQ))?;
+    if first.is_none_or(|first| first > seq) {
+        lane.advance_after_handler(seq, now);
+    }
+    Ok(())
+}
+
+/// Cancels a conversation's unfinished inbound items in every queue, with its timers and joins.
 pub(in crate::sql::runtime) async fn cancel_conversation(
     cx: &mut Context<'_>,
     owner: &Owner,
@@ -86,12 +110,15 @@ pub(in crate::sql::runtime) async fn cancel_conversation(
     for id in &ids {
         let now = cx.now().await?;
         let changes = state_cells(ItemState::Cancelled).set(Col::FINISHED_AT, &now);
-        let unfinished = sql!("{items.state} IN ('open', 'dead')", items);
+        let unfinished = sql!("{items.state} IN ('later', 'open', 'dead')", items);
         cx.update(items, &changes, items.is(Col::LANE, id).and(unfinished)).await?;
         if let Some(lane) = lanes.edit(id) {
             lane.advance(lane.tail_seq, now);
+            lane.silence = None;
         }
     }
+    timers::forget_conversation(cx, owner, conversation).await?;
+    joins::forget_conversation(cx, owner, conversation).await?;
     lanes.save(cx).await
 }
 
@@ -102,21 +129,36 @@ pub(super) async fn requeue(
     id: ItemId,
 ) -> Result<bool> {
     let Located { mut lanes, lane, state, .. } = locate(cx, direction, owner, id).await?;
-    let items = lanes.tables.items;
-    let mut requeued = false;
+    let (tables, mut requeued) = (lanes.tables, false);
     if let Some(lane) = lanes.edit(&lane).filter(|_| state == stored(ItemState::Dead)) {
-        let seq = lane.reserve();
-        let changes = state_cells(ItemState::Pending)
-            .set(Col::SEQ, &seq)
-            .set(Col::ATTEMPTS, &0_u16)
-            .set(Col::FINISHED_AT, &Value::Null);
-        requeued = cx.update(items, &changes, items.is(Col::ID, &id)).await? > 0;
-        if requeued {
-            lane.push(seq, cx.now().await?);
-        }
+        let now = cx.now().await?;
+        requeued = reopen(cx, tables, lane, (id, ItemState::Dead), now).await?;
     }
     lanes.save(cx).await?;
     Ok(requeued)
+}
+
+/// Puts the item `id` at the back of the locked `lane`, if it is in `state`, and says whether it was.
+pub(in crate::sql::runtime) async fn reopen(
+    cx: &mut Context<'_>,
+    tables: Tables<'_>,
+    lane: &mut Lane,
+    (id, state): (ItemId, ItemState),
+    now: Timestamp,
+) -> Result<bool> {
+    let (items, seq) = (tables.items, lane.reserve());
+    let changes = state_cells(ItemState::Pending)
+        .set(Col::SEQ, &seq)
+        .set(Col::ATTEMPTS, &0_u16)
+        .set(Col::FINISHED_AT, &Value::Null);
+    let this = items.is(Col::ID, &id).and(tables.in_state(state));
+    let is_reopened = cx.update(items, &changes, this).await? > 0;
+    match state {
+        _ if !is_reopened => {}
+        ItemState::Scheduled => lane.push_message(seq, now),
+        _ => lane.push(seq, now),
+    }
+    Ok(is_reopened)
 }
 
 pub(super) async fn purge(

@@ -120,14 +120,15 @@ fn statement(
            FROM wanted WHERE existing IS NULL AND NOT EXISTS (SELECT 1 FROM wanted WHERE elsewhere)), \
          opened AS ( \
            INSERT INTO {lanes} AS l (id, owner, queue, conversation, head_seq, tail_seq, next_seq, \
-                                     available_at, attempts, max_attempts, vanished) \
-           SELECT lane, {owner}, queue, conversation, 1, total, total + 1, {now}, 0, 1, 0 \
+                                     available_at, attempts, max_attempts, vanished, line) \
+           SELECT lane, {owner}, queue, conversation, 1, total, total + 1, {now}, 0, 1, 0, {owner} \
            FROM fresh WHERE nth = 1 ORDER BY lane COLLATE \"C\" \
            ON CONFLICT (id) DO UPDATE SET \
              head_seq = CASE WHEN l.available_at IS NULL THEN l.next_seq ELSE l.head_seq END, \
              tail_seq = l.next_seq + excluded.tail_seq - 1, \
              next_seq = l.next_seq + excluded.tail_seq, \
-             available_at = COALESCE(l.available_at, excluded.available_at) \
+             available_at = COALESCE(l.available_at, excluded.available_at), \
+             line = CASE WHEN l.available_at IS NULL THEN excluded.line ELSE l.line END, silence = NULL \
            RETURNING id, next_seq), \
          places AS (SELECT jsonb_object_agg(id, next_seq) AS next FROM opened), \
          inserted AS ( \

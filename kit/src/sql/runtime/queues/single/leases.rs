@@ -28,7 +28,7 @@ pub(in crate::sql::runtime::queues) async fn renew(
     let Some((tables, held)) = held(cx, &leases, &[], lock) else { return Ok(None) };
     let statement = sql!(
         "WITH {held} \
-         UPDATE {lanes} l SET available_at = GREATEST(l.available_at, {until}) \
+         UPDATE {lanes} l SET available_at = GREATEST(l.available_at, {until}), line = '' \
          FROM held WHERE l.id = held.lane RETURNING held.place - 1, l.available_at",
         held,
         lanes = tables.lanes,
@@ -62,7 +62,7 @@ pub(in crate::sql::runtime::queues) async fn complete(
 fn completion(cx: &Context<'_>, settlements: &[Settlement], lock: Lock) -> Option<Sql> {
     let leases: Vec<_> = settlements.iter().map(Settlement::lease).collect();
     let receipts = settlements.iter().map(|settlement| match settlement.action() {
-        Settle::Complete(receipt) => Some(receipt.as_ref()),
+        Settle::Complete(receipt) if !settlement.lease().is_child => Some(receipt.as_ref()),
         _ => None,
     });
     let receipts: Vec<_> = receipts.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
@@ -96,6 +96,7 @@ fn completion(cx: &Context<'_>, settlements: &[Settlement], lock: Lock) -> Optio
          advanced AS ( \
            UPDATE {lanes} l SET \
              head_seq = l.head_seq + 1, available_at = CASE WHEN l.tail_seq > l.head_seq THEN {now} END, \
+             line = CASE WHEN l.tail_seq > l.head_seq THEN l.owner END, \
              item = NULL, token = NULL, worker = NULL, attempts = 0, vanished = 0 \
            FROM held WHERE l.id = held.lane), \
          done AS ( \
