@@ -134,12 +134,32 @@ pub(super) async fn a_deleted_sessions_work_ends_with_it(cx: &Cx) -> Outcome {
     for chat in [&running, &waiting] {
         stores.get::<dyn SessionsAndRuntime>()?.delete_session(&owner, &chat.id).await?;
     }
+    if runtime.supports(Extension::Timers).await? && runtime.supports(Extension::Joins).await? {
+        nothing_falls_due_for_a_deleted_session(cx, Chat::new(cx, &owner).await?).await?;
+    }
     equal("its records go with it", running.records().await?, [""; 0])?;
     let reply = NewMessage::new(id("reply"), Role::User, json("reply"));
     let late = runtime.commit_turn(&running.lease, Turn::new().append(reply)?).await;
     like!("its turn cannot write into it", late, Err(Error::LeaseLost))?;
     let decided = runtime.decide_approval(&owner, approval, Decision::approve(id("ada"))).await?;
     like!("its approval cannot be granted", decided, Decided::Lost(it) if it.state == ApprovalState::Cancelled)
+}
+
+async fn nothing_falls_due_for_a_deleted_session(cx: &Cx, chat: Chat) -> Outcome {
+    let Chat { stores, runtime, owner, id: session, lease, .. } = chat;
+    let child = NewChild::new(lease.queue.clone(), json("child"));
+    let later = NewItem::new(lease.queue.clone(), session.clone(), id("later"), json("later"));
+    let turn = Turn::new()
+        .set_timer(NewTimer::new(id("t"), cx.short(), json("t")))?
+        .fan_out(FanOut::new(id("j"), [child]).deadline(cx.short()))?
+        .hand_off_later(later, cx.short())?;
+    runtime.commit_turn(&lease, turn).await?;
+    stores.get::<dyn SessionsAndRuntime>()?.delete_session(&owner, &session).await?;
+    cx.pass().await;
+    runtime.fire_timers(&Scope::from(&owner), Limit::MAX).await?;
+    let claims =
+        runtime.claim(Direction::Inbound, ClaimRequest::new(lease.queue, id("worker"))).await?;
+    equal("its timers, children and scheduled items end", claims.claimed, [])
 }
 
 pub(super) async fn a_run_that_can_come_back_keeps_its_session(cx: &Cx) -> Outcome {
@@ -162,6 +182,12 @@ pub(super) async fn a_run_that_can_come_back_keeps_its_session(cx: &Cx) -> Outco
         }
         chat.runtime.commit_turn(&chat.lease, Turn::new()).await?;
         kept.push(("a schedule", chat));
+    }
+    if stores.get::<dyn RuntimeStore>()?.supports(Extension::Timers).await? {
+        let chat = Chat::new(cx, &owner).await?;
+        let timer = NewTimer::new(id("t"), Timestamp::MAX, json("t"));
+        chat.runtime.commit_turn(&chat.lease, Turn::new().set_timer(timer)?).await?;
+        kept.push(("a timer", chat));
     }
     let finished = Chat::new(cx, &owner).await?;
     if !cx.profile.any(|it| it.global_keys || it.single_owner.is_some() || it.parent_conversations)

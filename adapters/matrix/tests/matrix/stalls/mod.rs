@@ -5,6 +5,7 @@ mod bounds;
 mod fences;
 mod locks;
 mod memory;
+mod waits;
 
 use std::time::Duration;
 
