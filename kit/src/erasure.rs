@@ -24,6 +24,7 @@ pub(crate) async fn before_runtime(tx: &mut Tx<'_>, erasure: &Erasure) -> Result
             unless_done!(cascade.remove(tx, cascade.having(EntryRow::EXECUTION, runs)));
         }
     }
+    cascade.stop_streaming(tx, id).await?;
     cascade.crumbs(tx, id).await
 }
 

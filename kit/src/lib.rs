@@ -70,7 +70,7 @@ pub use storewright_roles::Feature;
 pub mod prelude {
     pub use crate::records::RecordsExt;
     pub use crate::runtime::*;
-    pub use crate::sessions::CheckpointStoreExt;
+    pub use crate::sessions::{CheckpointStoreExt, CrumbStoreExt};
     pub use crate::{
         Actor, Batch, ConversationId, FailureText, Json, Key, Lifecycle, Limit, Owner, OwnerKind,
         Page, PageRequest, Purge, Revised, Revision, RunId, Scope, Text, Timestamp, Written,

@@ -1,12 +1,14 @@
 //! Runs operations on a diesel-async connection.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use diesel_async::pooled_connection::PoolableConnection;
 use diesel_async::{AnsiTransactionManager, AsyncConnection, TransactionManager};
 use futures_util::TryStreamExt as _;
 use futures_util::future::BoxFuture;
 use storewright::__private::{Conn, Fault, Mode, Operation, Output, Reader, Row, Sql};
+use storewright::runtime::AppWrite;
 use storewright::{Result, async_trait};
 
 use crate::backend::Backend;
@@ -22,7 +24,7 @@ pub trait Pooled: PoolableConnection<Backend: Backend> + 'static {
 }
 
 #[async_trait]
-impl<C: AsyncConnection<Backend: Backend>> Conn for AsyncConn<'_, C> {
+impl<C: AsyncConnection<Backend: Backend> + 'static> Conn for AsyncConn<'_, C> {
     async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
         let count = self.0.execute_returning_count(Statement(sql)).await.map_err(classify::<C>)?;
         Ok(count as u64)
@@ -36,12 +38,16 @@ impl<C: AsyncConnection<Backend: Backend>> Conn for AsyncConn<'_, C> {
     async fn script(&mut self, sql: &str) -> Result<(), Fault> {
         self.0.batch_execute(sql).await.map_err(classify::<C>)
     }
+
+    async fn run_app_write(&mut self, write: &AppWrite, _: Instant) -> Result<(), Fault> {
+        crate::app_write::asynchronous::run(write, self.0, C::Backend::DATABASE).await
+    }
 }
 
 #[allow(dead_code, reason = "unused with SQLite alone")]
 async fn run<C>(conn: &mut C, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output>
 where
-    C: AsyncConnection<Backend: Backend, TransactionManager = AnsiTransactionManager>,
+    C: AsyncConnection<Backend: Backend, TransactionManager = AnsiTransactionManager> + 'static,
 {
     let outcome = run_in_mode(conn, mode, operation).await;
     if outcome.as_ref().is_err_and(|error| Fault::spoils_connection(C::Backend::DATABASE, error)) {
@@ -53,7 +59,7 @@ where
 
 async fn run_in_mode<C>(conn: &mut C, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output>
 where
-    C: AsyncConnection<Backend: Backend, TransactionManager = AnsiTransactionManager>,
+    C: AsyncConnection<Backend: Backend, TransactionManager = AnsiTransactionManager> + 'static,
 {
     if mode == Mode::Autocommit && !C::Backend::READS_IN_TRANSACTION {
         return operation.run(&mut AsyncConn(conn)).await;
@@ -68,7 +74,19 @@ where
         begun => begun,
     }
     .map_err(classify::<C>)?;
+    let depth = |conn: &mut C| {
+        AnsiTransactionManager::transaction_manager_status_mut(conn)
+            .transaction_depth()
+            .ok()
+            .flatten()
+    };
+    let own_depth = depth(conn);
     let mut outcome = operation.run(&mut AsyncConn(conn)).await;
+    // A write of the app's that panics can leave nested transactions open.
+    while outcome.is_err()
+        && depth(conn) > own_depth
+        && AnsiTransactionManager::rollback_transaction(conn).await.is_ok()
+    {}
     if let Some(ending) = bounds.and_then(|bounds| bounds.ending(outcome.is_ok())) {
         let ended = conn.batch_execute(&ending).await.map_err(classify::<C>);
         outcome = outcome.and_then(|output| Ok(ended.map(|()| output)?));

@@ -1,7 +1,10 @@
 //! Runs operations on a sync connection. Its futures are ready when first polled.
 
+use std::time::Instant;
+
 use diesel::connection::{AnsiTransactionManager, LoadConnection, TransactionManager};
 use storewright::__private::{Conn, Fault, Mode, Operation, Output, Reader, Row, Sql};
+use storewright::runtime::AppWrite;
 use storewright::{Result, async_trait};
 
 use crate::backend::Backend;
@@ -11,7 +14,7 @@ use crate::statement::{Statement, decode};
 pub(crate) struct BlockingConn<'c, C>(pub(crate) &'c mut C);
 
 #[async_trait]
-impl<C: LoadConnection<Backend: Backend> + Send> Conn for BlockingConn<'_, C> {
+impl<C: LoadConnection<Backend: Backend> + Send + 'static> Conn for BlockingConn<'_, C> {
     async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
         let count = self.0.execute_returning_count(&Statement(sql)).map_err(classify::<C>)?;
         Ok(count as u64)
@@ -25,12 +28,18 @@ impl<C: LoadConnection<Backend: Backend> + Send> Conn for BlockingConn<'_, C> {
     async fn script(&mut self, sql: &str) -> Result<(), Fault> {
         self.0.batch_execute(sql).map_err(classify::<C>)
     }
+
+    async fn run_app_write(&mut self, write: &AppWrite, deadline: Instant) -> Result<(), Fault> {
+        crate::app_write::run_blocking(write, self.0, C::Backend::DATABASE, deadline)
+    }
 }
 
 #[allow(dead_code, reason = "unused with neither r2d2 nor SQLite")]
 pub(crate) fn run<C>(conn: &mut C, mode: Mode, operation: &dyn Operation) -> Result<Output>
 where
-    C: LoadConnection<Backend: Backend, TransactionManager = AnsiTransactionManager> + Send,
+    C: LoadConnection<Backend: Backend, TransactionManager = AnsiTransactionManager>
+        + Send
+        + 'static,
 {
     let outcome = run_in_mode(conn, mode, operation);
     if outcome.as_ref().is_err_and(|error| Fault::spoils_connection(C::Backend::DATABASE, error)) {
@@ -42,7 +51,9 @@ where
 
 fn run_in_mode<C>(conn: &mut C, mode: Mode, operation: &dyn Operation) -> Result<Output>
 where
-    C: LoadConnection<Backend: Backend, TransactionManager = AnsiTransactionManager> + Send,
+    C: LoadConnection<Backend: Backend, TransactionManager = AnsiTransactionManager>
+        + Send
+        + 'static,
 {
     if mode == Mode::Autocommit && !C::Backend::READS_IN_TRANSACTION {
         return pollster::block_on(operation.run(&mut BlockingConn(conn)));
@@ -57,7 +68,19 @@ where
         begun => begun,
     }
     .map_err(classify::<C>)?;
+    let depth = |conn: &mut C| {
+        AnsiTransactionManager::transaction_manager_status_mut(conn)
+            .transaction_depth()
+            .ok()
+            .flatten()
+    };
+    let own_depth = depth(conn);
     let mut outcome = pollster::block_on(operation.run(&mut BlockingConn(conn)));
+    // A write of the app's that panics can leave nested transactions open.
+    while outcome.is_err()
+        && depth(conn) > own_depth
+        && AnsiTransactionManager::rollback_transaction(conn).is_ok()
+    {}
     if let Some(ending) = bounds.and_then(|bounds| bounds.ending(outcome.is_ok())) {
         let ended = conn.batch_execute(&ending).map_err(classify::<C>);
         outcome = outcome.and_then(|output| Ok(ended.map(|()| output)?));

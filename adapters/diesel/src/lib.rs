@@ -22,6 +22,7 @@
 
 extern crate self as storewright_diesel;
 
+mod app_write;
 #[cfg(feature = "async")]
 mod asynchronous;
 mod backend;
@@ -35,6 +36,9 @@ mod probe;
 mod statement;
 mod transaction;
 
+#[cfg(feature = "async")]
+pub use app_write::asynchronous::app_write;
+pub use app_write::blocking_app_write;
 #[cfg(feature = "deadpool")]
 pub use connect::{Establish, establish};
 pub use migration::write_migrations;

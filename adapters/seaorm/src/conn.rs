@@ -2,12 +2,14 @@
 
 use std::any::Any;
 use std::fmt::Write as _;
+use std::time::Instant;
 
 use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, Value as SeaValue};
 use storewright::__private::{
     Bind, Conn, ConversionError, Database, ErrorKind, Fault, Part, Reader, Row, Sql, Value,
 };
 use storewright::async_trait;
+use storewright::runtime::AppWrite;
 
 use crate::codec::{Bound, Decode, cell};
 use crate::fault::fault;
@@ -18,7 +20,7 @@ pub(crate) struct SeaConn<'c, C> {
 }
 
 #[async_trait]
-impl<C: ConnectionTrait + 'static> Conn for SeaConn<'_, C> {
+impl<C: ConnectionTrait + Send + 'static> Conn for SeaConn<'_, C> {
     async fn execute(&mut self, sql: &Sql) -> Result<u64, Fault> {
         let done = self.conn.execute_raw(statement(self.conn.get_database_backend(), sql)?).await;
         Ok(done.map_err(|error| fault(self.database, error))?.rows_affected())
@@ -39,6 +41,10 @@ impl<C: ConnectionTrait + 'static> Conn for SeaConn<'_, C> {
             .await
             .map(drop)
             .map_err(|error| fault(self.database, error))
+    }
+
+    async fn run_app_write(&mut self, write: &AppWrite, _: Instant) -> Result<(), Fault> {
+        crate::app_write::run(write, self.conn, self.database).await
     }
 
     fn native(&self) -> Option<&dyn Any> {

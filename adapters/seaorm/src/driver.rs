@@ -85,6 +85,25 @@ impl Driver for SeaDriver {
         self.database
     }
 
+    fn size(&self) -> usize {
+        let most = match &self.db.inner {
+            #[cfg(feature = "postgres")]
+            DatabaseConnectionType::SqlxPostgresPoolConnection(_) => {
+                self.db.get_postgres_connection_pool().options().get_max_connections()
+            }
+            #[cfg(feature = "mysql")]
+            DatabaseConnectionType::SqlxMySqlPoolConnection(_) => {
+                self.db.get_mysql_connection_pool().options().get_max_connections()
+            }
+            #[cfg(feature = "sqlite")]
+            DatabaseConnectionType::SqlxSqlitePoolConnection(_) => {
+                self.db.get_sqlite_connection_pool().options().get_max_connections()
+            }
+            _ => 1_u32,
+        };
+        most as usize
+    }
+
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
         let database = self.database;
         // On MySQL, a read could get the old snapshot of a transaction that the app left behind.

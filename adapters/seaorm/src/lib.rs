@@ -21,6 +21,7 @@
 
 extern crate self as storewright_seaorm;
 
+mod app_write;
 mod codec;
 mod conn;
 mod connect;
@@ -31,6 +32,7 @@ mod hooks;
 mod migration;
 mod source;
 
+pub use app_write::app_write;
 pub use connect::establish;
 #[cfg(feature = "migration")]
 pub use migration::{applied_migrations, migrations};

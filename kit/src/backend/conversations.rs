@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::Run;
+use super::{Attempts, Run};
 use crate::rows::Lock;
 use crate::runtime::{ItemId, LeaseToken, NewItem, NewMessage, QueueName};
 use crate::{ConversationId, Key, Owner, Result, RunId};
@@ -13,7 +13,7 @@ pub(crate) type Conversation<'a> = (&'a Owner, &'a ConversationId);
 
 /// The memory store cannot undo what these write, so nothing that may fail can come after such a call.
 #[async_trait]
-pub(crate) trait Conversations: Send {
+pub(crate) trait Conversations: Attempts {
     /// Keeps appends to a conversation waiting until the transaction ends.
     async fn lock(&mut self, conversation: Conversation<'_>) -> Result<()>;
 

@@ -4,6 +4,7 @@
 //! [`Conversations`], which reaches the runtime store. [`Tx`] is one transaction on both, with typed
 //! calls. [`Storage`] runs transactions, and each optional store's trait is implemented on that.
 
+mod attempts;
 mod conversations;
 mod deletes;
 mod leftovers;
@@ -16,6 +17,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use storewright_roles::TableDef;
 
+pub(crate) use self::attempts::{Attempts, Standing};
 pub(crate) use self::conversations::{Conversation, Conversations, Firings};
 pub(crate) use self::deletes::{IdsByOwner, unless_done};
 pub(crate) use self::leftovers::{Bookmarks, Leftovers, Run, clear, runs_of};

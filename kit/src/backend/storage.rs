@@ -40,6 +40,10 @@ pub(crate) trait Transactor: Lifecycle {
     fn fence(&self) -> Option<Arc<Fence>>;
 
     fn bookmarks(&self) -> &Bookmarks;
+
+    /// An unfenced copy for a task of its own, and what the handles that close with it have in common.
+    /// One in the app's transaction has none.
+    fn detached(&self) -> Option<(Origin, Arc<dyn Storage>)>;
 }
 
 pub(crate) type Body = Arc<dyn for<'t> Fn(Tx<'t>) -> BoxFuture<'t, Result<Output>> + Send + Sync>;

@@ -3,6 +3,7 @@
 //! Every call runs under one lock and never waits. The runtime store checks all that can fail before its
 //! first write, and the other stores' tables undo a call that fails. That is all it takes to be atomic.
 
+mod app_writes;
 mod blobs;
 mod index;
 mod runtime;
@@ -49,6 +50,7 @@ pub struct MemoryStore {
     clock: Arc<dyn Clock>,
     closed: Arc<AtomicBool>,
     embedder: Option<Arc<dyn Embedder>>,
+    stand_in: Option<app_writes::StandIn>,
     /// That of the job whose store this is.
     fence: Option<Arc<Fence>>,
     bookmarks: Arc<Bookmarks>,
@@ -74,6 +76,7 @@ impl MemoryStore {
             clock: Arc::new(clock),
             closed: Arc::default(),
             embedder: None,
+            stand_in: None,
             fence: None,
             bookmarks: Arc::default(),
         }

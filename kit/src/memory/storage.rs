@@ -60,6 +60,10 @@ impl Transactor for MemoryStore {
     fn bookmarks(&self) -> &Bookmarks {
         &self.bookmarks
     }
+
+    fn detached(&self) -> Option<(Origin, Arc<dyn Storage>)> {
+        Some((Origin::of(&self.closed), Arc::new(Self { fence: None, ..self.clone() })))
+    }
 }
 
 impl Data {

@@ -1,5 +1,6 @@
 //! What an agent needs to run turns: queues, history, tool steps and approvals.
 
+mod app_writes;
 mod approvals;
 mod deliveries;
 mod entry;
@@ -24,6 +25,7 @@ mod turns;
 mod window;
 
 pub use crate::types::Order;
+pub use app_writes::{AppWrite, AppWriteError};
 pub use approvals::{
     Approval, ApprovalId, ApprovalQuery, ApprovalState, ApprovalStore, Decided, Decision,
     NewApproval, ResumeOn, Verdict,

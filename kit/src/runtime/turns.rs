@@ -1,6 +1,7 @@
 use async_trait::async_trait;
 use storewright_macros::store_trait;
 
+use super::app_writes::{AppWrite, AppWrites};
 use super::{
     Approval, ApprovalStore, Direction, Extension, FanOut, HistoryStore, Item, ItemId, LaterItem,
     Lease, Message, NewApproval, NewItem, NewMessage, NewTimer, PendingTimer, QueueName,
@@ -39,6 +40,8 @@ pub trait RuntimeStore:
     /// - `turn.atomic`: all of it is written, or none. With an ended or outbound lease
     ///   ([`Error::LeaseLost`]) or a conflict nothing is, so a stale
     ///   worker's reply is never sent.
+    /// - `turn.app-writes`: the app's own writes run in order once the lease is checked. One that
+    ///   fails, panics or overruns makes the call a conflict.
     /// - `turn.absorb`: the absorbed items are completed with it. Unless they are exactly the
     ///   next open items behind the leased one, in order, the call is a conflict.
     /// - `turn.repeats`: a part whose key is stored already must say what is stored. Otherwise the
@@ -194,6 +197,7 @@ pub struct Turn {
     handoffs: Vec<NewItem>,
     absorbed: Vec<ItemId>,
     records: Vec<RecordWrite>,
+    pub(super) app_writes: AppWrites,
     pub(super) timers: Vec<TimerChange>,
     pub(super) later: Vec<LaterItem>,
     pub(super) fan_outs: Vec<FanOut>,
@@ -300,6 +304,13 @@ impl Turn {
         self.write(RecordWrite::delete::<T>(key)?)
     }
 
+    /// Runs statements of the app's own in the commit's transaction, before the turn's other parts.
+    pub fn execute(mut self, write: AppWrite) -> Result<Self> {
+        self.size.add("turn", &write)?;
+        self.app_writes.all.push(write);
+        Ok(self)
+    }
+
     fn write(mut self, write: RecordWrite) -> Result<Self> {
         self.size.add("turn", &write)?;
         self.records.push(write);
@@ -352,6 +363,7 @@ impl Turn {
     /// What a store must [support](RuntimeStore::supports) to write all of this turn.
     pub fn extensions(&self) -> Vec<Extension> {
         let mut needed = Vec::new();
+        needed.extend((!self.app_writes().is_empty()).then_some(Extension::AppWrites));
         needed.extend((!self.records.is_empty()).then_some(Extension::Records));
         let has_timers = !(self.timers.is_empty() && self.later.is_empty());
         needed.extend(has_timers.then_some(Extension::Timers));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::crumb_storage::{CrumbRow, LockRow, LogRow, log_id};
 use super::loop_storage::IterationRow;
+use super::streams::Stream;
 use super::tag_index::TagRow;
 use super::vectors::Vector;
 use super::{Crumb, Edge, Loop, NewCheckpoint, Node, Session};
@@ -39,6 +40,16 @@ impl Cascade<'_> {
         id: &ConversationId,
     ) -> Result<u64> {
         self.remove(tx, Filter::of(self.owner).eq(column, id)).await
+    }
+
+    /// Ends a conversation's work if a turn is streaming, since that would write its rows back as fast
+    /// as they are removed.
+    pub(crate) async fn stop_streaming(self, tx: &mut Tx<'_>, id: &ConversationId) -> Result<()> {
+        if tx.has_table::<CrumbRow>().await? && Stream::of(self.owner, id).has_open_turn(tx).await?
+        {
+            tx.conversations().end_work((self.owner, id)).await?;
+        }
+        Ok(())
     }
 
     /// The crumbs of a conversation's runs, and then what is known of them.

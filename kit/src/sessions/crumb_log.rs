@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::NewCrumb;
+use super::streams::Head;
 use crate::runtime::{ItemId, LeaseMark, LeaseToken};
 use crate::{Detail, Error, Result, Unreadable};
 
@@ -15,6 +16,10 @@ pub struct CrumbLog {
     /// The first and the last number of each stretch that a retry has withdrawn.
     withdrawn: Vec<(u64, u64)>,
     writer: Option<Writer>,
+    /// Only the run that holds a conversation's stream has this. Code that knows no streams ignores it,
+    /// and drops it when it purges the run, after which every offset is rightly gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) stream: Option<Head>,
 }
 
 /// The attempt that appended last.

@@ -4,9 +4,13 @@
 use async_trait::async_trait;
 
 use super::old_crumbs::OldRuns;
-use super::{Crumb, CrumbBatch, CrumbLog, CrumbStore, NewCrumb};
+use super::streams::{self, Stream};
+use super::{
+    Crumb, CrumbBatch, CrumbLog, CrumbStore, NewCrumb, StreamBatch, StreamOffset, StreamPage,
+};
 use crate::backend::{Run, Storage, Tx, clear};
 use crate::rows::{Fields, Filter, OnConflict, Record, Row};
+use crate::runtime::Lease;
 use crate::{
     ConversationId, Digest, Limit, Owner, Page, PageBuilder, PageRequest, Purge, Result, RunId,
     Unreadable,
@@ -18,9 +22,9 @@ const COMPARED: usize = 64;
 #[derive(Clone, Record)]
 #[record(table = crumbs, generated_id)]
 pub(crate) struct CrumbRow {
-    run: RunId,
+    pub(super) run: RunId,
     #[record(flatten)]
-    crumb: Crumb,
+    pub(super) crumb: Crumb,
 }
 
 /// The row on which writes to a run take turns.
@@ -36,8 +40,8 @@ pub(super) struct LockRow {
 #[record(table = crumb_logs)]
 pub(super) struct LogRow {
     pub id: String,
-    run: RunId,
-    session: Option<ConversationId>,
+    pub run: RunId,
+    pub session: Option<ConversationId>,
     #[record(json)]
     pub state: CrumbLog,
 }
@@ -84,6 +88,29 @@ impl CrumbStore for dyn Storage + '_ {
             Ok(Log(&run).row(tx).await?.state.last(stored))
         });
         last.await
+    }
+
+    async fn append_stream(&self, lease: &Lease, batch: StreamBatch) -> Result<()> {
+        Stream::append(self, lease, batch).await
+    }
+
+    async fn read_stream(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        after: Option<StreamOffset>,
+        limit: Limit,
+    ) -> Result<StreamPage> {
+        Stream::of(owner, conversation).read(self, after, limit).await
+    }
+
+    async fn await_stream(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        after: StreamOffset,
+    ) -> Result<StreamPage> {
+        streams::wait(self, Stream::of(owner, conversation), after).await
     }
 
     async fn purge_crumbs(&self, purge: Purge) -> Result<u64> {
@@ -185,7 +212,7 @@ impl Log<'_> {
         Ok(page)
     }
 
-    async fn last_stored(self, tx: &mut Tx<'_>) -> Result<u64> {
+    pub(super) async fn last_stored(self, tx: &mut Tx<'_>) -> Result<u64> {
         let last = tx.first(&self.after(0).descending().select_id()).await?;
         Ok(last.map_or(Ok(0), |row| row.get(Crumb::SEQ))?)
     }
@@ -194,7 +221,7 @@ impl Log<'_> {
         Ok(tx.get(&Filter::with_id(&self.id())).await?.unwrap_or_else(|| self.new_row()))
     }
 
-    fn after(self, sequence: u64) -> Filter<CrumbRow> {
+    pub(super) fn after(self, sequence: u64) -> Filter<CrumbRow> {
         self.all().above(Crumb::SEQ, &sequence).order_by(Crumb::SEQ)
     }
 }

@@ -4,10 +4,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
-use super::AgentId;
 use super::crumb_storage::{CrumbRow, check_joins};
+use super::streams::INTERVAL;
+use super::{AgentId, StreamBatch, StreamOffset, StreamPage};
 use crate::limits::NAME_BYTES;
 use crate::rows::Record;
+use crate::runtime::Lease;
 use crate::types::keys::text_id;
 use crate::{
     Batch, ByteSize, ConversationId, Error, Json, Lifecycle, Limit, Owner, Page, PageRequest,
@@ -58,13 +60,64 @@ pub trait CrumbStore: Lifecycle {
     /// The highest sequence number that a run has had, purged or not, or 0.
     async fn last_crumb(&self, owner: &Owner, run: &RunId) -> Result<u64>;
 
+    /// Adds to the stream of the leased inbound item's conversation, all or none. A handler uses
+    /// [`Job::stream`](crate::worker::Job::stream), which gathers the batches.
+    ///
+    /// - `stream.order`: a batch whose number is stored under this lease changes nothing, and one
+    ///   that skips a number is [`Error::Conflict`].
+    /// - `stream.fenced`: with a lease that has ended it fails with [`Error::LeaseLost`].
+    ///
+    /// By default a store has no streams, and their three calls fail with [`Error::NotConfigured`].
+    async fn append_stream(&self, lease: &Lease, batch: StreamBatch) -> Result<()> {
+        let _ = (lease, batch);
+        Err(no_streams())
+    }
+
+    /// The events of a conversation's stream that come `after` an offset, up to `limit` and 64 MiB.
+    /// Most readers use [`follow`](super::CrumbStoreExt::follow).
+    ///
+    /// - `stream.resume`: an event's offset gives exactly the events after it. With `None` they start
+    ///   at the last place where no turn was in progress.
+    /// - `stream.reset`: a turn is reset once the lease that streamed has ended without finishing its item.
+    /// - `stream.end`: a turn ends once its item is done, dead or cancelled.
+    /// - `stream.gone`: an offset whose next events were purged or erased is [`Error::Gone`], and so
+    ///   is one of another stream.
+    async fn read_stream(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        after: Option<StreamOffset>,
+        limit: Limit,
+    ) -> Result<StreamPage> {
+        let _ = (owner, conversation, after, limit);
+        Err(no_streams())
+    }
+
+    /// Like [`read_stream`](Self::read_stream), for a reader who has had all that was stored. It waits
+    /// until there may be more, and can still return no event. By default it pauses and reads.
+    async fn await_stream(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        after: StreamOffset,
+    ) -> Result<StreamPage> {
+        tokio::time::sleep(INTERVAL * 5).await;
+        self.read_stream(owner, conversation, Some(after), Limit::MAX).await
+    }
+
     /// Removes whole runs whose every crumb is older than the cut-off, and returns how many runs.
     /// A run stays while it has an open or dead item, a pending approval or a checkpoint.
+    ///
+    /// A conversation's stream loses its old turns that have ended, and then counts as one run.
     async fn purge_crumbs(&self, purge: Purge) -> Result<u64>;
 
     /// Removes up to `limit` rows of an owner's crumbs, and returns how many. Repeat it until it
     /// returns 0.
     async fn erase_crumbs(&self, owner: &Owner, limit: Limit) -> Result<u64>;
+}
+
+fn no_streams() -> Error {
+    Error::not_configured("streaming, which this store's crumb log lacks,")
 }
 
 text_id!(

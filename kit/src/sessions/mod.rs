@@ -22,6 +22,7 @@ mod ranking;
 mod records;
 mod search;
 mod session_storage;
+mod streams;
 mod tag_index;
 mod tags;
 mod task_runs;
@@ -42,6 +43,10 @@ pub use records::{Cleanup, NewSession, Session, SessionStore};
 pub(crate) use search::Searchable;
 pub use search::{Hit, Hits, Search};
 pub(crate) use session_storage::session;
+pub use streams::{
+    CrumbStoreExt, Follower, StreamBatch, StreamChange, StreamEvent, StreamOffset, StreamPage,
+    StreamPart, TurnEnd,
+};
 pub(crate) use tag_index::{SessionKey, index_tags, wrongly_indexed};
 pub use tags::Tags;
 pub use task_runs::{

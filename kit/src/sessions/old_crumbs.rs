@@ -8,11 +8,12 @@ use serde::Serialize;
 
 use super::Crumb;
 use super::crumb_storage::{CrumbRow, LockRow, Log, LogRow};
+use super::streams::{self, is_stream};
 use crate::backend::{Aggregate, Leftovers, Run, Storage, Tx, runs_of};
 use crate::rows::{Fields, Filter, OnConflict, Position};
 use crate::{Purge, Result};
 
-/// Runs that are over, and have no crumb from the cut-off on.
+/// Runs that are over, and have no crumb from the cut-off on, and streams that have old events.
 pub(super) struct OldRuns<'s>(pub &'s dyn Storage, pub Purge);
 
 #[async_trait]
@@ -28,14 +29,32 @@ impl Leftovers for OldRuns<'_> {
         let (old, cut_off) = (old.order_by(Crumb::CREATED_AT).by_id().after(after), self.1.before);
         let find = self.0.reading::<CrumbRow>().briefly().run(async move |tx| {
             let (rows, next) = old.scan().step(tx).await?;
-            Ok((those_over(tx, runs_of(&rows, CrumbRow::RUN), cut_off).await?, next))
+            let runs = runs_of(&rows, CrumbRow::RUN).into_iter();
+            let (mut found, others): (Vec<_>, _) = runs.partition(|run| is_stream(&run.1));
+            found.extend(those_over(tx, others, cut_off).await?);
+            Ok((found, next))
         });
         find.await
     }
 
     async fn remove(&self, runs: Vec<Run>) -> Result<usize> {
-        let cut_off = self.1.before;
-        self.0.writing::<CrumbRow>().run(async move |tx| purge(tx, runs, cut_off).await).await
+        let (found, mut runs): (Vec<_>, Vec<_>) = runs.into_iter().partition(|it| is_stream(&it.1));
+        let (cut_off, mut removed) = (self.1.before, 0);
+        // A stream may be in use, so each has a short transaction of its own.
+        for run in found {
+            let (stream, call) = (run.clone(), self.0.writing::<CrumbRow>().briefly());
+            match call.run(async move |tx| streams::purge(tx, &stream, cut_off).await).await {
+                Ok(Some(had_any)) => removed += usize::from(had_any),
+                Ok(None) => runs.push(run),
+                Err(error) if self.0.is_lock_timeout(&error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if !runs.is_empty() {
+            let call = self.0.writing::<CrumbRow>();
+            removed += call.run(async move |tx| purge(tx, runs, cut_off).await).await?;
+        }
+        Ok(removed)
     }
 }
 

@@ -20,3 +20,5 @@ pub const JOIN_CHILDREN: usize = 100;
 pub const JOIN_RESULT_BYTES: usize = 4 << 20;
 /// The most messages that one turn gets as a burst.
 pub const BURST_ITEMS: usize = 100;
+/// The most bytes in one part of a stream.
+pub const STREAM_PART_BYTES: usize = 1 << 20;

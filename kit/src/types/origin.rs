@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 /// Tells the store that granted a lease from any other that its handler uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Origin(usize);
 
 impl Origin {

@@ -199,7 +199,7 @@ impl Worker {
         S: RuntimeStore + 'static,
         H: Fn(Job<S>) -> F + Send + Sync + 'static,
         F: Future<Output = Result<T, Failure>> + Send + 'static,
-        T: 'static,
+        T: Send + 'static,
     {
         let (store, handler) = (Arc::new(store), Arc::new(handler));
         let source = Arc::new(Queues(store.clone(), settings.direction));
@@ -217,7 +217,8 @@ impl Worker {
                             (job.newest(), job.run().clone(), job.worker.clone());
                         let handler = Arc::clone(&handler);
                         async move {
-                            let made = Attempt::of_item(item, handler(job)).await?;
+                            let handling = job.stream.clone().around(handler(job));
+                            let made = Attempt::of_item(item, handling).await?;
                             let output = output(made, &run);
                             worker.crash_point(|| "before a result was stored".to_owned()).await;
                             Ok(output)

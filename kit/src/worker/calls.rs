@@ -113,7 +113,7 @@ impl Calls {
 
     pub fn commit(&mut self, lease: Lease, commit: Box<Commit>, failures: u32) {
         self.spawn(failures, move |store, length| async move {
-            let result = within(length, store.commit(&lease, Commit::clone(&commit))).await;
+            let result = within(length, store.commit(&lease, commit.for_lease_of(length))).await;
             Answer::Committed { lease, commit, failures, result }
         });
     }

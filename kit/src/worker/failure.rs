@@ -3,7 +3,7 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::time::Duration;
 
-use crate::runtime::{Effects, Lease, Settlement};
+use crate::runtime::{AppWrite, Effects, Lease, Settlement};
 use crate::{Error, ErrorKind, FailureText};
 
 /// Why a handler's attempt failed, and what is to become of its item.
@@ -121,7 +121,8 @@ impl Failure {
             Error::Invalid(_) | Error::NotFound(_) => Some(Next::GiveUp),
             _ => error.is_stale().then_some(Next::Stale),
         };
-        let failure = Self::from(error).effects_unknown();
+        let said = AppWrite::cause_of(&error).map(|cause| format!("{error}: {cause}"));
+        let failure = said.map_or_else(|| Self::from(error), Self::retry).effects_unknown();
         Self { next: next.unwrap_or(failure.next), ..failure }
     }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Handle;
 use super::bursts::Signals;
+use super::stream::JobStream;
 use crate::runtime::{Claim, EventKind, Item, Lease, RuntimeStore, StepName};
 use crate::{ConversationId, Error, Json, Key, Owner, Result, RunId, Timestamp};
 
@@ -14,6 +15,7 @@ pub struct Job<S> {
     /// The leased item, and the messages behind it that this turn answers too.
     pub(super) burst: Vec<Item>,
     pub(super) signals: Arc<Signals>,
+    pub(super) stream: JobStream,
     payload: Json,
     run: RunId,
     pub(super) worker: Handle,
@@ -31,6 +33,7 @@ impl<S> Job<S> {
             store: store.into(),
             burst: vec![claim.item.clone()],
             signals: Arc::default(),
+            stream: JobStream::default(),
             claim,
             payload,
             run,

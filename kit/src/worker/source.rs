@@ -67,6 +67,19 @@ pub(super) enum Commit {
     Result(Json),
 }
 
+impl Commit {
+    /// A copy to send. Other leases may have to wait for the app's writes, and are renewed with half
+    /// of their `length` left.
+    pub fn for_lease_of(&self, length: Duration) -> Self {
+        match self.clone() {
+            Self::Turn(turn) if !turn.app_writes().is_empty() => {
+                Self::Turn(turn.limit_app_writes(length / 4))
+            }
+            other => other,
+        }
+    }
+}
+
 /// The queues of one direction.
 pub(super) struct Queues(pub Arc<dyn RuntimeStore>, pub Direction);
 

@@ -6,8 +6,8 @@ use super::{Failure, Job};
 use crate::limits::JOIN_CHILDREN;
 use crate::records::Model;
 use crate::runtime::{
-    FanOut, ItemId, NewApproval, NewChild, NewItem, NewMessage, NewTimer, QueueName, Role,
-    TimerName, Turn, When,
+    AppWrite, FanOut, ItemId, NewApproval, NewChild, NewItem, NewMessage, NewTimer, QueueName,
+    Role, TimerName, Turn, When,
 };
 use crate::{ConversationId, Json, Key, Result};
 
@@ -145,6 +145,11 @@ impl TurnBuilder {
     /// Sets what this child returns to its parent.
     pub fn result(self, result: impl Serialize) -> Self {
         self.add("result", |turn, _, _| turn.set_result(Json::encode(&result)?))
+    }
+
+    /// Runs statements of the app's own in the commit's transaction. See [`Turn::execute`].
+    pub fn execute(self, write: AppWrite) -> Self {
+        self.add("app's write", |turn, _, _| turn.execute(write))
     }
 
     /// Creates one of the app's records. See [`Turn::create_record`].

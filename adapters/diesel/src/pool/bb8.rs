@@ -28,6 +28,10 @@ impl<C: Pooled, M: ManageConnection<Connection = C, Error = PoolError>> Driver f
         C::Backend::DATABASE
     }
 
+    fn size(&self) -> usize {
+        self.0.config().max_size as usize
+    }
+
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
         let mut conn = self.0.get().await.map_err(|error| match error {
             RunError::User(error) => manager_fault::<C::Backend>(error),

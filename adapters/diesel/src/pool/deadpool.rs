@@ -39,6 +39,10 @@ where
         C::Backend::DATABASE
     }
 
+    fn size(&self) -> usize {
+        self.0.status().max_size
+    }
+
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
         let checked_out = match self.0.timeouts().wait {
             Some(_) => self.0.get().await,

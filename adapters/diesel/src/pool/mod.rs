@@ -43,7 +43,7 @@ pub fn within<'c, K>(store: &SqlStore<'_>, conn: &'c mut impl Connection<K>) -> 
     derived::within(store, conn.borrow())
 }
 
-impl<C: LoadConnection<Backend: Backend> + Send> Connection<Blocking> for C {
+impl<C: LoadConnection<Backend: Backend> + Send + 'static> Connection<Blocking> for C {
     fn borrow(&mut self) -> Box<dyn Conn + '_> {
         Box::new(BlockingConn(self))
     }
@@ -54,7 +54,7 @@ impl<C: LoadConnection<Backend: Backend> + Send> Connection<Blocking> for C {
 pub enum Async {}
 
 #[cfg(feature = "async")]
-impl<C: diesel_async::AsyncConnection<Backend: Backend>> Connection<Async> for C {
+impl<C: diesel_async::AsyncConnection<Backend: Backend> + 'static> Connection<Async> for C {
     fn borrow(&mut self) -> Box<dyn Conn + '_> {
         Box::new(crate::asynchronous::AsyncConn(self))
     }

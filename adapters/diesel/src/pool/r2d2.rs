@@ -41,6 +41,10 @@ where
         true
     }
 
+    fn size(&self) -> usize {
+        self.0.max_size() as usize
+    }
+
     async fn run(&self, mode: Mode, operation: Arc<dyn Operation>) -> Result<Output> {
         let mut conn = self.0.get().map_err(|error| Fault::new(ErrorKind::PoolExhausted, error))?;
         blocking::run(&mut *conn, mode, &*operation)

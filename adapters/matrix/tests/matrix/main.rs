@@ -7,6 +7,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod app;
+mod app_writes;
 mod apps;
 mod builtin;
 mod economy;

@@ -4,6 +4,10 @@ mod chat;
 mod erasure;
 mod runs;
 mod sessions;
+mod stream_ends;
+mod stream_removal;
+mod streamer;
+mod streams;
 mod tokens;
 
 use std::any::Any;
@@ -71,6 +75,32 @@ cases! {
     crumbs [runtime]: crumb_gap_together: CrumbGap in runs::a_waiting_run_keeps_its_crumbs;
     crumbs [runtime]: crumb_retry_together: CrumbRetry in runs::a_retrys_answer_withdraws_the_first;
     crumbs [runtime]: crumb_retry_together: CrumbRetry in runs::a_retry_may_repeat_the_first_answer;
+    crumbs [runtime]: stream_order_together: StreamOrder in streams::parts_return_exactly_and_in_order;
+    crumbs [runtime]: stream_order_together: StreamOrder in streams::a_repeat_changes_nothing_and_a_hole_is_refused;
+    crumbs [runtime]: stream_order_together: StreamOrder in streams::racing_repeats_are_stored_once;
+    crumbs [runtime]: stream_order_together: StreamOrder in streams::turns_that_stream_at_once_each_say_whose_they_are;
+    crumbs [runtime]: stream_order_together: StreamOrder in streams::a_resumed_turn_streams_under_its_first_run;
+    crumbs [runtime]: stream_resume_together: StreamResume in streams::a_reader_resumes_after_every_event;
+    crumbs [runtime]: stream_resume_together: StreamResume in streams::a_newcomer_gets_the_turns_in_progress_whole;
+    crumbs [runtime]: stream_resume_together: StreamResume in streams::a_follower_hears_of_what_another_handle_does;
+    crumbs [runtime]: stream_fenced_together: StreamFenced in streams::a_lease_that_has_ended_adds_nothing;
+    crumbs [runtime]: stream_fenced_together: StreamFenced in streams::a_forged_or_outbound_lease_adds_nothing;
+    crumbs [runtime]: owner_isolation_of_stream_together: OwnerIsolation in streams::another_owners_conversation_looks_silent;
+    crumbs [runtime]: key_exact_of_stream_together: KeyExact in streams::a_conversation_whose_name_overlaps_looks_silent;
+    crumbs [runtime]: stream_reset_together: StreamReset in stream_ends::each_new_lease_starts_over_whatever_it_spent;
+    crumbs [runtime]: stream_reset_together: StreamReset in stream_ends::a_reset_is_told_once_and_before_the_retry_begins;
+    crumbs [runtime]: stream_reset_together: StreamReset in stream_ends::a_silent_retry_that_commits_withdraws_the_first_answer;
+    crumbs [runtime]: stream_end_together: StreamEnd in stream_ends::a_turn_ends_as_its_item_does;
+    crumbs [runtime]: stream_end_together: StreamEnd in stream_ends::a_turn_ends_when_its_last_worker_vanishes;
+    crumbs [runtime]: stream_end_together: StreamEnd in stream_ends::a_turn_ends_before_the_next_starts;
+    crumbs [runtime]: stream_end_together: StreamEnd in stream_ends::racing_readers_see_one_end_and_then_the_history;
+    crumbs [runtime]: stream_end_together: StreamEnd in stream_ends::no_part_follows_the_end_of_a_cancelled_turn;
+    crumbs [runtime]: stream_gone_together: StreamGone in stream_removal::a_purge_takes_old_turns_and_tells_their_readers;
+    crumbs [runtime]: stream_gone_together: StreamGone in stream_removal::a_purge_spares_a_turn_in_progress;
+    crumbs [runtime]: stream_gone_together: StreamGone in stream_removal::a_purge_that_takes_an_unread_end_tells_the_reader;
+    crumbs [runtime]: stream_gone_together: StreamGone in stream_removal::an_erased_streams_offset_fits_no_later_one;
+    crumbs [runtime]: owner_erase_of_stream_together: OwnerErase in stream_removal::an_erasure_takes_the_stream_and_stops_its_writer;
+    crumbs [runtime] [sessions]: session_cascade_of_stream_together: SessionCascade in stream_removal::a_deleted_sessions_stream_goes_with_it;
     connections [secrets]:
         connection_token_together: ConnectionToken in tokens::a_refresh_stores_its_token_and_ends;
     connections [secrets]:

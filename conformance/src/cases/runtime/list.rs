@@ -305,6 +305,14 @@ macro_rules! __runtime_cases {
             a_commit_that_races_a_cancellation_is_whole_or_absent
             turns_that_write_to_each_others_conversations_all_commit
         }
+        turn_app_writes: TurnAppWrites in app_writes {
+            ;
+            writes_run_once_and_in_order_with_the_turn
+            no_write_runs_without_the_lease
+            a_write_that_fails_or_panics_undoes_the_turn
+            writes_that_overrun_undo_the_turn
+            only_the_commit_that_wins_a_race_runs_its_writes
+        }
         turn_absorb: TurnAbsorb in turns {
             the_holder_reads_the_open_items_behind_its_own
             three_quick_messages_get_one_reply

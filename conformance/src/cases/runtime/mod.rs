@@ -1,5 +1,6 @@
 //! The cases of [`RuntimeStore`]. Each is an `async fn(&Cx) -> Outcome`, named in `list.rs`.
 
+mod app_writes;
 mod approvals;
 mod attempts;
 mod bulk;

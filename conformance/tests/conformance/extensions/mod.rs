@@ -42,12 +42,14 @@ macro_rules! extensions {
     };
 }
 
+mod app_writes;
 mod fairness;
 mod joins;
 mod pacing;
 mod timers;
 
 extensions! {
+    app_writes,
     fairness,
     joins,
     pacing,

@@ -23,7 +23,7 @@ fn flaws() -> Vec<(&'static str, Flaw)> {
     let aside = MemoryStore::new();
     let (written, read) = (aside.clone(), aside);
     let rename = |run: &mut RunId| *run = id(&format!("own {run}"));
-    vec![
+    let mut flaws = vec![
         (
             "sessions",
             Flaw::new(Law::SessionCascade, "leaves the checkpoint")
@@ -63,7 +63,9 @@ fn flaws() -> Vec<(&'static str, Flaw)> {
                     s.finish_refresh(lease, RefreshEnd::Refreshed(expires_at)).await
                 }),
         ),
-    ]
+    ];
+    flaws.extend(super::streams::flaws().into_iter().map(|flaw| ("crumbs", flaw)));
+    flaws
 }
 
 #[tokio::test(flavor = "multi_thread")]

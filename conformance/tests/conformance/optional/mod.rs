@@ -4,6 +4,7 @@
 pub mod flaw;
 mod joint;
 mod shared;
+mod streams;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};

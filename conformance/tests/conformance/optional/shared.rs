@@ -22,7 +22,8 @@ pub fn flaws(methods: &[Method]) -> Vec<Flaw> {
         Flaw::new(Law::LimitsDeclared, "takes more than it declares")
             .behaviour(Behaviour::DeclaresUsersOnly, ""),
     ];
-    for &(method, types) in methods {
+    // A stream needs the runtime store too, so its flaws are among the joint ones.
+    for &(method, types) in methods.iter().filter(|(method, _)| !method.ends_with("_stream")) {
         let takes = |name| types.iter().any(|it| it.trim_start_matches(['&', ' ']) == name);
         let flaw = |law, what| Flaw::new(law, format!("{method} {what}"));
         if takes("Owner") {

@@ -1,6 +1,7 @@
 //! The tables behind [`RuntimeStore`](crate::runtime::RuntimeStore).
 
 mod approvals;
+mod attempts;
 mod conversations;
 mod deliveries;
 mod history;

@@ -24,6 +24,7 @@ impl RuntimeStore for MemoryStore {
         self.unfenced_step(|data, now| {
             // These come first, since they are undone if the rest is refused.
             if data.runtime.holds(lease) {
+                self.run_app_writes(lease, &turn)?;
                 data.transact(now, async |tx| {
                     apply_in_turn(tx, &lease.owner, turn.record_writes()).await
                 })?;

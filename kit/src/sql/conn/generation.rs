@@ -5,11 +5,13 @@
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Instant;
 
 use async_trait::async_trait;
 
 use super::{Conn, Fault, Row};
 use crate::ErrorKind;
+use crate::runtime::AppWrite;
 use crate::sql::statement::Sql;
 use crate::sql::value::Reader;
 
@@ -56,6 +58,10 @@ impl Conn for Stamped<'_> {
 
     async fn query(&mut self, sql: &Sql, readers: &[Reader]) -> Result<Vec<Row>, Fault> {
         self.conn.query(&self.stamped(sql), readers).await.inspect_err(|fault| self.notice(fault))
+    }
+
+    async fn run_app_write(&mut self, write: &AppWrite, deadline: Instant) -> Result<(), Fault> {
+        self.conn.run_app_write(write, deadline).await
     }
 
     fn native(&self) -> Option<&dyn std::any::Any> {

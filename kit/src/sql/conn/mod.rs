@@ -8,6 +8,7 @@ mod scalars;
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
@@ -18,16 +19,20 @@ pub use fault::{Fault, Report, malformed_url};
 pub(crate) use generation::Generation;
 pub(crate) use scalars::{Scalars, first, scalars};
 
-use crate::Result;
 use crate::rows::{ConversionError, Value};
+use crate::runtime::AppWrite;
 use crate::sql::statement::Sql;
 use crate::sql::value::{Database, Reader};
+use crate::{ErrorKind, Result};
 
 /// A pool of connections.
 #[async_trait]
 pub trait Driver: Send + Sync + 'static {
     /// The database at the other end.
     fn database(&self) -> Database;
+
+    /// The most connections that it has at once.
+    fn size(&self) -> usize;
 
     /// Whether [`run`](Self::run) blocks its thread instead of waiting.
     fn blocks(&self) -> bool {
@@ -89,6 +94,12 @@ pub trait Conn: Send {
     /// Runs text without preparing it.
     async fn script(&mut self, sql: &str) -> Result<(), Fault>;
 
+    /// Hands the ORM's own transaction or connection to `write`. Where nothing else can stop its
+    /// statements, it should make them fail from `deadline` on.
+    async fn run_app_write(&mut self, write: &AppWrite, _deadline: Instant) -> Result<(), Fault> {
+        Err(Fault::new(ErrorKind::Other, write.unsuited("this connection")))
+    }
+
     /// The ORM's own transaction, where a function of the app's can be given that.
     fn native(&self) -> Option<&dyn Any> {
         None
@@ -114,4 +125,12 @@ pub(crate) struct SavepointScripts {
     /// has an earlier write open.
     pub(crate) open: &'static str,
     pub(crate) close: &'static str,
+}
+
+/// How one session of a server ends another.
+pub(crate) struct Sessions {
+    /// The expression for a session's own id.
+    pub(crate) own_id: &'static str,
+    /// The script that ends the session with an id, and rolls back its transaction.
+    pub(crate) end: fn(i64) -> String,
 }

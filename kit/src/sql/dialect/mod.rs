@@ -11,7 +11,7 @@ use crate::ErrorKind;
 use crate::Result;
 use crate::rows::{Lock, OnConflict};
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Server, Surroundings};
-use crate::sql::conn::{Conn, Fault, Report, SavepointScripts};
+use crate::sql::conn::{Conn, Fault, Report, SavepointScripts, Sessions};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Database, TableName};
 
@@ -175,6 +175,11 @@ pub(crate) trait Dialect: Send + Sync {
     /// Whether only one transaction writes at a time.
     fn single_writer(&self) -> bool {
         false
+    }
+
+    /// How to end another session, where there is a server.
+    fn sessions(&self) -> Option<Sessions> {
+        None
     }
 
     /// What goes around a write in the app's transaction.

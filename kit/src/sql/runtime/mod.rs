@@ -4,6 +4,7 @@
 //! conversation heads, sessions, approvals, outbound lanes. A lane's lock guards its timers.
 
 mod approvals;
+mod attempts;
 mod conversations;
 mod deliveries;
 mod due;

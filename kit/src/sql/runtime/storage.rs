@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::history::import;
 use super::{advance_due, fill_tag_index};
-use crate::backend::{Body, Bookmarks, Call, Mode, Output, Transactor, Tx, Upgrade};
+use crate::backend::{Body, Bookmarks, Call, Mode, Output, Storage, Transactor, Tx, Upgrade};
 use crate::operations::Schedule;
 use crate::rows::Record as _;
 use crate::runtime::fence::Fence;
@@ -69,6 +69,10 @@ impl Transactor for SqlStore<'_> {
 
     fn bookmarks(&self) -> &Bookmarks {
         &self.core.bookmarks
+    }
+
+    fn detached(&self) -> Option<(Origin, Arc<dyn Storage>)> {
+        Some((SqlStore::origin(self), Arc::new(self.fenced(None)?)))
     }
 }
 

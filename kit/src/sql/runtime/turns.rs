@@ -17,7 +17,7 @@ use crate::runtime::{
 };
 use crate::sql::backend::SqlTx;
 use crate::sql::query::Context;
-use crate::sql::store::{SqlStore, operation, reading, writing};
+use crate::sql::store::{Admission, SqlStore, operation, reading, writing};
 use crate::sql::table::{Col, tables};
 use crate::{ConversationId, Error, Limit, Owner, Page, PageRequest, Result, Scope, Written};
 
@@ -29,7 +29,11 @@ impl RuntimeStore for SqlStore<'_> {
             .await?
             .unfenced()
             .on(&lease.owner, &lease.conversation);
-        let outcome = operation!(call, Transaction, |cx, lease, turn| commit(cx, lease, turn))?;
+        let admission = self.admit_app_writes(&turn).await;
+        let outcome = operation!(call, Transaction, |cx, lease, turn, admission| {
+            commit(cx, lease, turn, admission)
+        })?;
+        drop(admission);
         self.end_joins_of([lease].into_iter()).await;
         Ok(outcome)
     }
@@ -111,7 +115,12 @@ impl RuntimeStore for SqlStore<'_> {
     }
 }
 
-async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<TurnOutcome> {
+async fn commit(
+    cx: &mut Context<'_>,
+    lease: &Lease,
+    turn: &Turn,
+    admission: &Admission,
+) -> Result<TurnOutcome> {
     if lease.direction != Direction::Inbound {
         return Err(Error::LeaseLost);
     }
@@ -138,6 +147,7 @@ async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<Turn
     };
 
     turn.check_children(lease)?;
+    admission.run(cx, turn).await?;
     let now = cx.now().await?;
     let ending = Ending::Done { by: Some(by), receipt: None };
     tables.finish(cx, tables.leased_at(lease, lane.head_seq), ending, lane.attempts, now).await?;

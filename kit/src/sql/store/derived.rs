@@ -98,7 +98,7 @@ pub fn offer_fenced<S: 'static>(
     wrap: fn(SqlStore<'static>) -> S,
     request: &mut Fencing<'_>,
 ) {
-    if let Some(copy) = store.fenced(request.fence()) {
+    if let Some(copy) = store.fenced(Some(request.fence())) {
         request.offer(|| wrap(copy.clone()));
     }
 }

@@ -1,5 +1,6 @@
 //! The store: how one is built, and how its calls reach a connection.
 
+mod app_writes;
 mod borrowed;
 mod call;
 mod connecting;
@@ -7,6 +8,7 @@ pub mod derived;
 mod features;
 mod fence;
 mod numbered;
+mod overrun;
 mod pooled;
 mod rotation;
 pub mod survey;
@@ -20,6 +22,7 @@ use std::sync::{Arc, PoisonError};
 use async_trait::async_trait;
 use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
 
+pub(crate) use self::app_writes::Admission;
 use self::borrowed::Borrowed;
 pub(crate) use self::call::{Call, operation, reading, writing};
 pub use self::features::Within;
@@ -93,10 +96,10 @@ impl SqlStore<'_> {
         Fence::at(self.origin(), self.fence.as_ref())
     }
 
-    /// This store behind `fence`. One in the app's transaction cannot be copied for a job.
-    fn fenced(&self, fence: Arc<Fence>) -> Option<SqlStore<'static>> {
+    /// This store behind `fence`, or behind none. One in the app's transaction cannot be copied.
+    pub(crate) fn fenced(&self, fence: Option<Arc<Fence>>) -> Option<SqlStore<'static>> {
         let (core, waits) = (self.core.clone(), self.waits);
-        let copy = SqlStore { core, link: Link::Pool, waits, fence: Some(fence) };
+        let copy = SqlStore { core, link: Link::Pool, waits, fence };
         matches!(self.link, Link::Pool).then_some(copy)
     }
 
@@ -141,7 +144,7 @@ impl Lifecycle for SqlStore<'_> {
     }
 
     fn offer_fenced(&self, request: &mut Fencing<'_>) {
-        let Some(copy) = self.fenced(request.fence()) else { return };
+        let Some(copy) = self.fenced(Some(request.fence())) else { return };
         request.offer(|| copy.clone());
         request.offer_boxed::<dyn RuntimeStore>(|| Box::new(copy.clone()));
         request.offer_boxed::<dyn TaskStore>(|| {

@@ -1,8 +1,11 @@
 //! Learns the number of an error from the server, where the driver leaves it out.
 
+use std::time::Instant;
+
 use async_trait::async_trait;
 
 use crate::ErrorKind;
+use crate::runtime::AppWrite;
 use crate::sql::conn::{Conn, Fault, Report, Row};
 use crate::sql::dialect::Dialect;
 use crate::sql::statement::Sql;
@@ -50,6 +53,11 @@ impl Conn for Numbered<'_> {
         if let Err(Fault { kind: kind @ ErrorKind::StaleStatement, .. }) = &mut outcome {
             *kind = ErrorKind::Other;
         }
+        self.sorted(outcome).await
+    }
+
+    async fn run_app_write(&mut self, write: &AppWrite, deadline: Instant) -> Result<(), Fault> {
+        let outcome = self.conn.run_app_write(write, deadline).await;
         self.sorted(outcome).await
     }
 

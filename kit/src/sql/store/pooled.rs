@@ -10,6 +10,7 @@ use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio::time::timeout;
 use tracing::Instrument as _;
 
+use super::app_writes::Share;
 use super::waiting::{Gate, Gates, Waits};
 use super::watchdog::Watchdog;
 use crate::sql::conn::{Driver, Fault, Generation, Mode, Operation, Output};
@@ -37,6 +38,7 @@ pub(crate) struct Pooled {
     conversations: Gates,
     waiters: Arc<Semaphore>,
     watchdog: Watchdog,
+    pub(super) app_writes: Arc<Share>,
     pub(crate) generation: Generation,
 }
 
@@ -60,6 +62,7 @@ struct Before {
 
 impl Pooled {
     pub(crate) fn new(driver: Box<dyn Driver>, owned: bool) -> Self {
+        let driver = Arc::<dyn Driver>::from(driver);
         Self {
             writer: driver.database().dialect().single_writer().then(Gate::default),
             users: owned.then(|| AtomicUsize::new(1)),
@@ -67,7 +70,8 @@ impl Pooled {
             waiters: Arc::new(Semaphore::new(WAITING_CONNECTIONS)),
             watchdog: Watchdog::default(),
             generation: Generation::default(),
-            driver: driver.into(),
+            app_writes: Share::of(driver.clone()),
+            driver,
         }
     }
 

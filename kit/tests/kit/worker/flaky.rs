@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use storewright::memory::MemoryStore;
 use storewright::prelude::*;
+use storewright::sessions::*;
 use storewright::{Clock, Detail, Error, Result, async_trait, time_after};
 use tokio::time::{Instant, sleep};
 
@@ -132,6 +133,7 @@ storewright::__history_store_methods!(flaky {});
 storewright::__tool_step_store_methods!(flaky {});
 storewright::__approval_store_methods!(flaky {});
 storewright::__runtime_store_methods!(flaky {});
+storewright::__crumb_store_methods!(flaky {});
 
 #[async_trait]
 impl Lifecycle for Flaky {

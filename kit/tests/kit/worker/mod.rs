@@ -1,3 +1,4 @@
+mod app_writes;
 mod bursts;
 mod duties;
 mod failures;
@@ -9,6 +10,7 @@ mod outages;
 mod short_forms;
 mod shutdown;
 mod steps;
+mod streams;
 mod suspects;
 mod tasks;
 

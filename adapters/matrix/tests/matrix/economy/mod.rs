@@ -3,6 +3,7 @@
 mod fairness;
 mod listings;
 mod sessions;
+mod streams;
 mod sweeps;
 mod watched;
 mod windows;

@@ -11,7 +11,7 @@ use crate::ErrorKind;
 use crate::Result;
 use crate::rows::OnConflict;
 use crate::sql::catalog::{IndexSpec, LiveColumn, LiveTable, Server, Surroundings, Width};
-use crate::sql::conn::{Conn, Report, SavepointScripts};
+use crate::sql::conn::{Conn, Report, SavepointScripts, Sessions};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::TableName;
 
@@ -112,6 +112,10 @@ impl Dialect for MySql {
 
     fn delete_some(&self, table: Sql, _key: Sql, [filter, _]: [Sql; 2], limit: usize) -> Sql {
         sql!("DELETE FROM {table} WHERE {filter} LIMIT {limit}", table, filter, limit)
+    }
+
+    fn sessions(&self) -> Option<Sessions> {
+        Some(Sessions { own_id: "CONNECTION_ID()", end: |id| format!("KILL CONNECTION {id}") })
     }
 
     // Outside a transaction a savepoint is ignored, and only its release fails.

@@ -9,7 +9,7 @@ use crate::ErrorKind;
 use crate::Result;
 use crate::rows::Lock;
 use crate::sql::catalog::{Class, IndexSpec, LiveColumn, LiveTable, Server, Surroundings};
-use crate::sql::conn::{Conn, Report, SavepointScripts};
+use crate::sql::conn::{Conn, Report, SavepointScripts, Sessions};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Bind, TableName};
 
@@ -75,6 +75,13 @@ impl Dialect for Postgres {
             limit,
             lock = self.lock(Lock::Wait),
         )
+    }
+
+    fn sessions(&self) -> Option<Sessions> {
+        Some(Sessions {
+            own_id: "pg_backend_pid()",
+            end: |id| format!("SELECT pg_terminate_backend({id})"),
+        })
     }
 
     // A failed probe would end the transaction. While this cursor is open, the next write cannot
