@@ -218,7 +218,7 @@ laws! {
     CrumbRetry "crumb.retry"
     "When a new attempt streams another answer, the earlier one's crumbs are withdrawn and their readers are told to start over."
     StreamOrder "stream.order"
-    "A conversation's stream has each batch of each of its turns once and with no hole, in one order for every reader, and each event names its item, run and queue."
+    "A conversation's stream has each batch of each of its turns once and with no hole, in one order for every reader, and each event says whose it is."
     StreamResume "stream.resume"
     "A reader who resumes at an event gets exactly the later ones, and one with no offset gets each turn in progress from its start."
     StreamFenced "stream.fenced"

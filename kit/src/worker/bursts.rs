@@ -96,6 +96,7 @@ impl<S> Job<S> {
     fn alone(&self) -> Result<Self> {
         let mut job = Self::new(self.store.clone(), self.claim.clone())?;
         job.worker = self.worker.clone();
+        job.stream = self.stream.clone();
         Ok(job)
     }
 }

@@ -46,7 +46,9 @@ struct Gathered {
     bytes: usize,
     /// Whether a task is going to store them.
     has_task: bool,
-    /// Why nothing more is taken.
+    /// Whether its handler has returned.
+    is_closed: bool,
+    /// Why a batch could not be stored.
     refusal: Option<Error>,
 }
 
@@ -78,10 +80,15 @@ impl JobStream {
         self,
         handler: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
+        // A handler that gave a burst up runs again under the same lease, with the oldest item alone.
+        if let Some(earlier) = self.0.get() {
+            locked(&earlier.0.gathered).is_closed = false;
+            earlier.reset().await?;
+        }
         let outcome = handler.await;
         let Some(writer) = self.0.get() else { return outcome };
         let flushed = writer.flush().await;
-        locked(&writer.0.gathered).refusal.get_or_insert(Error::LeaseLost);
+        locked(&writer.0.gathered).is_closed = true;
         match flushed {
             // The commit finds that out too, and the worker knows what to do then.
             Ok(()) | Err(Error::LeaseLost) => outcome,
@@ -107,6 +114,12 @@ impl StreamWriter {
         // The value is encoded before the future is made, so that it need not be `Send`.
         let part = Json::encode(&value).map(StreamPart::Data);
         async move { self.add(part?).await }
+    }
+
+    /// Tells readers to drop what the turn has streamed so far, as when it falls back on another model.
+    /// A retry needs no such call.
+    pub async fn reset(&self) -> Result<()> {
+        self.add(StreamPart::Reset).await
     }
 
     /// Stores all that has been gathered, and waits for that.
@@ -138,7 +151,8 @@ impl StreamWriter {
 
     fn gathered(&self) -> Result<std::sync::MutexGuard<'_, Gathered>> {
         let gathered = locked(&self.0.gathered);
-        gathered.refusal.clone().map_or(Ok(gathered), Err)
+        let refusal = gathered.refusal.clone().or(gathered.is_closed.then_some(Error::LeaseLost));
+        refusal.map_or(Ok(gathered), Err)
     }
 
     /// Makes sure of a task that stores batches until a pause has brought nothing new.
@@ -149,10 +163,13 @@ impl StreamWriter {
         }
         let writer = self.clone();
         let task = async move {
-            while writer.flush().await.is_ok() {
-                sleep(PAUSE).await;
+            loop {
+                let is_stored = writer.flush().await.is_ok();
+                if is_stored {
+                    sleep(PAUSE).await;
+                }
                 let mut gathered = locked(&writer.0.gathered);
-                gathered.has_task = !gathered.parts.is_empty();
+                gathered.has_task = is_stored && !gathered.parts.is_empty();
                 if !gathered.has_task {
                     break;
                 }

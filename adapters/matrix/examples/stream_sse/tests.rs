@@ -59,6 +59,7 @@ async fn a_client_that_reconnects_after_every_event_gets_each_once() -> Result<(
         client.event().await?;
         let (id, event) = client.event().await?;
         expected["offset"] = id.clone().into();
+        expected["is_child"] = false.into();
         ["item", "run", "queue"].iter().for_each(|name| expected[name] = whose[name].clone());
         assert_eq!(event, expected);
         offsets.push(id.clone());

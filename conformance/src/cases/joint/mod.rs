@@ -80,6 +80,7 @@ cases! {
     crumbs [runtime]: stream_order_together: StreamOrder in streams::racing_repeats_are_stored_once;
     crumbs [runtime]: stream_order_together: StreamOrder in streams::turns_that_stream_at_once_each_say_whose_they_are;
     crumbs [runtime]: stream_order_together: StreamOrder in streams::a_resumed_turn_streams_under_its_first_run;
+    crumbs [runtime]: stream_order_together: StreamOrder in streams::children_stream_beside_their_parent_and_each_other;
     crumbs [runtime]: stream_resume_together: StreamResume in streams::a_reader_resumes_after_every_event;
     crumbs [runtime]: stream_resume_together: StreamResume in streams::a_newcomer_gets_the_turns_in_progress_whole;
     crumbs [runtime]: stream_resume_together: StreamResume in streams::a_follower_hears_of_what_another_handle_does;

@@ -17,6 +17,7 @@ pub(super) async fn parts_return_exactly_and_in_order(cx: &Cx) -> Outcome {
     let mut parts = Vec::from_iter(texts.map(|text| StreamPart::Text(text.to_owned())));
     let values = [r#"{"b":1.10,"a":123456789012345678901234567890}"#, "null", "\"text\""];
     parts.extend(values.map(|value| StreamPart::Data(id(value))));
+    parts.insert(2, StreamPart::Reset);
     for (number, some) in (1..).zip(parts.chunks(3)) {
         s.crumbs.append_stream(&s.lease, StreamBatch::new(number, some.to_vec())?).await?;
     }
@@ -81,6 +82,27 @@ pub(super) async fn turns_that_stream_at_once_each_say_whose_they_are(cx: &Cx) -
         )?;
     }
     Ok(())
+}
+
+pub(super) async fn children_stream_beside_their_parent_and_each_other(cx: &Cx) -> Outcome {
+    let mut parent = Streamer::new(cx).await?;
+    if !parent.runtime.supports(Extension::Joins).await? {
+        return Err(Stop::Inapplicable("the store does not support child work"));
+    }
+    parent.say(&["asking"]).await?;
+    let child = NewChild::new(parent.lease.queue.clone(), json("part"));
+    let turn = Turn::new().fan_out(FanOut::new(id("parts"), [child.clone(), child]))?;
+    parent.runtime.commit_turn(&parent.lease, turn).await?;
+    let (mut first, mut second) = (parent.claim().await?, parent.claim().await?);
+    first.say(&["a"]).await?;
+    second.say(&["b"]).await?;
+    first.say(&["c"]).await?;
+    second.runtime.complete(&second.lease).await?;
+    let events = parent.events().await?;
+    equal("neither resets the other", told(&events), "Start asking Done Start a Start b c Done")?;
+    let [p, a, b] = [parent, first, second].map(|s| (s.lease.item, s.lease.is_child));
+    let whose = Vec::from_iter(events.iter().map(|event| (event.item, event.is_child)));
+    equal("each event says whose it is", whose, [p, p, p, a, a, b, b, a, b])
 }
 
 pub(super) async fn a_resumed_turn_streams_under_its_first_run(cx: &Cx) -> Outcome {

@@ -31,6 +31,7 @@ struct Stored {
     item: ItemId,
     run: RunId,
     queue: QueueName,
+    is_child: bool,
     /// Data is kept as its text, so that nesting it here brings it no nearer to a limit.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     content: String,
@@ -38,7 +39,8 @@ struct Stored {
 
 impl Entry {
     pub(super) fn into_crumb(self, conversation: &ConversationId, now: Timestamp) -> Result<Crumb> {
-        let Self { event: StreamEvent { offset, item, run, queue, change }, quiet } = self;
+        let Self { event: StreamEvent { offset, item, run, queue, is_child, change }, quiet } =
+            self;
         let (kind, content) = match change {
             StreamChange::Text(text) => ("text", text),
             StreamChange::Data(value) => ("data", value.as_text().to_owned()),
@@ -50,7 +52,7 @@ impl Entry {
         Ok(Crumb {
             sequence: offset.sequence(),
             kind: CrumbKind::new(kind)?,
-            data: Json::encode(&Stored { quiet, item, run, queue, content })?,
+            data: Json::encode(&Stored { quiet, item, run, queue, is_child, content })?,
             joins: Vec::new(),
             session: Some(conversation.clone()),
             agent: None,
@@ -63,7 +65,7 @@ impl Entry {
             let message = format!("event {} of a stream cannot be read", crumb.sequence);
             Error::Backend(Detail::new(message))
         };
-        let Stored { quiet, item, run, queue, content } =
+        let Stored { quiet, item, run, queue, is_child, content } =
             crumb.data.decode().map_err(|_| damaged())?;
         let change = match crumb.kind.as_str() {
             "text" => StreamChange::Text(content),
@@ -71,6 +73,6 @@ impl Entry {
             kind => MARKS.into_iter().find(|(known, _)| *known == kind).ok_or_else(damaged)?.1,
         };
         let offset = StreamOffset::new(quiet.epoch(), crumb.sequence);
-        Ok(Self { event: StreamEvent { offset, item, run, queue, change }, quiet })
+        Ok(Self { event: StreamEvent { offset, item, run, queue, is_child, change }, quiet })
     }
 }

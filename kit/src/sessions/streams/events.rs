@@ -15,6 +15,8 @@ pub enum StreamPart {
     Text(String),
     /// Any other news, such as that a tool has been called.
     Data(Json),
+    /// It takes back all that the turn has streamed so far.
+    Reset,
 }
 
 /// The next parts of one attempt. Each becomes one event.
@@ -26,8 +28,8 @@ pub struct StreamBatch {
 
 /// One event of a conversation's stream.
 ///
-/// As JSON it is an object with `offset`, `item`, `run`, `queue` and `type`, and with `value` if the
-/// type is `text`, `data` or `end`.
+/// As JSON it is an object with `offset`, `item`, `run`, `queue`, `is_child` and `type`, and with
+/// `value` if the type is `text`, `data` or `end`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct StreamEvent {
@@ -39,6 +41,8 @@ pub struct StreamEvent {
     pub run: RunId,
     /// That item's queue.
     pub queue: QueueName,
+    /// Whether that item is a [child](crate::runtime::Item::is_child).
+    pub is_child: bool,
     /// What happened.
     #[serde(flatten)]
     pub change: StreamChange,
@@ -55,7 +59,7 @@ pub enum StreamChange {
     Text(String),
     /// A value of the handler's own.
     Data(Json),
-    /// The attempt has ended without committing. Drop the turn's text and data so far.
+    /// The turn starts over, as after a failed attempt. Drop its text and data so far.
     Reset,
     /// The turn is over. This is its last event.
     End(TurnEnd),
@@ -124,9 +128,10 @@ impl StreamEvent {
         item: ItemId,
         run: RunId,
         queue: QueueName,
+        is_child: bool,
         change: StreamChange,
     ) -> Self {
-        Self { offset, item, run, queue, change }
+        Self { offset, item, run, queue, is_child, change }
     }
 }
 
@@ -147,6 +152,7 @@ impl From<StreamPart> for StreamChange {
         match part {
             StreamPart::Text(text) => Self::Text(text),
             StreamPart::Data(value) => Self::Data(value),
+            StreamPart::Reset => Self::Reset,
         }
     }
 }
@@ -156,6 +162,7 @@ impl ByteSize for StreamPart {
         match self {
             Self::Text(text) => text.len(),
             Self::Data(value) => value.as_text().len(),
+            Self::Reset => 0,
         }
     }
 }

@@ -27,6 +27,7 @@ struct OpenTurn {
     item: ItemId,
     run: RunId,
     queue: QueueName,
+    is_child: bool,
     /// The attempt whose parts the readers hold. There is none after a reset.
     attempt: Option<Attempt>,
 }
@@ -84,7 +85,8 @@ impl Head {
         if self.turns.iter().any(|turn| turn.item == lease.item) {
             return None;
         }
-        let turn = OpenTurn { item: lease.item, run, queue: lease.queue.clone(), attempt: None };
+        let Lease { item, queue, is_child, .. } = lease.clone();
+        let turn = OpenTurn { item, run, queue, is_child, attempt: None };
         self.turns.push(turn.clone());
         Some(self.next(&turn, StreamChange::Start))
     }
@@ -128,7 +130,7 @@ impl Head {
     fn next(&mut self, turn: &OpenTurn, change: StreamChange) -> Entry {
         self.last = self.last.saturating_add(1);
         let (run, queue) = (turn.run.clone(), turn.queue.clone());
-        let event = StreamEvent::new(self.last(), turn.item, run, queue, change);
+        let event = StreamEvent::new(self.last(), turn.item, run, queue, turn.is_child, change);
         Entry { event, quiet: self.quiet() }
     }
 }

@@ -50,7 +50,7 @@ impl Attempts for SqlTx<'_, '_> {
 /// A damaged row has none, so that it fails no other conversation's readers.
 fn standing(row: &TableRow<'_, tables::Items>) -> Option<(ItemId, Standing)> {
     let standing = match row.get::<String>(Col::STATE).ok()?.as_str() {
-        "open" => Standing::Open(row.get(Col::extra(HOLDER)).ok().map(LeaseToken::mark)),
+        "open" | "later" => Standing::Open(row.get(Col::extra(HOLDER)).ok().map(LeaseToken::mark)),
         "done" => {
             let completion: String = row.get(Col::SETTLED_BY).unwrap_or_default();
             let token = completion.split([':', ' ']).find_map(|part| part.parse().ok());

@@ -192,3 +192,30 @@ async fn closing_a_handle_ends_its_own_readers_and_no_others() {
     assert!(matches!(refused, Err(Error::Closed)));
     assert_eq!(served.unwrap().change, StreamChange::Start);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupted_turn_starts_over_with_the_whole_burst() {
+    let store = Flaky::with(1, 1).await;
+    let handler = async |job: Job<Flaky>| {
+        job.stream().text(&format!("{} messages", job.burst().len())).await?;
+        work_for(secs(10)).await
+    };
+    let working = tokio::spawn(drain(worker(&store, handler).interruptible(secs(1))));
+    sleep(secs(2)).await;
+    store.add(Direction::Inbound, event(1, 0)).await;
+    working.await.unwrap();
+    assert_eq!(story(&store).await, "[Start]1 messages[Reset]2 messages[End(Done)]");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_that_is_given_up_starts_over_under_the_same_lease() {
+    let store = Flaky::with(2, 1).await;
+    let handler = async |job: Job<Flaky>| match (job.burst().len(), number(&job)) {
+        (2, _) => job.stream().text("both").await.map(|()| Err(Failure::give_up("one is bad")))?,
+        (_, 0) => job.stream().text("the first").await.map(|()| Ok(Turn::new()))?,
+        _ => Err(Failure::give_up("this is it")),
+    };
+    let quiet = Duration::from_millis(100);
+    drain(worker(&store, handler).debounce(quiet, quiet)).await;
+    assert_eq!(story(&store).await, "[Start]both[Reset]the first[End(Done)]");
+}
