@@ -81,8 +81,8 @@ impl JobStream {
         handler: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         // A handler that gave a burst up runs again under the same lease, with the oldest item alone.
-        if let Some(earlier) = self.0.get() {
-            locked(&earlier.0.gathered).is_closed = false;
+        let reopen = |it: &&StreamWriter| std::mem::take(&mut locked(&it.0.gathered).is_closed);
+        if let Some(earlier) = self.0.get().filter(reopen) {
             earlier.reset().await?;
         }
         let outcome = handler.await;

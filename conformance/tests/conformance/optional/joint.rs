@@ -99,3 +99,13 @@ async fn two_stores_are_checked_together_as_soon_as_both_are_named() {
     let report = runner().checkpoints().sessions().case("_together::").run().await;
     assert_eq!((report.cases.len(), report.failed()), (1, 1), "{report}");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_crumb_log_with_no_streams_skips_their_cases() {
+    let none = || {
+        Flaw::new(Law::ModelAgrees, "has no streams")
+            .read_stream(async |_, _, _, _, _| Err(Error::not_configured("streaming")))
+    };
+    let report = runner(none).runtime().case("stream_").run().await;
+    assert!(report.skipped() > 0 && report.skipped() == report.cases.len(), "{report}");
+}

@@ -23,7 +23,7 @@ impl RuntimeStore for MemoryStore {
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome> {
         self.unfenced_step(|data, now| {
             // These come first, since they are undone if the rest is refused.
-            if data.runtime.holds(lease) {
+            if lease.direction == Direction::Inbound && data.runtime.holds(lease) {
                 self.run_app_writes(lease, &turn)?;
                 data.transact(now, async |tx| {
                     apply_in_turn(tx, &lease.owner, turn.record_writes()).await

@@ -30,7 +30,7 @@ async fn with_no_stand_in_the_item_is_dead_and_says_what_to_do() {
 async fn a_stand_in_that_fails_or_panics_fails_the_attempt_with_its_reason() {
     for (panics, how) in [(false, "failed"), (true, "panicked")] {
         let (seen, calls) = Seen::pair();
-        let store = MemoryStore::new().with_app_writes(move |lease, name| {
+        let store = Flaky::new().inner.with_app_writes(move |lease, name| {
             seen.push((lease.owner.clone(), name.to_owned()));
             match (seen.all().len(), panics) {
                 (1, false) => Err("no funds".into()),

@@ -18,6 +18,7 @@ pub enum Step {
     Run(String),
     /// Runs a statement, and ignores its error.
     Shrug(&'static str),
+    Pause(Duration),
     /// Only at the script's first run.
     PauseOnce(Duration),
     Fail,
@@ -37,7 +38,7 @@ pub fn order(id: i64) -> Step {
 /// A step that takes a minute or more. SeaORM gives no way to stop a statement on SQLite.
 pub fn endless(stack: Stack) -> Step {
     Step::Run(String::from(match (stack.server, stack.orm) {
-        (Server::Sqlite, Orm::Sea) => return Step::PauseOnce(Duration::from_secs(60)),
+        (Server::Sqlite, Orm::Sea) => return Step::Pause(Duration::from_secs(60)),
         (Server::Sqlite, _) => {
             "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
         }
@@ -61,6 +62,7 @@ macro_rules! steps {
                     let $sql = sql.to_owned();
                     drop($run)
                 }
+                Step::Pause($length) => $sleep,
                 Step::PauseOnce($length) if is_first => $sleep,
                 Step::PauseOnce(_) => {}
                 Step::Fail => return Err("no funds".into()),

@@ -4,6 +4,7 @@
 
 mod diesel_models;
 pub mod sea_models;
+mod streams;
 
 use std::time::Duration;
 
