@@ -46,6 +46,7 @@ pub struct Limits {
     pub(crate) global_keys: bool,
     pub(crate) text_only: bool,
     pub(crate) no_metadata: bool,
+    pub(crate) partial_branches: bool,
     pub(crate) no_nul: bool,
     pub(crate) no_exact_floats: bool,
     pub(crate) no_exact_failures: bool,
@@ -87,6 +88,7 @@ impl Limits {
             global_keys: false,
             text_only: false,
             no_metadata: false,
+            partial_branches: false,
             no_nul: false,
             no_exact_floats: false,
             no_exact_failures: false,
@@ -193,6 +195,13 @@ impl Limits {
     /// Messages cannot have metadata.
     pub fn no_metadata(mut self) -> Self {
         self.no_metadata = true;
+        self
+    }
+
+    /// The history has branches that cannot start at every message. A rewind may then be `Invalid`,
+    /// and must change nothing. Its case is skipped from there on.
+    pub fn partial_branches(mut self) -> Self {
+        self.partial_branches = true;
         self
     }
 

@@ -43,6 +43,8 @@ macro_rules! features {
             &HEADS,
             &LEDGER,
             &MESSAGES,
+            &SUMMARIES,
+            &STATES,
             &TOOL_STEPS,
             &APPROVALS,
             &OUTBOUND_LANES,

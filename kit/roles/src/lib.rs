@@ -4,6 +4,7 @@
 //! column tables. This crate is internal: the other Storewright crates pin its exact version.
 
 mod control;
+mod conversations;
 mod feature;
 mod kind;
 mod knowledge;
@@ -12,6 +13,7 @@ mod runtime;
 mod sessions;
 
 pub use control::{CHILDREN, JOINS, QUEUES, TIMERS};
+pub use conversations::{STATES, SUMMARIES};
 pub use feature::{ALL, Feature, markers};
 pub use kind::{Kind, Shape};
 pub use knowledge::*;

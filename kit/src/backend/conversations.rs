@@ -32,7 +32,7 @@ pub(crate) trait Conversations: Send {
         time: Timestamp,
     ) -> Result<bool>;
 
-    /// Removes all of a conversation's history. Its id is text, as the app's rows may have any.
+    /// Removes a conversation's history, summary and state. Its id is text, as the app's rows may have any.
     async fn remove_history(&mut self, owner: &Owner, conversation: &str) -> Result<()>;
 
     /// Cancels a conversation's open and dead inbound items, and its pending approvals.

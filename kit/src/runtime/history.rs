@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use storewright_macros::store_trait;
 
+use super::history_window::{HistoryWindow, LeftOut, Unsummarized, WindowQuery};
+use super::summaries::HistorySummary;
 use super::window::{self, Recent, Window};
 use crate::types::Order;
 use crate::types::Textual;
@@ -64,7 +66,7 @@ pub trait HistoryStore: Send + Sync {
         keep: u32,
     ) -> Result<u64>;
 
-    /// What to show a model.
+    /// What to show a model. It takes no account of summaries; [`HistoryStoreExt::history_window`] does.
     ///
     /// `history.window`: the newest whole exchanges that fit `window`, oldest first. A window that
     /// is cut opens on a user's message, and has the call of each tool result in it. It has the
@@ -77,6 +79,20 @@ pub trait HistoryStore: Send + Sync {
     ) -> Result<Recent> {
         let budget = window.max_bytes.unwrap_or(usize::MAX);
         window::read(self, (owner, conversation), window.limit, (budget, &Message::byte_size)).await
+    }
+
+    /// The summary that stands in for the start of a conversation, if a turn has
+    /// [stored one](super::Turn::summarize).
+    ///
+    /// `history.summary`: there is none once a message that it covers has been rewound, edited or
+    /// erased, or the conversation has been cleared. It outlasts any other trim.
+    async fn history_summary(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+    ) -> Result<Option<HistorySummary>> {
+        let _ = (owner, conversation);
+        Ok(None)
     }
 }
 
@@ -117,7 +133,36 @@ pub trait HistoryStoreExt: HistoryStore {
         window::read(self, (owner, conversation), crate::Limit::MAX, (budget, cost)).await
     }
 
-    /// Removes every message of a conversation, and returns how many.
+    /// The conversation's summary, and the newest whole exchanges after it that fit `window`, by the
+    /// rules of [`recent_messages`](HistoryStore::recent_messages). The summary counts towards the
+    /// window's budget.
+    async fn history_window<'q>(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        window: impl Into<WindowQuery<'q>> + Send,
+    ) -> Result<HistoryWindow> {
+        let query = window.into();
+        Unsummarized::open(self, owner, conversation).await?.window(query).await
+    }
+
+    /// The messages that are neither summarized nor in `window`, or `None` if there are none. Once a
+    /// turn has [summarized](super::Turn::summarize) them, `window` holds all the rest.
+    ///
+    /// If there are more than `limit` or 64 MiB, it returns the oldest, and ends them with a whole
+    /// exchange where one fits. It reads every message that is not summarized.
+    async fn left_out_messages<'q>(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        window: impl Into<WindowQuery<'q>> + Send,
+        limit: crate::Limit,
+    ) -> Result<Option<LeftOut>> {
+        let query = window.into();
+        Unsummarized::open(self, owner, conversation).await?.left_out(query, limit).await
+    }
+
+    /// Removes every message of a conversation and its summary, and returns how many messages.
     async fn clear_messages(&self, owner: &Owner, conversation: &ConversationId) -> Result<u64> {
         self.trim_messages(owner, conversation, 0).await
     }

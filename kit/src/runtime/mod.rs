@@ -10,6 +10,7 @@ pub(crate) mod fence;
 mod firing;
 pub(crate) mod forward;
 mod history;
+mod history_window;
 mod items;
 mod joins;
 mod leases;
@@ -18,9 +19,13 @@ pub(crate) mod open_calls;
 mod pacing;
 mod queues;
 mod resume;
+mod rewinds;
+mod state;
+mod summaries;
 mod timers;
 mod tool_steps;
 mod turns;
+mod walk_back;
 mod window;
 
 pub use crate::types::Order;
@@ -37,6 +42,7 @@ pub use exchanges::Trim;
 pub use extension::Extension;
 pub use firing::Firing;
 pub use history::{HistoryStore, HistoryStoreExt, Message, MessageId, NewMessage, OtherRole, Role};
+pub use history_window::{HistoryWindow, LeftOut, WindowQuery};
 pub use items::{
     Direction, Item, ItemId, ItemQuery, ItemState, NewItem, QueueName, QueuePurge, QueueStats,
 };
@@ -49,6 +55,9 @@ pub use leases::{
 pub use pacing::{Debounce, Watch};
 pub use queues::{QueueStore, QueueStoreExt};
 pub use resume::Resume;
+pub use state::{ConversationState, NewState};
+pub(crate) use summaries::Fingerprint;
+pub use summaries::{HistorySummary, SummaryEnd};
 pub use timers::{FiredTimer, LaterItem, NewTimer, PendingTimer, TimerChange, TimerName, When};
 pub use tool_steps::{Begun, Saved, StepId, StepName, ToolCall, ToolName, ToolStep, ToolStepStore};
 pub use turns::{Committed, Erasure, RuntimeStore, RuntimeStoreExt, Turn, TurnOutcome};

@@ -7,6 +7,7 @@ use super::{
     QueueStore, TimerChange, TimerName, ToolStepStore, When, open_calls,
 };
 use crate::rows::{Model, RecordWrite};
+use crate::runtime::ConversationState;
 use crate::runtime::fence::Fence;
 use crate::types::batch::BatchSize;
 use crate::{
@@ -51,6 +52,19 @@ pub trait RuntimeStore:
     /// - `lease.repeatable`: committing again with the lease that committed is
     ///   [`TurnOutcome::AlreadyCommitted`].
     async fn commit_turn(&self, lease: &Lease, turn: Turn) -> Result<TurnOutcome>;
+
+    /// The state that a conversation's turns have left, if any has [set](Turn::set_state) one.
+    ///
+    /// `turn.state`: it is shared by all of the conversation's queues, and lasts until the conversation
+    /// is erased or its session is deleted.
+    async fn conversation_state(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+    ) -> Result<Option<ConversationState>> {
+        let _ = (owner, conversation);
+        Err(Extension::State.unsupported())
+    }
 
     /// Whether this store has `extension`. By default it has none, so a wrapper passes this on.
     ///
@@ -188,6 +202,9 @@ impl<S: RuntimeStore + ?Sized> RuntimeStoreExt for S {}
 /// What handling one inbound item produced: up to 1,000 parts and 64 MiB in all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Turn {
+    pub(super) rewind: Option<super::MessageId>,
+    pub(super) summary: Option<(super::SummaryEnd, crate::Json)>,
+    pub(super) state: Option<super::NewState>,
     messages: Vec<NewMessage>,
     approvals: Vec<NewApproval>,
     outbound: Vec<NewItem>,
@@ -352,6 +369,9 @@ impl Turn {
     /// What a store must [support](RuntimeStore::supports) to write all of this turn.
     pub fn extensions(&self) -> Vec<Extension> {
         let mut needed = Vec::new();
+        needed.extend(self.rewind.is_some().then_some(Extension::Rewind));
+        needed.extend(self.summary.is_some().then_some(Extension::Summaries));
+        needed.extend(self.state.is_some().then_some(Extension::State));
         needed.extend((!self.records.is_empty()).then_some(Extension::Records));
         let has_timers = !(self.timers.is_empty() && self.later.is_empty());
         needed.extend(has_timers.then_some(Extension::Timers));

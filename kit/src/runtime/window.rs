@@ -45,7 +45,7 @@ impl Window {
 }
 
 /// A further page asks for about this many bytes, going by the messages of the one before.
-const PAGE_BYTES: usize = 1 << 20;
+pub(super) const PAGE_BYTES: usize = 1 << 20;
 
 /// The most that messages may cost together, and what each costs.
 type CostLimit<'a> = (usize, &'a (dyn Fn(&Message) -> usize + Sync));
@@ -81,7 +81,7 @@ pub(super) async fn read(
 
 /// A walk back from the newest message. Each place to open at is a count of messages.
 #[derive(Default)]
-struct Cut {
+pub(super) struct Cut {
     limit: usize,
     left: Option<usize>,
     bytes: usize,
@@ -95,12 +95,12 @@ struct Cut {
 }
 
 impl Cut {
-    fn new(limit: Limit, budget: usize) -> Self {
+    pub fn new(limit: Limit, budget: usize) -> Self {
         Self { limit: limit.get(), left: Some(budget), ..Self::default() }
     }
 
     /// Takes the next older message, unless no window could hold it.
-    fn take(&mut self, cost: usize, message: Message) -> bool {
+    pub fn take(&mut self, cost: usize, message: Message) -> bool {
         self.bytes += message.byte_size();
         if self.bytes > BATCH_BYTES {
             return false;
@@ -117,13 +117,13 @@ impl Cut {
     }
 
     /// Whether older messages can change nothing.
-    fn is_settled(&self) -> bool {
+    pub fn is_settled(&self) -> bool {
         let is_full = self.left.is_none() || self.fitting == self.limit;
         (is_full && !self.exchanges.is_empty())
             || self.newest_first.len() + self.unreadable.len() >= BATCH_ITEMS
     }
 
-    fn finish(mut self, has_older: bool) -> Recent {
+    pub fn finish(mut self, has_older: bool) -> Recent {
         let best = |places: &[usize]| {
             places.iter().rfind(|count| **count <= self.fitting).or(places.first()).copied()
         };

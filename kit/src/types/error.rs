@@ -103,6 +103,7 @@ impl Error {
     pub(crate) fn into_final(self) -> Self {
         match self {
             Self::Invalid(detail) => Self::Invalid(Detail { is_final: true, ..detail }),
+            Self::NotFound(detail) => Self::NotFound(Detail { is_final: true, ..detail }),
             other => other,
         }
     }

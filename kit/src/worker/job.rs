@@ -16,6 +16,7 @@ pub struct Job<S> {
     pub(super) signals: Arc<Signals>,
     payload: Json,
     run: RunId,
+    pub(super) seen_state: super::conversation::SeenState,
     pub(super) worker: Handle,
     /// The steps that are running or have succeeded in this attempt.
     pub(super) steps: Mutex<HashSet<StepName>>,
@@ -34,6 +35,7 @@ impl<S> Job<S> {
             claim,
             payload,
             run,
+            seen_state: Arc::default(),
             worker: Handle::new(),
             steps: Mutex::default(),
         })

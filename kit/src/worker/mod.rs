@@ -27,6 +27,7 @@ mod backoff;
 mod builder;
 mod bursts;
 mod calls;
+mod conversation;
 pub(crate) mod crashes;
 mod duties;
 mod engine;

@@ -21,6 +21,7 @@ pub struct TurnBuilder {
     item: ItemId,
     conversation: ConversationId,
     parts: usize,
+    pub(super) seen_state: super::conversation::SeenState,
     turn: Result<Turn, Failure>,
 }
 
@@ -28,7 +29,8 @@ impl<S> Job<S> {
     /// Starts the turn that this job's handler returns.
     pub fn turn(&self) -> TurnBuilder {
         let (item, conversation) = (self.item().id, self.conversation().clone());
-        TurnBuilder { item, conversation, parts: 0, turn: Ok(Turn::new()) }
+        let seen_state = self.seen_state.clone();
+        TurnBuilder { item, conversation, parts: 0, seen_state, turn: Ok(Turn::new()) }
     }
 }
 
@@ -170,7 +172,11 @@ impl TurnBuilder {
         self.turn
     }
 
-    fn add(self, what: &str, add: impl FnOnce(Turn, ConversationId, Key) -> Result<Turn>) -> Self {
+    pub(super) fn add(
+        self,
+        what: &str,
+        add: impl FnOnce(Turn, ConversationId, Key) -> Result<Turn>,
+    ) -> Self {
         let number = self.parts + 1;
         let turn = self.turn.and_then(|turn| {
             let key = Key::new(format!("{}/part/{number}", self.item));

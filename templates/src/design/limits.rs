@@ -43,6 +43,7 @@ impl Model {
         if self.holder("overflow").is_none() && !has_ledger {
             calls.extend(self.value_limits(target));
         }
+        calls.extend(self.holder("parent").map(|_| "partial_branches()".to_owned()));
         let is_lossy = |field: &Field| {
             field.width.is_some_and(|width| width < FAILURE_BYTES)
                 || (field.ty == Ty::Text && target.database == Database::Postgres)

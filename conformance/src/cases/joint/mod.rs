@@ -1,6 +1,7 @@
 //! The cases of several stores together. Each runs whenever its stores are all named.
 
 mod chat;
+mod conversation;
 mod erasure;
 mod runs;
 mod sessions;
@@ -64,6 +65,8 @@ cases! {
         session_cascade_together: SessionCascade in sessions::checkpoints_and_crumbs_go_and_the_rest_stays;
     sessions [runtime]:
         session_cascade_together: SessionCascade in sessions::a_deleted_sessions_work_ends_with_it;
+    sessions [runtime]:
+        session_cascade_together: SessionCascade in conversation::a_sessions_summary_and_state_go_with_it;
     sessions [runtime]:
         session_cleanup_together: SessionCleanup in sessions::a_run_that_can_come_back_keeps_its_session;
     blackboard [runtime]:

@@ -234,6 +234,52 @@ macro_rules! __runtime_cases {
             ;
             a_trim_keeps_more_rather_than_cut_an_exchange
         }
+        history_rewind: HistoryRewind in rewinds {
+            ;
+            a_turn_replaces_a_message_and_all_after_it
+            the_first_message_can_be_replaced
+            a_rewind_needs_no_new_message
+            each_rewind_starts_from_the_last_ones_history
+            the_keys_of_rewound_messages_can_be_used_again
+            a_rewind_keeps_exactly_the_tool_calls_before_it
+            a_window_can_end_before_a_message
+            a_message_that_is_not_in_history_refuses_the_turn
+            a_rewind_reaches_no_other_conversation
+            a_turn_that_is_refused_rewinds_nothing
+            committing_again_rewinds_no_further
+            a_dropped_commit_rewinds_with_its_messages_or_not_at_all
+            racing_rewinds_leave_one_turns_messages
+            a_follower_gets_the_messages_after_a_rewind
+            a_trim_or_an_erasure_brings_no_rewound_message_back
+        }
+        history_summary: HistorySummary in summaries {
+            ;
+            a_window_is_the_summary_and_what_follows
+            every_message_is_summarized_left_out_or_in_the_window
+            a_summary_ends_with_an_exchange
+            a_summary_counts_towards_the_budget
+            a_summary_only_moves_forward
+            the_furthest_of_racing_summaries_stays
+            a_turn_that_is_refused_summarizes_nothing
+            a_summary_is_of_one_conversation
+            a_summary_returns_exactly
+            a_rewind_behind_a_summary_retires_it
+            a_summary_of_rewound_messages_does_nothing
+            a_summary_outlasts_a_trim_but_not_a_clear
+            an_erasure_removes_the_summary
+        }
+        turn_state: TurnState in state {
+            ;
+            a_turn_sets_its_conversations_state
+            a_state_returns_exactly
+            a_turn_that_read_an_older_state_is_a_conflict
+            racing_turns_lose_no_update
+            a_turn_that_is_refused_sets_no_state
+            committing_again_sets_no_state
+            a_dropped_commit_sets_the_state_with_the_rest_or_not_at_all
+            a_state_is_of_one_conversation
+            an_erasure_removes_the_state
+        }
         step_first_wins: StepFirstWins in tool_steps {
             a_saved_result_is_never_overwritten_or_abandoned
             a_null_result_is_a_result

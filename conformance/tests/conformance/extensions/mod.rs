@@ -1,6 +1,7 @@
 //! The runtime store's extensions: for each of their laws there are broken stores, and a case of that
 //! law catches each. A broken store is the memory store with a call replaced or an argument changed.
 
+mod conversation;
 mod store;
 
 use std::collections::BTreeSet;
@@ -45,12 +46,18 @@ macro_rules! extensions {
 mod fairness;
 mod joins;
 mod pacing;
+mod rewinds;
+mod state;
+mod summaries;
 mod timers;
 
 extensions! {
     fairness,
     joins,
     pacing,
+    rewinds,
+    state,
+    summaries,
     timers,
 }
 

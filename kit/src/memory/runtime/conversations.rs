@@ -38,7 +38,7 @@ impl Conversations for MemoryTx<'_> {
     }
 
     async fn remove_history(&mut self, owner: &Owner, conversation: &str) -> Result<()> {
-        self.data.runtime.clear_messages(owner, &conversation.parse()?);
+        self.data.runtime.remove_history(owner, &conversation.parse()?);
         Ok(())
     }
 

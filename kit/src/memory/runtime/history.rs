@@ -5,11 +5,12 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::Runtime;
+use super::latest::Latest;
 use crate::backend::Conversation;
 use crate::memory::index::fill;
 use crate::memory::{Data, MemoryStore};
 use crate::rows::Changes;
-use crate::runtime::{Erasure, HistoryStore, Message, NewMessage, Order, Trim};
+use crate::runtime::{Erasure, HistoryStore, HistorySummary, Message, NewMessage, Order, Trim};
 use crate::sessions::{Session, session};
 use crate::{Batch, ConversationId, Key, Owner, Page, PageBuilder, PageRequest, Result, Written};
 
@@ -18,12 +19,13 @@ pub(super) struct History {
     threads: BTreeMap<Owner, BTreeMap<ConversationId, Thread>>,
     /// The latest position given out. None is used twice, so a cursor outlives a trim.
     position: u64,
+    pub(super) summaries: Latest<HistorySummary>,
 }
 
 /// The messages of one conversation. An empty one is not kept.
 #[derive(Default)]
-struct Thread {
-    messages: BTreeMap<u64, Message>,
+pub(super) struct Thread {
+    pub(super) messages: BTreeMap<u64, Message>,
     by_key: BTreeMap<Key, u64>,
 }
 
@@ -69,6 +71,7 @@ impl HistoryStore for MemoryStore {
     ) -> Result<u64> {
         self.runtime(|data, _| {
             let Some(Thread { messages, .. }) = data.history.thread(owner, conversation) else {
+                data.history.after_trim(owner, conversation, keep);
                 return Ok(0);
             };
             let (mut trim, mut newest_first) = (Trim::new(keep), messages.values().rev());
@@ -78,9 +81,20 @@ impl HistoryStore for MemoryStore {
                 trim.pass(message);
             }
             let surplus = messages.len().saturating_sub(trim.kept());
-            Ok((0..surplus).filter_map(|_| data.history.remove_oldest(owner, conversation)).count()
-                as u64)
+            let removed = (0..surplus)
+                .filter_map(|_| data.history.remove_oldest(owner, conversation))
+                .count();
+            data.history.after_trim(owner, conversation, keep);
+            Ok(removed as u64)
         })
+    }
+
+    async fn history_summary(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+    ) -> Result<Option<HistorySummary>> {
+        self.runtime(|data, _| Ok(data.history.summaries.get(owner, conversation).cloned()))
     }
 }
 
@@ -112,7 +126,10 @@ impl Data {
 }
 
 impl Runtime {
-    pub(in crate::memory) fn clear_messages(&mut self, owner: &Owner, id: &ConversationId) {
+    /// Removes a conversation's messages, summary and state.
+    pub(in crate::memory) fn remove_history(&mut self, owner: &Owner, id: &ConversationId) {
+        self.states.remove(owner, id);
+        self.history.summaries.remove(owner, id);
         while self.history.remove_oldest(owner, id).is_some() {}
     }
 
@@ -153,17 +170,24 @@ impl History {
         messages.iter().map(append).collect()
     }
 
-    /// Refuses a turn's message whose key is another's, in the conversation or in the turn.
+    /// Refuses a turn's message whose key is another's, in the turn or in the conversation before the
+    /// position `end`.
     pub(super) fn check(
         &self,
         owner: &Owner,
         conversation: &ConversationId,
         messages: &[NewMessage],
+        end: u64,
     ) -> Result<()> {
         let (thread, mut firsts) = (self.thread(owner, conversation), BTreeMap::new());
         messages.iter().try_for_each(|new| {
-            let stored =
-                || thread.and_then(|it| it.messages.get(it.by_key.get(&new.key)?)).cloned();
+            let stored = || {
+                thread
+                    .and_then(|it| {
+                        it.messages.get(it.by_key.get(&new.key).filter(|at| **at < end)?)
+                    })
+                    .cloned()
+            };
             let first = || stored().unwrap_or_else(|| new.to_message(Timestamp::UNIX_EPOCH));
             new.check_repeat(firsts.entry(&new.key).or_insert_with(first))
         })
@@ -176,14 +200,25 @@ impl History {
         self.remove_oldest(&erasure.owner, &conversation)
     }
 
-    fn thread(&self, owner: &Owner, conversation: &ConversationId) -> Option<&Thread> {
+    pub(super) fn thread(&self, owner: &Owner, conversation: &ConversationId) -> Option<&Thread> {
         self.threads.get(owner)?.get(conversation)
     }
 
     fn remove_oldest(&mut self, owner: &Owner, conversation: &ConversationId) -> Option<()> {
+        self.remove_first_from(owner, conversation, 0)
+    }
+
+    /// Removes the first message at `position` or after it, if there is any.
+    pub(super) fn remove_first_from(
+        &mut self,
+        owner: &Owner,
+        conversation: &ConversationId,
+        position: u64,
+    ) -> Option<()> {
         let threads = self.threads.get_mut(owner)?;
         let thread = threads.get_mut(conversation)?;
-        if let Some(key) = thread.messages.pop_first()?.1.key {
+        let first = *thread.messages.range(position..).next()?.0;
+        if let Some(key) = thread.messages.remove(&first)?.key {
             thread.by_key.remove(&key);
         }
         if thread.messages.is_empty() {

@@ -6,9 +6,11 @@ mod deliveries;
 mod history;
 mod items;
 mod joins;
+mod latest;
 mod leases;
 mod liveness;
 mod queues;
+mod rewinds;
 mod timers;
 mod tool_steps;
 mod turns;
@@ -28,6 +30,7 @@ pub(super) struct Runtime {
     outbound: items::Items,
     deliveries: deliveries::Deliveries,
     history: history::History,
+    states: latest::Latest<crate::runtime::ConversationState>,
     steps: tool_steps::Steps,
     approvals: approvals::Approvals,
     timers: timers::Timers,

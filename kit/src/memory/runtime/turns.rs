@@ -36,6 +36,14 @@ impl RuntimeStore for MemoryStore {
         })
     }
 
+    async fn conversation_state(
+        &self,
+        owner: &crate::Owner,
+        conversation: &crate::ConversationId,
+    ) -> Result<Option<crate::runtime::ConversationState>> {
+        self.runtime(|data, _| Ok(data.states.get(owner, conversation).cloned()))
+    }
+
     async fn supports(&self, _: Extension) -> Result<bool> {
         Ok(true)
     }
@@ -141,7 +149,9 @@ impl Runtime {
         }
         let Lease { owner, queue, conversation, .. } = lease;
         let approvals = self.approvals.answers(owner, turn.approvals(), queue, now)?;
-        self.history.check(owner, conversation, turn.messages())?;
+        self.history.check_turn(owner, conversation, turn)?;
+        let state = turn.state().map(|new| new.replace(self.states.get(owner, conversation)));
+        let state = state.transpose()?;
         for (direction, at_once) in
             [(Direction::Outbound, turn.outbound()), (Direction::Inbound, turn.handoffs())]
         {
@@ -153,6 +163,7 @@ impl Runtime {
         self.joins.check_result(lease.item, turn)?;
 
         // Nothing below can fail.
+        self.states.set(owner, conversation, state);
         self.approvals.keep_new(&approvals);
         self.inbound.finish(lease.item, ItemState::Done, committed);
         for &id in turn.absorbed() {
@@ -162,7 +173,7 @@ impl Runtime {
         self.change_timers(lease, turn.timer_changes(), now);
         self.cancel_joins((owner, conversation), |join| join.is_named(turn.cancelled_fan_outs()));
         Ok(TurnOutcome::Committed(Committed {
-            messages: self.history.append(owner, conversation, turn.messages(), now),
+            messages: self.history.commit((owner, conversation), turn, now),
             approvals,
             outbound: self.enqueue(Direction::Outbound, owner, turn.outbound()),
             handoffs: self.enqueue(Direction::Inbound, owner, turn.handoffs()),
@@ -192,6 +203,8 @@ impl Runtime {
         }
         (self.approvals.erase_one(erasure))
             .or_else(|| self.steps.erase_one(erasure))
+            .or_else(|| self.states.erase_one(erasure))
+            .or_else(|| self.history.summaries.erase_one(erasure))
             .or_else(|| self.history.erase_one(erasure))
             .or_else(|| match erasure.conversation {
                 None => self.deliveries.erase_one(&erasure.owner),

@@ -38,7 +38,10 @@ impl Conversations for SqlTx<'_, '_> {
 
     async fn remove_history(&mut self, owner: &Owner, conversation: &str) -> Result<()> {
         match conversation.parse() {
-            Ok(id) => Thread::of(self.cx, owner, &id).remove(self.cx).await,
+            Ok(id) => {
+                super::state::remove(self.cx, owner, &id).await?;
+                Thread::of(self.cx, owner, &id).remove(self.cx).await
+            }
             Err(_) => Thread::remove_stray(self.cx, owner, &conversation.to_owned()).await,
         }
     }

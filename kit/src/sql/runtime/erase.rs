@@ -1,7 +1,9 @@
 //! Erasure. A batch works on the first table that still has rows. Schedules, timers, joins and the
 //! inbound lanes come early: once they are gone, nothing fires into the tables after them, and no turn can commit there.
 
-use storewright_roles::{APPROVALS, CHILDREN, DELIVERIES, HEADS, JOINS, TIMERS, TOOL_STEPS};
+use storewright_roles::{
+    APPROVALS, CHILDREN, DELIVERIES, HEADS, JOINS, STATES, SUMMARIES, TIMERS, TOOL_STEPS,
+};
 
 use super::queues::{Lanes, Tables};
 use super::{deliveries, history};
@@ -34,7 +36,9 @@ async fn erase_runtime(cx: &mut Context<'_>, erasure: &Erasure) -> Result<u64> {
     // A conversation's reports went with its items.
     let reports = erasure.conversation.is_none().then_some(&DELIVERIES);
     let roles = [&APPROVALS, layout.ledger().untyped().role, &HEADS, &TOOL_STEPS];
-    for table in roles.into_iter().chain(reports).filter_map(|role| layout.holding(role)) {
+    // A summary goes before the messages that it repeats.
+    let roles = [&STATES, &SUMMARIES].into_iter().chain(roles);
+    for table in roles.chain(reports).filter_map(|role| layout.holding(role)) {
         unless_done!(cx.delete_some(table, covered(table, erasure), erasure.limit.get()));
     }
     Ok(0)

@@ -1,7 +1,7 @@
 //! The runtime store's protocol.
 //!
 //! A transaction takes its locks in one order, each group sorted: schedules, inbound lanes, joins,
-//! conversation heads, sessions, approvals, outbound lanes. A lane's lock guards its timers.
+//! conversation heads, sessions, states, approvals, outbound lanes. A lane's lock guards its timers.
 
 mod approvals;
 mod conversations;
@@ -15,6 +15,7 @@ mod liveness;
 mod queues;
 mod schedules;
 mod session_tags;
+mod state;
 mod storage;
 mod timers;
 mod tool_steps;

@@ -34,6 +34,17 @@ impl RuntimeStore for SqlStore<'_> {
         Ok(outcome)
     }
 
+    async fn conversation_state(
+        &self,
+        owner: &Owner,
+        conversation: &crate::ConversationId,
+    ) -> Result<Option<crate::runtime::ConversationState>> {
+        let call = self.call("conversation_state").await?;
+        operation!(call, Autocommit, |cx, owner, conversation| {
+            super::state::read(cx, owner, conversation)
+        })
+    }
+
     async fn supports(&self, _: Extension) -> Result<bool> {
         Ok(true)
     }
@@ -150,7 +161,8 @@ async fn commit(cx: &mut Context<'_>, lease: &Lease, turn: &Turn) -> Result<Turn
 
     // These come first, since one may be the row of the conversation that the messages need.
     apply_in_turn(&mut Tx::new(&mut SqlTx::new(cx)), owner, turn.record_writes()).await?;
-    let messages = Thread::of(cx, owner, &lease.conversation).append(cx, turn.messages()).await?;
+    let messages = Thread::of(cx, owner, &lease.conversation).commit(cx, turn).await?;
+    super::state::set(cx, owner, &lease.conversation, turn.state()).await?;
     let mut turn = Cow::Borrowed(turn);
     if turn.approvals().iter().any(|request| request.run.is_none()) {
         let item = queues::item(cx, Direction::Inbound, owner, lease.item).await?;

@@ -6,7 +6,7 @@ use crate::rows::Value;
 /// The attributes that only `messages` takes.
 #[derive(Clone, Default)]
 pub struct Chat {
-    /// Trimming and clearing also delete rows that the app wrote.
+    /// Trimming, clearing and a rewind without branches also delete rows that the app wrote.
     pub trims_app_rows: bool,
     /// System messages and tool calls get rows too, with no mark.
     pub writes_all: bool,

@@ -4,6 +4,7 @@ use storewright_roles::{Kind, MESSAGES, Mappable, Need};
 
 use super::{Column, Table};
 use crate::Result;
+use crate::rows::Value;
 use crate::sql::catalog::{ForeignKey, LiveIndex, LiveTable};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::value::TableName;
@@ -29,6 +30,14 @@ impl Table {
                 _ => shown?,
             }))
         })
+    }
+
+    /// The columns that the model requires to be true, but for one that marks internal rows.
+    pub(crate) fn flags(&self) -> impl Iterator<Item = &Column> {
+        let marks_internal =
+            |column: &Column| self.internal.as_ref().is_some_and(|(it, _)| it.name == column.name);
+        let required = self.visible.iter().filter(|(_, value)| *value == Value::Bool(true));
+        required.map(|(column, _)| column).filter(move |column| !marks_internal(column))
     }
 
     /// The columns that order a table of messages. The first is what the app sorts by.

@@ -1,4 +1,5 @@
 mod bursts;
+mod conversation;
 mod duties;
 mod failures;
 mod fences;

@@ -74,6 +74,7 @@ async fn every_listing_reads_about_as_many_rows_as_it_returns(server: Server) {
     let is_listed = |role: &&&TableDef| {
         !["versions", "deliveries", "ledger", "crumb_logs", "crumb_runs", "heads", "session_tags"]
             .contains(&role.name)
+            && !["summaries", "states"].contains(&role.name)
             && !role.name.ends_with("lanes")
     };
     let listed = Vec::from_iter(roles::ALL.iter().filter(is_listed));

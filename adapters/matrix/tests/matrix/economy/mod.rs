@@ -1,5 +1,6 @@
 //! What calls cost, counted in statements and rows rather than timed.
 
+mod conversation;
 mod fairness;
 mod listings;
 mod sessions;

@@ -54,6 +54,7 @@ pub async fn open(scratch: &Scratch) -> SeaOrmStore {
 /// Gives `owner` records that hold `mark`, all named `it`.
 pub async fn plant(stores: &Stores, owner: &Owner, mark: &str) -> Result<()> {
     plant_runtime(stores, owner, Json::new(mark)?).await?;
+    plant_turn(stores, owner, Json::new(mark)?).await?;
     plant_sessions(stores, owner, Json::new(mark)?, Text::new(mark)?).await?;
     plant_operations(stores, owner, Json::new(mark)?, mark).await?;
     plant_knowledge(stores, owner, Json::new(mark)?, Text::new(mark)?).await
@@ -81,6 +82,19 @@ async fn plant_runtime(stores: &Stores, owner: &Owner, value: Json) -> Result<()
         .await?;
     let call = ToolCall::new(id("it"), id("it"), id("it"), id("it"), value.digest());
     store.save_tool_step(owner, &call, value).await.map(drop)
+}
+
+/// A summary and a state, in a queue and a conversation of their own.
+async fn plant_turn(stores: &Stores, owner: &Owner, value: Json) -> Result<()> {
+    let (store, chat) = (stores.runtime(), id("turn"));
+    let said = ["old", "new"].map(|key| NewMessage::new(id(key), Role::User, value.clone()));
+    store.append_messages(owner, &chat, Batch::new(said)?).await?;
+    let older =
+        store.left_out_messages(owner, &chat, Window::newest(Limit::ONE), Limit::ONE).await?;
+    let turn = Turn::new().summarize(&older.unwrap().through, value.clone())?;
+    store.enqueue_event(owner, "turn", &chat, "it", &value).await?;
+    let claims = store.claim(Direction::Inbound, ClaimRequest::new(id("turn"), id("it"))).await?;
+    store.commit_turn(&claims.claimed[0].lease, turn.set_state(value, None)?).await.map(drop)
 }
 
 async fn plant_sessions(stores: &Stores, owner: &Owner, value: Json, text: Text) -> Result<()> {
@@ -229,6 +243,9 @@ pub async fn read(stores: &Stores, owner: &Owner) -> Result<Value> {
         Factories::new().with(&CapabilityManifest::new(id("it"), id("1.0.0")), || "loaded");
     let secret = vault(stores.secrets()?).get(owner, &id("it")).await?.unwrap();
     let (search, nothing) = (Search::new("near")?, Available::default());
+    // A dump from before these tables has neither.
+    all["summary"] = json!(runtime.history_summary(owner, &id("turn")).await?);
+    all["state"] = json!(runtime.conversation_state(owner, &id("turn")).await?);
     all["others"] = json!({
         "delivery": delivery,
         "budget": stores.usage()?.budget(owner, &id("it")).await?,

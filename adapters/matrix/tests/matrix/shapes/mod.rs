@@ -6,8 +6,11 @@ mod likeness;
 mod models;
 mod policies;
 mod random;
+mod random_rewinds;
+mod rewinds;
 mod safety;
 mod story;
+mod summaries;
 mod upgrade;
 
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -77,6 +80,10 @@ impl Shape {
         let mut limits = limits.typed_conversations().time_precision(Duration::from_secs(1));
         if self.tables != ["texts"] {
             limits = limits.parent_conversations();
+        }
+        // These show a branch only by its last row, so some rewinds must append one.
+        if self.tables == ["twigs"] || self.tables == ["leaves"] {
+            limits = limits.partial_branches();
         }
         let schema = Schema {
             mapped: self.tables.iter().map(|table| (*table).to_owned()).collect(),

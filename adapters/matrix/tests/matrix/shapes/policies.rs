@@ -82,6 +82,10 @@ async fn postgres_a_model_with_the_policies_setting_runs_under_them() {
         theirs.say(Role::User, "stays").await;
         assert_eq!(ours.transcript().await, ["user: Hi", "assistant: Hello"]);
         assert_eq!(Thread::new(&store, "user:8", "1").history().await, []);
+        let last = ours.say(Role::User, "<typo>").await;
+        let turn = ours.summarizing("greetings").await.rewind(&last.id).unwrap();
+        ours.commit(turn.append(message("k", Role::User, "<edited>")).unwrap()).await.unwrap();
+        assert_eq!(ours.window().await, (Some("greetings".to_owned()), vec!["edited".to_owned()]));
         store.erase(&Erasure::owner(ours.owner)).await.unwrap();
         assert_eq!(site.texts("SELECT content FROM remarks").await, ["stays"]);
 

@@ -23,7 +23,7 @@ pub(super) async fn agree(shape: &'static Shape, server: Server) {
 }
 
 /// Does one thing, and says what.
-async fn act(chat: &Chat, rng: &mut fastrand::Rng, name: &str) -> String {
+pub(super) async fn act(chat: &Chat, rng: &mut fastrand::Rng, name: &str) -> String {
     let (rows, shown) = (chat.rows().await.len(), chat.shown().await);
     let at = rng.usize(..rows.max(1));
     match rng.u8(..10) {
@@ -51,7 +51,7 @@ async fn act(chat: &Chat, rng: &mut fastrand::Rng, name: &str) -> String {
     format!("app {name}")
 }
 
-async fn compare(chat: &Chat, done: &str) {
+pub(super) async fn compare(chat: &Chat, done: &str) {
     let (read, shown) = (chat.read().await, chat.shown().await);
     let is_traffic = |text: &&String| text.ends_with(" call") || text.ends_with(" result");
     let words = Vec::from_iter(read.iter().filter(|text| !is_traffic(text)).cloned());

@@ -48,7 +48,11 @@ impl<'a> Branch<'a> {
                 None => Rest::Listed(from_the_root(cx, rows, child).await?),
             },
             (None, Some(leaf)) => {
-                last_row(cx, rows, leaf).await?.map_or(Rest::Listed(Vec::new()), Rest::From)
+                let last = match rows.thread.fork {
+                    Some(fork) => fork.after.cloned(),
+                    None => last_row(cx, rows, leaf).await?,
+                };
+                last.map_or(Rest::Listed(Vec::new()), Rest::From)
             }
             (None, None) => return Ok(None),
         };

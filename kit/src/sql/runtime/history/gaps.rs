@@ -91,14 +91,16 @@ async fn open_calls(
     gate: &Gate,
     tail: Option<&Written>,
 ) -> Result<Vec<Entry>> {
-    if !gate.ends_rowless {
+    // After a rewind, the entries of the old branch are newer than the calls that it kept.
+    let is_fork = thread.fork.is_some();
+    if !gate.ends_rowless && !is_fork {
         return Ok(Vec::new());
     }
     let ledger = thread.ledger;
     let with_row =
         Select::new(ledger, thread.entries().and(sql!("{ledger.app_row} <> ''", ledger)), 1);
     let last = with_row.only(&[Col::SEQ]).order_by(&[Col::SEQ], "DESC").first(cx).await?;
-    let since = last.map_or(Ok(0), |row| row.get::<i64>(Col::SEQ))?;
+    let since = last.filter(|_| !is_fork).map_or(Ok(0), |row| row.get::<i64>(Col::SEQ))?;
     let newest = thread.rowless((None, Order::NewestFirst), gate.last_seq, CHUNK);
     let (rows, _) =
         newest.narrow(sql!("{ledger.seq} > {since}", ledger, since)).up_to(cx, CHUNK).await?;

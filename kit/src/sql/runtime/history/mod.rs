@@ -14,6 +14,7 @@ mod calls;
 mod current;
 mod deletion;
 mod entries;
+mod fork;
 mod gaps;
 mod gate;
 mod import;
@@ -24,6 +25,8 @@ mod placement;
 mod projection;
 mod reader;
 mod repeats;
+mod rewind;
+mod summary;
 mod sweep;
 mod trim;
 
@@ -35,22 +38,20 @@ use jiff::Timestamp;
 use self::app_rows::AppRows;
 pub(super) use self::deletion::erase_rows;
 use self::entries::{Entry, read_message};
+use self::fork::Fork;
 use self::gate::{Gate, Identity};
 pub(super) use self::import::import;
 use self::projection::Projector;
 use self::repeats::as_placed;
 use crate::limits::BATCH_ITEMS;
-use crate::rows::{ColumnValue, Lock, OnConflict, Position};
-use crate::runtime::{HistoryStore, Message, NewMessage, Order, Trim};
+use crate::rows::{ColumnValue, Lock, OnConflict};
+use crate::runtime::{HistoryStore, HistorySummary, Message, NewMessage, Order};
 use crate::sql::conn::Mode;
 use crate::sql::query::{Context, Select};
 use crate::sql::store::{Call, SqlStore, operation};
 use crate::sql::table::tables::{Heads, Ledger, Messages, Sessions};
 use crate::sql::table::{Access, Cells, Col, Typed};
-use crate::{
-    Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Unreadable,
-    Written,
-};
+use crate::{Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Written};
 
 const ORDER: &[Col<Ledger>] = &[Col::CREATED_AT, Col::SEQ, Col::ID];
 
@@ -76,10 +77,7 @@ impl HistoryStore for SqlStore<'_> {
         page: PageRequest,
     ) -> Result<Page<Message>> {
         let call = self.history_call("messages").await?;
-        // The setting that policies read lasts as long as a transaction.
-        let has_setting = matches!(call.layout().table(Messages).access(), Access::ByOwner { .. });
-        let mode = if has_setting { Mode::Transaction } else { Mode::Autocommit };
-        operation!(call, mode, |cx, owner, conversation, order, page| {
+        operation!(call, read_mode(&call), |cx, owner, conversation, order, page| {
             Thread::of(cx, owner, conversation).page(cx, *order, page)
         })
     }
@@ -94,6 +92,25 @@ impl HistoryStore for SqlStore<'_> {
         operation!(call, Transaction, |cx, owner, conversation, keep| {
             Thread::of(cx, owner, conversation).trim(cx, *keep)
         })
+    }
+
+    async fn history_summary(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+    ) -> Result<Option<HistorySummary>> {
+        let call = self.history_call("history_summary").await?;
+        operation!(call, read_mode(&call), |cx, owner, conversation| {
+            Thread::of(cx, owner, conversation).summary(cx)
+        })
+    }
+}
+
+/// The setting that policies read lasts as long as a transaction.
+fn read_mode(call: &Call<'_, '_>) -> Mode {
+    match call.layout().table(Messages).access() {
+        Access::ByOwner { .. } => Mode::Transaction,
+        _ => Mode::Autocommit,
     }
 }
 
@@ -114,6 +131,8 @@ pub(crate) struct Thread<'a> {
     messages: Typed<'a, Messages>,
     owner: &'a Owner,
     conversation: &'a ConversationId,
+    /// Set while a rewind appends to a table that has branches.
+    fork: Option<Fork<'a>>,
 }
 
 /// Where the latest append left off.
@@ -129,7 +148,7 @@ impl<'a> Thread<'a> {
         conversation: &'a ConversationId,
     ) -> Self {
         let (heads, messages) = (cx.layout.table(Heads), cx.layout.table(Messages));
-        Self { ledger: cx.layout.ledger(), heads, messages, owner, conversation }
+        Self { ledger: cx.layout.ledger(), heads, messages, owner, conversation, fork: None }
     }
 
     /// Its rows in the app's table, if there is one.
@@ -292,8 +311,9 @@ impl<'a> Thread<'a> {
         identity.restore(cx).await.map(|()| found)
     }
 
-    /// Deletes every message of a conversation that is locked, and its head.
+    /// Deletes every message of a conversation that is locked, its summary and its head.
     pub(crate) async fn remove(self, cx: &mut Context<'_>) -> Result<()> {
+        self.remove_summary(cx).await?;
         remove_messages(
             cx,
             self.owner,
@@ -344,38 +364,7 @@ impl<'a> Thread<'a> {
         }
     }
 
-    async fn trim(self, cx: &mut Context<'_>, keep: u32) -> Result<u64> {
-        let Some(rows) = self.app_rows() else { return self.trim_ledger(cx, keep).await };
-        self.lock(cx).await?;
-        let identity = Identity::assume(cx, &self.messages.access(), self.owner).await?;
-        let trimmed = match rows.gate(cx).await? {
-            Some(gate) => rows.trim(cx, &gate, keep).await?,
-            None => 0,
-        };
-        identity.restore(cx).await?;
-        self.forget_if_unused(cx).await.map(|()| trimmed)
-    }
-
-    async fn trim_ledger(self, cx: &mut Context<'_>, keep: u32) -> Result<u64> {
-        self.select_head().first(cx).await?;
-        let (all, mut trim) = (self.in_order(Order::NewestFirst), Trim::new(keep));
-        let mut scan = all.clone().scan((ORDER, Order::NewestFirst), None);
-        while !trim.is_settled()
-            && let Some(rows) = scan.next(cx).await?
-        {
-            rows.iter().for_each(|row| pass(&mut trim, &read_message(row)));
-        }
-        let newest_to_go = all.only(ORDER).order_by(ORDER, "DESC").offset(trim.kept());
-        let Some(last) = newest_to_go.first(cx).await? else { return Ok(0) };
-        let last = Position::of(&last, ORDER)?;
-        cx.delete(
-            self.ledger,
-            self.entries().and(last.compare(cx.dialect, self.ledger, ORDER, "<=")?),
-        )
-        .await
-    }
-
-    fn head_id(self) -> String {
+    pub(super) fn head_id(self) -> String {
         let parts = [&self.owner.to_string(), self.conversation.as_str()];
         format!("{:032x}", Digest::of_parts(&parts).short())
     }
@@ -402,14 +391,6 @@ impl<'a> Thread<'a> {
             .set(Col::SEQ, &head.seq)
             .set(Col::APPENDED_AT, &head.at);
         cx.insert(self.heads, &[self.heads.row(self.owner, &cells)?], on_conflict).await
-    }
-}
-
-fn pass(trim: &mut Trim, message: &Result<Message, Unreadable>) {
-    match message {
-        _ if trim.is_settled() => {}
-        Ok(message) => trim.pass(message),
-        Err(_) => trim.pass_unreadable(),
     }
 }
 

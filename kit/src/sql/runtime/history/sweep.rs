@@ -1,5 +1,5 @@
-//! Removes the ledger's copies of what the app has edited or deleted. No read serves them, but a
-//! redaction must not leave them in the database either.
+//! Removes the ledger's copies of what the app has edited or deleted, and any summary of it. No read
+//! serves them, but a redaction must not leave them in the database either.
 
 use std::collections::HashMap;
 
@@ -23,7 +23,8 @@ type Stale = (String, Placement);
 
 impl SqlStore<'_> {
     /// Removes at once what the ledger still keeps of the messages of a conversation that the app has
-    /// edited or deleted, and returns how many it cleared. Workers do the same in the background.
+    /// edited or deleted, and a summary that covers any of them. Returns how many it cleared. Workers
+    /// do the same in the background.
     pub async fn sweep_conversation(
         &self,
         owner: &Owner,
@@ -80,10 +81,11 @@ impl SqlStore<'_> {
             matches!(call.layout().table(Messages).access(), Access::ByOwner { .. });
         // The first look takes no lock, since there is usually nothing to do.
         if !is_restricted {
-            let (stale, next) = operation!(call, Autocommit, |cx, owner, conversation, seq| {
-                Thread::of(cx, owner, conversation).find_stale(cx, *seq)
-            })?;
-            if stale.is_empty() {
+            let (has_stale, next) =
+                operation!(call, Autocommit, |cx, owner, conversation, seq| {
+                    Thread::of(cx, owner, conversation).has_stale(cx, *seq)
+                })?;
+            if !has_stale {
                 return Ok((0, next));
             }
         }
@@ -115,6 +117,12 @@ async fn next_head(
 }
 
 impl Thread<'_> {
+    /// The summary is looked at with a conversation's first entries.
+    async fn has_stale(self, cx: &mut Context<'_>, after: i64) -> Result<(bool, Option<i64>)> {
+        let (stale, next) = self.find_stale(cx, after).await?;
+        Ok((!stale.is_empty() || (after == 0 && self.has_stale_summary(cx).await?), next))
+    }
+
     async fn clear_stale(self, cx: &mut Context<'_>, after: i64) -> Result<(u64, Option<i64>)> {
         // A trim moves entries and deletes rows, and would look like the app's doing.
         self.select_head().first(cx).await?;
@@ -127,7 +135,9 @@ impl Thread<'_> {
                 .pack(Col::PLACEMENT, placement);
             cx.update(self.ledger, &cleared, self.ledger.is(Col::ID, id)).await?;
         }
-        identity.restore(cx).await.map(|()| (stale.len() as u64, next))
+        identity.restore(cx).await?;
+        let summaries = if after == 0 { self.retire_stale_summary(cx).await? } else { 0 };
+        Ok((stale.len() as u64 + summaries, next))
     }
 
     async fn find_stale(

@@ -1,7 +1,7 @@
-//! Trims history where the app has a table.
+//! Trims history.
 //!
-//! The store deletes its own rows. The app's stay in the table unless the model says otherwise, and
-//! an entry of the ledger records how far they are out of history.
+//! Where the app has a table, the store deletes its own rows. The app's stay in the table unless the
+//! model says otherwise, and an entry of the ledger records how far they are out of history.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
@@ -11,24 +11,72 @@ use jiff::Timestamp;
 use super::app_rows::{AppRows, CHUNK, Slot};
 use super::current::{Current, newest_through};
 use super::deletion::delete_rows;
-use super::gate::Gate;
+use super::entries::read_message;
+use super::gate::{Gate, Identity};
 use super::load::message_id;
 use super::placement::{Floor, Half, Placement};
 use super::reader::{Item, Origin, Progress, Reader};
-use crate::rows::{ColumnValue, OnConflict};
+use super::summary::Trimming;
+use super::{ORDER, Thread};
+use crate::rows::{ColumnValue, OnConflict, Position};
 use crate::runtime::{Message, MessageId, Order, Role, Trim};
 use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, Column, Removal};
-use crate::{Json, Result};
+use crate::{Json, Result, Unreadable};
+
+impl Thread<'_> {
+    pub(super) async fn trim(self, cx: &mut Context<'_>, keep: u32) -> Result<u64> {
+        let Some(rows) = self.app_rows() else {
+            let trimmed = self.trim_ledger(cx, keep).await?;
+            return self.summary_after_trim(cx, keep).await.map(|()| trimmed);
+        };
+        self.lock(cx).await?;
+        let identity = Identity::assume(cx, &self.messages.access(), self.owner).await?;
+        let trimmed = match rows.gate(cx).await? {
+            Some(gate) => rows.trim(cx, &gate, keep).await?,
+            None => 0,
+        };
+        identity.restore(cx).await?;
+        if keep == 0 {
+            self.remove_summary(cx).await?;
+        }
+        // The sweep finds a summary by its conversation's head.
+        if keep == 0 || !self.has_summary(cx).await? {
+            self.forget_if_unused(cx).await?;
+        }
+        Ok(trimmed)
+    }
+
+    async fn trim_ledger(self, cx: &mut Context<'_>, keep: u32) -> Result<u64> {
+        self.select_head().first(cx).await?;
+        let (all, mut trim) = (self.in_order(Order::NewestFirst), Trim::new(keep));
+        let mut scan = all.clone().scan((ORDER, Order::NewestFirst), None);
+        while !trim.is_settled()
+            && let Some(rows) = scan.next(cx).await?
+        {
+            rows.iter().for_each(|row| pass(&mut trim, &read_message(row)));
+        }
+        let newest_to_go = all.only(ORDER).order_by(ORDER, "DESC").offset(trim.kept());
+        let Some(last) = newest_to_go.first(cx).await? else { return Ok(0) };
+        let last = Position::of(&last, ORDER)?;
+        cx.delete(
+            self.ledger,
+            self.entries().and(last.compare(cx.dialect, self.ledger, ORDER, "<=")?),
+        )
+        .await
+    }
+}
 
 impl AppRows<'_> {
     pub async fn trim(self, cx: &mut Context<'_>, gate: &Gate, keep: u32) -> Result<u64> {
         let current = Current::open(cx, self, gate.floor.as_ref()).await?;
         let mut floor = current.floor.clone();
         let (mut all, mut trim) = (Vec::new(), Trim::new(keep));
+        let mut summary = Trimming::begin(cx, self.thread).await?;
         let collect = |_: &Progress, Item { message, origin }| {
-            super::pass(&mut trim, &message);
+            pass(&mut trim, &message);
+            summary.pass(&message);
             all.push(origin);
             ControlFlow::Continue(())
         };
@@ -38,6 +86,8 @@ impl AppRows<'_> {
         if doomed.is_empty() {
             return Ok(0);
         }
+
+        summary.finish(cx, self.thread, kept.len()).await?;
 
         // A row stays if the app wrote any of it, or if any of it is kept.
         let (mut spared, mut rows, mut entries) = (HashSet::new(), Vec::new(), Vec::new());
@@ -77,9 +127,7 @@ impl AppRows<'_> {
         rows.retain(|slot| !spared.contains(&slot.id));
         rows.dedup_by(|one, other| one.id == other.id);
         self.delete(cx, &rows).await?;
-        for ids in entries.chunks(CHUNK) {
-            cx.delete(ledger, ledger.col(Col::ID).is_in(ids.iter().copied())).await?;
-        }
+        thread.delete_entries(cx, &entries).await?;
         // This takes the old floor too, whose sequence number is 0.
         let rowless =
             sql!("{ledger.app_row} = '' AND {ledger.seq} <= {last_rowless}", ledger, last_rowless);
@@ -103,7 +151,7 @@ impl AppRows<'_> {
     }
 
     /// Deletes `rows`, and makes the links to them lead past them.
-    async fn delete(self, cx: &mut Context<'_>, rows: &[&Slot]) -> Result<()> {
+    pub async fn delete(self, cx: &mut Context<'_>, rows: &[&Slot]) -> Result<()> {
         let table = self.table;
         if let Some(deleter) = table.chat.deleter.as_ref().filter(|_| !rows.is_empty()) {
             let ids = rows
@@ -167,5 +215,13 @@ impl AppRows<'_> {
             }
         }
         Ok(())
+    }
+}
+
+fn pass(trim: &mut Trim, message: &Result<Message, Unreadable>) {
+    match message {
+        _ if trim.is_settled() => {}
+        Ok(message) => trim.pass(message),
+        Err(_) => trim.pass_unreadable(),
     }
 }
