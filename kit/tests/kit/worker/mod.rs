@@ -1,5 +1,6 @@
 mod app_writes;
 mod bursts;
+mod conversation;
 mod duties;
 mod failures;
 mod fences;
