@@ -9,7 +9,7 @@ use storewright::sql::Options;
 use storewright::worker::Worker;
 
 use super::{app, receive};
-use crate::app::{Stack, claim, item, on_stacks, owner, queue};
+use crate::app::{Level, Stack, claim, item, on_stacks, owner, queue};
 
 on_stacks!(servers: a_locked_parent_holds_up_neither_its_children_nor_other_timers);
 
@@ -37,7 +37,8 @@ async fn a_locked_parent_holds_up_neither_its_children_nor_other_timers(stack: S
     store.commit_turn(&next().await[0].lease, turn).await.unwrap();
     store.set_timer(&owner, &queue(), &"free".parse().unwrap(), timer()).await.unwrap();
 
-    let mut transaction = app.pool.begin(None).await;
+    // At repeatable read, MariaDB would also lock the gap that every event of this owner goes into.
+    let mut transaction = app.pool.begin(Some(Level::ReadCommitted)).await;
     receive(&transaction.within(), "locked", "in the transaction").await.unwrap();
     let result = Turn::new().set_result(Json::new("found").unwrap()).unwrap();
     store.commit_turn(&next().await[0].lease, result).await.unwrap();
