@@ -133,6 +133,14 @@ impl HistoryStore for Flaky {
         self.0.recent_messages(owner, conversation, window).await
     }
 
+    async fn history_summary(
+        &self,
+        owner: &Owner,
+        conversation: &ConversationId,
+    ) -> storewright::Result<Option<HistorySummary>> {
+        self.0.history_summary(owner, conversation).await
+    }
+
     async fn trim_messages(
         &self,
         owner: &Owner,
