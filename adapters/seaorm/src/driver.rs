@@ -85,7 +85,7 @@ impl Driver for SeaDriver {
         self.database
     }
 
-    fn size(&self) -> usize {
+    fn max_size(&self) -> usize {
         let most = match &self.db.inner {
             #[cfg(feature = "postgres")]
             DatabaseConnectionType::SqlxPostgresPoolConnection(_) => {

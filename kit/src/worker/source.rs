@@ -62,6 +62,7 @@ pub(super) enum Batching {
 
 /// What is stored with a completion.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "it is kept in a box")]
 pub(super) enum Commit {
     Turn(Turn),
     Result(Json),

@@ -28,7 +28,7 @@ impl<C: Pooled, M: ManageConnection<Connection = C, Error = PoolError>> Driver f
         C::Backend::DATABASE
     }
 
-    fn size(&self) -> usize {
+    fn max_size(&self) -> usize {
         self.0.config().max_size as usize
     }
 

@@ -39,7 +39,7 @@ where
         C::Backend::DATABASE
     }
 
-    fn size(&self) -> usize {
+    fn max_size(&self) -> usize {
         self.0.status().max_size
     }
 

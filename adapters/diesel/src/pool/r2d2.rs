@@ -41,7 +41,7 @@ where
         true
     }
 
-    fn size(&self) -> usize {
+    fn max_size(&self) -> usize {
         self.0.max_size() as usize
     }
 

@@ -32,7 +32,7 @@ pub trait Driver: Send + Sync + 'static {
     fn database(&self) -> Database;
 
     /// The most connections that it has at once.
-    fn size(&self) -> usize;
+    fn max_size(&self) -> usize;
 
     /// Whether [`run`](Self::run) blocks its thread instead of waiting.
     fn blocks(&self) -> bool {

@@ -45,7 +45,7 @@ impl Share {
     pub(super) fn of(driver: Arc<dyn Driver>) -> Arc<Self> {
         let places = match driver.database().dialect().single_writer() {
             true => 1,
-            false => (driver.size() / 2).clamp(1, Semaphore::MAX_PERMITS),
+            false => (driver.max_size() / 2).clamp(1, Semaphore::MAX_PERMITS),
         };
         Arc::new(Self {
             driver,
