@@ -57,7 +57,7 @@ macro_rules! steps {
         let is_first = $script.1.fetch_add(1, Ordering::SeqCst) == 0;
         for step in $script.0.clone() {
             match step {
-                Step::Run($sql) => drop($run?),
+                Step::Run($sql) => $run.map(drop)?,
                 Step::Shrug(sql) => {
                     let $sql = sql.to_owned();
                     drop($run)
@@ -83,7 +83,6 @@ impl Script {
         self.1.load(Ordering::SeqCst)
     }
 
-    #[allow(dropping_copy_types, reason = "only SeaORM returns something of a statement")]
     pub fn write(&self, stack: Stack) -> AppWrite {
         let script = self.clone();
         macro_rules! asynchronous {
