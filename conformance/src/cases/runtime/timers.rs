@@ -100,12 +100,13 @@ pub(super) async fn a_timer_fires_at_its_instant_and_not_before(cx: &Cx) -> Outc
     s.set_timer(NewTimer::new(id("never"), Duration::MAX, json("never"))).await?;
     s.fire().await?;
     equal("an instant that has passed is due at once", s.work_off().await?, [json("past")])?;
-    for delay in [Duration::from_millis(250), LONG * 24 * 400] {
+    let tick = s.limits(Part::Inbound).time_precision;
+    for delay in [tick.max(Duration::from_millis(250)), LONG * 24 * 400] {
         s.set_timer(NewTimer::new(id("at"), s.in_a(delay), json("at"))).await?;
-        clock.advance(delay - Duration::from_micros(1));
+        clock.advance(delay - tick);
         s.fire().await?;
-        equal("a microsecond before, nothing fires", s.work_off().await?, [])?;
-        clock.advance(Duration::from_micros(1));
+        equal("a tick before, nothing fires", s.work_off().await?, [])?;
+        clock.advance(tick);
         s.fire().await?;
         equal("at the instant it does", s.work_off().await?, [json("at")])?;
     }

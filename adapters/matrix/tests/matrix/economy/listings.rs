@@ -74,7 +74,7 @@ async fn every_listing_reads_about_as_many_rows_as_it_returns(server: Server) {
     let is_listed = |role: &&&TableDef| {
         !["versions", "deliveries", "ledger", "crumb_logs", "crumb_runs", "heads", "session_tags"]
             .contains(&role.name)
-            && !["summaries", "states"].contains(&role.name)
+            && !["summaries", "states", "joins", "children", "queues"].contains(&role.name)
             && !role.name.ends_with("lanes")
     };
     let listed = Vec::from_iter(roles::ALL.iter().filter(is_listed));
@@ -106,6 +106,7 @@ async fn every_listing_reads_about_as_many_rows_as_it_returns(server: Server) {
             id("first"),
             Period::since(now + std::time::Duration::from_micros(COPIES as u64)),
         );
+        let waiting = id("turn");
         let pending = ApprovalQuery::new(ApprovalState::Pending);
         check! {
             items(owner, ItemQuery::new(Direction::Inbound, id("it"), ItemState::Pending));
@@ -117,6 +118,7 @@ async fn every_listing_reads_about_as_many_rows_as_it_returns(server: Server) {
             approvals(owner, pending.clone().conversation(id("it")));
             approvals(owner, pending.clone().conversation(id("another")));
             tool_steps(owner, &run);
+            timers(owner, &waiting);
             sessions(owner, Tags::new());
             checkpoints(owner, None);
             checkpoints(owner, Some(id("another")));

@@ -84,7 +84,7 @@ async fn plant_runtime(stores: &Stores, owner: &Owner, value: Json) -> Result<()
     store.save_tool_step(owner, &call, value).await.map(drop)
 }
 
-/// A summary and a state, in a queue and a conversation of their own.
+/// A summary, a state, a timer and a child, in a queue and a conversation of their own.
 async fn plant_turn(stores: &Stores, owner: &Owner, value: Json) -> Result<()> {
     let (store, chat) = (stores.runtime(), id("turn"));
     let said = ["old", "new"].map(|key| NewMessage::new(id(key), Role::User, value.clone()));
@@ -93,7 +93,13 @@ async fn plant_turn(stores: &Stores, owner: &Owner, value: Json) -> Result<()> {
         store.left_out_messages(owner, &chat, Window::newest(Limit::ONE), Limit::ONE).await?;
     let turn = Turn::new().summarize(&older.unwrap().through, value.clone())?;
     store.enqueue_event(owner, "turn", &chat, "it", &value).await?;
-    let claims = store.claim(Direction::Inbound, ClaimRequest::new(id("turn"), id("it"))).await?;
+    let fan_out = FanOut::new(id("it"), [NewChild::new(id("child"), value.clone())]);
+    let turn = turn
+        .set_timer(NewTimer::new(id("it"), Duration::from_hours(1), value.clone()))?
+        .fan_out(fan_out.context(value.clone()))?;
+    // A capped claim gives the queue a row of its own.
+    let request = ClaimRequest::new(id("turn"), id("it")).per_owner(NonZeroU16::MIN);
+    let claims = store.claim(Direction::Inbound, request).await?;
     store.commit_turn(&claims.claimed[0].lease, turn.set_state(value, None)?).await.map(drop)
 }
 
