@@ -305,9 +305,9 @@ pub(crate) trait Dialect: Send + Sync {
         None
     }
 
-    /// Adds a column to a built-in table. Where DDL cannot be rolled back, it can be repeated.
-    fn add_column(&self, table: &TableName, _name: &str, definition: &str) -> String {
-        format!("ALTER TABLE {} ADD COLUMN {definition}", self.table(table))
+    /// Adds a column to a built-in table, unless it is there. `None` if no statement can do that.
+    fn add_column(&self, _table: &TableName, _name: &str, _definition: &str) -> Option<String> {
+        None
     }
 
     /// Adds an index to a built-in table, unless it is there.

@@ -5,6 +5,7 @@ use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
 use crate::sql::catalog::{IndexKey, IndexSpec, Storage, Width};
 use crate::sql::dialect::Dialect;
 use crate::sql::table::{Column, ParameterType, Table};
+use crate::sql::value::TableName;
 
 /// A mapped table's `id` need not be its primary key.
 const BY_ID: Index = Index {
@@ -82,14 +83,34 @@ impl Table {
             );
         }
         for index in self.indexes_where(|index| index.since == version) {
-            up.push(dialect.add_index(name, &index));
+            up.push(Some(dialect.add_index(name, &index)));
             down.insert(0, dialect.drop_index(name, &index.name, false));
         }
         for index in self.indexes_where(|index| index.until == Some(version)) {
-            up.push(dialect.remove_index(name, &index.name));
+            up.push(Some(dialect.remove_index(name, &index.name)));
             down.insert(0, dialect.add_index(name, &index));
         }
-        (up, down)
+        (Option::from_iter(up).unwrap_or_else(|| self.rebuild(version)), down)
+    }
+
+    /// Makes the table anew as `version` has it, with its rows. Unlike SQLite's `ADD COLUMN`, this
+    /// can be repeated: the natural join adds only the columns that the table lacks.
+    fn rebuild(&self, version: u16) -> Vec<String> {
+        let copy = TableName { name: format!("{}_copy", self.name.name), ..self.name.clone() };
+        let (table, copy) = (self.dialect.table(&self.name), self.dialect.table(&copy));
+        let added = self.columns.iter().filter(|column| column.spec.since == version);
+        let added = Vec::from_iter(added.map(|it| format!("NULL AS {}", it.quoted))).join(", ");
+        let mut steps = vec![
+            format!(
+                "CREATE TABLE IF NOT EXISTS {copy} AS \
+                 SELECT * FROM {table} NATURAL LEFT JOIN (SELECT {added})"
+            ),
+            format!("DROP TABLE {table}"),
+        ];
+        steps.extend(self.create(version));
+        steps.push(format!("INSERT INTO {table} SELECT * FROM {copy}"));
+        steps.push(format!("DROP TABLE {copy}"));
+        steps
     }
 
     fn index(&self, index: &Index, columns: &[&str]) -> IndexSpec {

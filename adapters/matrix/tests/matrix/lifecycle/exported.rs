@@ -1,12 +1,14 @@
 //! The built-in schema, applied and undone by the app's own migrator.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use diesel::Connection;
 use diesel_async::async_connection_wrapper::AsyncConnectionWrapper;
 use diesel_async::{AsyncMariadbConnection, AsyncMysqlConnection, AsyncPgConnection};
 use diesel_migrations::{FileBasedMigrations, MigrationHarness};
 use sea_orm_migration::MigratorTrait;
+use storewright::prelude::*;
 use storewright::sql::{Options, SqlStore};
 use storewright_diesel::write_migrations;
 use storewright_matrix::{Scratch, Server, diesel_url};
@@ -84,8 +86,14 @@ async fn so_does_plain_sql(stack: Stack) {
     assert_works(&store).await;
 
     // Either way of migrating can follow the other.
+    let (queue, chat) = ("later".parse().unwrap(), "chat".parse().unwrap());
+    let timer =
+        NewTimer::new("nudge".parse().unwrap(), Duration::from_hours(1), Json::new("hi").unwrap());
+    let set = store.set_timer(&owner(), &queue, &chat, timer.unless_message()).await.unwrap();
     store.migrate().await.unwrap();
     scratch.execute(&script).await;
+    let timers = store.timers(&owner(), &chat, PageRequest::default()).await.unwrap();
+    assert_eq!(timers.records, [set], "a repeated step keeps the columns that it added");
     assert!(!send(&store, "chat", "1").await.unwrap().is_new());
     for migration in store.migrations().unwrap().iter().rev() {
         scratch.execute(&migration.down_sql()).await;

@@ -229,9 +229,9 @@ impl Dialect for MySql {
         Some(format!("ALTER TABLE {table} ENGINE = InnoDB"))
     }
 
-    fn add_column(&self, table: &TableName, name: &str, definition: &str) -> String {
+    fn add_column(&self, table: &TableName, name: &str, definition: &str) -> Option<String> {
         let add = format!("ALTER TABLE {} ADD COLUMN {definition}", self.table(table));
-        if_listed(table, ("COLUMNS", "COLUMN_NAME", name), [NOTHING, &add])
+        Some(if_listed(table, ("COLUMNS", "COLUMN_NAME", name), [NOTHING, &add]))
     }
 
     fn add_index(&self, table: &TableName, index: &IndexSpec) -> String {

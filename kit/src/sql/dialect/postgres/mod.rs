@@ -194,8 +194,8 @@ impl Dialect for Postgres {
         Some("SELECT pg_advisory_xact_lock(8319396948847391337)")
     }
 
-    fn add_column(&self, table: &TableName, _name: &str, definition: &str) -> String {
-        format!("ALTER TABLE {} ADD COLUMN IF NOT EXISTS {definition}", self.table(table))
+    fn add_column(&self, table: &TableName, _name: &str, definition: &str) -> Option<String> {
+        Some(format!("ALTER TABLE {} ADD COLUMN IF NOT EXISTS {definition}", self.table(table)))
     }
 
     fn with_lock_timeout(&self, mut statements: Vec<String>) -> Vec<String> {
