@@ -314,7 +314,7 @@ fn collated(declared: String, column: &LiveColumn) -> String {
 const NOTHING: &str = "DO 0";
 
 /// Runs one statement if the catalog lists a column or an index, and the other if it does not. MySQL's
-/// DDL has no `IF EXISTS` for those.
+/// DDL has no `IF EXISTS` for those. It needs one session, so it is one line, like any other statement.
 fn if_listed(
     table: &TableName,
     (view, column, name): (&str, &str, &str),
@@ -323,7 +323,7 @@ fn if_listed(
     let text = |text: &str| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "''"));
     format!(
         "SET @storewright = IF(EXISTS (SELECT 1 FROM information_schema.{view} \
-         WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} AND {column} = {}), {}, {});\n\
+         WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} AND {column} = {}), {}, {}); \
          PREPARE storewright FROM @storewright; EXECUTE storewright; DEALLOCATE PREPARE storewright",
         table.schema.as_deref().map_or_else(|| "DATABASE()".to_owned(), text),
         text(&table.name),
