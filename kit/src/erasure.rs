@@ -18,7 +18,7 @@ pub(crate) async fn before_runtime(tx: &mut Tx<'_>, erasure: &Erasure) -> Result
     unless_done!(cascade.schedules(tx, erasure.conversation.as_ref()));
     let Some(id) = &erasure.conversation else { return Ok(0) };
     if tx.has_table::<EntryRow>().await?
-        && tx.exists(&Filter::<EntryRow>::of(cascade.owner)).await?
+        && tx.has_row(&Filter::<EntryRow>::of(cascade.owner)).await?
     {
         for runs in cascade.runs(tx, id).await?.chunks(Limit::MAX.get()) {
             unless_done!(cascade.remove(tx, cascade.having(EntryRow::EXECUTION, runs)));

@@ -1,13 +1,12 @@
-//! Deletes, purges and erasures, each in steps of a bounded size.
+//! Deletes and purges, each in steps of a bounded size.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use storewright_roles::TableDef;
 
 use super::Tx;
 use crate::rows::{Column, Filter, Holds, Lock, Record};
-use crate::{Error, Limit, Owner, Purge, Result, Scope};
+use crate::{Owner, Purge, Result};
 
 /// Owners with no more ids than this share a statement.
 const FEW_IDS: usize = 16;
@@ -84,44 +83,5 @@ impl Tx<'_> {
         let ids = self.lock_ids(parents).await?;
         self.delete_in(link, &ids).await?;
         self.delete_in(Column::<P, _>::ID, &ids).await
-    }
-
-    /// Removes up to `limit` of an owner's rows from the first of `tables` that still has any.
-    pub(crate) async fn erase(
-        &mut self,
-        tables: &[&'static TableDef],
-        owner: &Owner,
-        limit: Limit,
-    ) -> Result<u64> {
-        for table in tables {
-            let owned = Filter::<()>::on(table, &Scope::Owner(owner.clone())).limit(limit.get());
-            unless_done!(self.delete(&owned));
-            // A row may have come since the delete, so only one that outlasts a second is kept on purpose.
-            let owned = owned.with_ids();
-            if self.backend.check_erasable(&owned.query).await? && self.exists(&owned).await? {
-                unless_done!(self.delete(&owned));
-                if self.exists(&owned).await? {
-                    let name = self.backend.mapped_name(table).unwrap_or_default();
-                    return Err(Error::conflict(format_args!(
-                        "`{name}` keeps rows that are deleted, as by a trigger, so they are not erased"
-                    )));
-                }
-            }
-        }
-        Ok(0)
-    }
-
-    /// Erases the children `C`, which are only written under their parent's lock, and then the parents.
-    pub(crate) async fn erase_family<P: Record, C: Record>(
-        &mut self,
-        owner: &Owner,
-        limit: Limit,
-    ) -> Result<u64> {
-        // Once locked, these gain no child that would outlive them.
-        let ids = self.lock_ids(&Filter::<P>::of(owner).limit(limit.get())).await?;
-        match self.erase(&[C::table()], owner, limit).await? {
-            0 => self.delete_in(Column::<P, _>::ID, &ids).await,
-            erased => Ok(erased),
-        }
     }
 }

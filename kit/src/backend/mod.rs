@@ -6,6 +6,7 @@
 
 mod conversations;
 mod deletes;
+mod erasing;
 mod leftovers;
 mod reads;
 mod rule_outcome;

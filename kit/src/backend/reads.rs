@@ -34,7 +34,7 @@ impl Tx<'_> {
         Ok(self.up_to(&filter.clone().limit(1)).await?.0.pop())
     }
 
-    pub(crate) async fn exists<R>(&mut self, filter: &Filter<R>) -> Result<bool> {
+    pub(crate) async fn has_row<R>(&mut self, filter: &Filter<R>) -> Result<bool> {
         Ok(self.first(&filter.clone().select_id()).await?.is_some())
     }
 

@@ -200,7 +200,8 @@ impl dyn Storage + '_ {
         owner: &Owner,
         limit: Limit,
     ) -> BoxFuture<'_, Result<u64>> {
-        self.delete(Filter::<R>::of(owner).limit(limit.get()))
+        let rows = Filter::<R>::of(owner).limit(limit.get());
+        self.writing::<R>().run(async move |tx| tx.erase_rows(rows).await)
     }
 
     /// See [`Tx::erase_family`].

@@ -156,7 +156,7 @@ impl Board {
     /// Finds the entry with `key`, if it has not expired or is spared.
     async fn live(&self, tx: &mut Tx<'_>, key: &Key) -> Result<Filter<EntryRow>> {
         let (this, now) = (self.all().eq(Entry::KEY, key), tx.now().await?);
-        let has_expired = tx.exists(&this.clone().at_most(Entry::EXPIRES_AT, &now)).await?;
+        let has_expired = tx.has_row(&this.clone().at_most(Entry::EXPIRES_AT, &now)).await?;
         match has_expired && self.is_spared(tx).await? {
             true => Ok(this),
             false => Ok(this.above(Entry::EXPIRES_AT, &now)),

@@ -214,7 +214,7 @@ impl SkillStore for dyn Storage + '_ {
                 files.insert(row.get(File::PATH)?, row.get(File::TEXT)?);
             }
             // The files are whole unless the skill was uninstalled between the two reads.
-            let is_there = tx.exists(&key.eq(InstalledSkill::ID, &skill.id)).await?;
+            let is_there = tx.has_row(&key.eq(InstalledSkill::ID, &skill.id)).await?;
             Ok(is_there.then(|| SkillBundle::from_stored(skill, files)))
         });
         get.await

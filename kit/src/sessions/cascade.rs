@@ -109,7 +109,7 @@ impl Cascade<'_> {
     /// Removes some of `rows`, if the database has their table.
     pub(crate) async fn remove<R: Record>(self, tx: &mut Tx<'_>, rows: Filter<R>) -> Result<u64> {
         match tx.has_table::<R>().await? {
-            true => tx.delete(&rows.limit(self.limit.get())).await,
+            true => tx.erase_rows(rows.limit(self.limit.get())).await,
             false => Ok(0),
         }
     }
@@ -120,7 +120,7 @@ impl Cascade<'_> {
         rows: Filter<R>,
     ) -> Result<Option<Vec<String>>> {
         match tx.has_table::<R>().await? {
-            true => Ok(tx.lock_ids(&rows.limit(self.limit.get())).await?.remove(self.owner)),
+            true => Ok(tx.lock_to_erase(&rows.limit(self.limit.get())).await?.remove(self.owner)),
             false => Ok(None),
         }
     }

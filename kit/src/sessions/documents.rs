@@ -205,7 +205,13 @@ impl DocumentStore for dyn Storage + '_ {
     }
 
     async fn erase_documents(&self, owner: &Owner, limit: Limit) -> Result<u64> {
-        match delete(self, Filter::of(owner).limit(limit.get())).await? {
+        let documents = Filter::<Document>::of(owner).limit(limit.get());
+        let erase = self.writing::<Document>().run(async move |tx| {
+            let ids = tx.lock_to_erase(&documents).await?;
+            let removed = delete_with_vectors::<Document>(tx, &ids).await?;
+            tx.confirm_erased::<Document>(&ids, removed)
+        });
+        match erase.await? {
             0 => self.erase::<Vector<Document>>(owner, limit).await,
             erased => Ok(erased),
         }

@@ -10,7 +10,7 @@ use super::vectors::{Corpus, Vector, delete_with_vectors};
 use super::{
     Edge, GraphStore, Hits, Neighbour, NewNode, Node, NodeId, Search, Searchable, Towards,
 };
-use crate::backend::{Storage, Tx};
+use crate::backend::{IdsByOwner, Storage, Tx, unless_done};
 use crate::rows::{Column, Fields, Filter, Lock, PartialPage};
 use crate::{
     ConversationId, Error, Limit, Owner, Page, PageRequest, Purge, Result, Scope, Unreadable,
@@ -78,21 +78,21 @@ impl GraphStore for dyn Storage + '_ {
     }
 
     async fn erase_graph(&self, owner: &Owner, limit: Limit) -> Result<u64> {
-        let mut erased = self.erase::<Edge>(owner, limit).await?;
-        if erased == 0 {
-            erased = delete(self, Filter::of(owner).limit(limit.get())).await?;
-        }
-        match erased {
-            0 => self.erase::<Vector<Node>>(owner, limit).await,
-            erased => Ok(erased),
-        }
+        unless_done!(self.erase::<Edge>(owner, limit));
+        let nodes = Filter::<Node>::of(owner).limit(limit.get());
+        unless_done!(self.writing::<Node>().run(async move |tx| {
+            let ids = tx.lock_to_erase(&nodes).await?;
+            let removed = delete_locked(tx, &ids).await?;
+            tx.confirm_erased::<Node>(&ids, removed)
+        }));
+        self.erase::<Vector<Node>>(owner, limit).await
     }
 }
 
 async fn link(tx: &mut Tx<'_>, owner: &Owner, edge: &Edge) -> Result<bool> {
     let Edge { source, relation, target } = edge;
     for end in [source.min(target), source.max(target)] {
-        if !tx.exists(&Filter::of(owner).eq(Node::ID, end).lock(Lock::Wait)).await? {
+        if !tx.has_row(&Filter::of(owner).eq(Node::ID, end).lock(Lock::Wait)).await? {
             return Err(Error::not_found("node"));
         }
     }
@@ -128,7 +128,7 @@ async fn neighbours(
             Some(node) => {
                 Edge::read(row).and_then(|edge| Ok(Neighbour::new(edge, Node::read(node)?)))
             }
-            None if tx.exists(&Filter::<Edge>::with_id(edge_id)).await? => {
+            None if tx.has_row(&Filter::<Edge>::with_id(edge_id)).await? => {
                 Err(Unreadable::new(edge_id, "the node at its other end is missing"))
             }
             // It was deleted between the statements.
@@ -144,9 +144,14 @@ async fn neighbours(
 async fn delete(storage: &dyn Storage, nodes: Filter<Node>) -> Result<u64> {
     let delete = storage.writing::<Node>().run(async move |tx| {
         let ids = tx.lock_ids(&nodes).await?;
-        tx.delete_in(Edge::SOURCE, &ids).await?;
-        tx.delete_in(Edge::TARGET, &ids).await?;
-        delete_with_vectors::<Node>(tx, &ids).await
+        delete_locked(tx, &ids).await
     });
     delete.await
+}
+
+/// Removes nodes that are locked, with their edges and vectors.
+async fn delete_locked(tx: &mut Tx<'_>, ids: &IdsByOwner) -> Result<u64> {
+    tx.delete_in(Edge::SOURCE, ids).await?;
+    tx.delete_in(Edge::TARGET, ids).await?;
+    delete_with_vectors::<Node>(tx, ids).await
 }

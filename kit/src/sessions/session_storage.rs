@@ -80,7 +80,7 @@ async fn insert(tx: &mut Tx<'_>, owner: &Owner, new: &NewSession) -> Result<Writ
 
 async fn delete(tx: &mut Tx<'_>, conversation: Conversation<'_>) -> Result<bool> {
     let this = session(conversation).select_id();
-    if !tx.exists(&this).await? {
+    if !tx.has_row(&this).await? {
         return Ok(false);
     }
     // All that could still write to it stops first, in the order of their locks.
@@ -124,6 +124,7 @@ async fn erase(tx: &mut Tx<'_>, owner: &Owner, limit: Limit) -> Result<u64> {
     loop {
         let ids = tx.all(&some).await?.iter().map(Row::id).collect::<Result<Vec<_>, _>>()?;
         if ids.is_empty() {
+            tx.backend.check_erasable(&some.query).await?;
             return forget_orphans(tx, owner).await.map(|()| 0);
         }
         let mut erased = 0;

@@ -6,6 +6,7 @@ mod buckets;
 mod enabling;
 mod erasure;
 mod heads;
+mod kept_rows;
 mod models;
 pub mod planted;
 mod purges;
