@@ -86,6 +86,11 @@ pub(crate) trait Dialect: Send + Sync {
         None
     }
 
+    /// Whether such a column holds a time that [`normalized_time`](Self::normalized_time) reads rightly.
+    fn holds_time(&self, _column: Sql) -> Option<Sql> {
+        None
+    }
+
     /// The start of 1970 as a literal for a date and time column.
     fn epoch(&self) -> &'static str {
         "'1970-01-01 00:00:00'"

@@ -27,7 +27,10 @@ impl Table {
             Condition::Equal(name, value) => self.named(name).is(value.clone()),
             Condition::In(name, values) => self.named(name).is_in(values),
             Condition::Compare(name, comparison, value) => {
-                compare(self.named(name), *comparison, value)
+                let column = self.named(name);
+                // A purge must not take a record because its garbled time sorts as 1970.
+                let well_formed = column.is_well_formed().filter(|_| self.is_model());
+                well_formed.into_iter().fold(compare(column, *comparison, value), Sql::and)
             }
             Condition::Null(name) => sql!("{column} IS NULL", column = self.named(name)),
             Condition::NotNull(name) => sql!("{column} IS NOT NULL", column = self.named(name)),

@@ -22,6 +22,8 @@ const SIZE: &str = "(size)";
 const MEASURED: &str = "(measured)";
 /// The extra cell with a role as text, for one that the app's enum does not know.
 const RAW_ROLE: &str = "(role)";
+/// The extra cell after a record's normalized time, which is 0 if the column holds no such time.
+const IS_TIME: &str = "(is time)";
 
 #[derive(Clone)]
 pub(crate) struct Select<'t, R: 'static> {
@@ -200,6 +202,9 @@ impl<'t, R: TableMarker> Select<'t, R> {
             if matches!((column.spec.kind, column.shape), (Kind::Speaker(_), Shape::Enum(_))) {
                 cells.push(((RAW_ROLE, None), dialect.to_text(column.sql()), Reader::Text));
             }
+            if let Some(is_time) = column.is_well_formed().filter(|_| self.table.is_model()) {
+                cells.push(((IS_TIME, None), dialect.to_int(is_time), Reader::Int));
+            }
         }
         cells.extend(inline.map(|_| ((SIZE, None), dialect.to_int(size), Reader::Int)));
         let extras = self.extras.iter().cloned();
@@ -344,6 +349,11 @@ impl<'t, R: TableMarker> SelectList<'t, R> {
                     cells.push((*name, cell.and_then(|value| column.decode(value))))
                 }
                 (None, Some((_, role @ Err(_)))) if *name == RAW_ROLE => *role = cell,
+                (None, Some((_, time))) if *name == IS_TIME => {
+                    if matches!(cell, Ok(Value::Int(0))) {
+                        *time = Err(ConversionError::new("holds no time as text"));
+                    }
+                }
                 (None, _) => cells.push((*name, cell)),
             }
         }

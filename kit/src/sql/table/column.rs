@@ -143,6 +143,17 @@ impl Column {
         Sql::raw(self.expr.as_str())
     }
 
+    /// For a normalized time, the rows where it is what the column holds. In others it only stands in.
+    pub(crate) fn is_well_formed(&self) -> Option<Sql> {
+        let app = self.app.as_ref().filter(|_| self.normalized)?;
+        let stored = Sql::raw(format!("{}.{}", self.dialect.quote(&self.table), self.quoted));
+        let holds_time = self.dialect.holds_time(stored.clone())?;
+        Some(match app.optional {
+            true => sql!("({stored} IS NULL OR {holds_time})", stored, holds_time),
+            false => holds_time,
+        })
+    }
+
     /// What the catalog says, where that bounds the values that the store hands to the field.
     pub(crate) fn bounds(&self) -> Option<&LiveColumn> {
         self.live.as_ref().filter(|_| self.app.as_ref().is_some_and(|app| !app.converted))

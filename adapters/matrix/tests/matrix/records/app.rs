@@ -53,6 +53,27 @@ pub async fn app(server: Server) -> (Site, App) {
     (site, store)
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn sqlite_an_indexed_time_that_is_not_text_is_unreadable_and_no_purge_takes_it() {
+    let (site, store) = app(Server::Sqlite).await;
+    for (number, due) in [("a", "1800000000"), ("b", "2460000.5"), ("c", "'soon'"), ("d", "due")] {
+        store.records().create(&customer(), draft(number)).await.unwrap();
+        let set = format!("SET due = {due}, created_at = {due} WHERE number = '{number}'");
+        site.execute(&format!("UPDATE invoices {set}")).await;
+    }
+    let records = store.records::<Invoice>();
+    for listing in [Invoice::by_age(), Invoice::by_status(Status::Draft)] {
+        let page = records.page(&customer(), listing, PageRequest::default()).await.unwrap();
+        assert_eq!(Vec::from_iter(page.records.iter().map(|it| &it.number)), ["d"]);
+        let mut unreadable = Vec::from_iter(page.unreadable.iter().map(|it| &it.id));
+        unreadable.sort();
+        assert_eq!(unreadable, ["a", "b", "c"]);
+    }
+    assert!(matches!(records.get(&customer(), "a").await, Err(Error::Backend(_))));
+    assert_eq!(records.purge(Purge::new(&customer(), Timestamp::MAX)).await.unwrap(), 1);
+    assert_eq!(records.erase(&customer(), Limit::MAX).await.unwrap(), 3);
+}
+
 async fn a_record_commits_or_rolls_back_with_the_apps_transaction(server: Server) {
     let (site, store) = app(server).await;
     for (number, commits) in [("lost", false), ("kept", true)] {

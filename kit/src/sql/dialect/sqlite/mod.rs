@@ -60,6 +60,11 @@ impl Dialect for Sqlite {
         Some(format!("CAST(round((julianday({column}) - 2440587.5) * 86400000) AS INTEGER) * 1000"))
     }
 
+    // `julianday` would take a number for a count of days.
+    fn holds_time(&self, column: Sql) -> Option<Sql> {
+        Some(sql!("(typeof({column}) = 'text' AND julianday({column}) IS NOT NULL)", column))
+    }
+
     // A row value alone does not range over an index on an expression. The `+` hides the value from
     // the planner, whose samples could otherwise make it skip through the index, and sort.
     fn keyset(&self, columns: &[Sql], op: &'static str, values: &[Sql]) -> Sql {
