@@ -1,6 +1,7 @@
 //! JSON that stays text until someone asks for its value.
 
 mod canonical;
+mod depth;
 mod numbers;
 mod serde_forms;
 mod view;

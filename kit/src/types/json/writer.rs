@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::ser::{CompactFormatter, Formatter};
 
+use super::depth;
 use crate::limits::{JSON_DEPTH, VALUE_BYTES};
 use crate::{Detail, Error, Result};
 
@@ -45,6 +46,10 @@ pub(super) fn check(text: &str, limits: Limits) -> Result<()> {
     if text.len() > limits.bytes {
         return Err(too_large());
     }
+    if depth::of(text).is_ok_and(|depth| depth <= limits.depth) {
+        return Ok(());
+    }
+    // Writing it out is slower, and says which fault comes first.
     let limits = Limits { bytes: usize::MAX, ..limits };
     run(&Transcoded(text), io::sink(), limits, "the text does not parse")
 }
