@@ -6,7 +6,7 @@ use std::time::Duration;
 use storewright::sessions::Embedder;
 use storewright::{ConversationId, Feature, ManualClock, Owner, OwnerKind, async_trait};
 
-use crate::{Limits, Part};
+use crate::{Limits, Part, SessionIds};
 
 /// The result of a [`Fixture`]'s method. An error fails the case.
 pub type FixtureResult<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
@@ -56,6 +56,14 @@ pub trait Fixture: Send + Sync + 'static {
         Ok(ConversationId::new(name)?)
     }
 
+    /// Overwrites each stored JSON value that is the string `text` with something that does not decode,
+    /// as a fault or a careless edit might, and says whether there was any. `text` is 12 letters and
+    /// digits. The default damages nothing, and the cases of unreadable rows are then reported as skipped.
+    async fn damage(&self, text: &str) -> FixtureResult<bool> {
+        let _ = text;
+        Ok(false)
+    }
+
     /// Drops whatever a restart would lose. Every handle has been closed and dropped. Override
     /// it if the fixture itself keeps the engine open.
     async fn restart(&self) -> FixtureResult {
@@ -78,6 +86,8 @@ pub struct Profile {
     pub(crate) exclusive: bool,
     pub(crate) volatile: bool,
     pub(crate) denies_skips: bool,
+    /// The harness sets this from the type of the fixture's store.
+    pub(crate) is_memory_store: bool,
     pub(crate) timeout: Duration,
     narrowed: BTreeMap<Part, Limits>,
     features: BTreeMap<Feature, Limits>,
@@ -95,6 +105,7 @@ impl Profile {
             exclusive: false,
             volatile: false,
             denies_skips: false,
+            is_memory_store: false,
             timeout: Duration::from_secs(120),
             narrowed: BTreeMap::new(),
             features: BTreeMap::new(),
@@ -156,6 +167,12 @@ impl Profile {
     /// The limits of the optional store whose case is running.
     pub(crate) fn own_limits(&self) -> &Limits {
         self.own.as_ref().unwrap_or(&FULL)
+    }
+
+    /// The type of a session's id, in a case of the sessions or of several stores together.
+    pub(crate) fn session_ids(&self) -> SessionIds {
+        let limits = self.own.as_ref().or(self.features.get(&Feature::Sessions));
+        limits.unwrap_or(&FULL).session_ids
     }
 
     /// The limits of each part of the store whose case is running.

@@ -35,6 +35,7 @@ mod limits;
 mod model;
 mod report;
 mod runner;
+mod session_ids;
 mod suite;
 
 pub use app_view::{AppRow, compare_with_app};
@@ -44,6 +45,7 @@ pub use law::Law;
 pub use limits::{Limits, Part};
 pub use report::{CaseId, CaseReport, Failure, Report, Status};
 pub use runner::Runner;
+pub use session_ids::SessionIds;
 /// The attribute that an implementation of [`Fixture`] carries.
 pub use storewright::async_trait;
 

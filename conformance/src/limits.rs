@@ -4,6 +4,8 @@ use storewright::limits::{KEY_BYTES, VALUE_BYTES};
 use storewright::runtime::{Direction, Role};
 use storewright::{Owner, OwnerKind};
 
+use crate::SessionIds;
+
 /// A part of a store that can have [`Limits`] of its own, usually because it is an app's table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -44,6 +46,7 @@ pub struct Limits {
     pub(crate) value_bytes: usize,
     pub(crate) roles: Option<Vec<Role>>,
     pub(crate) global_keys: bool,
+    pub(crate) session_ids: SessionIds,
     pub(crate) text_only: bool,
     pub(crate) no_metadata: bool,
     pub(crate) no_nul: bool,
@@ -85,6 +88,7 @@ impl Limits {
             value_bytes: VALUE_BYTES,
             roles: None,
             global_keys: false,
+            session_ids: SessionIds::Text,
             text_only: false,
             no_metadata: false,
             no_nul: false,
@@ -123,7 +127,8 @@ impl Limits {
 
     /// A conversation is a parent row of exactly one owner, made by
     /// [`Fixture::conversation`](crate::Fixture::conversation). A missing or foreign one reads
-    /// empty, and is `NotFound` on write.
+    /// empty, and is `NotFound` on write. Among the limits of sessions, it says that a message needs
+    /// its session.
     pub fn parent_conversations(mut self) -> Self {
         self.parent_conversations = true;
         self
@@ -181,6 +186,13 @@ impl Limits {
     /// is a `Conflict`. The fixture's data must be [`exclusive`](crate::Profile::exclusive).
     pub fn global_keys(mut self) -> Self {
         self.global_keys = true;
+        self
+    }
+
+    /// The ids of sessions have this type, and cases choose such ids. Those of
+    /// [`Fixture::conversation`](crate::Fixture::conversation) must have it too.
+    pub fn session_ids(mut self, ids: SessionIds) -> Self {
+        self.session_ids = ids;
         self
     }
 

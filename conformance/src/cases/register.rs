@@ -110,6 +110,8 @@ macro_rules! __optional_cases {
             a_walk_yields_each_record_once_despite_writes
             later_pages_leave_out_what_the_first_does
             a_listing_and_an_erasure_hold_in_bulk
+            ;
+            a_damaged_row_is_reported_and_can_be_erased
         }
         page_cursor: PageCursor in common {
             a_foreign_or_malformed_cursor_reveals_nothing

@@ -165,6 +165,17 @@ impl<S: Subject + ?Sized> Context<S> {
         if self.profile.exclusive { Ok(()) } else { Err(Stop::Skipped(reason)) }
     }
 
+    /// Skips a case that compares the store with the memory store, if it is that store.
+    pub(crate) fn require_another_store(&self) -> Outcome {
+        let reason = "it would compare the memory store with itself";
+        if self.profile.is_memory_store { Err(Stop::Inapplicable(reason)) } else { Ok(()) }
+    }
+
+    /// Has the fixture damage each stored value that is the string `text`, and says whether it did.
+    pub(crate) async fn damage(&self, text: &str) -> Outcome<bool> {
+        Ok(self.fixture.damage(text).await?)
+    }
+
     /// For a case that counts all owners' records. It comes before the first owner is made.
     pub(crate) fn without_bystander(&self) {
         self.wants_bystander.store(false, Ordering::Relaxed);

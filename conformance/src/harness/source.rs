@@ -1,8 +1,10 @@
 //! A fixture with its type erased, so that cases are compiled once, in this crate.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
+use storewright::memory::MemoryStore;
 use storewright::sessions::Embedder;
 use storewright::{ManualClock, async_trait};
 
@@ -53,7 +55,14 @@ impl<F: Fixture, S: ?Sized + Send + Sync + 'static> Fixture for Erased<F, S> {
     }
 
     fn profile(&self) -> Profile {
-        self.fixture.profile()
+        let forms = [
+            TypeId::of::<MemoryStore>(),
+            TypeId::of::<Arc<MemoryStore>>(),
+            TypeId::of::<Box<MemoryStore>>(),
+        ];
+        let mut profile = self.fixture.profile();
+        profile.is_memory_store = forms.contains(&TypeId::of::<F::Store>());
+        profile
     }
 
     async fn owner(
@@ -70,6 +79,10 @@ impl<F: Fixture, S: ?Sized + Send + Sync + 'static> Fixture for Erased<F, S> {
         name: &str,
     ) -> FixtureResult<storewright::ConversationId> {
         self.fixture.conversation(owner, name).await
+    }
+
+    async fn damage(&self, text: &str) -> FixtureResult<bool> {
+        self.fixture.damage(text).await
     }
 
     async fn restart(&self) -> FixtureResult {

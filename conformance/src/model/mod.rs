@@ -36,6 +36,7 @@ pub(crate) async fn random_calls_of_every_kind(cx: &Cx) -> Outcome {
 }
 
 async fn check(cx: &Cx, mix: Mix) -> Outcome {
+    cx.require_another_store()?;
     for sequence in 0..SEQUENCES {
         let steps = generate::sequence(mix, cx.seed, sequence, STEPS)?;
         let Some(found) = trial::run(cx, &shrink::current(&steps)).await? else { continue };

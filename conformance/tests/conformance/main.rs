@@ -1,6 +1,7 @@
 //! Tests of the suite itself.
 
 mod book;
+mod damage;
 mod edges;
 #[cfg(test)]
 mod failures;

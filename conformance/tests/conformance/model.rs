@@ -55,6 +55,14 @@ async fn sequences_on_shared_data_leave_other_owners_alone() -> Result<()> {
     Ok(())
 }
 
+#[tokio::test]
+async fn the_memory_store_is_not_compared_with_itself() {
+    let runner = Runner::new(crate::memory::Memory::new).runtime().facts();
+    let report = runner.law(Law::ModelAgrees).run().await;
+    assert_eq!((report.passed(), report.failed(), report.skipped()), (0, 0, 4), "{report}");
+    assert!(report.to_string().contains("the memory store with itself"), "{report}");
+}
+
 #[allow(clippy::panic)]
 async fn catch(profile: Profile) -> Failure {
     let fixture = move || {

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use storewright::__private::derived;
+use storewright::__private::roles::{self, Kind, Need};
 use storewright::runtime::{ApprovalId, ApprovalStore};
 use storewright::sessions::Embedder;
 use storewright::sql::{Options, survey};
@@ -73,6 +74,8 @@ pub struct Database<S> {
     clock: CaseClock,
     /// Empties every table that the store writes.
     emptying: String,
+    /// The JSON columns of the built-in tables, each after its table.
+    json_columns: Vec<(String, String)>,
 }
 
 /// The fixture of one case.
@@ -140,6 +143,7 @@ impl<S: Send + Sync + 'static> Database<S> {
             pools: Default::default(),
             clock: CaseClock::default(),
             emptying: String::new(),
+            json_columns: Vec::new(),
         };
         let opened = database.connect(Options::new()).await.unwrap();
         let store = sql(&opened);
@@ -148,12 +152,25 @@ impl<S: Send + Sync + 'static> Database<S> {
         store.check().await.unwrap().into_result().unwrap();
         let builtin = survey::builtin_tables(store).unwrap().into_iter();
         let builtin = builtin.filter(|table| table.name != "storewright_versions");
-        let builtin = builtin.map(|table| match table.schema {
-            Some(schema) => format!("{schema}.{}", table.name),
-            None => table.name,
-        });
-        let tables = builtin.chain(database.schema.mapped.iter().cloned());
-        database.emptying = tables.map(|table| format!("DELETE FROM {table};")).collect();
+        let mut tables = Vec::new();
+        for table in builtin {
+            let role = table.name.strip_prefix("storewright_");
+            let role = roles::ALL.iter().find(|it| Some(it.name) == role).unwrap();
+            let name = match table.schema {
+                Some(schema) => format!("{schema}.{}", table.name),
+                None => table.name,
+            };
+            let built =
+                role.columns.iter().filter(|it| !matches!(it.need, Need::Extra | Need::Declared));
+            let json = built.filter(|it| matches!(it.kind, Kind::Json | Kind::Content));
+            // The ledger has only a part of a message, whose row is the app's.
+            for column in json.filter(|_| role.name != roles::LEDGER.name) {
+                database.json_columns.push((name.clone(), column.name.to_owned()));
+            }
+            tables.push(name);
+        }
+        tables.extend(database.schema.mapped.iter().cloned());
+        database.emptying = tables.iter().map(|table| format!("DELETE FROM {table};")).collect();
         // These check a foreign key row by row, so a table that refers to itself would stay.
         if matches!(database.site.scratch.server, Server::MySql | Server::MariaDb) {
             database.emptying = format!(
@@ -255,6 +272,19 @@ impl<S: Send + Sync + 'static> Fixture for CaseFixture<S> {
 
     async fn conversation(&self, owner: &Owner, name: &str) -> FixtureResult<ConversationId> {
         Ok(ConversationId::new(self.0.add((self.0.schema.conversation)(owner.id(), name)).await)?)
+    }
+
+    async fn damage(&self, text: &str) -> FixtureResult<bool> {
+        let (site, mut has_damaged) = (&self.0.site, false);
+        for (table, column) in &self.0.json_columns {
+            let holds = format!("{table}.{column} = '\"{text}\"'");
+            let count = format!("SELECT COUNT(*) FROM {table} WHERE {holds}");
+            if site.scratch.column::<i64>(&count).await != [0] {
+                site.execute(&format!("UPDATE {table} SET {column} = '{{' WHERE {holds}")).await;
+                has_damaged = true;
+            }
+        }
+        Ok(has_damaged)
     }
 
     async fn restart(&self) -> FixtureResult {

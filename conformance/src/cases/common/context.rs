@@ -17,6 +17,8 @@ pub(crate) trait DynContext {
     async fn other_owner(&self) -> Outcome<Owner>;
     async fn owner_of_kind(&self, kind: OwnerKind) -> Outcome<Owner>;
     async fn pass(&self);
+    async fn damage(&self, text: &str) -> Outcome<bool>;
+    fn unique_name(&self) -> String;
     fn profile(&self) -> &Profile;
     fn now(&self) -> Timestamp;
     fn short(&self) -> Duration;
@@ -27,11 +29,11 @@ pub(crate) trait DynContext {
 #[async_trait(?Send)]
 impl<S: HasRecords + ?Sized> DynContext for Context<S> {
     async fn records(&self, handle: usize) -> Outcome<Vec<Box<dyn Records>>> {
-        self.handle(handle).await.map(S::records)
+        Ok(S::records_within(self.handle(handle).await?, &self.profile))
     }
 
     async fn purged(&self) -> Outcome<Vec<Box<dyn Records>>> {
-        self.handle(0).await.map(S::purged)
+        Ok(S::purged(self.handle(0).await?, &self.profile))
     }
 
     async fn close(&self, handle: usize) -> Outcome {
@@ -57,6 +59,14 @@ impl<S: HasRecords + ?Sized> DynContext for Context<S> {
 
     async fn pass(&self) {
         Self::pass(self).await;
+    }
+
+    async fn damage(&self, text: &str) -> Outcome<bool> {
+        Self::damage(self, text).await
+    }
+
+    fn unique_name(&self) -> String {
+        Self::unique_name(self)
     }
 
     fn profile(&self) -> &Profile {

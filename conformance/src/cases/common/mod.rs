@@ -11,6 +11,7 @@ mod purges;
 pub(crate) mod random;
 mod records;
 mod shorthand;
+mod unreadable;
 mod writes;
 
 pub(crate) use self::bulk::*;
@@ -19,6 +20,7 @@ pub(crate) use self::overlaps::*;
 pub(crate) use self::owners::*;
 pub(crate) use self::pages::*;
 pub(crate) use self::purges::*;
+pub(crate) use self::unreadable::*;
 pub(crate) use self::writes::*;
 
 /// What a store's file of cases takes with one `use`.

@@ -23,14 +23,16 @@ pub(crate) async fn add_bystander<S: HasRecords + ?Sized>(
             None => cx.other_owner().await?,
         };
         let (key, mut names) = (if limits.global_keys { "b7" } else { "k1" }, Vec::new());
-        for records in S::records(cx.handle(0).await?) {
+        for records in S::records_within(cx.handle(0).await?, &cx.profile) {
             names.push(records.put(&other, "g", key, &json("bystander")).await?);
         }
+        let profile = cx.profile.clone();
         Ok(Box::new(move |store| {
             let (other, names) = (other.clone(), names.clone());
+            let each = S::records_within(store, &profile);
             Box::pin(async move {
                 let mut harmed = Vec::new();
-                for (records, name) in S::records(store).into_iter().zip(names) {
+                for (records, name) in each.into_iter().zip(names) {
                     if records.get(&other, "g", &name).await? != Some(json("bystander")) {
                         harmed.push(format!("the record {name} of {other}"));
                     }

@@ -96,6 +96,7 @@ pub(crate) async fn agrees<S: Subject + ?Sized, M: Default>(
     oracle: fn(MemoryStore) -> Arc<S>,
     step: impl AsyncFn(&S, &mut Draw, &mut M) -> Result<Value>,
 ) -> Outcome {
+    cx.require_another_store()?;
     let mut rng = cx.rng();
     for _ in 0..SEQUENCES {
         let mut seeds = Vec::from_iter((0..STEPS).map(|_| rng.u64(..)));

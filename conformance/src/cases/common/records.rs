@@ -3,6 +3,7 @@
 use storewright::limits::{KEY_BYTES, VALUE_BYTES};
 
 use super::prelude::*;
+use crate::Profile;
 
 /// An optional store, as the kinds of record that it holds.
 pub(crate) trait HasRecords: Subject {
@@ -11,9 +12,14 @@ pub(crate) trait HasRecords: Subject {
         Vec::new()
     }
 
-    /// Those, and any kinds that only the cases of purges can use, since they have no listing.
-    fn purged(store: Arc<Self>) -> Vec<Box<dyn Records>> {
+    /// The same, for a store whose records must be written in another way under some profiles.
+    fn records_within(store: Arc<Self>, _profile: &Profile) -> Vec<Box<dyn Records>> {
         Self::records(store)
+    }
+
+    /// Those, and any kinds that only the cases of purges can use, since they have no listing.
+    fn purged(store: Arc<Self>, profile: &Profile) -> Vec<Box<dyn Records>> {
+        Self::records_within(store, profile)
     }
 }
 
@@ -103,6 +109,11 @@ pub(crate) fn values<T>(page: Page<T>, value: impl Fn(T) -> Json) -> Page<Json> 
         Page::new(page.records.into_iter().map(value).collect(), page.cursor, page.more);
     values.unreadable = page.unreadable;
     values
+}
+
+/// The records of `page`, or the error of an unreadable one, for a `get` that has only a listing to ask.
+pub(crate) fn whole<T>(mut page: Page<T>) -> Result<Vec<T>> {
+    page.unreadable.pop().map_or(Ok(page.records), |row| Err(row.into()))
 }
 
 impl dyn Records {

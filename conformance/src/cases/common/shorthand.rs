@@ -87,3 +87,19 @@ pub(crate) fn parsed(text: &str) -> Json {
 pub(crate) fn or_missing(value: Option<Json>) -> Json {
     value.unwrap_or_else(|| json("(missing)"))
 }
+
+/// Checks the size of a record, by which its pages are bounded.
+#[track_caller]
+pub(crate) fn has_size(record: &impl storewright::ByteSize, bytes: usize) -> Outcome {
+    equal("each JSON value and free text of a record counts once", record.byte_size(), bytes)
+}
+
+pub(crate) fn text_of_size(bytes: usize) -> Text {
+    text(&"x".repeat(bytes))
+}
+
+/// The one record of a listing.
+#[track_caller]
+pub(crate) fn only<T: std::fmt::Debug>(page: Page<T>) -> Outcome<T> {
+    exactly_one("the record is listed", page.records)
+}

@@ -118,7 +118,7 @@ impl Chat {
     }
 }
 
-async fn claim(store: &dyn RuntimeStore, queue: &QueueName) -> Outcome<Lease> {
+pub(super) async fn claim(store: &dyn RuntimeStore, queue: &QueueName) -> Outcome<Lease> {
     let request = ClaimRequest::new(queue.clone(), id("worker")).lease(Duration::from_hours(100));
     let claims = store.claim(Direction::Inbound, request).await?;
     Ok(exactly_one("the event is claimed", claims.claimed)?.lease)

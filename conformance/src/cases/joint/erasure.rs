@@ -9,8 +9,9 @@ pub(super) async fn erasing_an_owner_reaches_every_store(cx: &Cx) -> Outcome {
     let (stores, owner) = scene(cx).await?;
     let other = Some(cx.other_owner().await?).filter(|_| cx.profile.single_owner().is_none());
     let mut written = Vec::new();
-    for store in stores.stores.iter() {
-        for records in &store.records {
+    let kinds = Vec::from_iter(stores.stores.iter().map(|store| (store.records)(&cx.profile)));
+    for (store, kinds) in stores.stores.iter().zip(&kinds) {
+        for records in kinds {
             for (of, key) in
                 [(&owner, "k1")].into_iter().chain(other.iter().map(|other| (other, "k2")))
             {

@@ -2,6 +2,7 @@
 
 mod chat;
 mod erasure;
+mod reach;
 mod runs;
 mod sessions;
 mod tokens;
@@ -9,7 +10,7 @@ mod tokens;
 use std::any::Any;
 
 use super::common::prelude::*;
-use crate::{Fixture, Runner};
+use crate::{Fixture, Profile, Runner};
 
 /// What the profile knows these cases by.
 pub(crate) const JOINT: &str = "joint";
@@ -25,8 +26,10 @@ pub(crate) struct Store {
     /// An `Arc` of its trait.
     handle: Box<dyn Any + Send + Sync>,
     lifecycle: Arc<dyn Lifecycle>,
-    records: Vec<Box<dyn Records>>,
+    records: Box<RecordsWithin>,
 }
+
+type RecordsWithin = dyn Fn(&Profile) -> Vec<Box<dyn Records>> + Send + Sync;
 
 /// A store that a runner was told to check, and how to see a fixture's handle as that.
 pub(crate) struct Named {
@@ -71,6 +74,16 @@ cases! {
     crumbs [runtime]: crumb_gap_together: CrumbGap in runs::a_waiting_run_keeps_its_crumbs;
     crumbs [runtime]: crumb_retry_together: CrumbRetry in runs::a_retrys_answer_withdraws_the_first;
     crumbs [runtime]: crumb_retry_together: CrumbRetry in runs::a_retry_may_repeat_the_first_answer;
+    crumbs [runtime]: crumb_retry_together: CrumbRetry in reach::a_retry_withdraws_only_its_own_items_crumbs;
+    blackboard [runtime]:
+        owner_erase_together: OwnerErase in reach::a_conversation_takes_the_blackboard_of_each_of_its_runs;
+    sessions [checkpoints]:
+        session_cascade_together: SessionCascade in reach::checkpoints_go_with_their_session_in_bulk;
+    sessions [schedules]:
+        session_cascade_together: SessionCascade in reach::schedules_go_with_their_session_in_bulk;
+    schedules [runtime]: schedule_once_together: ScheduleOnce in reach::upkeep_fires_what_is_due;
+    connections [secrets]:
+        connection_token_together: ConnectionToken in tokens::a_token_for_another_secret_is_refused;
     connections [secrets]:
         connection_token_together: ConnectionToken in tokens::a_refresh_stores_its_token_and_ends;
     connections [secrets]:
@@ -108,7 +121,8 @@ fn planned(make: &Make<Box<dyn Fixture<Store = Arc<Joint>>>>, named: &[&str]) ->
 
 impl Store {
     fn new<S: HasRecords + ?Sized>(store: Arc<S>) -> Self {
-        let (lifecycle, records) = (Arc::new(store.clone()), S::purged(store.clone()));
+        let (lifecycle, viewed) = (Arc::new(store.clone()), store.clone());
+        let records = Box::new(move |profile: &Profile| S::purged(viewed.clone(), profile));
         Self { name: S::NAME, handle: Box::new(store), lifecycle, records }
     }
 }

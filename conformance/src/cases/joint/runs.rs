@@ -19,6 +19,7 @@ pub(super) async fn a_waiting_run_keeps_its_blackboard(cx: &Cx) -> Outcome {
     cx.pass().await;
     equal("no purge takes it", store.purge_entries(Purge::new(&owner, Timestamp::MAX)).await?, 0)?;
     like!("it outlasts its lifetime", store.entry(&owner, &execution, &key).await?, Some(_))?;
+    only(store.entries(&owner, &execution, first(9)).await?)?;
     chat.runtime.cancel_approval(&owner, approval).await?;
     equal("until the run is over", store.entry(&owner, &execution, &key).await?, None)
 }

@@ -8,7 +8,7 @@ use super::{Cx, Joint};
 use crate::cases::checkpoints::CheckpointsAndHistory;
 use crate::cases::common::prelude::*;
 use crate::cases::schedules::SchedulesAndQueues;
-use crate::cases::sessions::SessionsAndRuntime;
+use crate::cases::sessions::{SessionsAndRuntime, session_id};
 use crate::cases::{checkpoints, loops, task_runs};
 
 /// How many records of a kind [`fill`] writes.
@@ -78,7 +78,7 @@ pub(super) async fn checkpoints_and_crumbs_go_and_the_rest_stays(cx: &Cx) -> Out
     let (sessions, tags) =
         (stores.get::<dyn SessionsAndRuntime>()?, Tags::new().with("is", "idle")?);
     // The name of the one that stays starts with the name of each that goes.
-    let [deleted, idle, kept] = ["s", "s1", "s1/0"].map(id::<ConversationId>);
+    let [deleted, idle, kept] = ["s", "s1", "s1/0"].map(|name| session_id(cx, name));
     for (session, tags) in [(&deleted, Tags::new()), (&idle, tags.clone()), (&kept, Tags::new())] {
         sessions.create_session(&owner, NewSession::new(session.clone()).tags(tags)).await?;
         fill(&stores, &owner, session).await?;
@@ -103,7 +103,7 @@ pub(super) async fn erasing_a_conversation_spares_its_namesakes(cx: &Cx) -> Outc
     let (stores, owner) = scene(cx).await?;
     let other = Some(cx.other_owner().await?)
         .filter(|_| !cx.profile.any(|it| it.global_keys || it.single_owner.is_some()));
-    let [erased, kept] = ["s", "s1"].map(id::<ConversationId>);
+    let [erased, kept] = ["s", "s1"].map(|name| session_id(cx, name));
     let places =
         other.iter().map(|other| (other, &erased)).chain([(&owner, &kept), (&owner, &erased)]);
     for (owner, session) in places.clone() {

@@ -90,3 +90,14 @@ pub(super) async fn an_overtaken_refresh_stores_nothing(cx: &Cx) -> Outcome {
     }
     Ok(())
 }
+
+pub(super) async fn a_token_for_another_secret_is_refused(cx: &Cx) -> Outcome {
+    let (store, owner) = scene(cx).await?;
+    let (lease, connections) =
+        (refreshing(&store, &owner, "a").await?, store.get::<dyn ConnectionStore>()?);
+    let stray = connections.finish_refresh_with(&lease, token("b", 1, "stray"), None).await;
+    like!("it must be the connection's own", stray, Err(Error::Invalid(_)))?;
+    equal("nothing is stored", newest(&store, &owner, "b").await?, None)?;
+    let connection = connections.connection(&owner, &lease.account).await?;
+    like!("the refresh goes on", connection.map(|it| it.refreshing_until), Some(Some(_)))
+}

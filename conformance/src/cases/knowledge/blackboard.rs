@@ -2,6 +2,7 @@
 
 use storewright::knowledge::{BlackboardStore, Entry, ExecutionId, NewEntry};
 
+use super::{instants, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -24,9 +25,12 @@ register! {
         an_entry_lasts_a_day_from_its_latest_put
     }
     blackboard_expiry_in_pages: BlackboardExpiry in self { ; an_entry_is_not_listed_at_its_expiry }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes { a_value_counts }
+    blackboard_expiry_at_instants: BlackboardExpiry in instants {
+        ;
+        a_revision_is_void_from_its_expiry_on
     }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn BlackboardStore {

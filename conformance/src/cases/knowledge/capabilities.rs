@@ -8,6 +8,7 @@ use storewright::knowledge::CapabilityAction::{
 };
 use storewright::knowledge::capability_manifest_digest as digest;
 
+use super::{bounds, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -28,9 +29,12 @@ register! {
         each_fault_has_its_error_and_runs_no_factory
     }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes { a_manifest_counts_as_its_json }
+    capability_rules_at_bounds: CapabilityRules in bounds {
+        past_a_hundred_reviews_the_oldest_that_is_not_installed_lapses
+        a_manifest_asks_for_up_to_64_permissions
     }
+    model_agrees: ModelAgrees in self { ; random_calls }
     page_bounded_events: PageBounded in events { a_page_keeps_to_its_limit }
     page_complete_events: PageComplete in events { a_walk_yields_each_once }
     page_cursor_events: PageCursor in events { a_malformed_cursor_is_invalid }

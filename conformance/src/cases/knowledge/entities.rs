@@ -2,6 +2,7 @@
 
 use storewright::knowledge::*;
 
+use super::sizes;
 use crate::cases::common::prelude::*;
 
 register! {
@@ -21,9 +22,8 @@ register! {
         one_of_racing_writers_wins
     }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { its_data_counts }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn EntityStore {

@@ -3,6 +3,7 @@
 use serde_json::json as value;
 use storewright::knowledge::*;
 
+use super::{instants, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -18,9 +19,12 @@ register! {
     learning_validated: LearningValidated in self {
         each_invalid_candidate_is_refused_with_its_reason
     }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes { its_text_counts }
+    fact_expiry_at_instants: FactExpiry in instants {
+        ;
+        a_fact_is_remembered_anew_from_its_expiry_on
     }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn FactStore {

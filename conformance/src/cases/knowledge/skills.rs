@@ -2,6 +2,7 @@
 
 use storewright::knowledge::*;
 
+use super::{bounds, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -14,9 +15,9 @@ register! {
         a_tampered_skill_does_not_load
         all_that_is_missing_is_reported
     }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { a_description_counts }
+    skill_verified_at_bounds: SkillVerified in bounds { one_need_that_is_not_met_is_enough }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn SkillStore {

@@ -2,6 +2,7 @@
 
 use storewright::operations::*;
 
+use super::{bounds, fields, instants, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -22,9 +23,20 @@ register! {
         a_refresh_in_flight_does_not_revive_it
     }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes { metadata_and_scopes_count }
+    connection_state_once_at_instants: ConnectionStateOnce in instants {
+        ;
+        an_authorization_is_gone_at_its_expiry
     }
+    connection_refresh_at_instants: ConnectionRefresh in instants {
+        ;
+        a_refresh_passes_on_at_the_end_of_its_lease
+    }
+    value_exact_at_bounds: ValueExact in bounds { a_connection_has_up_to_a_thousand_scopes }
+    connection_refresh_in_fields: ConnectionRefresh in fields {
+        a_refresh_ends_once_and_moves_the_time
+    }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn ConnectionStore {
@@ -32,7 +44,7 @@ impl HasRecords for dyn ConnectionStore {
         vec![Box::new(Connections(store))]
     }
 
-    fn purged(store: Arc<Self>) -> Vec<Box<dyn Records>> {
+    fn purged(store: Arc<Self>, _: &crate::Profile) -> Vec<Box<dyn Records>> {
         vec![Box::new(Connections(store.clone())), Box::new(Authorizations(store))]
     }
 }

@@ -2,6 +2,7 @@
 
 use storewright::operations::*;
 
+use super::sizes;
 use crate::cases::common::prelude::*;
 
 register! {
@@ -18,9 +19,8 @@ register! {
         ;
         a_summary_has_the_present_values_of_its_period
     }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { a_comment_counts }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn QualityStore {

@@ -3,6 +3,7 @@
 use storewright::operations::SandboxUpdate::{Failed, Ready, Renew, Stopped};
 use storewright::operations::*;
 
+use super::{fields, instants, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -25,9 +26,16 @@ register! {
     }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     sandbox_reap_in_order: SandboxReap in self { ; the_longest_idle_is_reaped_first }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes { a_sandboxs_metadata_counts }
+    sandbox_single_at_instants: SandboxSingle in instants {
+        ;
+        provisioning_passes_on_at_the_end_of_its_lease
     }
+    sandbox_fenced_in_fields: SandboxFenced in fields { a_failed_sandbox_says_why }
+    sandbox_reap_in_fields: SandboxReap in fields {
+        a_reaper_can_only_stop_it_and_starts_without_an_error
+    }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn SandboxStore {

@@ -2,6 +2,7 @@
 
 use storewright::operations::*;
 
+use super::{bounds, fields, instants, sizes};
 use crate::cases::common::prelude::*;
 
 /// Schedules, with the queues that they fire into.
@@ -29,9 +30,19 @@ register! {
     schedule_zones: ScheduleZones in self { ; a_skipped_or_repeated_time_fires_once_in_both_hemispheres }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     schedule_once_in_order: ScheduleOnce in self { a_limit_takes_the_earliest }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes { a_payload_counts }
+    schedule_revision_at_instants: ScheduleRevision in instants {
+        ;
+        a_resumed_interval_keeps_its_rhythm
     }
+    schedule_missed_at_bounds: ScheduleMissed in bounds { a_catch_up_must_fit_one_batch }
+    schedule_revision_in_fields: ScheduleRevision in fields {
+        another_timing_moves_the_next_occurrence_and_ends_no_pause
+    }
+    schedule_zones_at_bounds: ScheduleZones in bounds {
+        a_timing_whose_every_occurrence_is_skipped_is_refused
+    }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn SchedulesAndQueues {

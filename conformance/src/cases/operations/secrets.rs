@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use storewright::operations::*;
 
+use super::sizes;
 use crate::cases::common::prelude::*;
 
 register! {
@@ -18,9 +19,8 @@ register! {
         only_what_was_read_is_sealed_anew
     }
     key_exact_of_calls: KeyExact in self { ; each_call_keeps_to_what_it_names }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { only_a_ciphertext_counts }
+    model_agrees: ModelAgrees in self { ; random_calls }
     page_bounded_sealed: PageBounded in sealed { a_page_keeps_to_its_limit }
     page_complete_sealed: PageComplete in sealed { a_walk_yields_each_once }
     page_cursor_sealed: PageCursor in sealed { a_malformed_cursor_is_invalid }

@@ -3,6 +3,7 @@
 use storewright::operations::SnapshotSaved::{Saved, Stale};
 use storewright::operations::*;
 
+use super::sizes;
 use crate::cases::common::prelude::*;
 
 register! {
@@ -18,9 +19,8 @@ register! {
         a_snapshot_has_the_digest_of_its_state
     }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { a_state_counts }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn SnapshotStore {

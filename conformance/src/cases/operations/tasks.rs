@@ -3,6 +3,7 @@
 use storewright::operations::TaskUpdate::{Complete, GiveUp, Progress, Release, Renew, Retry};
 use storewright::operations::*;
 
+use super::{fields, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -33,9 +34,15 @@ register! {
         a_cancellation_or_a_completion_wins_and_never_both
     }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes {
+        payload_progress_and_result_count
+        ;
+        claims_keep_their_order_and_stop_at_64_mib
     }
+    task_fenced_in_fields: TaskFenced in fields {
+        a_task_shows_its_worker_its_lease_and_its_requeueing
+    }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn TaskStore {

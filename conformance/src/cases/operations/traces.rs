@@ -2,6 +2,7 @@
 
 use storewright::operations::*;
 
+use super::{fields, instants, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -18,9 +19,10 @@ register! {
         a_trace_goes_whole_by_its_latest_change
     }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { only_attributes_count }
+    value_exact_at_instants: ValueExact in instants { a_spans_times_are_cut_to_the_microsecond }
+    trace_merge_in_fields: TraceMerge in fields { the_spans_that_change_anything_are_counted }
+    model_agrees: ModelAgrees in self { ; random_calls }
     page_bounded_traces: PageBounded in traces { a_page_keeps_to_its_limit }
     page_complete_traces: PageComplete in traces { a_walk_yields_each_once }
     page_cursor_traces: PageCursor in traces { a_malformed_cursor_is_invalid }
@@ -55,7 +57,7 @@ impl Records for Spans {
     }
 
     async fn get(&self, owner: &Owner, group: &str, name: &str) -> Result<Option<Json>> {
-        let spans = self.0.spans(owner, trace(number(group)), first(1_000)).await?.records;
+        let spans = whole(self.0.spans(owner, trace(number(group)), first(1_000)).await?)?;
         Ok(spans.into_iter().find(|it| it.span == span(number(name))).map(|it| it.attributes))
     }
 

@@ -2,6 +2,7 @@
 
 use storewright::operations::*;
 
+use super::{bounds, fields, instants, sizes};
 use crate::cases::common::prelude::*;
 
 register! {
@@ -29,9 +30,14 @@ register! {
     }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
     budget_expiry_at_its_end: BudgetExpiry in self { ; a_reservation_stops_counting_at_its_very_instant }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes { a_usages_metadata_counts }
+    budget_expiry_at_instants: BudgetExpiry in instants {
+        ;
+        a_reservation_starts_afresh_at_its_expiry
     }
+    budget_cap_at_bounds: BudgetCap in bounds { a_held_reservation_grows_as_far_as_it_fits }
+    budget_settle_in_fields: BudgetSettle in fields { ; an_ended_reservation_says_how_and_when }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn UsageStore {
@@ -39,7 +45,7 @@ impl HasRecords for dyn UsageStore {
         vec![Box::new(Amounts(store))]
     }
 
-    fn purged(store: Arc<Self>) -> Vec<Box<dyn Records>> {
+    fn purged(store: Arc<Self>, _: &crate::Profile) -> Vec<Box<dyn Records>> {
         vec![Box::new(Amounts(store.clone())), Box::new(Reservations(store))]
     }
 }
@@ -63,7 +69,7 @@ impl Records for Amounts {
     }
 
     async fn get(&self, owner: &Owner, group: &str, name: &str) -> Result<Option<Json>> {
-        let all = self.0.usage(owner, UsageQuery::new(id(group)), first(1_000)).await?.records;
+        let all = whole(self.0.usage(owner, UsageQuery::new(id(group)), first(1_000)).await?)?;
         Ok(all.into_iter().find(|it| it.key.as_str() == name).map(|it| or_missing(it.metadata)))
     }
 

@@ -99,6 +99,7 @@ pub(super) async fn an_update_needs_the_record_as_it_was_seen<T: Model>(cx: &Cx<
     )?;
     let current = store.update(owner, &first, &second).await?.into_result()?;
     let late = store.update(owner, &first, &third).await?;
+    equal("a late update says that it is not applied", late.is_applied(), false)?;
     equal("a late update gets the current record", late, Swapped::Stale(Some(current.clone())))?;
     let moved = store.update(owner, &current, &scene.sample(2, 0)?).await;
     like!("an update cannot change the key", moved, Err(Error::Invalid(_)))?;

@@ -334,12 +334,23 @@ macro_rules! __runtime_cases {
         approval_resume_in_bulk: ApprovalResume in bulk { many_approvals_expire_and_resume }
         step_retention_in_bulk: StepRetention in bulk { a_long_run_is_listed_and_purged_whole }
         owner_erase_in_bulk: OwnerErase in bulk { an_erasure_goes_on_past_a_thousand_of_each }
+        page_complete_despite_damage: PageComplete in unreadable {
+            ;
+            a_damaged_item_is_reported
+            a_damaged_message_is_reported
+            a_damaged_step_is_reported
+            a_damaged_approval_is_reported
+        }
+        queue_live_despite_damage: QueueLive in unreadable { ; a_damaged_item_dies_and_the_next_is_claimed }
+        approval_once_by_upkeep: ApprovalOnce in due_work { ; upkeep_expires_what_is_overdue }
+        lease_effects_on_release: LeaseEffects in due_work { a_released_attempt_has_not_vanished }
+        lease_expiry_at_once: LeaseExpiry in due_work { a_lease_of_no_length_is_still_a_lease }
         lease_expiry_at_extremes: LeaseExpiry in extremes { ; a_lease_or_delay_of_any_length_ends_on_time }
         value_exact_at_extremes: ValueExact in extremes { a_deadline_far_away_is_kept_or_refused }
         purge_bounded_at_extremes: PurgeBounded in extremes {
             a_purge_takes_the_earliest_and_the_latest_cut_off
         }
         queue_attempts_at_extremes: QueueAttempts in extremes { attempts_count_past_nine_under_any_cap }
-        model_agrees: ModelAgrees in model { random_queue_calls random_record_calls random_calls_of_every_kind }
+        model_agrees: ModelAgrees in model { ; random_queue_calls random_record_calls random_calls_of_every_kind }
     } };
 }

@@ -9,6 +9,7 @@ mod closing;
 mod declared;
 mod dedup;
 mod deliveries;
+mod due_work;
 mod erasure;
 pub(super) mod exact_keys;
 pub(super) mod exact_values;
@@ -31,6 +32,7 @@ mod shorthand;
 mod stock;
 mod tool_steps;
 mod turns;
+mod unreadable;
 mod windows;
 mod writes;
 

@@ -67,11 +67,16 @@ pub(super) async fn item_pages_and_claims_stop_at_64_mib(cx: &Cx) -> Outcome {
     for claim in &claimed {
         equal("the largest payload returns whole", claim.item.payload.as_ref(), Some(&payload))?;
     }
-    equal(
-        "what did not fit is left for later",
-        claimed.len() + s.claim_all().await?.len(),
-        count + 1,
-    )
+    let rest = s.claim_all().await?;
+    equal("what did not fit is left for later", claimed.len() + rest.len(), count + 1)?;
+
+    // With a small item in front, no number of them comes to exactly 64 MiB.
+    s.enqueue("small").await?;
+    cx.pass().await;
+    for claim in claimed.into_iter().chain(rest) {
+        s.settle(Settlement::release(claim.lease, Duration::ZERO)).await?;
+    }
+    within_cap(s.claim(BATCH_ITEMS, LONG).await?.claimed.iter().map(|claim| &claim.item))
 }
 
 pub(super) async fn waiting_items_keep_to_their_limit(cx: &Cx) -> Outcome {

@@ -16,7 +16,7 @@ register! {
     write_durable: WriteDurable in self { a_blob_is_seen_by_another_handle_and_after_reopening }
     purge_bounded: PurgeBounded in self { a_purge_keeps_to_its_cut_off_and_limit }
     close_once: CloseOnce in self { a_closed_handle_refuses_calls_and_others_go_on }
-    model_agrees: ModelAgrees in self { random_calls }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn BlobStore {}

@@ -1,6 +1,7 @@
 //! The cases of [`CheckpointStore`].
 
 use super::prelude::*;
+use super::{fields, sizes};
 
 /// Checkpoints, with the history that a suspension appends to.
 pub(crate) trait CheckpointsAndHistory: CheckpointStore + HistoryStore {}
@@ -25,9 +26,9 @@ register! {
         messages_are_written_only_with_the_checkpoint
         a_dropped_suspension_is_whole_or_absent
     }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { every_value_of_a_checkpoint_counts }
+    value_exact_in_fields: ValueExact in fields { delegations_and_data_never_mix }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn CheckpointsAndHistory {

@@ -1,6 +1,7 @@
 //! The cases of [`CrumbStore`].
 
 use super::prelude::*;
+use super::{fields, sizes};
 
 register! {
     crumbs: CrumbStore, __crumb_store_methods, __crumbs_cases, [purges large]
@@ -25,9 +26,9 @@ register! {
     crumb_gap: CrumbGap in self {
         a_reader_is_told_of_what_a_purge_took
     }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { a_crumbs_data_counts }
+    crumb_resume_in_fields: CrumbResume in fields { only_deltas_that_follow_on_are_joined }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn CrumbStore {
@@ -56,7 +57,9 @@ impl Records for Crumbs {
     }
 
     async fn get(&self, owner: &Owner, run: &str, key: &str) -> Result<Option<Json>> {
-        let next = self.0.crumbs(owner, &id(run), before(key), first(1)).await?.records;
+        let next = self.0.crumbs(owner, &id(run), before(key), first(1)).await?;
+        // The note of a purge stands for crumbs that are missing, and comes only to a reader from 0.
+        let next = if before(key) == 0 { next.records } else { whole(next)? };
         Ok(next.into_iter().find(|it| it.sequence == before(key) + 1).map(|it| it.data))
     }
 

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use super::search::{self, SearchStore};
+use super::sizes;
 
 register! {
     documents: DocumentStore, __document_store_methods, __documents_cases, [purges large]
@@ -23,7 +24,12 @@ register! {
     }
     search_literal_fields: SearchLiteral in self { title_and_content_are_searched_apart }
     write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
-    model_agrees: ModelAgrees in self { random_calls }
+    page_bounded_in_size: PageBounded in sizes {
+        title_content_and_source_count
+        ;
+        a_search_stops_at_64_mib
+    }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 paged!(backfill, search::five_to_backfill);

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use super::search::{self, SearchStore};
+use super::{filters, sizes};
 
 register! {
     graph: GraphStore, __graph_store_methods, __graph_cases, [purges large]
@@ -35,7 +36,13 @@ register! {
     }
     write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
     key_exact_of_calls: KeyExact in self { each_call_keeps_to_what_it_names }
-    model_agrees: ModelAgrees in self { random_calls }
+    page_bounded_in_size: PageBounded in sizes {
+        label_and_data_count
+        ;
+        pages_of_neighbours_stop_at_64_mib
+    }
+    page_complete_in_filters: PageComplete in filters { the_edges_of_one_end_fill_several_pages }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 paged!(backfill, search::five_to_backfill);

@@ -3,6 +3,7 @@
 use std::num::NonZeroU16;
 
 use super::prelude::*;
+use super::{filters, sizes};
 
 register! {
     loops: LoopStore, __loop_store_methods, __loops_cases, [purges large]
@@ -25,9 +26,9 @@ register! {
         every_filter_applies
     }
     write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
-    model_agrees: ModelAgrees in self {
-        random_calls
-    }
+    page_bounded_in_size: PageBounded in sizes { pipeline_result_and_data_count }
+    loop_listing_in_filters: LoopListing in filters { loops_are_listed_by_agent_and_by_status }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 paged!(iterations, five_iterations);

@@ -4,10 +4,13 @@ pub mod blobs;
 pub mod checkpoints;
 pub mod crumbs;
 pub mod documents;
+mod fields;
+mod filters;
 pub mod graph;
 pub mod loops;
 mod search;
 pub mod sessions;
+mod sizes;
 pub mod task_runs;
 
 /// What this family's files of cases take with one `use`.

@@ -1,6 +1,7 @@
 //! The cases of [`TaskRunStore`].
 
 use super::prelude::*;
+use super::{fields, filters, sizes};
 
 register! {
     task_runs: TaskRunStore, __task_run_store_methods, __task_runs_cases, [purges large]
@@ -17,9 +18,12 @@ register! {
         every_filter_applies
     }
     write_repeatable: WriteRepeatable in self { a_repeat_returns_the_first_record }
-    model_agrees: ModelAgrees in self {
-        random_calls
+    page_bounded_in_size: PageBounded in sizes { input_and_output_count }
+    task_run_once_in_fields: TaskRunOnce in fields { an_end_is_stored_whole }
+    task_run_listing_in_filters: TaskRunListing in filters {
+        runs_are_listed_by_agent_and_by_status
     }
+    model_agrees: ModelAgrees in self { ; random_calls }
 }
 
 impl HasRecords for dyn TaskRunStore {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use storewright::knowledge::BlackboardStore as _;
+use storewright::knowledge::{BlackboardStore as _, ExecutionId};
 use storewright::operations::*;
 use storewright::sessions::*;
 use storewright_conformance::CaseId;
@@ -21,7 +21,7 @@ pub(super) fn is_joint(case: &CaseId) -> bool {
 /// Each with the store whose case must catch it.
 fn flaws() -> Vec<(&'static str, Flaw)> {
     let aside = MemoryStore::new();
-    let (written, read) = (aside.clone(), aside);
+    let (written, read, unseen) = (aside.clone(), aside.clone(), aside);
     let rename = |run: &mut RunId| *run = id(&format!("own {run}"));
     vec![
         (
@@ -52,6 +52,19 @@ fn flaws() -> Vec<(&'static str, Flaw)> {
             Flaw::new(Law::BlackboardExpiry, "knows of no run")
                 .put_entry(async |s, owner, _, entry| s.put_entry(owner, &id("one"), entry).await)
                 .entry(async |s, owner, _, key| s.entry(owner, &id("one"), key).await),
+        ),
+        (
+            "blackboard",
+            Flaw::new(Law::OwnerErase, "keeps entries under a name that is no run's")
+                .change_argument(|execution: &mut ExecutionId| {
+                    *execution = id(&format!("own {execution}"))
+                }),
+        ),
+        (
+            "schedules",
+            Flaw::new(Law::ScheduleOnce, "keeps schedules where no upkeep reaches").put_schedule(
+                async move |_, owner, new, at| unseen.put_schedule(owner, new, at).await,
+            ),
         ),
         ("crumbs", Flaw::new(Law::CrumbGap, "purges a run that waits").change_argument(rename)),
         ("crumbs", Flaw::new(Law::CrumbRetry, "splices two attempts").change_argument(rename)),
@@ -95,5 +108,5 @@ async fn two_stores_are_checked_together_as_soon_as_both_are_named() {
         || Runner::new(move || std::future::ready(Broken { data: OnceLock::new(), flaw: flaw() }));
     assert!(!runner().sessions().cases().iter().any(is_joint));
     let report = runner().checkpoints().sessions().case("_together::").run().await;
-    assert_eq!((report.cases.len(), report.failed()), (1, 1), "{report}");
+    assert_eq!((report.cases.len(), report.failed()), (2, 2), "{report}");
 }

@@ -13,6 +13,7 @@ mod purges;
 mod releases;
 mod secrets;
 mod tampering;
+mod typed_sessions;
 mod vectors;
 mod within;
 
