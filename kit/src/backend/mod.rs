@@ -7,6 +7,7 @@
 mod attempts;
 mod conversations;
 mod deletes;
+mod erasing;
 mod leftovers;
 mod reads;
 mod rule_outcome;

@@ -3,6 +3,7 @@
 mod chat;
 mod conversation;
 mod erasure;
+mod reach;
 mod runs;
 mod sessions;
 mod stream_ends;
@@ -14,7 +15,7 @@ mod tokens;
 use std::any::Any;
 
 use super::common::prelude::*;
-use crate::{Fixture, Runner};
+use crate::{Fixture, Profile, Runner};
 
 /// What the profile knows these cases by.
 pub(crate) const JOINT: &str = "joint";
@@ -30,8 +31,10 @@ pub(crate) struct Store {
     /// An `Arc` of its trait.
     handle: Box<dyn Any + Send + Sync>,
     lifecycle: Arc<dyn Lifecycle>,
-    records: Vec<Box<dyn Records>>,
+    records: Box<RecordsWithin>,
 }
+
+type RecordsWithin = dyn Fn(&Profile) -> Vec<Box<dyn Records>> + Send + Sync;
 
 /// A store that a runner was told to check, and how to see a fixture's handle as that.
 pub(crate) struct Named {
@@ -105,6 +108,16 @@ cases! {
     crumbs [runtime]: stream_gone_together: StreamGone in stream_removal::an_erased_streams_offset_fits_no_later_one;
     crumbs [runtime]: owner_erase_of_stream_together: OwnerErase in stream_removal::an_erasure_takes_the_stream_and_stops_its_writer;
     crumbs [runtime] [sessions]: session_cascade_of_stream_together: SessionCascade in stream_removal::a_deleted_sessions_stream_goes_with_it;
+    crumbs [runtime]: crumb_retry_together: CrumbRetry in reach::a_retry_withdraws_only_its_own_items_crumbs;
+    blackboard [runtime]:
+        owner_erase_together: OwnerErase in reach::a_conversation_takes_the_blackboard_of_each_of_its_runs;
+    sessions [checkpoints]:
+        session_cascade_together: SessionCascade in reach::checkpoints_go_with_their_session_in_bulk;
+    sessions [schedules]:
+        session_cascade_together: SessionCascade in reach::schedules_go_with_their_session_in_bulk;
+    schedules [runtime]: schedule_once_together: ScheduleOnce in reach::upkeep_fires_what_is_due;
+    connections [secrets]:
+        connection_token_together: ConnectionToken in tokens::a_token_for_another_secret_is_refused;
     connections [secrets]:
         connection_token_together: ConnectionToken in tokens::a_refresh_stores_its_token_and_ends;
     connections [secrets]:
@@ -142,7 +155,8 @@ fn planned(make: &Make<Box<dyn Fixture<Store = Arc<Joint>>>>, named: &[&str]) ->
 
 impl Store {
     fn new<S: HasRecords + ?Sized>(store: Arc<S>) -> Self {
-        let (lifecycle, records) = (Arc::new(store.clone()), S::purged(store.clone()));
+        let (lifecycle, viewed) = (Arc::new(store.clone()), store.clone());
+        let records = Box::new(move |profile: &Profile| S::purged(viewed.clone(), profile));
         Self { name: S::NAME, handle: Box::new(store), lifecycle, records }
     }
 }

@@ -11,6 +11,7 @@ mod conversation;
 mod declared;
 mod dedup;
 mod deliveries;
+mod due_work;
 mod erasure;
 pub(super) mod exact_keys;
 pub(super) mod exact_values;
@@ -41,6 +42,7 @@ mod timers;
 mod timers_in_turns;
 mod tool_steps;
 mod turns;
+mod unreadable;
 mod windows;
 mod writes;
 

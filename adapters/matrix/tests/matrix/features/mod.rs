@@ -6,12 +6,14 @@ mod buckets;
 mod enabling;
 mod erasure;
 mod heads;
+mod kept_rows;
 mod models;
 pub mod planted;
 mod purges;
 mod releases;
 mod secrets;
 mod tampering;
+mod typed_sessions;
 mod vectors;
 mod within;
 
