@@ -41,6 +41,8 @@ async fn sqlite_no_file_error_trace_or_debug_has_the_text() -> Result<()> {
             store.sealed_secret(&owner, &id("it"), None).await?
         ))
     };
+    // While there is only one subscriber, another test's thread can switch a span off for all threads.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let shown = calls.with_subscriber(tracer).await?;
     let file: String = scratch.column("SELECT file FROM pragma_database_list").await.remove(0);
     let read = |path: &str| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
