@@ -86,7 +86,9 @@ pub mod __private {
     pub use crate::rows::{ConversionError, Convert, Field, Value, shape, shape_of};
     pub use crate::runtime::fence::Fencing;
     pub use crate::runtime::forward::{Forward, Offers};
-    pub use crate::sql::conn::{Bounds, Conn, Driver, Fault, Mode, Operation, Output, Report, Row};
+    pub use crate::sql::conn::{
+        Bounds, Conn, Driver, Fault, Heard, Mode, Operation, Output, Report, Row,
+    };
     pub use crate::sql::derived::{self, Derived, HasRole, PoolOwner, has_role};
     pub use crate::sql::statement::{Part, Sql};
     pub use crate::sql::table::{

@@ -7,7 +7,7 @@ use diesel_async::pooled_connection::PoolableConnection;
 use diesel_async::{AnsiTransactionManager, AsyncConnection, TransactionManager};
 use futures_util::TryStreamExt as _;
 use futures_util::future::BoxFuture;
-use storewright::__private::{Conn, Fault, Mode, Operation, Output, Reader, Row, Sql};
+use storewright::__private::{Conn, Fault, Heard, Mode, Operation, Output, Reader, Row, Sql};
 use storewright::runtime::AppWrite;
 use storewright::{Result, async_trait};
 
@@ -21,6 +21,15 @@ pub(crate) struct AsyncConn<'c, C>(pub(crate) &'c mut C);
 pub trait Pooled: PoolableConnection<Backend: Backend> + 'static {
     /// Runs `operation` once.
     fn run(&mut self, mode: Mode, operation: Arc<dyn Operation>) -> BoxFuture<'_, Result<Output>>;
+
+    /// Listens to `channel` until the connection is lost, if its database has notifications.
+    fn listen<'a>(
+        &'a mut self,
+        _channel: &'static str,
+        _heard: &'a Heard<'_>,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
 }
 
 #[async_trait]
@@ -104,17 +113,46 @@ fn classify<C: AsyncConnection<Backend: Backend>>(error: diesel::result::Error) 
 }
 
 macro_rules! servers {
-    ($($feature:literal $connection:ident),*) => {$(
+    ($($feature:literal $connection:ident { $($more:item)* }),*) => {$(
         #[cfg(feature = $feature)]
         impl Pooled for diesel_async::$connection {
             fn run(&mut self, mode: Mode, operation: Arc<dyn Operation>) -> BoxFuture<'_, Result<Output>> {
                 Box::pin(run(self, mode, operation))
             }
+
+            $($more)*
         }
     )*};
 }
 
-servers!("postgres" AsyncPgConnection, "mysql" AsyncMysqlConnection, "mariadb" AsyncMariadbConnection);
+servers!(
+    "postgres" AsyncPgConnection {
+        fn listen<'a>(&'a mut self, channel: &'static str, heard: &'a Heard<'_>) -> BoxFuture<'a, Result<()>> {
+            Box::pin(listen(self, channel, heard))
+        }
+    },
+    "mysql" AsyncMysqlConnection {},
+    "mariadb" AsyncMariadbConnection {}
+);
+
+#[cfg(feature = "postgres")]
+async fn listen(
+    conn: &mut diesel_async::AsyncPgConnection,
+    channel: &str,
+    heard: &Heard<'_>,
+) -> Result<()> {
+    use storewright::__private::{Database, ErrorKind};
+
+    AsyncConn(conn).script(&format!("LISTEN {channel}")).await?;
+    heard(None);
+    let mut notifications = std::pin::pin!(conn.notifications_stream());
+    while let Some(next) =
+        notifications.try_next().await.map_err(|it| fault(Database::Postgres, it))?
+    {
+        heard(Some(&next.payload));
+    }
+    Err(Fault::new(ErrorKind::Disconnected, "the server closed the connection").into())
+}
 
 /// The whole operation takes one trip to a blocking thread, not one for each statement.
 #[cfg(feature = "sqlite-system")]

@@ -48,6 +48,19 @@ impl SeaDriver {
         Ok(Self { database: database_of(db.get_database_backend())?, db })
     }
 
+    /// Another pool to the same PostgreSQL, which has no connection yet.
+    #[cfg(feature = "postgres")]
+    fn spare_pool(&self) -> Option<sea_orm::sqlx::PgPool> {
+        let DatabaseConnectionType::SqlxPostgresPoolConnection(_) = &self.db.inner else {
+            return None;
+        };
+        let options = self.db.get_postgres_connection_pool().connect_options();
+        Some(
+            sea_orm::sqlx::postgres::PgPoolOptions::new()
+                .connect_lazy_with(Arc::unwrap_or_clone(options)),
+        )
+    }
+
     async fn begin(&self, bounds: Option<Bounds>) -> Result<DatabaseTransaction, DbErr> {
         let level = match self.database {
             Database::Sqlite => {
@@ -122,16 +135,34 @@ impl Driver for SeaDriver {
 
     #[cfg(feature = "postgres")]
     async fn run_on_spare(&self, operation: Arc<dyn Operation>) -> Result<Output> {
-        let DatabaseConnectionType::SqlxPostgresPoolConnection(_) = &self.db.inner else {
+        let Some(spare) = self.spare_pool() else {
             return self.run(Mode::Autocommit, operation).await;
         };
-        let options =
-            Arc::unwrap_or_clone(self.db.get_postgres_connection_pool().connect_options());
-        let spare = sea_orm::sqlx::postgres::PgPoolOptions::new().connect_lazy_with(options);
         let spare = Self::new(sea_orm::SqlxPostgresConnector::from_sqlx_postgres_pool(spare))?;
         let outcome = spare.run(Mode::Autocommit, operation).await;
         spare.close().await;
         outcome
+    }
+
+    #[cfg(feature = "postgres")]
+    async fn listen(
+        &self,
+        channel: &'static str,
+        heard: &storewright::__private::Heard<'_>,
+    ) -> Result<()> {
+        use sea_orm::sqlx::postgres::PgListener;
+        use storewright::__private::{ErrorKind, Fault};
+
+        let Some(spare) = self.spare_pool() else { return Ok(()) };
+        let lost = |error| Fault::new(ErrorKind::Disconnected, error);
+        let mut listener = PgListener::connect_with(&spare).await.map_err(lost)?;
+        listener.eager_reconnect(false);
+        listener.listen(channel).await.map_err(lost)?;
+        heard(None);
+        while let Some(notification) = listener.try_recv().await.map_err(lost)? {
+            heard(Some(notification.payload()));
+        }
+        Err(Fault::new(ErrorKind::Disconnected, "the server closed the connection").into())
     }
 
     async fn discard_idle(&self) {

@@ -2,7 +2,6 @@
 
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::ValueEnum;
@@ -13,7 +12,7 @@ use tokio::io::{AsyncBufReadExt as _, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
 use crate::load;
-use crate::report::{Report, median};
+use crate::report::Report;
 use crate::server::{Scratch, sea_orm};
 
 const LONG_DRAIN: usize = 200_000;
@@ -62,29 +61,6 @@ pub async fn memory(scratch: &Scratch, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// The worker polls at its default pace, so the delay depends on how long it has been idle.
-pub async fn latency(scratch: &Scratch, report: &mut Report) -> Result<()> {
-    let store = fresh_store(scratch).await?;
-    let (_child, mut lines) = spawn(scratch, "latency")?;
-    let mut event = 0;
-    for (idle, samples) in [(20, 100), (2_000, 9)] {
-        let mut delays = Vec::new();
-        for _ in 0..samples {
-            tokio::time::sleep(Duration::from_millis(idle)).await;
-            let mut item = load::event(event, event)?;
-            item.payload = Json::encode(&Timestamp::now())?;
-            store.enqueue_inbound(&load::owner()?, item).await?;
-            delays.push(number(&mut lines).await?);
-            event += 1;
-        }
-        report.note(
-            format!("ms from an enqueue to another process's handler, idle {idle} ms"),
-            median(delays),
-        );
-    }
-    Ok(())
-}
-
 pub async fn fresh_store(scratch: &Scratch) -> Result<SeaOrmStore> {
     scratch.reset().await?;
     let store = SeaOrmStore::new(sea_orm(&scratch.url).await?)?;
@@ -92,7 +68,7 @@ pub async fn fresh_store(scratch: &Scratch) -> Result<SeaOrmStore> {
     Ok(store)
 }
 
-fn spawn(scratch: &Scratch, task: &str) -> Result<(Child, Lines<BufReader<ChildStdout>>)> {
+pub fn spawn(scratch: &Scratch, task: &str) -> Result<(Child, Lines<BufReader<ChildStdout>>)> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["--child", task]).env("DATABASE_URL", &scratch.url);
     let mut child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
@@ -100,7 +76,7 @@ fn spawn(scratch: &Scratch, task: &str) -> Result<(Child, Lines<BufReader<ChildS
     Ok((child, lines))
 }
 
-async fn number(lines: &mut Lines<BufReader<ChildStdout>>) -> Result<f64> {
+pub async fn number(lines: &mut Lines<BufReader<ChildStdout>>) -> Result<f64> {
     let line = lines.next_line().await?.context("the second process ended early")?;
     line.parse().with_context(|| format!("the second process said: {line}"))
 }

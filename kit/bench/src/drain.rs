@@ -9,9 +9,8 @@ use crate::contenders::{Contender, Orm};
 use crate::report::{Report, median, paired};
 use crate::server::Scratch;
 
-/// A batch size, and the least ratios to graphile_worker and to the floor.
-const TARGETS: [(usize, f64, Option<f64>); 3] =
-    [(1, 3.0, Some(0.7)), (32, 1.5, Some(0.5)), (500, 1.1, None)];
+/// A batch size, and the least ratio to graphile_worker.
+const TARGETS: [(usize, f64); 3] = [(1, 3.0), (32, 2.0), (500, 1.5)];
 /// The batch size at which mapped models are compared with built-in tables.
 const MAPPED_AT: usize = 32;
 
@@ -22,11 +21,13 @@ pub async fn compare(scratch: &Scratch, args: &Args, report: &mut Report) -> Res
             contenders.push(Contender::BuiltIn(orm));
             contenders.extend((batch == MAPPED_AT).then_some(Contender::Mapped(orm)));
         }
-        contenders.extend([Contender::Graphile, Contender::Apalis]);
-        contenders.retain(|contender| {
-            let is_named = |part: &String| contender.to_string().contains(part);
-            args.contenders.is_empty() || args.contenders.iter().any(is_named)
-        });
+        contenders.extend([
+            Contender::Graphile,
+            Contender::Apalis,
+            Contender::Awa,
+            Contender::River,
+        ]);
+        contenders.retain(|contender| args.includes(&contender.to_string()));
         let mut rates = HashMap::<Contender, Vec<f64>>::new();
         for _ in 0..args.rounds {
             for &contender in &contenders {
@@ -47,9 +48,11 @@ pub async fn compare(scratch: &Scratch, args: &Args, report: &mut Report) -> Res
             let ours = Contender::BuiltIn(orm);
             let pairs = [
                 (ours, Contender::Graphile, targets.map(|targets| targets.1)),
-                (ours, Contender::Floor, targets.and_then(|targets| targets.2)),
+                (ours, Contender::Floor, None),
                 (ours, Contender::Apalis, None),
-                (Contender::Mapped(orm), ours, Some(0.95)),
+                (ours, Contender::Awa, None),
+                (ours, Contender::River, None),
+                (Contender::Mapped(orm), ours, None),
             ];
             for (one, other, target) in pairs
                 .into_iter()

@@ -4,17 +4,33 @@ use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use storewright::prelude::*;
-use storewright::worker::Worker;
+use storewright::sql::SqlStore;
+use storewright::worker::{Failure, Job, Worker};
 
 use crate::server::CONNECTIONS;
 
 pub const EVENTS: usize = 20_000;
+pub const TURNS: usize = 6_000;
 pub const CONVERSATIONS: usize = 1_000;
+
+#[derive(Deserialize, Serialize)]
+pub struct Event {
+    pub event: usize,
+}
 
 pub fn payload(event: usize) -> Value {
     json!({ "event": event })
+}
+
+pub fn question(event: usize) -> String {
+    format!("Where is my order {event}? It should have come on Monday.")
+}
+
+pub fn answer_to(question: &str) -> String {
+    format!("You asked: {question} It left our warehouse today, and is due on Friday.")
 }
 
 pub fn owner() -> Result<Owner> {
@@ -59,6 +75,16 @@ pub fn tuned(worker: Worker, batch: usize) -> Result<Worker> {
 pub async fn drain(store: impl RuntimeStore + 'static, batch: usize, events: usize) -> Result<f64> {
     let worker = Worker::inbound(store, queue()?, |_| async { Ok(Turn::new()) });
     rate(tuned(worker, batch)?, events).await
+}
+
+/// A worker with default settings, whose turns have one step, two messages and a reply.
+pub fn of_turns(store: SqlStore<'static>) -> Result<Worker> {
+    async fn turn(job: Job<SqlStore<'static>>) -> Result<Turn, Failure> {
+        let asked = question(job.payload().decode::<Event>()?.event);
+        let answer = job.run_step("model", async |_| Ok(answer_to(&asked))).await?;
+        job.turn().user(asked).reply("replies", answer).build()
+    }
+    Ok(Worker::inbound(store, queue()?, turn))
 }
 
 pub async fn rate(worker: Worker, events: usize) -> Result<f64> {

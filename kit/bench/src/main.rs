@@ -11,7 +11,10 @@ mod rebuild;
 mod report;
 mod scale;
 mod server;
+mod snapshot;
+mod turns;
 mod vectors;
+mod wake_ups;
 mod windows;
 
 use anyhow::{Context as _, Result};
@@ -45,7 +48,10 @@ struct Args {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
+    Turns,
     Drain,
+    WakeUps,
+    Snapshot,
     Statements,
     Scale,
     Windows,
@@ -55,6 +61,12 @@ enum Part {
     Rebuild,
     /// Needs pgvector, so it runs only when it is named.
     Vectors,
+}
+
+impl Args {
+    fn includes(&self, contender: &str) -> bool {
+        self.contenders.is_empty() || self.contenders.iter().any(|part| contender.contains(part))
+    }
 }
 
 #[tokio::main]
@@ -83,6 +95,9 @@ async fn measure(args: &Args, scratch: &Scratch) -> Result<Report> {
         let (report, rounds) = (&mut report, usize::from(args.rounds));
         match part {
             Part::Drain => drain::compare(scratch, args, report).await?,
+            Part::Turns => turns::compare(scratch, args, report).await?,
+            Part::WakeUps => wake_ups::measure(scratch, rounds, report).await?,
+            Part::Snapshot => snapshot::measure(scratch, report).await?,
             Part::Statements => others::statements(scratch, report).await?,
             Part::Scale => scale::reads(scratch, report).await?,
             Part::Windows => windows::measure(scratch, report).await?,

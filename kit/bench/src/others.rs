@@ -7,15 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use sea_orm::ConnectionTrait as _;
 use storewright::prelude::*;
-use storewright::worker::{Failure, Job, Worker};
 use storewright_seaorm::SeaOrmStore;
 
-use crate::child::{self, fresh_store};
-use crate::load::{self, EVENTS};
+use crate::child::fresh_store;
+use crate::load::{self, EVENTS, TURNS};
 use crate::report::Report;
 use crate::server::{Scratch, scratch_name, sea_orm, with_database};
-
-const TURNS: usize = 5_000;
 
 pub async fn statements(scratch: &Scratch, report: &mut Report) -> Result<()> {
     scratch.reset().await?;
@@ -50,7 +47,6 @@ pub async fn statements(scratch: &Scratch, report: &mut Report) -> Result<()> {
 
 pub async fn without_targets(scratch: &Scratch, report: &mut Report) -> Result<()> {
     database("PostgreSQL", fresh_store(scratch).await?, report).await?;
-    child::latency(scratch, report).await?;
 
     let folder = tempfile::tempdir()?;
     let file =
@@ -89,24 +85,7 @@ async fn database(name: &str, store: SeaOrmStore, report: &mut Report) -> Result
         load::drain(store.clone(), 32, EVENTS).await?,
     );
     load::enqueue(&store, EVENTS..EVENTS + TURNS, load::spread).await?;
-    let worker = load::tuned(Worker::inbound(store, load::queue()?, turn), 32)?;
-    report.note(
-        format!("{name}: turns/s, each of two messages and a reply"),
-        load::rate(worker, TURNS).await?,
-    );
+    let worker = load::tuned(load::of_turns((*store).clone())?, 32)?;
+    report.note(format!("{name}: turns/s"), load::rate(worker, TURNS).await?);
     Ok(())
-}
-
-async fn turn(job: Job<SeaOrmStore>) -> Result<Turn, Failure> {
-    let (item, said) = (job.item(), job.payload());
-    let key = |part| Key::new(format!("{}:{part}", item.id));
-    Ok(Turn::new()
-        .append(NewMessage::new(key("user")?, Role::User, said.clone()))?
-        .append(NewMessage::new(key("assistant")?, Role::Assistant, said.clone()))?
-        .send(NewItem::new(
-            "replies".parse()?,
-            item.conversation.clone(),
-            key("reply")?,
-            said.clone(),
-        ))?)
 }

@@ -12,12 +12,12 @@ use crate::load::{self, EVENTS};
 use crate::report::{Report, median, paired};
 use crate::server::{Scratch, sea_orm};
 
-const SAMPLES: usize = 300;
+pub const SAMPLES: usize = 300;
 const SIZES: [(&str, usize); 2] = [("small_", 1_000), ("large_", 1_000_000)];
 const BACKLOG: usize = 100_000;
 
 /// A store whose tables have this prefix, so that several sizes can be sampled in turn.
-async fn store(scratch: &Scratch, prefix: &str) -> Result<SeaOrmStore> {
+pub async fn store(scratch: &Scratch, prefix: &str) -> Result<SeaOrmStore> {
     let store =
         SeaOrmStore::with_options(sea_orm(&scratch.url).await?, Options::new().prefix(prefix))?;
     store.migrate().await?;
@@ -114,7 +114,7 @@ fn request() -> Result<ClaimRequest> {
     Ok(ClaimRequest::new(load::queue()?, "bench".parse()?))
 }
 
-async fn claim(store: &SeaOrmStore) -> Result<f64> {
+pub async fn claim(store: &SeaOrmStore) -> Result<f64> {
     let (claims, time) = timed(store.claim(Direction::Inbound, request()?)).await?;
     ensure!(claims.claimed.len() == 1, "a claim found nothing");
     store.complete(&claims.claimed[0].lease).await?;

@@ -33,8 +33,7 @@ impl Scratch {
 
     /// Drops every contender's tables.
     pub async fn reset(&self) -> Result<()> {
-        let drop =
-            "DROP SCHEMA IF EXISTS public, graphile_worker, apalis CASCADE; CREATE SCHEMA public";
+        let drop = "DROP SCHEMA IF EXISTS public, graphile_worker, apalis, awa CASCADE; CREATE SCHEMA public";
         Ok(self.client.batch_execute(drop).await?)
     }
 
@@ -47,6 +46,15 @@ impl Scratch {
         let count: i64 =
             self.client.query_one(&format!("SELECT count(*) FROM {rows}"), &[]).await?.get(0);
         Ok(count.try_into()?)
+    }
+
+    /// The transactions so far. A session reports its own as it ends, so the others are ended first.
+    pub async fn transactions(&self) -> Result<i64> {
+        let end = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity \
+                   WHERE datname = current_database() AND pid <> pg_backend_pid()";
+        self.client.batch_execute(end).await?;
+        let count = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = $1";
+        Ok(self.admin.query_one(count, &[&self.name]).await?.get(0))
     }
 
     pub async fn remove(self) -> Result<()> {

@@ -19,7 +19,7 @@ const SCHEMA: &str = "CREATE TABLE chats (id bigint PRIMARY KEY, user_id bigint 
     CREATE TABLE said (id bigserial PRIMARY KEY, chat_id bigint NOT NULL, parent_id bigint,
         child_id bigint, role text NOT NULL, content text NOT NULL, created_at timestamptz NOT NULL)";
 
-mod entities {
+pub mod entities {
     macro_rules! entity {
         ($module:ident $name:literal { $($field:ident: $type:ty),* }) => {
             pub mod $module {
@@ -88,7 +88,8 @@ pub async fn measure(scratch: &Scratch, report: &mut Report) -> Result<()> {
         let joint = if scratch.url.contains('?') { '&' } else { '?' };
         let url = format!("{}{joint}options=-c%20search_path%3Dsize{number}", scratch.url);
         let db = sea_orm(&url).await?;
-        let each = [by_time::open(db.clone())?, by_parents::open(db.clone())?, by_children::open(db)?];
+        let each =
+            [by_time::open(db.clone())?, by_parents::open(db.clone())?, by_children::open(db)?];
         fill(&url, &each[2], chats, messages).await?;
         for turn in 0..20 {
             each[2].append_messages(&owner, &chat, turn_with_a_call(turn)?).await?;
@@ -105,13 +106,21 @@ pub async fn measure(scratch: &Scratch, report: &mut Report) -> Result<()> {
                 let window = stores[way].recent_messages(&owner, &chat, Window::default()).await?;
                 times.push(start.elapsed().as_secs_f64() * 1_000.0);
                 // Twelve whole exchanges of four messages fit into the default window of 50.
-                ensure!(window.messages.len() == 48, "a window has {} messages", window.messages.len());
+                ensure!(
+                    window.messages.len() == 48,
+                    "a window has {} messages",
+                    window.messages.len()
+                );
             }
         }
         let times = times.map(median);
         report.note(format!("ms for a mapped window by {name}, 1k rows"), times[0]);
         for ((size, ..), time) in SIZES.into_iter().zip(times).skip(1) {
-            report.at_most(format!("time of a mapped window by {name}, {size} / 1k"), time / times[0], 1.5);
+            report.at_most(
+                format!("time of a mapped window by {name}, {size} / 1k"),
+                time / times[0],
+                1.5,
+            );
         }
     }
     Ok(scratch.client.batch_execute("DROP SCHEMA size0, size1, size2 CASCADE").await?)

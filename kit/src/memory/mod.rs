@@ -19,8 +19,9 @@ use jiff::Timestamp;
 
 use crate::backend::Bookmarks;
 use crate::operations::TaskStore;
-use crate::runtime::RuntimeStore;
+use crate::runtime::bell::Wake;
 use crate::runtime::fence::{Fence, Fencing, Guard};
+use crate::runtime::{Direction, QueueName, RuntimeStore};
 use crate::sessions::Embedder;
 use crate::types::Origin;
 use crate::{Clock, Error, Lifecycle, Result, SystemClock};
@@ -143,6 +144,12 @@ impl Lifecycle for MemoryStore {
         request.offer(copy);
         request.offer_boxed::<dyn RuntimeStore>(|| Box::new(copy()));
         request.offer_boxed::<dyn TaskStore>(|| Box::new(copy()));
+    }
+
+    async fn wake_on_work(&self, direction: Direction, queue: &QueueName, wake: Wake) {
+        let bell = self.lock().runtime.bell(direction);
+        let _subscription = bell.subscribe(queue.clone(), wake);
+        std::future::pending().await
     }
 }
 

@@ -1,7 +1,9 @@
 use async_trait::async_trait;
 
+use super::bell::Wake;
 use super::fence::Fencing;
 use super::forward::Forward;
+use super::{Direction, QueueName};
 
 /// The end of a store's life.
 ///
@@ -26,6 +28,11 @@ pub trait Lifecycle: Send + Sync {
     /// Offers a worker a copy of the store that writes only while a job's lease lasts.
     #[doc(hidden)]
     fn offer_fenced(&self, _: &mut Fencing<'_>) {}
+
+    /// Calls `wake` whenever the queue may have new work, until this future is dropped. That is a
+    /// hint, so a store need never call it.
+    #[doc(hidden)]
+    async fn wake_on_work(&self, _: Direction, _: &QueueName, _wake: Wake) {}
 }
 
 #[async_trait]
@@ -38,5 +45,9 @@ impl<H: Forward<Target: Lifecycle>> Lifecycle for H {
     fn offer_fenced(&self, request: &mut Fencing<'_>) {
         self.offer_own_copy(request);
         self.forward().offer_fenced(request);
+    }
+
+    async fn wake_on_work(&self, direction: Direction, queue: &QueueName, wake: Wake) {
+        self.forward().wake_on_work(direction, queue, wake).await;
     }
 }

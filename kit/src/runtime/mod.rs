@@ -2,6 +2,7 @@
 
 mod app_writes;
 mod approvals;
+pub(crate) mod bell;
 mod deliveries;
 mod entry;
 mod events;

@@ -105,6 +105,18 @@ pub trait QueueStore: Send + Sync {
         Ok(self.settle(settlements).await?.into_iter().map(Some).collect())
     }
 
+    /// Like [`try_settle`](Self::try_settle), and it may also take what a claim straight after it would.
+    /// Those leases may last a sixteenth longer than `request` asks.
+    #[doc(hidden)]
+    async fn try_settle_and_claim(
+        &self,
+        settlements: Batch<Settlement>,
+        request: ClaimRequest,
+    ) -> Result<(Vec<Option<Settled>>, Claims)> {
+        let _ = request;
+        Ok((self.try_settle(settlements).await?, Claims::default()))
+    }
+
     /// The open items behind a leased one, in order, up to `limit` and 64 MiB, for
     /// [`Turn::absorb`](super::Turn::absorb). They stop before an unreadable one.
     ///

@@ -392,6 +392,11 @@ impl Turn {
         needed
     }
 
+    /// Whether it has at most so many parts, and bytes of values.
+    pub(crate) fn fits(&self, parts: usize, bytes: usize) -> bool {
+        self.size.fits(parts, bytes)
+    }
+
     pub(crate) fn record_writes(&self) -> &[RecordWrite] {
         &self.records
     }

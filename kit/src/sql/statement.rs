@@ -167,6 +167,16 @@ impl Sql {
         out
     }
 
+    /// Whether it differs from `other` only in its values.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.text == other.text
+            && self.binds.iter().map(|it| it.0).eq(other.binds.iter().map(|it| it.0))
+    }
+
+    pub(crate) fn value(&self, index: usize) -> Option<&Bind> {
+        self.binds.get(index).map(|(_, bind)| bind)
+    }
+
     /// Whether it has the condition `column = …`.
     pub(crate) fn equates(&self, column: &Self) -> bool {
         self.text.contains(&format!("{} = ", column.text))

@@ -65,6 +65,10 @@ pub(crate) struct BatchSize {
 }
 
 impl BatchSize {
+    pub(crate) fn fits(self, items: usize, bytes: usize) -> bool {
+        self.items <= items && self.bytes <= bytes
+    }
+
     pub(crate) fn add(&mut self, field: &str, value: &impl ByteSize) -> Result<()> {
         self.items += 1;
         self.bytes += value.byte_size();

@@ -254,16 +254,26 @@ impl Worker {
                 return Err(extension.unsupported());
             }
         }
-        let (name, Settings { direction, queue, .. }) = (self.settings.name()?, &self.settings);
+        let (name, Settings { direction, queue, .. }) =
+            (self.settings.name()?, self.settings.clone());
         let span = tracing::info_span!("worker", %name, ?direction, %queue);
         let duties = Vec::from_iter(self.duties.drain(..).chain(self.upkeep.take()));
         let duties = Duties::new(duties, &self.settings, self.handle());
+        let (source, handle) = (self.source.clone(), self.handle());
+        let wake_ups = async move {
+            if until == Until::Shutdown {
+                source.wake_on_work(&queue, Arc::new(move || handle.wake())).await;
+            }
+            std::future::pending().await
+        };
         let work = async {
             if until != Until::Shutdown {
                 duties.catch_up().await?;
             }
             let mut engine = std::pin::pin!(Engine::new(self, name, until).run());
             tokio::select! {
+                biased;
+                never = wake_ups => never,
                 summary = &mut engine => summary,
                 error = duties.keep_up() => engine.await.and(Err(error)),
             }

@@ -15,7 +15,7 @@ use super::source::{Batching, Commit, Source};
 use crate::runtime::{
     ClaimRequest, Claims, Lease, Renewal, Settled, Settlement, Watch, WorkerName,
 };
-use crate::{Batch, Detail, Error, Result};
+use crate::{Batch, Detail, Error, Limit, Result};
 
 pub(super) struct Calls {
     pub tasks: JoinSet<Answer>,
@@ -52,6 +52,12 @@ pub(super) enum Answer {
         batching: Batching,
         failures: u32,
         result: Result<Vec<Option<Settled>>>,
+    },
+    SettledAndClaimed {
+        batch: Batch<Settlement>,
+        sent: Instant,
+        result: Result<Vec<Option<Settled>>>,
+        claims: Claims,
     },
     Committed {
         lease: Lease,
@@ -109,6 +115,21 @@ impl Calls {
             let result = within(lease, store.settle(batch.clone(), batching)).await;
             Answer::Settled { result: one_each(batch.len(), result), batch, batching, failures }
         });
+    }
+
+    /// Settles `batch`, and takes up to as many items as that frees places.
+    pub fn settle_and_claim(&mut self, batch: Batch<Settlement>) -> Result<()> {
+        let request = self.request.clone().limit(Limit::new(batch.len())?);
+        self.spawn(0, move |store, lease| async move {
+            let sent = Instant::now();
+            let (result, claims) =
+                match within(lease, store.settle_and_claim(batch.clone(), request)).await {
+                    Ok((settled, claims)) => (Ok(settled), claims),
+                    Err(error) => (Err(error), Claims::default()),
+                };
+            Answer::SettledAndClaimed { result: one_each(batch.len(), result), batch, sent, claims }
+        });
+        Ok(())
     }
 
     pub fn commit(&mut self, lease: Lease, commit: Box<Commit>, failures: u32) {

@@ -13,6 +13,7 @@ use super::held::HeldLeases;
 use super::intake::{Intake, PendingClaim};
 use super::interrupts::Watches;
 use super::results::Outgoing;
+use super::source::Batching;
 use super::{Summary, Worker};
 use crate::runtime::{Claims, WorkerName};
 use crate::{Error, Result};
@@ -162,10 +163,14 @@ impl Engine {
         }
     }
 
+    pub fn may_claim(&mut self, now: Instant) -> bool {
+        let is_paused = self.handlers.pause_ends().is_some();
+        self.phase == Phase::Working && !is_paused && !self.held.has_overdue(now)
+    }
+
     fn claim(&mut self, now: Instant) {
         self.intake.tick(now);
-        let is_paused = self.handlers.pause_ends().is_some();
-        if self.phase != Phase::Working || is_paused || self.held.has_overdue(now) {
+        if !self.may_claim(now) {
             return;
         }
         let busy = self.held.len() + self.hooks.len();
@@ -193,6 +198,11 @@ impl Engine {
             Answer::Settled { batch, batching, failures, result } => {
                 self.on_settled(&batch, (batching, failures), result)?;
             }
+            Answer::SettledAndClaimed { batch, sent, result, claims } => {
+                self.intake.settlements_claiming -= 1;
+                self.on_settled(&batch, (Batching::Batched, 0), result)?;
+                self.take_in(claims, sent);
+            }
             Answer::Committed { lease, commit, failures, result } => {
                 self.on_committed(lease, commit, failures, result);
             }
@@ -205,6 +215,10 @@ impl Engine {
 
     fn on_claims(&mut self, pending: PendingClaim, sent: Instant, claims: Claims) {
         self.intake.answered(&self.worker.settings, pending, &claims, Instant::now());
+        self.take_in(claims, sent);
+    }
+
+    fn take_in(&mut self, claims: Claims, sent: Instant) {
         claims.dead.into_iter().for_each(|dead| self.report(dead));
         for claim in claims.claimed {
             self.held.insert(&claim, sent);

@@ -20,7 +20,7 @@ struct Signals {
 }
 
 impl Handle {
-    /// Makes an idle worker look for work now. Call it once an enqueue has committed.
+    /// Makes an idle worker look for work now. The built-in stores do that themselves after an enqueue.
     pub fn wake(&self) {
         self.0.changed.notify_one();
     }

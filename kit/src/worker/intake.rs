@@ -10,6 +10,9 @@ use crate::Limit;
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::Claims;
 
+/// Fewer free places than this wait for the claim in flight, so that they are filled together.
+const SECOND_CLAIM: usize = 32;
+
 #[derive(Default)]
 pub(super) struct Intake {
     /// Counts the reasons to look again: wakes, polls, and results that free a conversation.
@@ -18,6 +21,8 @@ pub(super) struct Intake {
     /// The latest generation in which a claim found the queue empty.
     empty_at: Option<u64>,
     claims_in_flight: usize,
+    /// The batches of results in flight that may bring items back.
+    pub settlements_claiming: usize,
     items_asked: usize,
     pace: Pace,
     polls: u32,
@@ -56,6 +61,9 @@ impl Intake {
         let free = settings.concurrency.saturating_sub(busy + self.items_asked);
         let free = Limit::new(free.min(Limit::MAX.get())).ok()?;
         let limit = settings.batch.unwrap_or(free);
+        if self.claims_in_flight > 0 && settings.batch.is_none() && free.get() < SECOND_CLAIM {
+            return None;
+        }
         // No poll starts while a claim is in flight. Each would begin a new generation, so a store
         // that is slower than the polls would never be seen to be empty.
         self.next_look = None;
@@ -134,7 +142,12 @@ impl Intake {
     }
 
     pub fn is_claiming(&self) -> bool {
-        self.claims_in_flight > 0
+        self.claims_in_flight + self.settlements_claiming > 0
+    }
+
+    /// Whether the latest claim took all that was due.
+    pub fn was_short(&self) -> bool {
+        self.pace == Pace::Probing && self.failures == 0
     }
 
     /// Whether the queue had no more to give, and nothing has happened since.

@@ -160,6 +160,8 @@ impl Engine {
     }
 
     pub fn send_results(&mut self, now: Instant, more_may_come: bool) -> Result<()> {
+        // A conversation can go straight on to its next item only while no other waits.
+        let goes_on = self.may_claim(now) && self.intake.was_short();
         let (outgoing, settings) = (&mut self.outgoing, &self.worker.settings);
         if !self.worker.source.has_batches() {
             outgoing
@@ -179,7 +181,12 @@ impl Engine {
                 ready => Batch::new(outgoing.ready.drain(..ready.min(BATCH_ITEMS)))?,
             };
             outgoing.in_flight += 1;
-            self.calls.settle(batch, Batching::Batched, 0);
+            if goes_on {
+                self.intake.settlements_claiming += 1;
+                self.calls.settle_and_claim(batch)?;
+            } else {
+                self.calls.settle(batch, Batching::Batched, 0);
+            }
         }
         Ok(())
     }

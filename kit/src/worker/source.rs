@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use crate::runtime::bell::Wake;
 use crate::runtime::fence::Guard;
 use crate::runtime::{
     ClaimRequest, Claims, Direction, Extension, Lease, QueueName, Renewal, RuntimeStore,
@@ -29,6 +30,18 @@ pub(super) trait Source: Send + Sync {
         settlements: Batch<Settlement>,
         batching: Batching,
     ) -> Result<Vec<Option<Settled>>>;
+
+    /// Settles a batch, and may take the next items of its conversations with it.
+    async fn settle_and_claim(
+        &self,
+        settlements: Batch<Settlement>,
+        _: ClaimRequest,
+    ) -> Result<(Vec<Option<Settled>>, Claims)> {
+        Ok((self.settle(settlements, Batching::Batched).await?, Claims::default()))
+    }
+
+    /// Calls `wake` whenever the queue may have new work, until this future is dropped.
+    async fn wake_on_work(&self, _: &QueueName, _wake: Wake) {}
 
     async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>>;
 
@@ -115,6 +128,18 @@ impl Source for Queues {
                 Ok(self.0.settle(settlements).await?.into_iter().map(Some).collect())
             }
         }
+    }
+
+    async fn settle_and_claim(
+        &self,
+        settlements: Batch<Settlement>,
+        request: ClaimRequest,
+    ) -> Result<(Vec<Option<Settled>>, Claims)> {
+        self.0.try_settle_and_claim(settlements, request).await
+    }
+
+    async fn wake_on_work(&self, queue: &QueueName, wake: Wake) {
+        self.0.wake_on_work(self.1, queue, wake).await;
     }
 
     async fn are_held(&self, leases: Batch<Lease>) -> Result<Vec<bool>> {

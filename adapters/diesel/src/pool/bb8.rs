@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use bb8::{ManageConnection, RunError};
 use diesel_async::pooled_connection::{AsyncDieselConnectionManager, PoolError};
-use storewright::__private::{Database, Driver, ErrorKind, Fault, Mode, Operation, Output};
+use storewright::__private::{Database, Driver, ErrorKind, Fault, Heard, Mode, Operation, Output};
 use storewright::{Result, async_trait};
 
 use super::{Pool, manager_fault};
@@ -43,6 +43,11 @@ impl<C: Pooled, M: ManageConnection<Connection = C, Error = PoolError>> Driver f
     async fn run_on_spare(&self, operation: Arc<dyn Operation>) -> Result<Output> {
         let mut conn = self.0.dedicated_connection().await.map_err(manager_fault::<C::Backend>)?;
         conn.run(Mode::Autocommit, operation).await
+    }
+
+    async fn listen(&self, channel: &'static str, heard: &Heard<'_>) -> Result<()> {
+        let mut conn = self.0.dedicated_connection().await.map_err(manager_fault::<C::Backend>)?;
+        conn.listen(channel, heard).await
     }
 
     // Only the app makes such a pool, and it closes when it is dropped.

@@ -4,7 +4,7 @@ use std::time::Duration;
 use deadpool::managed::{Manager, TimeoutType};
 use diesel_async::pooled_connection::deadpool::{Pool as Deadpool, PoolError};
 use diesel_async::pooled_connection::{self, AsyncDieselConnectionManager};
-use storewright::__private::{Database, Driver, ErrorKind, Fault, Mode, Operation, Output};
+use storewright::__private::{Database, Driver, ErrorKind, Fault, Heard, Mode, Operation, Output};
 use storewright::{Result, async_trait};
 use tokio::time::timeout;
 
@@ -61,6 +61,11 @@ where
     async fn run_on_spare(&self, operation: Arc<dyn Operation>) -> Result<Output> {
         let mut conn = self.0.manager().create().await.map_err(manager_fault::<C::Backend>)?;
         conn.run(Mode::Autocommit, operation).await
+    }
+
+    async fn listen(&self, channel: &'static str, heard: &Heard<'_>) -> Result<()> {
+        let mut conn = self.0.manager().create().await.map_err(manager_fault::<C::Backend>)?;
+        conn.listen(channel, heard).await
     }
 
     async fn discard_idle(&self) {

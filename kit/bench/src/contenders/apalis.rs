@@ -32,7 +32,7 @@ pub async fn drain(scratch: &Scratch, batch: usize) -> Result<f64> {
         );
     }
     let rate = tokio::select! {
-        rate = finished(scratch, "apalis.jobs WHERE status <> 'Done'") => rate?,
+        rate = finished(scratch, EVENTS, "apalis.jobs WHERE status <> 'Done'") => rate?,
         stopped = workers.join_next() => bail!("an apalis worker stopped: {stopped:?}"),
     };
     workers.shutdown().await;

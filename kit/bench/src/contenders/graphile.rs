@@ -8,16 +8,10 @@ use graphile_worker::{
     IntoTaskHandlerResult, JobSpec, LocalQueueConfig, RawJobSpec, TaskHandler, WorkerContext,
     WorkerOptions,
 };
-use serde::{Deserialize, Serialize};
 
 use super::{HANDLED, finished};
-use crate::load::{EVENTS, payload, spread};
+use crate::load::{EVENTS, Event, payload, spread};
 use crate::server::{CONNECTIONS, Scratch, sea_orm};
-
-#[derive(Deserialize, Serialize)]
-struct Event {
-    event: usize,
-}
 
 impl TaskHandler for Event {
     const IDENTIFIER: &'static str = "event";
@@ -56,7 +50,7 @@ pub async fn drain(scratch: &Scratch, batch: usize) -> Result<f64> {
         anyhow::Ok(())
     };
     let watch = async {
-        let rate = finished(scratch, "graphile_worker._private_jobs").await;
+        let rate = finished(scratch, EVENTS, "graphile_worker._private_jobs").await;
         worker.request_shutdown();
         rate
     };

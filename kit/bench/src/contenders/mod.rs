@@ -2,10 +2,14 @@
 //! database has every completion.
 
 mod apalis;
+mod awa;
+mod chat_models;
+mod dbos;
 mod floor;
 mod graphile;
 mod models;
 mod ours;
+mod river;
 
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,7 +17,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::load::EVENTS;
+pub use self::dbos::Dbos;
+pub use self::ours::{Tables, open, prepare};
 use crate::server::Scratch;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,6 +28,8 @@ pub enum Contender {
     Mapped(Orm),
     Graphile,
     Apalis,
+    Awa,
+    River,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,10 +48,12 @@ impl Contender {
         HANDLED.store(0, Ordering::Relaxed);
         match self {
             Self::Floor => floor::drain(scratch, batch).await,
-            Self::BuiltIn(orm) => ours::drain(scratch, orm, false, batch).await,
-            Self::Mapped(orm) => ours::drain(scratch, orm, true, batch).await,
+            Self::BuiltIn(orm) => ours::drain(scratch, orm, Tables::BuiltIn, batch).await,
+            Self::Mapped(orm) => ours::drain(scratch, orm, Tables::MappedQueue, batch).await,
             Self::Graphile => graphile::drain(scratch, batch).await,
             Self::Apalis => apalis::drain(scratch, batch).await,
+            Self::Awa => awa::drain(scratch, batch).await,
+            Self::River => river::drain(scratch, batch).await,
         }
     }
 }
@@ -57,6 +66,8 @@ impl fmt::Display for Contender {
             Self::Mapped(orm) => write!(f, "{orm:?} mapped"),
             Self::Graphile => write!(f, "graphile_worker"),
             Self::Apalis => write!(f, "apalis-postgres"),
+            Self::Awa => write!(f, "awa"),
+            Self::River => write!(f, "river"),
         }
     }
 }
@@ -65,22 +76,22 @@ impl fmt::Display for Contender {
 static HANDLED: AtomicUsize = AtomicUsize::new(0);
 
 /// A peer that takes longer is rated by what it has finished so far.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Waits until a peer that runs for ever has no `unfinished` rows, and returns its rate. The
 /// database is asked only once the handlers are through.
-async fn finished(scratch: &Scratch, unfinished: &str) -> Result<f64> {
+async fn finished(scratch: &Scratch, total: usize, unfinished: &str) -> Result<f64> {
     let start = Instant::now();
-    let mut left = EVENTS;
+    let mut left = total;
     while left > 0 {
         tokio::time::sleep(Duration::from_millis(2)).await;
         let late = start.elapsed() > PATIENCE;
-        if late || HANDLED.load(Ordering::Relaxed) >= EVENTS {
+        if late || HANDLED.load(Ordering::Relaxed) >= total {
             left = scratch.count(unfinished).await?;
         }
         if late {
             break;
         }
     }
-    Ok((EVENTS - left) as f64 / start.elapsed().as_secs_f64())
+    Ok((total - left) as f64 / start.elapsed().as_secs_f64())
 }

@@ -1,10 +1,12 @@
 //! The queue items of one direction, and the order within each conversation.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use crate::memory::index::{ByConversation, Change, Index, Scoped};
+use crate::runtime::bell::Bell;
 use crate::runtime::{
     Direction, Erasure, Item, ItemId, ItemState, Lease, LeaseToken, NewItem, QueueName, QueuePurge,
     QueueStats,
@@ -39,6 +41,7 @@ pub(super) struct Items {
     purgeable: Scoped<u8, (Timestamp, ItemId)>,
     /// The children that have finished since their joins were last told.
     pub(super) ended_children: Vec<ItemId>,
+    pub(super) bell: Arc<Bell<QueueName>>,
 }
 
 pub(super) struct Row {
@@ -243,6 +246,7 @@ impl Items {
     /// Adds an item. A pending one goes to the back of its lane.
     pub(super) fn push(&mut self, item: Item) -> ItemId {
         let (id, lane, place) = (item.id, lane_of(&item), self.tick());
+        self.bell.ring(&item.queue);
         self.put(Row {
             item,
             place,
@@ -258,8 +262,9 @@ impl Items {
 
     /// Puts a dead or scheduled item at the back of its lane.
     pub(super) fn requeue(&mut self, id: ItemId) {
-        let place = self.tick();
+        let (place, bell) = (self.tick(), self.bell.clone());
         self.update(id, |row| {
+            bell.ring(&row.item.queue);
             row.place = place;
             row.item.state = ItemState::Pending;
             (row.item.attempts, row.vanished) = (0, false);

@@ -16,13 +16,16 @@ mod timers;
 mod tool_steps;
 mod turns;
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::MemoryStore;
 use crate::backend::Firings;
 use crate::operations::Schedule;
 use crate::rows::Filter;
-use crate::runtime::{Direction, Lease};
+use crate::runtime::bell::Bell;
+use crate::runtime::{Direction, Lease, QueueName};
 use crate::{Result, Scope};
 
 #[derive(Default)]
@@ -55,6 +58,10 @@ impl Runtime {
 
     pub(super) fn holds(&self, lease: &Lease) -> bool {
         self.items(lease.direction).held(lease).is_some()
+    }
+
+    pub(super) fn bell(&self, direction: Direction) -> Arc<Bell<QueueName>> {
+        self.items(direction).bell.clone()
     }
 
     /// Brings the queues to `now`.

@@ -3,7 +3,7 @@
 use crate::backend::ModelTables;
 use crate::sql::layout::Layout;
 use crate::sql::query::Context;
-use crate::sql::statement::sql;
+use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Access, Table};
 use crate::sql::value::Reader;
 use crate::{Error, Result};
@@ -35,14 +35,29 @@ fn depends_on(child: &Table, parent: &Table) -> bool {
         || parent.around.referrers.iter().any(|key| child.is_named(&key.table))
 }
 
-/// Policies may have been added since the store read them, and would make a table look empty.
-pub(super) async fn check_policies(cx: &mut Context<'_>, table: &Table) -> Result<()> {
-    let Some(test) = cx.dialect.is_restricted(&table.name) else { return Ok(()) };
-    let is_restricted = sql!("SELECT {any}", any = cx.flag(test));
-    if !cx.row(&is_restricted, &[Reader::Int]).await?.next::<bool>()? {
-        return Ok(());
+/// An erasure must not go by policies that have changed since the store read them.
+pub(in crate::sql) async fn access_now(cx: &mut Context<'_>, table: &Table) -> Result<Access> {
+    let names = table
+        .parent
+        .iter()
+        .map(|parent| &parent.table)
+        .chain(Some(&table.name).filter(|_| table.chat.query.is_none()));
+    let tests = Vec::from_iter(names.filter_map(|name| cx.dialect.is_restricted(name)));
+    let is_restricted = sql!("SELECT {any}", any = cx.flag(Sql::join(" OR ", &tests)));
+    if tests.is_empty() || !cx.row(&is_restricted, &[Reader::Int]).await?.next::<bool>()? {
+        return Ok(Access::Whole);
     }
-    match table.access_with(&cx.dialect.surroundings(cx.conn, &table.name).await?, None) {
+    let own = cx.dialect.surroundings(cx.conn, &table.name).await?;
+    let parent = match &table.parent {
+        Some(parent) => Some(cx.dialect.surroundings(cx.conn, &parent.table).await?),
+        None => None,
+    };
+    Ok(table.access_with(&own, parent.as_ref()))
+}
+
+/// Refuses to erase a table that its policies would make look empty.
+pub(super) async fn check_policies(cx: &mut Context<'_>, table: &Table) -> Result<()> {
+    match access_now(cx, table).await? {
         Access::Blind(reason) => {
             Err(Error::conflict(format_args!("`{}` cannot be erased: {reason}", table.name.name)))
         }

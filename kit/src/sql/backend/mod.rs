@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use storewright_roles::{Feature, TableDef};
 
+pub(super) use self::erasing::access_now;
 pub(crate) use self::stored_tables::StoredTables;
 use crate::backend::{Aggregate, Backend, ModelTables, Nearest};
 use crate::rows::{Lock, OnConflict, Position, Query, RawRow, Values};

@@ -11,6 +11,9 @@ pub(crate) struct Server {
     pub(crate) warnings: Vec<String>,
     /// MySQL's `max_allowed_packet`. A larger row can be written, but never read again.
     pub(crate) packet_bytes: Option<usize>,
+    /// Tell this database, and the connection's schema in it, from most others.
+    pub(crate) database: String,
+    pub(crate) schema: String,
 }
 
 /// The numbers at the start of a version's text.

@@ -53,6 +53,13 @@ pub trait Driver: Send + Sync + 'static {
         usize::MAX
     }
 
+    /// Listens to PostgreSQL's `channel` on a connection of its own, until that is lost. It calls
+    /// `heard` with `None` once it listens, and then with each payload. A pool that cannot listen
+    /// returns at once.
+    async fn listen(&self, _channel: &'static str, _heard: &Heard<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// Closes the connections that are not in use, if the pool can. It is called after an error that
     /// [spoils a connection](Fault::spoils_connection), since the others are likely no better.
     async fn discard_idle(&self) {}
@@ -60,6 +67,9 @@ pub trait Driver: Send + Sync + 'static {
     /// Closes the pool. Called once, and only on a pool that the store opened.
     async fn close(&self);
 }
+
+/// What a [listening](Driver::listen) driver calls.
+pub type Heard<'a> = dyn Fn(Option<&str>) + Send + Sync + 'a;
 
 /// How a [`Driver`] wraps an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

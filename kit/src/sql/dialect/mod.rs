@@ -205,6 +205,31 @@ pub(crate) trait Dialect: Send + Sync {
         false
     }
 
+    /// Whether a subquery in `FROM` can run once for each row of a list of values.
+    fn has_lateral_joins(&self) -> bool {
+        false
+    }
+
+    /// `query` in a form that keeps its own order and limit inside a `UNION`.
+    fn arm_of_union(&self, query: Sql) -> Sql {
+        sql!("({query})", query)
+    }
+
+    /// Whether one connection can notify the others.
+    fn has_notifications(&self) -> bool {
+        false
+    }
+
+    /// An expression that names the oldest snapshot, if that keeps dead rows in the indexes.
+    fn oldest_snapshot(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The statement that suits a small table to being rewritten all the time, and its undoing.
+    fn tune_busy_table(&self, _table: &TableName) -> Option<[String; 2]> {
+        None
+    }
+
     /// Whether vectors are ranked by the database, through [`pgvector`].
     fn has_pgvector(&self) -> bool {
         false

@@ -1,6 +1,7 @@
-//! When to measure the tables, whose sizes decide how statements are planned.
+//! When to measure the tables, whose sizes decide how statements are planned, and whether an old
+//! snapshot keeps them from being cleaned.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use crate::sql::dialect::Dialect;
@@ -12,12 +13,31 @@ const INTERVAL_MILLIS: u64 = 1_000;
 pub(crate) struct Growth {
     start: Option<Instant>,
     next_millis: AtomicU64,
+    /// The oldest snapshot at the last measurement, or 0.
+    oldest_snapshot: AtomicU64,
+    has_old_snapshot: AtomicBool,
 }
 
 impl Growth {
     pub(crate) fn new(dialect: &dyn Dialect) -> Self {
         let start = dialect.pages(Sql::default()).map(|_| Instant::now());
-        Self { start, next_millis: AtomicU64::new(INTERVAL_MILLIS) }
+        let (oldest_snapshot, has_old_snapshot) = Default::default();
+        Self {
+            start,
+            next_millis: AtomicU64::new(INTERVAL_MILLIS),
+            oldest_snapshot,
+            has_old_snapshot,
+        }
+    }
+
+    /// A snapshot is old once two measurements in a row have found it.
+    pub(crate) fn note_oldest_snapshot(&self, oldest: Option<u64>) {
+        let before = self.oldest_snapshot.swap(oldest.unwrap_or(0), Ordering::Relaxed);
+        self.has_old_snapshot.store(oldest == Some(before), Ordering::Relaxed);
+    }
+
+    pub(crate) fn has_old_snapshot(&self) -> bool {
+        self.has_old_snapshot.load(Ordering::Relaxed)
     }
 
     /// True for one call in each second that has any.

@@ -11,13 +11,13 @@ use storewright_roles::{self as roles, TableDef};
 use self::growth::Growth;
 pub use self::options::Options;
 pub(crate) use self::sweep::{Sweep, SweepPosition, TagWalk};
-use crate::runtime::Direction;
+use crate::runtime::{Direction, QueueName};
 use crate::sql::catalog::Catalog;
 use crate::sql::dialect::Dialect;
 use crate::sql::table::tables::{Items, Lanes, Ledger, Messages, Versions};
 use crate::sql::table::{Col, Mapping, Table, TableMarker, Typed};
 use crate::sql::value::Database;
-use crate::{Error, Result};
+use crate::{Digest, Error, Result};
 
 /// All that is known of a store without asking its database.
 pub(crate) struct Blueprint {
@@ -36,6 +36,8 @@ pub(crate) struct Layout {
     /// Whether the index of tags is known to have the sessions that are older than it.
     pub(crate) are_tags_indexed: AtomicBool,
     packet_bytes: Option<usize>,
+    /// The database and the schema of the built-in tables.
+    home: [String; 2],
 }
 
 impl Blueprint {
@@ -93,6 +95,11 @@ impl Blueprint {
             is_imported: AtomicBool::new(false),
             are_tags_indexed: AtomicBool::new(false),
             packet_bytes: catalog.server.packet_bytes,
+            home: [
+                &catalog.server.database,
+                self.options.schema.as_ref().unwrap_or(&catalog.server.schema),
+            ]
+            .map(String::clone),
             growth: Growth::new(self.dialect()),
             tables: tables.collect::<Result<_>>()?,
         })
@@ -161,6 +168,12 @@ impl Layout {
             }
         };
         (Typed::new(&self.tables[items].0), Typed::new(&self.tables[lanes].0))
+    }
+
+    /// The number that every process knows a queue of these tables by.
+    pub(crate) fn topic(&self, direction: Direction, queue: &QueueName) -> u64 {
+        let ([database, schema], lanes) = (&self.home, self.queues(direction).1);
+        Digest::of_parts(&[database, schema, &lanes.name.name, queue.as_str()]).short() as u64
     }
 
     /// Under WAL, attached files commit one by one, so a power loss could keep half a turn.

@@ -14,12 +14,13 @@ const INDEXED_DIMENSIONS: usize = 4_000;
 #[derive(Clone, Debug)]
 pub struct Options {
     prefix: String,
-    schema: Option<String>,
+    pub(super) schema: Option<String>,
     pub(crate) grantees: Vec<String>,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
     pub(crate) index_above: Option<usize>,
     pub(crate) clock: Option<Arc<dyn Clock>>,
     pub(crate) transaction_pooler: bool,
+    pub(crate) has_wake_ups: bool,
     pub(crate) features: BTreeSet<Feature>,
 }
 
@@ -34,6 +35,7 @@ impl Options {
             index_above: None,
             clock: None,
             transaction_pooler: false,
+            has_wake_ups: true,
             features: BTreeSet::new(),
         }
     }
@@ -70,6 +72,14 @@ impl Options {
     #[must_use]
     pub fn transaction_pooler(mut self) -> Self {
         self.transaction_pooler = true;
+        self
+    }
+
+    /// Neither sends nor listens for wake-ups, so workers find work only by polling. On PostgreSQL
+    /// that saves the connection which a store's workers listen on.
+    #[must_use]
+    pub fn without_wake_ups(mut self) -> Self {
+        self.has_wake_ups = false;
         self
     }
 

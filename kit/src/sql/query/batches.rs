@@ -1,7 +1,7 @@
 //! One statement for many records, where each has a question or a change of its own.
 
 use super::Context;
-use super::write::{ROW_COUNTS, STATEMENT_BYTES};
+use super::write::{STATEMENT_BYTES, in_runs};
 use crate::Result;
 use crate::sql::statement::{Sql, padded, sql};
 use crate::sql::table::{Cells, Encoded, TableMarker, Typed};
@@ -59,18 +59,15 @@ impl Context<'_> {
             bound.push(Change { row, cells: table.encode_changes(cells)?, bytes: cells.bytes() });
         }
         bound.sort_by(|one, other| one.columns().cmp(other.columns()));
-        let mut rest = &bound[..];
-        while let Some(first) = rest.first() {
-            let fits = |some: &[Change<'_>]| {
-                some.iter().all(|change| change.columns().eq(first.columns()))
-                    && some.iter().map(|change| change.bytes).sum::<usize>() <= STATEMENT_BYTES
-            };
-            let count = ROW_COUNTS.into_iter().find(|count| rest.get(..*count).is_some_and(fits));
-            let some;
-            (some, rest) = rest.split_at(count.unwrap_or(1));
-            let set = first.columns().enumerate().map(|(index, name)| {
-                sql!("{name} = {value}", name = Sql::raw(name), value = choice(some, index))
-            });
+        let fits = |some: &[Change<'_>]| {
+            some.is_sorted_by(|one, next| one.columns().eq(next.columns()))
+                && some.iter().map(|change| change.bytes).sum::<usize>() <= STATEMENT_BYTES
+        };
+        for some in in_runs(&bound, fits) {
+            let set =
+                some.iter().take(1).flat_map(Change::columns).enumerate().map(|(index, name)| {
+                    sql!("{name} = {value}", name = Sql::raw(name), value = choice(some, index))
+                });
             let update = sql!(
                 "UPDATE {table} SET {set} WHERE ({rows})",
                 table,

@@ -1,6 +1,7 @@
 //! The few statements that every store is made of. Dialects differ here, not in the stores.
 
 mod batches;
+mod each;
 mod filters;
 mod page;
 pub(crate) mod pgvector;
@@ -11,13 +12,17 @@ mod skipping;
 mod steering;
 mod write;
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use jiff::Timestamp;
 
 pub(crate) use batches::any_of;
-pub(crate) use select::Select;
-pub(crate) use write::{NewRow, blocked};
+pub(crate) use select::{Select, SelectList};
+pub(crate) use write::{NewRow, blocked, in_runs};
 
 use crate::rows::Lock;
+use crate::runtime::{Direction, QueueName};
 use crate::sql::conn::{Conn, Scalars, first};
 use crate::sql::dialect::Dialect;
 use crate::sql::layout::Layout;
@@ -25,6 +30,9 @@ use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Table;
 use crate::sql::value::Reader;
 use crate::{Clock, Result, SystemClock};
+
+/// The queues that an operation has put work in. Their workers are woken once it has succeeded.
+pub(crate) type News = Mutex<BTreeSet<(Direction, QueueName)>>;
 
 /// What one run of an operation works with.
 pub(crate) struct Context<'a> {
@@ -36,12 +44,17 @@ pub(crate) struct Context<'a> {
     pub(crate) stale_reads: bool,
     /// Whether the transaction is the app's, whose settings must stay as they are.
     pub(crate) is_within: bool,
+    pub(crate) news: &'a News,
 }
 
 impl Context<'_> {
     /// The same connection, with other tables.
     pub(crate) fn on<'b>(&'b mut self, layout: &'b Layout) -> Context<'b> {
         Context { conn: self.conn, layout, ..*self }
+    }
+
+    pub(crate) fn note_work(&self, direction: Direction, queue: &QueueName) {
+        self.news.lock().unwrap_or_else(PoisonError::into_inner).insert((direction, queue.clone()));
     }
 
     /// The present as an expression in microseconds.
@@ -59,20 +72,22 @@ impl Context<'_> {
         }
     }
 
-    /// Brings each table's size class up to date.
+    /// Brings each table's size class up to date, and looks for an old snapshot.
     pub(crate) async fn measure_tables(&mut self) -> Result<()> {
         let (dialect, layout) = (self.dialect, self.layout);
         let names = layout.tables().map(|table| Sql::text_value(&dialect.table(&table.name)));
         let pages: Vec<_> = names.filter_map(|name| dialect.pages(name)).collect();
         // A table that is locked may be none that the call needs.
         let query = sql!(
-            "SELECT {pages} WHERE set_config('lock_timeout', '1ms', true) IS NOT NULL",
+            "SELECT {pages}, {oldest} WHERE set_config('lock_timeout', '1ms', true) IS NOT NULL",
+            oldest = dialect.oldest_snapshot().unwrap_or("NULL"),
             pages = Sql::join(", ", &pages)
         );
-        let mut row = self.row(&query, &vec![Reader::Int; pages.len()]).await?;
+        let mut row = self.row(&query, &vec![Reader::Int; pages.len() + 1]).await?;
         for table in layout.tables() {
             table.size.set_pages(row.next::<Option<u64>>()?.unwrap_or(0));
         }
+        layout.growth.note_oldest_snapshot(row.next()?);
         Ok(())
     }
 

@@ -83,6 +83,12 @@ impl<'t, R: TableMarker> Select<'t, R> {
         self
     }
 
+    /// These columns as well.
+    pub(crate) fn also(mut self, columns: &[Col<R>]) -> Self {
+        self.only.iter_mut().for_each(|only| only.to_mut().extend(columns));
+        self
+    }
+
     /// Only the rows that match `filter` too.
     pub(crate) fn narrow(mut self, filter: Sql) -> Self {
         self.filter = self.filter.and(filter);
@@ -223,10 +229,17 @@ impl<'t, R: TableMarker> Select<'t, R> {
         inline: Option<usize>,
     ) -> Result<Vec<TableRow<'t, R>>> {
         let projection = self.projection(cx.dialect, inline);
+        let query = sql!("SELECT {rest}", rest = self.text(cx, &projection));
+        let rows = cx.conn.query(&query, &projection.readers).await?;
+        Ok(rows.into_iter().map(|row| projection.decode(row)).collect())
+    }
+
+    /// The query, from after `SELECT` on.
+    pub(super) fn text(&self, cx: &Context<'_>, projection: &SelectList<'t, R>) -> Sql {
         let lock = self.lock.or(cx.stale_reads.then_some(Lock::Wait));
         let hint = self.index.as_ref().map(|index| cx.dialect.index_hint(index.as_deref()));
-        let query = sql!(
-            "SELECT {list} FROM {table}{hint}{join} WHERE {filter}{order} LIMIT {limit}{offset}{lock}",
+        sql!(
+            "{list} FROM {table}{hint}{join} WHERE {filter}{order} LIMIT {limit}{offset}{lock}",
             list = projection.list,
             table = self.source(),
             hint = Sql::raw(hint.or_else(|| self.hint.clone()).unwrap_or_default()),
@@ -236,9 +249,7 @@ impl<'t, R: TableMarker> Select<'t, R> {
             limit = self.limit,
             offset = self.offset.map(|offset| sql!(" OFFSET {offset}", offset)).unwrap_or_default(),
             lock = lock.map_or("", |lock| cx.dialect.lock(lock)),
-        );
-        let rows = cx.conn.query(&query, &projection.readers).await?;
-        Ok(rows.into_iter().map(|row| projection.decode(row)).collect())
+        )
     }
 
     /// The rows, without the large values of those above [`inline_bytes`](Self::inline_bytes).
@@ -310,12 +321,7 @@ impl<'t, R: TableMarker> Select<'t, R> {
         most: usize,
     ) -> Result<(Vec<TableRow<'t, R>>, bool)> {
         let mut outlines = self.outlines(cx).await?;
-        let mut bytes = 0;
-        let fitting = outlines.iter().take(most).enumerate().take_while(|(index, record)| {
-            bytes += record.size();
-            *index == 0 || bytes <= self.bytes
-        });
-        let count = fitting.count();
+        let count = self.fitting(&outlines).min(most);
         let more = count < outlines.len();
         outlines.truncate(count);
         Ok((self.complete(cx, outlines).await?, more))
@@ -323,12 +329,29 @@ impl<'t, R: TableMarker> Select<'t, R> {
 
     /// Every row, for a caller that has to answer for each.
     pub(crate) async fn all(&self, cx: &mut Context<'_>) -> Result<Vec<TableRow<'t, R>>> {
-        match self.up_to(cx, self.limit).await? {
-            (records, false) => Ok(records),
-            (_, true) => {
-                Err(Error::invalid("batch", "the stored records that it repeats pass 64 MiB"))
-            }
+        let outlines = self.outlines(cx).await?;
+        self.complete_all(cx, outlines).await
+    }
+
+    pub(super) async fn complete_all(
+        &self,
+        cx: &mut Context<'_>,
+        outlines: Vec<TableRow<'t, R>>,
+    ) -> Result<Vec<TableRow<'t, R>>> {
+        if self.fitting(&outlines) < outlines.len() {
+            return Err(Error::invalid("batch", "the stored records that it repeats pass 64 MiB"));
         }
+        self.complete(cx, outlines).await
+    }
+
+    /// How many of `outlines`, from the first on, fit a page.
+    fn fitting(&self, outlines: &[TableRow<'t, R>]) -> usize {
+        let mut bytes = 0;
+        let fitting = outlines.iter().enumerate().take_while(|(index, record)| {
+            bytes += record.size();
+            *index == 0 || bytes <= self.bytes
+        });
+        fitting.count()
     }
 
     pub(crate) async fn first(self, cx: &mut Context<'_>) -> Result<Option<TableRow<'t, R>>> {

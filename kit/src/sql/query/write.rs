@@ -13,7 +13,7 @@ use crate::sql::value::TableName;
 use crate::{Error, Owner, Result, Unreadable};
 
 /// The numbers of rows in one insert. Drivers keep a prepared statement for each.
-pub(super) const ROW_COUNTS: [usize; 4] = [64, 16, 4, 1];
+const ROW_COUNTS: [usize; 4] = [64, 16, 4, 1];
 /// Rows share a statement up to this many bytes of values. Even with a copy of each in
 /// `overflow`, that is well under any server's packet limit.
 pub(super) const STATEMENT_BYTES: usize = 2 << 20;
@@ -44,25 +44,33 @@ impl NewRow {
     }
 }
 
+/// Cuts `rows`, in order, into runs for one statement each. A run of several is one that `fits`.
+pub(crate) fn in_runs<T>(mut rows: &[T], fits: impl Fn(&[T]) -> bool) -> Vec<&[T]> {
+    let mut runs = Vec::new();
+    while !rows.is_empty() {
+        let count = ROW_COUNTS.into_iter().find(|count| rows.get(..*count).is_some_and(&fits));
+        let run;
+        (run, rows) = rows.split_at(count.unwrap_or(1));
+        runs.push(run);
+    }
+    runs
+}
+
 impl Context<'_> {
     /// Inserts `rows` in order.
     pub(crate) async fn insert<R: TableMarker>(
         &mut self,
         table: Typed<'_, R>,
-        mut rows: &[NewRow],
+        rows: &[NewRow],
         on_conflict: OnConflict,
     ) -> Result<()> {
         rows.iter().try_for_each(|row| self.layout.admit_row(row.bytes))?;
-        while let Some(first) = rows.first() {
-            let together = |chunk: &[NewRow]| {
-                chunk.iter().all(|row| row.columns == first.columns)
-                    && chunk.iter().map(|row| row.bytes).sum::<usize>() <= STATEMENT_BYTES
-            };
-            let mut counts = ROW_COUNTS.into_iter();
-            let count = counts.find(|count| rows.get(..*count).is_some_and(together)).unwrap_or(1);
-            let chunk;
-            (chunk, rows) = rows.split_at(count);
-            let insert = self.insert_sql(table, chunk, on_conflict);
+        let fits = |run: &[NewRow]| {
+            run.is_sorted_by(|one, next| one.columns == next.columns)
+                && run.iter().map(|row| row.bytes).sum::<usize>() <= STATEMENT_BYTES
+        };
+        for run in in_runs(rows, fits) {
+            let insert = self.insert_sql(table, run, on_conflict);
             self.conn.execute(&insert).await?;
         }
         Ok(())
@@ -123,10 +131,8 @@ impl Context<'_> {
         for _ in 0..8 {
             self.insert(table, rows, OnConflict::Keep).await?;
             let mut found = HashMap::new();
-            for select in stored {
-                for record in select.all(self).await? {
-                    found.insert(key_of(&record)?, record);
-                }
+            for record in Select::all_of(self, stored).await?.into_iter().flatten() {
+                found.insert(key_of(&record)?, record);
             }
             if keys.iter().all(|key| found.contains_key(key)) {
                 return Ok(found);

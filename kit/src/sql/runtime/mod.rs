@@ -4,6 +4,7 @@
 //! conversation heads, sessions, states, approvals, outbound lanes. A lane's lock guards its timers.
 
 mod approvals;
+mod arrays;
 mod attempts;
 mod conversations;
 mod deliveries;

@@ -1,6 +1,8 @@
 //! A role's declaration as DDL.
 
-use storewright_roles::{Index, Kind, Mappable, Rows, Shape, Unique};
+use storewright_roles::{
+    INBOUND_LANES, Index, Kind, Mappable, OUTBOUND_LANES, Rows, Shape, Unique,
+};
 
 use crate::sql::catalog::{IndexKey, IndexSpec, Storage, Width};
 use crate::sql::dialect::Dialect;
@@ -89,6 +91,13 @@ impl Table {
         for index in self.indexes_where(|index| index.until == Some(version)) {
             up.push(Some(dialect.remove_index(name, &index.name)));
             down.insert(0, dialect.add_index(name, &index));
+        }
+        let is_busy = [INBOUND_LANES.name, OUTBOUND_LANES.name].contains(&self.role.name);
+        if let Some([tune, undo]) =
+            dialect.tune_busy_table(name).filter(|_| is_busy && version == 2)
+        {
+            up.push(Some(tune));
+            down.insert(0, undo);
         }
         (Option::from_iter(up).unwrap_or_else(|| self.rebuild(version)), down)
     }

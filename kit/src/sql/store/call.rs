@@ -10,13 +10,14 @@ use tracing::{Instrument as _, Span};
 
 use super::numbered::Numbered;
 use super::pooled::Plan;
+use super::waiting::locked;
 use super::{Core, Link, SqlStore, Waits, fence};
 use crate::ErrorKind;
 use crate::runtime::fence::{Fence, Guard};
 use crate::sql::catalog::Catalog;
 use crate::sql::conn::{Conn, Fault, Mode, Operation, Output};
 use crate::sql::layout::Layout;
-use crate::sql::query::Context;
+use crate::sql::query::{Context, News};
 use crate::sql::schema::{self};
 use crate::sql::value::Database;
 use crate::{ConversationId, Error, Owner, Result};
@@ -60,9 +61,9 @@ pub(crate) use {operation, reading, writing};
 /// A call that the store has admitted. Closing waits for it, and for any operation it leaves.
 #[derive(Clone)]
 pub(crate) struct Call<'s, 'c> {
-    store: &'s SqlStore<'c>,
+    pub(super) store: &'s SqlStore<'c>,
     layout: Arc<Layout>,
-    in_flight: Arc<OwnedRwLockReadGuard<()>>,
+    pub(super) in_flight: Arc<OwnedRwLockReadGuard<()>>,
     span: Span,
     waits: Waits,
     conversation: Option<u64>,
@@ -70,7 +71,7 @@ pub(crate) struct Call<'s, 'c> {
     fence: Option<Arc<Fence>>,
 }
 
-type Body<A, T> = for<'a> fn(Context<'a>, &'a A) -> BoxFuture<'a, Result<T>>;
+pub(super) type Body<A, T> = for<'a> fn(Context<'a>, &'a A) -> BoxFuture<'a, Result<T>>;
 
 struct Bound<A, T> {
     core: Arc<Core>,
@@ -78,6 +79,7 @@ struct Bound<A, T> {
     stale_reads: bool,
     is_within: bool,
     fence: Option<Arc<Fence>>,
+    news: News,
     args: A,
     body: Body<A, T>,
     _in_flight: Arc<OwnedRwLockReadGuard<()>>,
@@ -166,6 +168,28 @@ impl Call<'_, '_> {
         Self { fence: None, ..self }
     }
 
+    /// Whether a handler makes it, so that it must check that handler's lease.
+    pub(super) fn is_fenced(&self) -> bool {
+        self.fence.is_some()
+    }
+
+    /// What runs a group that this call has started. It outlives the call, and gives up on a lock soon.
+    pub(super) fn for_group(
+        &self,
+    ) -> impl for<'a> FnOnce(&'a SqlStore<'static>) -> Call<'a, 'static> + use<> {
+        let (layout, in_flight, span) =
+            (self.layout.clone(), self.in_flight.clone(), self.span.clone());
+        move |store| Call {
+            store,
+            layout,
+            in_flight,
+            span,
+            waits: Waits::Once,
+            conversation: None,
+            fence: None,
+        }
+    }
+
     /// Whether it runs in the app's transaction.
     pub(crate) fn is_within(&self) -> bool {
         matches!(self.store.link, Link::Within(_))
@@ -193,8 +217,24 @@ impl Call<'_, '_> {
             && mode == Mode::Transaction
             && core.blueprint.dialect().reads_stale_snapshots();
         let (layout, _in_flight) = (self.layout.clone(), self.in_flight.clone());
-        let bound = Bound { core, layout, stale_reads, is_within, fence, args, body, _in_flight };
-        let output = self.dispatch(mode, Arc::new(bound)).await?;
+        let news = News::default();
+        let bound = Arc::new(Bound {
+            core,
+            layout,
+            stale_reads,
+            is_within,
+            fence,
+            news,
+            args,
+            body,
+            _in_flight,
+        });
+        let output = self.dispatch(mode, bound.clone()).await?;
+        let news = std::mem::take(&mut *locked(&bound.news));
+        if !news.is_empty() && bound.core.blueprint.options.has_wake_ups {
+            let topics = news.iter().map(|(direction, queue)| self.layout.topic(*direction, queue));
+            bound.core.pool.announce(&Vec::from_iter(topics), is_within).await;
+        }
         output
             .downcast()
             .map(|output| *output)
@@ -237,6 +277,7 @@ impl<A: Send + Sync, T: Any + Send> Operation for Bound<A, T> {
                 clock: blueprint.options.clock.as_deref(),
                 stale_reads: self.stale_reads,
                 is_within: self.is_within,
+                news: &self.news,
             };
             if let Some(fence) = &self.fence {
                 fence::hold(&mut cx, &fence.lease).await?;

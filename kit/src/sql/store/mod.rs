@@ -7,12 +7,15 @@ mod connecting;
 pub mod derived;
 mod features;
 mod fence;
+mod groups;
+mod horizons;
 mod numbered;
 mod overrun;
 mod pooled;
 mod rotation;
 pub mod survey;
 mod waiting;
+mod wake_ups;
 mod watchdog;
 
 use std::fmt;
@@ -28,13 +31,17 @@ pub(crate) use self::call::{Call, operation, reading, writing};
 pub use self::features::Within;
 pub(crate) use self::features::not_enabled;
 pub(crate) use self::fence::{child_lane_id, child_of_lane, hold_lease, lane_id, lane_of};
+use self::groups::Groups;
+pub(crate) use self::groups::{Groupable, MEMBER_BYTES, Stage};
+pub(crate) use self::horizons::{Horizon, Horizons, Mark};
 use self::pooled::Pooled;
 pub(crate) use self::rotation::Rotation;
 pub(crate) use self::waiting::Waits;
 use crate::backend::{Bookmarks, Storage};
 use crate::operations::TaskStore;
+use crate::runtime::bell::Wake;
 use crate::runtime::fence::{Fence, Fencing};
-use crate::runtime::{ItemId, RuntimeStore};
+use crate::runtime::{Direction, ItemId, QueueName, RuntimeStore};
 use crate::sql::conn::Mode;
 use crate::sql::layout::{Blueprint, Layout, Sweep, SweepPosition, TagWalk};
 use crate::sql::schema;
@@ -71,6 +78,8 @@ pub(crate) struct Core {
     pub(crate) tag_sweep: Sweep<Option<TagWalk>>,
     pub(crate) bookmarks: Bookmarks,
     pub(crate) rotation: Rotation,
+    pub(crate) horizons: Horizons,
+    groups: Groups,
     pool: Arc<Pooled>,
     verified: std::sync::RwLock<Option<Arc<Layout>>>,
     verifying: Mutex<()>,
@@ -139,8 +148,13 @@ impl Lifecycle for SqlStore<'_> {
         core.closing.store(true, Ordering::SeqCst);
         drop(core.calls.write().await);
         if !core.left_pool.swap(true, Ordering::SeqCst) {
+            core.pool.finish_announcing().await;
             core.pool.leave().await;
         }
+    }
+
+    async fn wake_on_work(&self, direction: Direction, queue: &QueueName, wake: Wake) {
+        self.subscribe(direction, queue, wake).await;
     }
 
     fn offer_fenced(&self, request: &mut Fencing<'_>) {
@@ -178,6 +192,8 @@ impl Core {
             tag_sweep: Sweep::default(),
             bookmarks: Bookmarks::default(),
             rotation: Rotation::default(),
+            horizons: Horizons::default(),
+            groups: Groups::default(),
             pool,
             verified: std::sync::RwLock::default(),
             verifying: Mutex::default(),

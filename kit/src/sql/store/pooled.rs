@@ -12,6 +12,7 @@ use tracing::Instrument as _;
 
 use super::app_writes::Share;
 use super::waiting::{Gate, Gates, Waits};
+use super::wake_ups::{Listening, Sending};
 use super::watchdog::Watchdog;
 use crate::sql::conn::{Driver, Fault, Generation, Mode, Operation, Output};
 use crate::sql::value::Database;
@@ -30,7 +31,7 @@ const STALE_RETRIES: u32 = 2;
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Pooled {
-    driver: Arc<dyn Driver>,
+    pub(super) driver: Arc<dyn Driver>,
     /// The open stores on a pool that a store opened. An app's pool has none, and is never closed.
     users: Option<AtomicUsize>,
     /// Where the database takes one writer at a time, ours queue here instead of polling it.
@@ -39,6 +40,8 @@ pub(crate) struct Pooled {
     waiters: Arc<Semaphore>,
     watchdog: Watchdog,
     pub(super) app_writes: Arc<Share>,
+    pub(super) sending: Sending,
+    pub(super) listening: Listening,
     pub(crate) generation: Generation,
 }
 
@@ -69,10 +72,16 @@ impl Pooled {
             conversations: Gates::default(),
             waiters: Arc::new(Semaphore::new(WAITING_CONNECTIONS)),
             watchdog: Watchdog::default(),
+            sending: Sending::default(),
+            listening: Listening::default(),
             generation: Generation::default(),
             app_writes: Share::of(driver.clone()),
             driver,
         }
+    }
+
+    pub(super) fn database(&self) -> Database {
+        self.driver.database()
     }
 
     /// Counts one more store on the pool, unless the last has closed it.

@@ -121,7 +121,7 @@ macro_rules! flaky {
             $(async fn $method(&self, $($arg: $type),*) -> $output {
                 let size = None$(.or(size(&$arg.to_owned())))*.unwrap_or(1);
                 // The memory store never waits for a lock, so `try_settle` is just `settle`.
-                let method = stringify!($method).trim_start_matches("try_");
+                let method = stringify!($method).trim_start_matches("try_").trim_end_matches("_and_claim");
                 self.call(method, size, self.inner.$method($($arg),*)).await
             })*
         }

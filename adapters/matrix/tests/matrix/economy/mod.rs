@@ -2,7 +2,10 @@
 
 mod conversation;
 mod fairness;
+mod groups;
+mod horizon;
 mod listings;
+mod onward;
 mod sessions;
 mod streams;
 mod sweeps;
@@ -186,38 +189,12 @@ async fn postgres_plans_made_for_empty_tables_do_not_outlive_them() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, and a minute"]
-async fn long_postgres_an_old_snapshot_is_reported_and_its_cost_measured() {
+async fn long_postgres_an_old_snapshot_is_reported() {
     use sea_orm::{ConnectionTrait, IsolationLevel, TransactionTrait};
 
     let watched = Watched::new(Server::Postgres).await;
     let store = SeaOrmStore::new(watched.db.clone()).unwrap();
     store.migrate().await.unwrap();
-    let serve = async |keys: std::ops::Range<usize>| {
-        store.enqueue(Direction::Inbound, &owner(), events(keys.clone(), 1_000)).await.unwrap();
-        let claims = store.claim(Direction::Inbound, claim(keys.len())).await.unwrap().claimed;
-        store
-            .settle(
-                Batch::new(claims.into_iter().map(|it| Settlement::complete(it.lease))).unwrap(),
-            )
-            .await
-            .unwrap();
-    };
-    let blocks_for_twenty = async |from: usize| {
-        let mut counts = Vec::new();
-        for keys in [0..0, from..from + 20] {
-            for key in keys {
-                serve(key..key + 1).await;
-            }
-            watched.db.execute_unprepared("SELECT pg_stat_force_next_flush()").await.unwrap();
-            let sql = "SELECT SUM(pg_stat_get_blocks_fetched(oid))::bigint FROM pg_class \
-                       WHERE relnamespace = current_schema()::regnamespace";
-            watched.db.execute_unprepared("SELECT 1").await.unwrap();
-            counts.push(watched.scratch.column::<i64>(sql).await[0]);
-        }
-        counts[1] - counts[0]
-    };
-    serve(0..1_000).await;
-    let fresh = blocks_for_twenty(1_000).await;
     let old = watched
         .scratch
         .db
@@ -226,13 +203,9 @@ async fn long_postgres_an_old_snapshot_is_reported_and_its_cost_measured() {
         .unwrap();
     old.execute_unprepared("SELECT 1").await.unwrap();
     let minute = tokio::time::sleep(Duration::from_secs(61));
-    for start in (2_000..27_000).step_by(5) {
-        serve(start..start + 5).await;
+    for _ in 0..11_000 {
+        watched.db.execute_unprepared("SELECT pg_current_xact_id()").await.unwrap();
     }
-    println!(
-        "20 events touch {fresh} blocks, and {} behind the snapshot",
-        blocks_for_twenty(30_000).await
-    );
     minute.await;
     assert!(store.check().await.unwrap().to_string().contains("has kept a transaction open"));
     old.rollback().await.unwrap();

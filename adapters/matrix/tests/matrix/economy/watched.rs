@@ -79,7 +79,8 @@ impl Watched {
         self.db.execute_unprepared(&sql).await.unwrap();
     }
 
-    /// The statements of `call`, but for the look at table sizes that a store takes once a second.
+    /// The statements of `call`, but for those that a store sends by the clock: its look at table
+    /// sizes, and its moves of a horizon while another test keeps a snapshot.
     pub async fn statements<T>(
         &self,
         call: impl Future<Output = storewright::Result<T>>,
@@ -87,7 +88,11 @@ impl Watched {
         self.seen.lock().unwrap().clear();
         let output = call.await.unwrap();
         let mut seen = std::mem::take(&mut *self.seen.lock().unwrap());
-        seen.retain(|statement| !statement.sql.contains("pg_relation_size"));
+        seen.retain(|statement| {
+            !["pg_relation_size", "pg_snapshot_xmin"]
+                .iter()
+                .any(|name| statement.sql.contains(name))
+        });
         (output, seen)
     }
 

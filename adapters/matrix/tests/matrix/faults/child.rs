@@ -91,6 +91,8 @@ async fn answer(job: Job<Store>, worker: usize) -> Result<Turn, Failure> {
         Kind::FailsOnce if job.item().attempts == 1 => return Err(Failure::retry("not yet")),
         _ => {}
     }
+    // The audit then finds it if a step is ever given the result of another.
+    let event = job.run_step("model", async |_| Ok(event)).await?;
     // Each attempt has a key of its own, so that deduplication cannot hide a second commit.
     let attempt = job.lease().token;
     let (key, stamp) = (Key::new(attempt.to_string())?, Json::encode(&Stamp { event, attempt })?);

@@ -11,6 +11,7 @@ mod rewinds;
 mod safety;
 mod story;
 mod summaries;
+mod together;
 mod upgrade;
 
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -192,7 +193,13 @@ macro_rules! shapes {
         mod $name {
             use super::*;
 
-            crate::site::on_servers!([sqlite postgres full_mysql mariadb] story random_calls);
+            crate::site::on_servers!([sqlite postgres full_mysql mariadb] story random_calls together);
+
+            async fn together(server: Server) {
+                for orm in [0, 1] {
+                    together::commit($shape.open(server, orm).await).await;
+                }
+            }
 
             async fn story(server: Server) {
                 for orm in [0, 1] {

@@ -22,8 +22,10 @@ const CLAUSES: &str = "CONCAT(\
 
 pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
     let query = "SELECT CAST(VERSION() AS CHAR), CAST(@@max_allowed_packet AS SIGNED), \
-                 CAST(@@log_bin AND @@sql_log_bin AND @@binlog_format = 'STATEMENT' AS SIGNED)";
-    let mut row = first(conn, &Sql::raw(query), &[Reader::Text, Reader::Int, Reader::Int]).await?;
+                 CAST(@@log_bin AND @@sql_log_bin AND @@binlog_format = 'STATEMENT' AS SIGNED), \
+                 CAST(COALESCE(DATABASE(), '') AS CHAR)";
+    let readers = [Reader::Text, Reader::Int, Reader::Int, Reader::Text];
+    let mut row = first(conn, &Sql::raw(query), &readers).await?;
     let version: String = row.next()?;
     let mut server = match version.contains("MariaDB") {
         true => Server::new("MariaDB", &version, [10, 6, 0]),
@@ -34,7 +36,7 @@ pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
         let text = "the server refuses the store's writes under `binlog_format = STATEMENT`; set it to `ROW`";
         server.errors.push(text.to_owned());
     }
-    Ok(server)
+    Ok(Server { schema: row.next()?, ..server })
 }
 
 pub(super) async fn describe(conn: &mut dyn Conn, table: &TableName) -> Result<Option<LiveTable>> {

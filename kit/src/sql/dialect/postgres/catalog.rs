@@ -15,8 +15,10 @@ pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
          (SELECT MIN(pid)::bigint FROM pg_stat_activity \
           WHERE datname = current_database() AND pid <> pg_backend_pid() \
             AND GREATEST(age(backend_xmin), age(backend_xid)) > 10000 \
-            AND COALESCE(xact_start < now() - INTERVAL '1 minute', true))";
-    let mut row = first(conn, &Sql::raw(query), &[Reader::Text, Reader::Text, Reader::Int]).await?;
+            AND COALESCE(xact_start < now() - INTERVAL '1 minute', true)), \
+         current_database()::text, COALESCE(current_schema()::text, '')";
+    let readers = [Reader::Text, Reader::Text, Reader::Int, Reader::Text, Reader::Text];
+    let mut row = first(conn, &Sql::raw(query), &readers).await?;
     let mut server = Server::new("PostgreSQL", &row.next::<String>()?, [13, 0, 0]);
     let encoding: String = row.next()?;
     // `SQL_ASCII` converts nothing.
@@ -29,10 +31,10 @@ pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
     if let Some(process) = row.next::<Option<i64>>()? {
         server.warnings.push(format!(
             "server process {process} has kept a transaction open through more than 10,000 others, \
-             and every claim steps over what those left behind; end it"
+             so the rows that those left behind cannot be cleaned up; end it"
         ));
     }
-    Ok(server)
+    Ok(Server { database: row.next()?, schema: row.next()?, ..server })
 }
 
 pub(super) async fn further_schema(

@@ -49,6 +49,35 @@ impl Dialect for Postgres {
         true
     }
 
+    fn has_lateral_joins(&self) -> bool {
+        true
+    }
+
+    fn has_notifications(&self) -> bool {
+        true
+    }
+
+    // A standby's feedback shows under no database, or in its slot.
+    fn oldest_snapshot(&self) -> Option<&'static str> {
+        Some(
+            "(SELECT CAST(CAST(kept AS text) AS bigint) FROM ( \
+                SELECT backend_xmin FROM pg_stat_activity WHERE datname IS NULL OR datname = current_database() \
+                UNION ALL SELECT s.xmin FROM pg_replication_slots s) snapshots (kept) \
+              WHERE age(kept) > 20 ORDER BY age(kept) DESC LIMIT 1)",
+        )
+    }
+
+    // With room in its page, a row's next version needs no new entries in the indexes. Autovacuum
+    // goes by a count of dead rows, since any share of a small table is reached all the time.
+    fn tune_busy_table(&self, table: &TableName) -> Option<[String; 2]> {
+        let (table, share, count) =
+            (self.table(table), "autovacuum_vacuum_scale_factor", "autovacuum_vacuum_threshold");
+        Some([
+            format!("ALTER TABLE {table} SET (fillfactor = 40, {share} = 0, {count} = 5000)"),
+            format!("ALTER TABLE {table} RESET (fillfactor, {share}, {count})"),
+        ])
+    }
+
     fn errors_end_transactions(&self) -> bool {
         true
     }

@@ -7,9 +7,11 @@ use crate::sql::statement::{Sql, sql};
 use crate::sql::value::{Bind, Reader, TableName};
 
 pub(super) async fn server(conn: &mut dyn Conn) -> Result<Server> {
-    let query = Sql::raw("SELECT sqlite_version(), journal_mode = 'wal' FROM pragma_journal_mode");
-    let mut row = first(conn, &query, &[Reader::Text, Reader::Int]).await?;
-    Ok(judged(&row.next::<String>()?, row.next()?))
+    let query = "SELECT sqlite_version(), journal_mode = 'wal', \
+                 (SELECT file FROM pragma_database_list WHERE name = 'main') FROM pragma_journal_mode";
+    let mut row = first(conn, &Sql::raw(query), &[Reader::Text, Reader::Int, Reader::Text]).await?;
+    let server = judged(&row.next::<String>()?, row.next()?);
+    Ok(Server { database: row.next()?, ..server })
 }
 
 /// The race is the "WAL-reset bug" of <https://sqlite.org/wal.html>.

@@ -88,6 +88,10 @@ impl Dialect for Sqlite {
         Some(format!(" INDEXED BY {}", self.quote(index)))
     }
 
+    fn arm_of_union(&self, query: Sql) -> Sql {
+        sql!("SELECT * FROM ({query})", query)
+    }
+
     fn single_writer(&self) -> bool {
         true
     }

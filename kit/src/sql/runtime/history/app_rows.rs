@@ -227,7 +227,33 @@ impl<'a> AppRows<'a> {
         order: Option<Order>,
         limit: usize,
     ) -> Result<Vec<Slot>> {
-        let (table, columns) = (self.table, self.table.order());
+        let rows = self.select_slots(cx, filter, order, limit)?.all(cx).await?;
+        rows.iter().map(|row| self.slot(row)).collect()
+    }
+
+    /// The last row in the table's order, hidden or not, if one plain query can tell.
+    pub fn select_newest(self, cx: &Context<'_>) -> Result<Option<Select<'a, Messages>>> {
+        let is_text = self.table.order().first().is_some_and(|first| first.time_text.is_some());
+        match <[Sql; 1]>::try_from(self.ranges_from(None, Order::NewestFirst)?) {
+            Ok([range]) if !is_text => {
+                self.select_slots(cx, range, Some(Order::NewestFirst), 1).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub fn slot(self, row: &TableRow<'_, Messages>) -> Result<Slot> {
+        slot(row, &self.table.order())
+    }
+
+    pub fn select_slots(
+        self,
+        cx: &Context<'_>,
+        filter: Sql,
+        order: Option<Order>,
+        limit: usize,
+    ) -> Result<Select<'a, Messages>> {
+        let (table, columns) = (self.table, self.table.untyped().order());
         let mut select = Select::new(table, table.with_ids(filter), limit)
             .only(&[
                 Col::ID,
@@ -259,7 +285,7 @@ impl<'a> AppRows<'a> {
             }
             _ => {}
         }
-        select.all(cx).await?.iter().map(|row| slot(row, &columns)).collect()
+        Ok(select)
     }
 
     /// `slots`, oldest first. Among rows that tie, a row comes after its parent, and otherwise as

@@ -6,6 +6,7 @@ use super::gate::Identity;
 use crate::ErrorKind;
 use crate::rows::Value;
 use crate::runtime::Erasure;
+use crate::sql::backend::access_now;
 use crate::sql::catalog::{ForeignKey, LiveTable};
 use crate::sql::query::{Context, Select, blocked};
 use crate::sql::statement::{Sql, sql};
@@ -35,7 +36,7 @@ pub(super) async fn erase_some(
     limit: usize,
 ) -> Result<u64> {
     let table = cx.layout.table(Messages);
-    let access = access_now(cx, table).await?;
+    let access = access_now(cx, &table).await?;
     let identity = Identity::assume(cx, &access, owner).await?;
     // A competing erasure can take all that was picked, and 0 must mean that none is left.
     let mut erased = 0;
@@ -63,26 +64,6 @@ pub(super) async fn erase_some(
         }
         _ => Ok(erased),
     }
-}
-
-/// An erasure must not go by policies that have changed since the store read them.
-async fn access_now(cx: &mut Context<'_>, table: Typed<'_, Messages>) -> Result<Access> {
-    let names = table
-        .parent
-        .iter()
-        .map(|parent| &parent.table)
-        .chain(Some(&table.name).filter(|_| table.chat.query.is_none()));
-    let tests = Vec::from_iter(names.filter_map(|name| cx.dialect.is_restricted(name)));
-    let is_restricted = sql!("SELECT {any}", any = cx.flag(Sql::join(" OR ", &tests)));
-    if tests.is_empty() || !cx.row(&is_restricted, &[Reader::Int]).await?.next::<bool>()? {
-        return Ok(Access::Whole);
-    }
-    let own = cx.dialect.surroundings(cx.conn, &table.name).await?;
-    let parent = match &table.parent {
-        Some(parent) => Some(cx.dialect.surroundings(cx.conn, &parent.table).await?),
-        None => None,
-    };
-    Ok(table.access_with(&own, parent.as_ref()))
 }
 
 /// Some of `rows`, with a filter within which their ids tell them apart.

@@ -5,7 +5,7 @@ use super::placement::{Floor, Placement};
 use crate::ErrorKind;
 use crate::rows::Lock;
 use crate::runtime::Order;
-use crate::sql::conn::Fault;
+use crate::sql::conn::{Fault, Scalars};
 use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Access, Col, Table};
@@ -55,14 +55,34 @@ async fn set(cx: &mut Context<'_>, setting: &str, value: &str) -> Result<()> {
         .map(drop)
 }
 
+/// The [gate](AppRows::gate) of each conversation.
+pub(super) async fn of_each(
+    cx: &mut Context<'_>,
+    each: &[AppRows<'_>],
+) -> Result<Vec<Option<Gate>>> {
+    let readers = [Reader::Int, Reader::Int, Reader::Int, Reader::Int, Reader::Text];
+    let questions = Vec::from_iter(each.iter().map(|rows| rows.gate_columns(cx)));
+    let asked = Vec::from_iter(questions.iter().flatten().map(|it| (it.clone(), &readers[..])));
+    let mut answers = cx.query_each(&asked).await?.into_iter();
+    let gate = |(rows, question): (&AppRows<'_>, Option<Sql>)| match question
+        .and_then(|_| answers.next()?.pop())
+    {
+        Some(row) => rows.read_gate(row.into()),
+        None => Ok(None),
+    };
+    each.iter().zip(questions).map(gate).collect()
+}
+
 impl AppRows<'_> {
     /// `None` if the conversation is missing or another owner's.
     pub async fn gate(self, cx: &mut Context<'_>) -> Result<Option<Gate>> {
+        Ok(of_each(cx, &[self]).await?.pop().flatten())
+    }
+
+    /// `None` if the table cannot have the conversation.
+    fn gate_columns(self, cx: &Context<'_>) -> Option<Sql> {
         let (table, owner, ledger) = (self.table, self.thread.owner, self.thread.ledger);
-        let Some((_, conversation)) = self.conversation().ok().filter(|_| table.serves(owner))
-        else {
-            return Ok(None);
-        };
+        let (_, conversation) = self.conversation().ok().filter(|_| table.serves(owner))?;
         let mut is_owned = table.has_parent(owner, conversation.clone(), "");
         // The other reads find the parent in the snapshot, and it may have changed hands since.
         if cx.stale_reads {
@@ -76,8 +96,8 @@ impl AppRows<'_> {
         };
         let (oldest, newest) = (end(Order::OldestFirst, "ASC"), end(Order::NewestFirst, "DESC"));
         // The record of a trim, if there is one, is the first entry.
-        let query = sql!(
-            "SELECT {is_stale}, {is_owned}, (SELECT {ledger.seq} {newest}), (SELECT {rowless} {newest}), \
+        Some(sql!(
+            "{is_stale}, {is_owned}, (SELECT {ledger.seq} {newest}), (SELECT {rowless} {newest}), \
                     (SELECT CASE WHEN {ledger.seq} = 0 THEN {ledger.placement} END {oldest})",
             is_stale = cx.flag(newly_restricted(&table)),
             is_owned = cx.flag(is_owned),
@@ -85,12 +105,12 @@ impl AppRows<'_> {
             ledger,
             newest,
             oldest,
-        );
-        let mut row = cx
-            .row(&query, &[Reader::Int, Reader::Int, Reader::Int, Reader::Int, Reader::Text])
-            .await?;
+        ))
+    }
+
+    fn read_gate(self, mut row: Scalars) -> Result<Option<Gate>> {
         if row.next()? {
-            return Err(Fault::new(ErrorKind::Restricted, table.name.name.clone()).into());
+            return Err(Fault::new(ErrorKind::Restricted, self.table.name.name.clone()).into());
         }
         if !row.next()? {
             return Ok(None);

@@ -54,12 +54,8 @@ impl AppRows<'_> {
         // The entries come first, so that a row which is trimmed meanwhile is never seen without.
         let entries = self.thread.of_rows(ids()).sized(sharing);
         let mut entry_outlines = entries.outlines(cx).await?;
-        let mut rows = Select::new(self.table, self.among(ids()), slots.len())
-            .only(&[Col::ID, Col::ROLE, Col::CONTENT, Col::ANSWER, Col::METADATA])
-            .sized(sharing);
-        if self.table.get(Col::SENDER).is_some() {
-            rows = rows.extra(FROM_USER, cx.flag(self.is_from_user()?), Reader::Int);
-        }
+        let rows = Select::new(self.table, self.among(ids()), slots.len()).only(&[Col::ID]);
+        let rows = self.with_content(cx, rows)?.sized(sharing);
         let mut row_outlines = rows.outlines(cx).await?;
 
         let mut sizes = HashMap::<String, usize>::new();
@@ -108,6 +104,19 @@ impl AppRows<'_> {
         Ok(())
     }
 
+    /// `rows`, with all that [`halves`](Self::halves) reads.
+    pub fn with_content<'s>(
+        self,
+        cx: &Context<'_>,
+        rows: Select<'s, Messages>,
+    ) -> Result<Select<'s, Messages>> {
+        let rows = rows.also(&[Col::ROLE, Col::CONTENT, Col::ANSWER, Col::METADATA]);
+        Ok(match self.table.get(Col::SENDER) {
+            Some(_) => rows.extra(FROM_USER, cx.flag(self.is_from_user()?), Reader::Int),
+            None => rows,
+        })
+    }
+
     fn is_from_user(self) -> Result<Sql> {
         let (table, sender) = (self.table, self.table.col(Col::SENDER));
         Ok(match (&table.chat.user, &table.chat.assistant) {
@@ -121,7 +130,7 @@ impl AppRows<'_> {
         })
     }
 
-    fn halves(self, row: &TableRow<'_, Messages>) -> Vec<Said> {
+    pub fn halves(self, row: &TableRow<'_, Messages>) -> Vec<Said> {
         let (table, shapes) = (self.table, &self.table.shapes);
         let said = |half, column, role: Option<Role>| {
             let cell = row.get::<Json>(column);

@@ -8,6 +8,7 @@
 //! rows, and puts among them the messages that have none.
 
 mod app_rows;
+mod append;
 mod branch;
 mod by_function;
 mod calls;
@@ -17,41 +18,43 @@ mod entries;
 mod fork;
 mod gaps;
 mod gate;
+mod heads;
 mod import;
 mod load;
 mod new_row;
 mod pages;
 mod placement;
 mod projection;
+mod read_back;
 mod reader;
 mod repeats;
 mod rewind;
+mod single;
 mod summary;
 mod sweep;
 mod trim;
-
-use std::collections::{HashMap, HashSet};
+mod writing;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 
 use self::app_rows::AppRows;
+pub(super) use self::append::append_together;
 pub(super) use self::deletion::erase_rows;
-use self::entries::{Entry, read_message};
+use self::entries::read_message;
 use self::fork::Fork;
-use self::gate::{Gate, Identity};
+use self::gate::Identity;
+use self::heads::Head;
 pub(super) use self::import::import;
-use self::projection::Projector;
-use self::repeats::as_placed;
 use crate::limits::BATCH_ITEMS;
-use crate::rows::{ColumnValue, Lock, OnConflict};
+use crate::rows::{Lock, OnConflict};
 use crate::runtime::{HistoryStore, HistorySummary, Message, NewMessage, Order};
 use crate::sql::conn::Mode;
 use crate::sql::query::{Context, Select};
 use crate::sql::store::{Call, SqlStore, operation};
-use crate::sql::table::tables::{Heads, Ledger, Messages, Sessions};
-use crate::sql::table::{Access, Cells, Col, Typed};
-use crate::{Batch, ConversationId, Digest, Error, Key, Owner, Page, PageRequest, Result, Written};
+use crate::sql::table::tables::{Heads, Ledger, Messages};
+use crate::sql::table::{Access, Col, Typed};
+use crate::{Batch, ConversationId, Digest, Owner, Page, PageRequest, Result, Written};
 
 const ORDER: &[Col<Ledger>] = &[Col::CREATED_AT, Col::SEQ, Col::ID];
 
@@ -135,12 +138,6 @@ pub(crate) struct Thread<'a> {
     fork: Option<Fork<'a>>,
 }
 
-/// Where the latest append left off.
-struct Head {
-    seq: i64,
-    at: Timestamp,
-}
-
 impl<'a> Thread<'a> {
     pub(crate) fn of<'t: 'a>(
         cx: &Context<'t>,
@@ -156,130 +153,9 @@ impl<'a> Thread<'a> {
         self.messages.mapped.then_some(AppRows { table: self.messages, thread: self })
     }
 
-    pub(crate) async fn append(
-        self,
-        cx: &mut Context<'_>,
-        messages: &[NewMessage],
-    ) -> Result<Vec<Written<Message>>> {
-        if messages.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut head = self.lock_head(cx).await?;
-        let identity = Identity::assume(cx, &self.messages.access(), self.owner).await?;
-        let gate = self.admit(cx).await?;
-        let app = self.app_rows().zip(gate.as_ref());
-        let mut stored = self.stored(cx, app, messages).await?;
-        let mut fresh = HashSet::new();
-        let is_new =
-            |new: &&NewMessage| !stored.contains_key(&new.key) && fresh.insert(new.key.clone());
-        let new = Vec::from_iter(messages.iter().filter(is_new));
-        if !new.is_empty() {
-            let now = cx.now().await?;
-            head.at = head.at.max(now);
-            let written = self.write(cx, app, &mut head, &new).await?;
-            stored.extend(new.iter().map(|new| new.key.clone()).zip(written));
-            self.write_head(cx, &head, OnConflict::Replace).await?;
-            self.touch_session(cx, now).await?;
-        }
-        identity.restore(cx).await?;
-        let answer = |new: &NewMessage| {
-            let message = stored.get(&new.key).ok_or_else(|| Error::not_found("message"))?;
-            Ok(Written::new(fresh.remove(&new.key), message.clone()))
-        };
-        messages.iter().map(answer).collect()
-    }
-
-    /// Refuses a write that the app's table could not take, even one that would need no row there.
-    async fn admit(self, cx: &mut Context<'_>) -> Result<Option<Gate>> {
-        let Some(rows) = self.app_rows() else { return Ok(None) };
-        rows.table.owner_cell(self.owner)?;
-        rows.conversation()?;
-        rows.gate(cx).await?.ok_or_else(|| Error::not_found("conversation")).map(Some)
-    }
-
-    /// Writes messages whose keys are new, and moves `head` past them.
-    async fn write(
-        self,
-        cx: &mut Context<'_>,
-        app: Option<(AppRows<'_>, &Gate)>,
-        head: &mut Head,
-        new: &[&NewMessage],
-    ) -> Result<Vec<Message>> {
-        let projector = match app {
-            Some((rows, gate)) => {
-                let projector = Projector::open(cx, rows, gate).await?;
-                head.seq = head.seq.max(projector.last_seq());
-                head.at = projector.date(cx, head.at).await?;
-                Some(projector)
-            }
-            None => {
-                let newest = self.in_order(Order::NewestFirst).only(ORDER);
-                if let Some(newest) = newest.order_by(ORDER, "DESC").first(cx).await? {
-                    head.seq = head.seq.max(newest.get(Col::SEQ)?);
-                    head.at = head.at.max(newest.get(Col::CREATED_AT).unwrap_or(head.at));
-                }
-                None
-            }
-        };
-        let messages = Vec::from_iter(new.iter().map(|new| new.to_message(head.at)));
-        let placements = match projector {
-            Some(projector) => projector.project(cx, &messages, head.seq.saturating_add(1)).await?,
-            None => Vec::new(),
-        };
-        let (mut entries, mut written) = (Vec::new(), Vec::new());
-        for (at, message) in messages.into_iter().enumerate() {
-            head.seq = head.seq.saturating_add(1);
-            entries.push(
-                self.ledger.row(self.owner, &self.cells(&message, head.seq, placements.get(at)))?,
-            );
-            written.push(as_placed(message, placements.get(at))?);
-        }
-        cx.insert(self.ledger, &entries, OnConflict::Fail).await?;
-        Ok(written)
-    }
-
-    /// The messages already stored under the keys of `messages`.
-    async fn stored(
-        self,
-        cx: &mut Context<'_>,
-        app: Option<(AppRows<'_>, &Gate)>,
-        messages: &[NewMessage],
-    ) -> Result<HashMap<Key, Message>> {
-        let keys = Vec::from_iter(messages.iter().map(|message| &message.key));
-        let filter = self.entries().and(self.ledger.col(Col::KEY).is_in(keys.iter().copied()));
-        let rows = Select::new(self.ledger, filter, messages.len());
-        let rows = rows
-            .seeking_each(("key", &self.key()), keys.into_iter().map(ColumnValue::to_value), 1)
-            .all(cx)
-            .await?;
-        let mut stored = match app {
-            Some((app, gate)) => {
-                app.still_readable(cx, gate, rows.iter().map(Entry::read).collect::<Result<_>>()?)
-                    .await?
-            }
-            None => rows
-                .iter()
-                .flat_map(read_message)
-                .filter_map(|it| Some((it.key.clone()?, it)))
-                .collect(),
-        };
-        // What the app has hidden or deleted must not reach the agent, so it gets its own words back.
-        for row in &rows {
-            let key: Key = row.get(Col::KEY)?;
-            if let Some(new) =
-                messages.iter().find(|new| new.key == key && !stored.contains_key(&key))
-            {
-                let own =
-                    Message { id: row.get(Col::ID)?, ..new.to_message(row.get(Col::CREATED_AT)?) };
-                stored.insert(key, as_placed(own, row.unpack(Col::PLACEMENT).ok().as_ref())?);
-            }
-        }
-        Ok(stored)
-    }
-
     /// Makes appends wait until this transaction ends.
     pub(crate) async fn lock(self, cx: &mut Context<'_>) -> Result<()> {
-        self.write_head(cx, &Head { seq: 0, at: Timestamp::UNIX_EPOCH }, OnConflict::Lock).await
+        heads::write(cx, &[(self, Head::UNUSED)], OnConflict::Lock).await
     }
 
     /// Takes back the head that [`lock`](Self::lock) made, unless it has counted a message.
@@ -341,13 +217,6 @@ impl<'a> Thread<'a> {
         .await
     }
 
-    async fn touch_session(self, cx: &mut Context<'_>, now: Timestamp) -> Result<()> {
-        let Some(sessions) = cx.layout.enabled(Sessions) else { return Ok(()) };
-        let this = sessions.owned_by(self.owner).and(sessions.is(Col::ID, self.conversation));
-        let behind = this.and(sessions.col(Col::UPDATED_AT).is_before("<", now));
-        cx.update(sessions, &Cells::new().set(Col::UPDATED_AT, &now), behind).await.map(drop)
-    }
-
     async fn page(
         self,
         cx: &mut Context<'_>,
@@ -371,26 +240,6 @@ impl<'a> Thread<'a> {
 
     fn select_head(self) -> Select<'a, Heads> {
         Select::new(self.heads, self.heads.is(Col::ID, &self.head_id()), 1).lock(Lock::Wait)
-    }
-
-    async fn lock_head(self, cx: &mut Context<'_>) -> Result<Head> {
-        self.lock(cx).await?;
-        let row = self.select_head().first(cx).await?.ok_or_else(|| Error::not_found("head"))?;
-        Ok(Head { seq: row.get(Col::SEQ)?, at: row.get(Col::APPENDED_AT)? })
-    }
-
-    async fn write_head(
-        self,
-        cx: &mut Context<'_>,
-        head: &Head,
-        on_conflict: OnConflict,
-    ) -> Result<()> {
-        let cells = Cells::new()
-            .set(Col::ID, &self.head_id())
-            .set(Col::CONVERSATION, self.conversation)
-            .set(Col::SEQ, &head.seq)
-            .set(Col::APPENDED_AT, &head.at);
-        cx.insert(self.heads, &[self.heads.row(self.owner, &cells)?], on_conflict).await
     }
 }
 

@@ -8,7 +8,7 @@ use crate::ErrorKind;
 use crate::rows::{ColumnValue, Value};
 use crate::runtime::{Message, MessageId, Role};
 use crate::sql::conn::{Fault, scalars};
-use crate::sql::query::Context;
+use crate::sql::query::{Context, in_runs};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, Column, Encoded, Fill, Party, readable_forms, words};
 use crate::{Error, Json, Result};
@@ -35,26 +35,60 @@ pub(super) enum Holds<'m> {
     Root(&'m Value),
 }
 
+/// Inserts a row for each of some conversations, and returns their ids.
+pub(super) async fn insert_each(
+    cx: &mut Context<'_>,
+    each: &[(AppRows<'_>, NewRow<'_>)],
+) -> Result<Vec<String>> {
+    let Some(&(first, _)) = each.first() else { return Ok(Vec::new()) };
+    // Rows share a statement only if it returns their ids. Those come in the order of the rows, which
+    // reading each back within its own conversation then confirms.
+    let can_share = cx.dialect.last_insert_id().is_none() && first.table.has_unique_ids();
+    let mut ids = Vec::with_capacity(each.len());
+    for some in each.chunks(if can_share { each.len() } else { 1 }) {
+        let mut encoded = Vec::with_capacity(some.len());
+        for (rows, new) in some {
+            cx.layout.admit_row(crate::ByteSize::byte_size(new.message))?;
+            encoded.push((*rows, rows.encode(cx, new).await?));
+        }
+        let have_same_columns = |run: &[(_, Encoded)]| {
+            run.is_sorted_by(|(_, one), (_, next)| {
+                one.iter().map(|it| &it.0).eq(next.iter().map(|it| &it.0))
+            })
+        };
+        for run in in_runs(&encoded, have_same_columns) {
+            let rows = run.iter().map(|(_, row)| row.clone()).collect();
+            ids.extend(run.first().map_or(first, |(rows, _)| *rows).insert(cx, rows).await?);
+        }
+    }
+    Ok(ids)
+}
+
 impl AppRows<'_> {
-    /// Inserts `new`, and returns its id.
-    pub async fn insert(self, cx: &mut Context<'_>, new: &NewRow<'_>) -> Result<String> {
+    /// Inserts `rows` in one statement, and returns their ids. Where an insert returns nothing, there
+    /// must be only one row, and of this conversation.
+    async fn insert(self, cx: &mut Context<'_>, mut rows: Vec<Encoded>) -> Result<Vec<String>> {
         let (table, id) = (self.table, self.table.col(Col::ID));
-        cx.layout.admit_row(crate::ByteSize::byte_size(new.message))?;
-        let mut row = self.encode(cx, new).await?;
-        let given = row.iter().find(|(name, _)| *name == id.quoted).map(|(_, value)| value.clone());
+        let given = rows
+            .iter()
+            .flatten()
+            .find(|(name, _)| *name == id.quoted)
+            .map(|(_, value)| value.clone());
         let last_insert_id = cx.dialect.last_insert_id();
         // Where an insert returns nothing, only an integer that the database assigns can be found.
         if given.is_none()
             && (!id.is_assigned() || (last_insert_id.is_some() && !id.shape.is_int()))
         {
-            let made = MessageId::generate();
-            row.push(id.assign(made.to_value())?);
-            self.run_insert(cx, &row, None).await?;
-            return Ok(made.to_string());
+            let made = Vec::from_iter(rows.iter().map(|_| MessageId::generate()));
+            for (row, made) in rows.iter_mut().zip(&made) {
+                row.push(id.assign(made.to_value())?);
+            }
+            self.run_insert(cx, &rows, None).await?;
+            return Ok(made.iter().map(ToString::to_string).collect());
         }
         let (selected, reader) = id.select(Sql::raw(id.quoted.as_str()));
         let mut found = self
-            .run_insert(cx, &row, last_insert_id.is_none().then_some((&selected, &reader)))
+            .run_insert(cx, &rows, last_insert_id.is_none().then_some((&selected, &reader)))
             .await?;
         if let Some(last) = last_insert_id {
             let value = given.unwrap_or_else(|| Sql::raw(last));
@@ -66,13 +100,10 @@ impl AppRows<'_> {
                 value,
                 here = self.all()
             );
-            found = scalars(cx.conn, &query, &[reader])
-                .await?
-                .pop()
-                .map(|mut row| row.next())
-                .transpose()?;
+            let row = scalars(cx.conn, &query, &[reader]).await?.pop();
+            found.extend(row.map(|mut row| row.next::<String>()).transpose()?);
         }
-        found.ok_or_else(|| self.unseen())
+        if found.len() == rows.len() { Ok(found) } else { Err(self.unseen()) }
     }
 
     /// Says that a row which was just written cannot be read back.
@@ -90,14 +121,20 @@ impl AppRows<'_> {
     async fn run_insert(
         self,
         cx: &mut Context<'_>,
-        row: &Encoded,
+        rows: &[Encoded],
         returning: Option<(&Sql, &crate::sql::value::Reader)>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Vec<String>> {
+        let values = |row: &Encoded| {
+            sql!("({values})", values = Sql::join(", ", row.iter().map(|(_, value)| value)))
+        };
         let insert = sql!(
-            "INSERT INTO {table} ({names}) VALUES ({values})",
+            "INSERT INTO {table} ({names}) VALUES {values}",
             table = self.table,
-            names = Sql::join(", ", row.iter().map(|(name, _)| Sql::raw(name.as_str()))),
-            values = Sql::join(", ", row.iter().map(|(_, value)| value)),
+            names = Sql::join(
+                ", ",
+                rows.iter().take(1).flatten().map(|(name, _)| Sql::raw(name.as_str()))
+            ),
+            values = Sql::join(", ", rows.iter().map(values)),
         );
         let rows = match returning {
             None => cx.conn.execute(&insert).await.map(|_| Vec::new()),
@@ -117,7 +154,7 @@ impl AppRows<'_> {
             }
             _ => fault,
         })?;
-        Ok(rows.into_iter().flatten().next().and_then(|id| id.and_then(Value::into_text).ok()))
+        Ok(rows.into_iter().flatten().filter_map(|id| id.and_then(Value::into_text).ok()).collect())
     }
 
     async fn encode(self, cx: &mut Context<'_>, new: &NewRow<'_>) -> Result<Encoded> {

@@ -1,23 +1,20 @@
-//! Writes the app's rows for new messages, in the transaction that appends them.
+//! Decides which of the app's rows new messages get, and where those stand.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
 use super::app_rows::{AppRows, Slot};
 use super::calls::{has_call, tool_traffic};
 use super::current::Current;
-use super::gaps::{self, Written};
 use super::gate::Gate;
 use super::load::{Loaded, Said, is_blank};
 use super::new_row::{Holds, NewRow};
-use super::placement::{Half, Placement, Projected};
-use crate::ErrorKind;
+use super::placement::{Half, Projected};
 use crate::Json;
 use crate::rows::ColumnValue;
 use crate::runtime::{Message, Order, Role};
-use crate::sql::conn::Fault;
-use crate::sql::query::Context;
+use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Col, words};
 use crate::{Error, Result};
@@ -39,8 +36,8 @@ pub(super) enum Goes {
 
 /// The end of a conversation whose head is locked.
 pub(super) struct Projector<'a> {
-    current: Current<'a>,
-    gate: &'a Gate,
+    pub current: Current<'a>,
+    pub gate: &'a Gate,
     /// The last row in the table's order whose time can be read, hidden or not.
     newest: Option<Slot>,
 }
@@ -52,16 +49,52 @@ pub(super) struct Target {
     pub inserted: bool,
 }
 
+/// What one append has yet to write to the app's table, and where its messages have gone so far.
+pub(super) struct Plan<'a> {
+    pub projector: Projector<'a>,
+    pub messages: &'a [Message],
+    pub goes: Vec<Goes>,
+    /// The row that they follow, where that matters.
+    pub tail: Option<Loaded>,
+    pub targets: Vec<Option<Target>>,
+    pub rows: NewRows<'a>,
+}
+
+/// Each new row, with the places of the messages in its two halves.
+type NewRows<'a> = VecDeque<(NewRow<'a>, [Option<usize>; 2])>;
+
 impl<'a> Projector<'a> {
-    pub async fn open(cx: &mut Context<'_>, rows: AppRows<'a>, gate: &'a Gate) -> Result<Self> {
-        let current = Current::open(cx, rows, gate.floor.as_ref()).await?;
-        let (newest, _) = rows.slots(cx, &Sql::truth(true), (None, Order::NewestFirst), 3).await?;
-        let by_position = rows.table.get(Col::POSITION).is_some();
-        Ok(Self {
-            current,
-            gate,
-            newest: newest.into_iter().find(|it| by_position || it.time.is_ok()),
-        })
+    /// Each conversation comes with the time that its messages would get.
+    pub async fn open_each(
+        cx: &mut Context<'_>,
+        ends: &[(AppRows<'a>, &'a Gate, Timestamp)],
+    ) -> Result<Vec<Self>> {
+        let selects = ends.iter().map(|(rows, ..)| rows.select_newest(cx));
+        let selects = selects.collect::<Result<Option<Vec<_>>>>()?.unwrap_or_default();
+        let (last_rows, mut opened) = (Select::all_of(cx, &selects).await?, Vec::new());
+        for (nth, &(rows, gate, time)) in ends.iter().enumerate() {
+            let current = Current::open(cx, rows, gate.floor.as_ref()).await?;
+            let last =
+                last_rows.get(nth).map(|found| found.first().map(|row| rows.slot(row)).transpose());
+            let newest = match last.transpose()? {
+                // Among rows that tie, it matters which is the last only if they are ahead of the clock.
+                Some(last)
+                    if last
+                        .as_ref()
+                        .is_none_or(|it| it.time.as_ref().is_ok_and(|at| *at <= time)) =>
+                {
+                    last
+                }
+                _ => {
+                    let (newest, _) =
+                        rows.slots(cx, &Sql::truth(true), (None, Order::NewestFirst), 3).await?;
+                    let by_position = rows.table.get(Col::POSITION).is_some();
+                    newest.into_iter().find(|it| by_position || it.time.is_ok())
+                }
+            };
+            opened.push(Self { current, gate, newest });
+        }
+        Ok(opened)
     }
 
     /// The sequence number that a new message's must pass.
@@ -85,13 +118,14 @@ impl<'a> Projector<'a> {
         Ok(rows.table.get(Col::CREATED_AT).map_or(time, |column| column.truncate(time)))
     }
 
-    /// Writes the rows of `messages`, whose sequence numbers start at `seq`, and places each.
-    pub async fn project(
+    /// Plans the rows of `messages`, whose sequence numbers start at `seq`. A function of the app's
+    /// writes its rows at once.
+    pub async fn plan(
         mut self,
         cx: &mut Context<'_>,
-        messages: &[Message],
+        messages: &'a [Message],
         seq: i64,
-    ) -> Result<Vec<Placement>> {
+    ) -> Result<Plan<'a>> {
         let (rows, table) = (self.current.rows, self.current.rows.table);
         let goes = self.destinations(messages)?;
         let is_rowless = |it: &Goes| matches!(it, Goes::Call | Goes::Note);
@@ -101,60 +135,14 @@ impl<'a> Projector<'a> {
             || table.chat.writer.is_some();
         let tail = if needs_tail { self.current.tail(cx).await? } else { None };
         let tail = rows.load(cx, tail.as_slice()).await?.1.pop();
-        let targets = match &table.chat.writer {
-            Some(writer) => rows.write_by(cx, writer, (messages, &goes), tail.as_ref()).await?,
-            None => self.write(cx, (messages, &goes), seq, tail.as_ref()).await?,
+        let (targets, new_rows) = match &table.untyped().chat.writer {
+            Some(writer) => (
+                rows.write_by(cx, writer, (messages, &goes), tail.as_ref()).await?,
+                VecDeque::new(),
+            ),
+            None => self.plan_rows(cx, (messages, &goes), seq, tail.as_ref()).await?,
         };
-
-        // Defaults and triggers have had their say, so what the rows hold is read back.
-        let ids = Vec::from_iter(targets.iter().flatten().map(|target| target.row.clone()));
-        let slots = Vec::from_iter(rows.slots_of(cx, &ids).await?.into_values());
-        let by_place: HashMap<_, _> = (targets.iter().enumerate())
-            .filter_map(|(at, target)| {
-                target.as_ref().map(|it| ((&it.row, it.half), (at, it.inserted)))
-            })
-            .collect();
-        let mut written = HashMap::new();
-        let read_back = |row: Loaded| {
-            for said in &row.halves {
-                let Some(&(at, inserted)) = by_place.get(&(&row.slot.id, said.half)) else {
-                    continue;
-                };
-                let marked = goes.get(at) == Some(&Goes::Internal) && table.internal.is_some();
-                if let Some(message) =
-                    messages.get(at).filter(|_| row.slot.shown || (marked && row.slot.is_read))
-                {
-                    let mut projected =
-                        Projected { marked, inserted, ..projected(&row.slot, said, message) };
-                    // Such a model would rather have its keys reordered than copied or refused.
-                    if table.chat.refuses_overflow {
-                        projected.keeps_content &= said.content.as_ref() != Ok(&message.content);
-                        projected.keeps_metadata &= said.metadata.as_ref() != Ok(&message.metadata);
-                    }
-                    written.insert(at, (projected, Written::of(&row.slot, said)));
-                }
-            }
-        };
-        rows.load_each(cx, &slots, read_back).await?;
-        if written.len() < ids.len() {
-            return Err(rows.unseen());
-        }
-        if table.chat.refuses_overflow
-            && written.values().any(|(it, _)| it.keeps_content || it.keeps_metadata)
-        {
-            let reason = format_args!(
-                "`{}` cannot hold it exactly, and its model says `no_overflow`",
-                table.name.name
-            );
-            return Err(Error::invalid("message", reason));
-        }
-        let tail = tail.as_ref().and_then(|tail| {
-            let said = tail.halves.iter().rfind(|said| !said.is_blank).or(tail.halves.first())?;
-            Some(Written::of(&tail.slot, said)).filter(|_| {
-                tail.slot.is_read && !self.current.is_trimmed(&tail.slot.mark(said.half))
-            })
-        });
-        gaps::place(cx, rows.thread, self.gate, tail, (messages, &goes), written).await
+        Ok(Plan { projector: self, messages, goes, tail, targets, rows: new_rows })
     }
 
     fn destinations(&self, messages: &[Message]) -> Result<Vec<Goes>> {
@@ -199,21 +187,16 @@ impl<'a> Projector<'a> {
         messages.iter().zip(tool_traffic(messages)).map(destination).collect()
     }
 
-    async fn write(
+    /// An answer to the question in `tail` is written at once, since it needs no new row.
+    async fn plan_rows(
         &self,
         cx: &mut Context<'_>,
-        (messages, goes): (&[Message], &[Goes]),
+        (messages, goes): (&'a [Message], &[Goes]),
         seq: i64,
         tail: Option<&Loaded>,
-    ) -> Result<Vec<Option<Target>>> {
+    ) -> Result<(Vec<Option<Target>>, NewRows<'a>)> {
         let (rows, table) = (self.current.rows, self.current.rows.table);
         let mut targets = Vec::from_iter(messages.iter().map(|_| None));
-        let mut set = |at: usize, row: &String, half, inserted| {
-            targets
-                .get_mut(at)
-                .into_iter()
-                .for_each(|it| *it = Some(Target { row: row.clone(), half, inserted }));
-        };
         let has_row = |(at, _): &(usize, &Message)| {
             matches!(goes.get(*at), Some(Goes::Shown | Goes::Internal))
         };
@@ -227,13 +210,14 @@ impl<'a> Projector<'a> {
             let (name, value) = rows.content(table.col(Col::ANSWER), Some(answer))?;
             rows.set(cx, (&name, value), rows.among([&tail.slot.id])).await?;
             let question = tail.halves.first().and_then(|said| tail.entry(said));
-            set(at, &tail.slot.id, Half::Second, question.is_some_and(|(_, row)| row.inserted));
+            let inserted = question.is_some_and(|(_, row)| row.inserted);
+            targets[at] = Some(Target { row: tail.slot.id.clone(), half: Half::Second, inserted });
         }
 
-        // Each new row, with the places of the messages in its two halves.
         let mut planned = Vec::new();
         while let Some(next @ (at, message)) = shown.next() {
-            if let (Some(root), None, true) = (&table.chat.root, tail, planned.is_empty()) {
+            if let (Some(root), None, true) = (&table.untyped().chat.root, tail, planned.is_empty())
+            {
                 planned.push((message, at, Holds::Root(root), [None, None]));
             }
             planned.push(match is_answer(&next) {
@@ -244,7 +228,7 @@ impl<'a> Projector<'a> {
                 }
             });
         }
-        let Some((first, ..)) = planned.first() else { return Ok(targets) };
+        let Some((first, ..)) = planned.first() else { return Ok((targets, VecDeque::new())) };
         let (mut time, step) = self.first_time(first.created_at, planned.len());
         let last_position = self
             .newest
@@ -255,7 +239,7 @@ impl<'a> Projector<'a> {
             .map(|it| it.numbers[0].saturating_add(1))
             .max()
             .unwrap_or(table.chat.first_position);
-        let mut parent = tail.map(|tail| (tail.slot.id.clone(), tail.slot.child.clone()));
+        let mut new_rows = VecDeque::new();
         for (message, at, holds, places) in planned {
             let new = NewRow {
                 message,
@@ -264,31 +248,12 @@ impl<'a> Projector<'a> {
                 marked: goes.get(at) == Some(&Goes::Internal) && !matches!(holds, Holds::Root(_)),
                 time: Timestamp::from_microsecond(time).unwrap_or(Timestamp::MAX),
                 position,
-                parent: parent.as_ref().map(|(id, _)| id.clone()),
+                parent: None,
             };
-            let id = rows.insert(cx, &new).await?;
-            if let Some((child, (parent, before))) = table.get(Col::CHILD).zip(parent.take()) {
-                let unmoved = before
-                    .map_or_else(|| sql!("{child} IS NULL", child), |it| child.is(it.to_value()));
-                let (name, value) = child.assign(id.to_value())?;
-                if rows.set(cx, (&name, value), rows.among([&parent]).and(unmoved)).await? == 0 {
-                    return Err(Fault::new(
-                        ErrorKind::Contention,
-                        "the app has added a row meanwhile",
-                    )
-                    .into());
-                }
-            }
-            for (at, half) in places.into_iter().zip([Half::First, Half::Second]) {
-                at.into_iter().for_each(|at| set(at, &id, half, true));
-            }
-            (parent, time, position) =
-                (Some((id, None)), time.saturating_add(step), position.saturating_add(1));
+            new_rows.push_back((new, places));
+            (time, position) = (time.saturating_add(step), position.saturating_add(1));
         }
-        if let Some((column, (last, _))) = table.chat.leaf_column().zip(parent) {
-            rows.point_parent_at(cx, column, Some(&last), Sql::truth(true)).await?;
-        }
-        Ok(targets)
+        Ok((targets, new_rows))
     }
 
     /// Whether `tail` has a question that is history, and no answer yet.

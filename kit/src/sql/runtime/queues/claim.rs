@@ -41,11 +41,10 @@ impl Leased {
 /// next claim is to go on from, too.
 pub(super) async fn claim(
     cx: &mut Context<'_>,
-    direction: Direction,
+    tables: Tables<'_>,
     request: &ClaimRequest,
     (leased, after): (&[Leased], &str),
 ) -> Result<(Claims, String)> {
-    let tables = Tables::of(cx, direction);
     let room = Room::read(cx, tables, request).await?;
     let now = cx.now().await?;
     let mut round = Round {

@@ -35,35 +35,39 @@ impl Lanes<'_> {
         items: &[NewItem],
         now: Timestamp,
     ) -> Result<Vec<Written<ItemId>>> {
-        self.enqueue_as(cx, owner, (items, ItemState::Pending), now).await
+        self.enqueue_as(cx, &of_owner(owner, items), ItemState::Pending, now).await
     }
 
-    /// The same for items that are pending or scheduled. The caller sets the times of scheduled ones.
+    /// The same for any owners' items that are pending or scheduled. The caller sets the times of scheduled ones.
     pub async fn enqueue_as(
         &mut self,
         cx: &mut Context<'_>,
-        owner: &Owner,
-        (items, state): (&[NewItem], ItemState),
+        items: &[(&Owner, &NewItem)],
+        state: ItemState,
         now: Timestamp,
     ) -> Result<Vec<Written<ItemId>>> {
         let table = self.tables.items;
         // Sorted by key, so that two batches with keys in common wait instead of deadlocking.
         let mut firsts = BTreeMap::new();
         let mut ids = Vec::with_capacity(items.len());
-        for new in items {
+        for &(owner, new) in items {
             let item = Item { state, ..new.to_item(owner, now) };
             let (lane, seq, row) = self.place(&item)?;
-            firsts.entry(key_of(new)).or_insert((item.id, lane, seq, row));
+            firsts.entry(key_of(owner, new)).or_insert((item.id, lane, seq, row));
             ids.push(item.id);
         }
-        let queues: BTreeSet<_> = items.iter().map(|item| &item.queue).collect();
+        let queues: BTreeSet<_> = items.iter().map(|&(owner, item)| (owner, &item.queue)).collect();
         let stored: Vec<_> = (queues.into_iter())
-            .map(|queue| {
-                let keys = firsts.keys().filter(|(of, _)| of == queue).map(|(_, key)| key);
+            .map(|(owner, queue)| {
+                let keys = firsts
+                    .keys()
+                    .filter(|it| (&it.0, &it.1) == (owner, queue))
+                    .map(|(.., key)| key);
                 let filter = table.owned_by(owner).and(table.is(Col::QUEUE, queue));
                 let filter = filter.and(table.col(Col::KEY).is_in(keys));
                 Select::new(table, filter, items.len()).only(&[
                     Col::ID,
+                    Col::OWNER,
                     Col::QUEUE,
                     Col::CONVERSATION,
                     Col::KEY,
@@ -73,12 +77,13 @@ impl Lanes<'_> {
         let keys: Vec<_> = firsts.keys().cloned().collect();
         let (mut places, rows): (Vec<_>, Vec<_>) =
             firsts.into_values().map(|(id, lane, seq, row)| ((id, lane, seq), row)).unzip();
-        let key_in =
-            |row: &TableRow<'_, tables::Items>| Ok((row.get(Col::QUEUE)?, row.get(Col::KEY)?));
+        let key_in = |row: &TableRow<'_, tables::Items>| {
+            Ok((row.owner()?, row.get(Col::QUEUE)?, row.get(Col::KEY)?))
+        };
         let stored = cx.insert_once(&rows, &keys, &stored, key_in).await?;
 
-        let written = items.iter().zip(ids).map(|(item, id)| {
-            let winner = stored.get(&key_of(item)).ok_or_else(missing)?;
+        let written = items.iter().zip(ids).map(|(&(owner, item), id)| {
+            let winner = stored.get(&key_of(owner, item)).ok_or_else(missing)?;
             match winner.get(Col::ID)? {
                 first if first == id => Ok(Written::New(id)),
                 first => item.repeat_of(first, &winner.get(Col::CONVERSATION)?),
@@ -117,8 +122,15 @@ impl Lanes<'_> {
     }
 }
 
-fn key_of(item: &NewItem) -> (QueueName, Key) {
-    (item.queue.clone(), item.key.clone())
+pub(super) fn of_owner<'a>(
+    owner: &'a Owner,
+    items: &'a [NewItem],
+) -> Vec<(&'a Owner, &'a NewItem)> {
+    items.iter().map(|item| (owner, item)).collect()
+}
+
+fn key_of(owner: &Owner, item: &NewItem) -> (Owner, QueueName, Key) {
+    (owner.clone(), item.queue.clone(), item.key.clone())
 }
 
 pub(in crate::sql::runtime) fn missing() -> Error {

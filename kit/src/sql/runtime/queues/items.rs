@@ -27,6 +27,24 @@ pub(in crate::sql::runtime) enum Completion {
 }
 
 impl Ending<'_> {
+    pub fn cells(self, attempts: u16, now: Timestamp) -> Cells<tables::Items> {
+        let changes = match self {
+            Self::Done { by, receipt } => {
+                let done =
+                    state_cells(ItemState::Done).set(Col::SETTLED_BY, &by.map(Completion::text));
+                receipt.map_or(done.clone(), |receipt| {
+                    done.set(Col::PROVIDER, &receipt.provider)
+                        .set(Col::PROVIDER_MESSAGE_ID, &receipt.message_id)
+                })
+            }
+            Self::Dead { error, notes } => {
+                notes.cells().with(&state_cells(ItemState::Dead)).set(Col::LAST_ERROR, error)
+            }
+            Self::Cancelled => state_cells(ItemState::Cancelled),
+        };
+        changes.set(Col::ATTEMPTS, &attempts).set(Col::FINISHED_AT, &now)
+    }
+
     /// How a child that finishes in this way, with no turn, has ended.
     pub fn outcome(&self) -> ChildOutcome {
         match self {
@@ -160,21 +178,6 @@ impl<'t> Tables<'t> {
         attempts: u16,
         now: Timestamp,
     ) -> Result<()> {
-        let changes = match ending {
-            Ending::Done { by, receipt } => {
-                let done =
-                    state_cells(ItemState::Done).set(Col::SETTLED_BY, &by.map(Completion::text));
-                receipt.map_or(done.clone(), |receipt| {
-                    done.set(Col::PROVIDER, &receipt.provider)
-                        .set(Col::PROVIDER_MESSAGE_ID, &receipt.message_id)
-                })
-            }
-            Ending::Dead { error, notes } => {
-                notes.cells().with(&state_cells(ItemState::Dead)).set(Col::LAST_ERROR, error)
-            }
-            Ending::Cancelled => state_cells(ItemState::Cancelled),
-        };
-        let changes = changes.set(Col::ATTEMPTS, &attempts).set(Col::FINISHED_AT, &now);
-        cx.update(self.items, &changes, filter).await.map(drop)
+        cx.update(self.items, &ending.cells(attempts, now), filter).await.map(drop)
     }
 }

@@ -45,6 +45,8 @@ pub(in crate::sql::runtime) struct Lane {
     pub is_ready: bool,
     /// What the timers that end on a message were set under. A message clears it, which ends them all.
     pub silence: Option<Uuid>,
+    /// This transaction has given it something that its queue's workers should be woken for.
+    pub has_news: bool,
 }
 
 /// Lanes that this transaction has locked.
@@ -77,6 +79,7 @@ impl Lane {
             vanished: false,
             is_ready: false,
             silence: None,
+            has_news: false,
         }
     }
 
@@ -111,7 +114,7 @@ impl Lane {
 
     /// An open item now stands at the reserved place `seq`.
     pub fn push(&mut self, seq: i64, now: Timestamp) {
-        self.tail_seq = self.tail_seq.max(seq);
+        (self.tail_seq, self.has_news) = (self.tail_seq.max(seq), true);
         if self.available_at.is_none() {
             (self.head_seq, self.available_at, self.is_ready) = (seq, Some(now), true);
         }
@@ -155,6 +158,7 @@ impl Lane {
     pub fn offer_again(&mut self, at: Timestamp, now: Timestamp) {
         (self.holder, self.worker, self.available_at) = (None, None, Some(at));
         (self.stopping, self.is_ready) = (None, at <= now);
+        self.has_news |= self.is_ready;
     }
 
     fn line(&self) -> Option<String> {
@@ -183,6 +187,7 @@ impl Lane {
             vanished: row.get(Col::VANISHED)?,
             is_ready: row.get::<Option<String>>(Col::LINE)?.is_some_and(|line| !line.is_empty()),
             silence: row.get(Col::SILENCE)?,
+            has_news: false,
         })
     }
 
@@ -320,6 +325,9 @@ impl<'t> Lanes<'t> {
         let (unused, used): (Vec<_>, Vec<_>) =
             self.locked.values().partition(|it| it.lane.tail_seq == 0 && it.lane.silence.is_none());
         let edited = used.iter().filter(|locked| locked.touched).map(|locked| &locked.lane);
+        for lane in edited.clone().filter(|lane| lane.has_news) {
+            cx.note_work(self.tables.direction, &lane.queue);
+        }
         let rows = edited.map(|lane| table.row(&lane.owner, &lane.cells()));
         cx.insert(table, &rows.collect::<Result<Vec<_>>>()?, OnConflict::Replace).await?;
         if !unused.is_empty() {

@@ -56,19 +56,19 @@ impl<'t> Tables<'t> {
 
     /// For each line of waiting lanes, an expression that is NULL unless one of them has fallen due.
     pub(super) fn fallen_due(&self, cx: &Context<'_>, queue: &QueueName) -> [Sql; 2] {
-        let lanes = self.lanes;
-        WAITING.map(|line| {
-            sql!(
-                "(SELECT {lanes.available_at} FROM {lanes}{hint} \
-                  WHERE {in_queue} AND {lanes.line} {line} AND {lanes.available_at} <= {now} \
-                  ORDER BY {lanes.line}, {lanes.available_at} LIMIT 1)",
-                lanes,
-                hint = Sql::raw(cx.dialect.index_hint(Some(&lanes.index_name("line")))),
-                in_queue = lanes.is(Col::QUEUE, queue),
-                line,
-                now = cx.now_sql(),
-            )
-        })
+        WAITING.map(|line| self.first_due(cx, queue, line))
+    }
+
+    /// An expression that is NULL unless a lane is due in the lines that meet the condition `line`.
+    pub(super) fn first_due(&self, cx: &Context<'_>, queue: &QueueName, line: &'static str) -> Sql {
+        sql!(
+            "(SELECT {lanes.available_at} FROM {lanes}{hint} WHERE {due} AND {lanes.line} {line} \
+              ORDER BY {lanes.line}, {lanes.available_at} LIMIT 1)",
+            lanes = self.lanes,
+            hint = Sql::raw(cx.dialect.index_hint(Some(&self.lanes.index_name("line")))),
+            due = self.due_by(queue, &cx.now_sql()),
+            line,
+        )
     }
 
     /// Moves up to 1,000 lanes of each waiting line into their owners' lines, those due longest first.
@@ -104,8 +104,8 @@ impl<'t> Tables<'t> {
         now: Timestamp,
     ) -> Select<'t, tables::Lanes> {
         let lanes = self.lanes;
-        let due = lanes.is(Col::QUEUE, queue).and(sql!("{lanes.line} {line}", lanes, line));
-        let due = due.and(lanes.col(Col::AVAILABLE_AT).is_before("<=", now));
+        let due = self.due_by(queue, &sql!("{now}", now = now.as_microsecond()));
+        let due = due.and(sql!("{lanes.line} {line}", lanes, line));
         let due = Select::new(lanes, due, limit).order_by(&[Col::LINE, Col::AVAILABLE_AT], "ASC");
         due.using(Some("line")).lock(Lock::Skip)
     }

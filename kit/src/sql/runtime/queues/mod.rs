@@ -5,6 +5,7 @@ mod children;
 mod claim;
 mod enqueue;
 mod firings;
+mod horizon;
 mod inspect;
 mod items;
 mod lanes;
@@ -20,6 +21,7 @@ mod upkeep;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 
 pub(super) use children::note_end;
 pub(super) use enqueue::{enqueue, missing};
@@ -28,6 +30,7 @@ pub(super) use inspect::item;
 pub(super) use items::{Completion, Ending, read as read_item};
 pub(super) use lanes::{Lane, Lanes};
 pub(super) use rebuild::rebuild_lanes;
+pub(super) use single::{complete_turns, enqueue as enqueue_at_once};
 pub(super) use upkeep::{cancel_conversation, cancel_open, reopen};
 
 use super::deliveries;
@@ -36,6 +39,7 @@ use crate::runtime::{
     ClaimRequest, Claims, Delivery, DeliveryReport, Direction, Item, ItemId, ItemQuery, Lease,
     NewItem, QueueName, QueuePurge, QueueStats, QueueStore, Renewal, Settled, Settlement, Watch,
 };
+use crate::sql::conn::Fault;
 use crate::sql::dialect::Dialect;
 use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
@@ -49,12 +53,14 @@ pub(super) struct Tables<'t> {
     pub direction: Direction,
     pub items: Typed<'t, tables::Items>,
     pub lanes: Typed<'t, tables::Lanes>,
+    /// A claim need not look at lanes that are due before this.
+    horizon: Option<Timestamp>,
 }
 
 impl<'t> Tables<'t> {
     pub fn of(cx: &Context<'t>, direction: Direction) -> Self {
         let (items, lanes) = cx.layout.queues(direction);
-        Self { direction, items, lanes }
+        Self { direction, items, lanes, horizon: None }
     }
 
     /// The items of the lane whose id is the expression `lane`.
@@ -84,8 +90,7 @@ impl QueueStore for SqlStore<'_> {
 
     async fn claim(&self, direction: Direction, request: ClaimRequest) -> Result<Claims> {
         let claims =
-            route::claim(&self.call("claim").await?, &self.core.rotation, direction, request)
-                .await?;
+            route::claim(&self.call("claim").await?, &self.core, direction, request).await?;
         Ok(claims.granted_by(self.origin()))
     }
 
@@ -128,6 +133,20 @@ impl QueueStore for SqlStore<'_> {
         let settled = route::together(&settlements, attempt).await?;
         self.end_joins_of(settlements.iter().map(Settlement::lease)).await;
         Ok(settled)
+    }
+
+    async fn try_settle_and_claim(
+        &self,
+        settlements: Batch<Settlement>,
+        request: ClaimRequest,
+    ) -> Result<(Vec<Option<Settled>>, Claims)> {
+        let call = self.call("settle").await?.waiting(Waits::Once);
+        match route::settle_and_claim(&call, &self.core, &settlements, request).await {
+            Ok(Some((settled, claims))) => Ok((settled, claims.granted_by(self.origin()))),
+            Err(error) if !Fault::is_lock_timeout(&error) => Err(error),
+            Err(_) => Ok((settlements.iter().map(|_| None).collect(), Claims::default())),
+            Ok(None) => Ok((self.try_settle(settlements).await?, Claims::default())),
+        }
     }
 
     async fn waiting_behind(&self, lease: &Lease, limit: Limit) -> Result<Vec<Item>> {

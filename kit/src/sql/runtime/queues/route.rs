@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::claim::Leased;
-use super::{claim, settle, single};
+use super::enqueue::of_owner;
+use super::{Tables, claim, horizon, settle, single};
 use crate::ErrorKind;
 use crate::rows::Lock;
 use crate::runtime::{
     ClaimRequest, Claims, Direction, ItemId, Lease, NewItem, Renewal, Settled, Settlement,
 };
 use crate::sql::conn::Fault;
-use crate::sql::store::{Call, Rotation, Waits, operation};
+use crate::sql::store::{Call, Core, Waits, operation};
 use crate::{Batch, ByteSize, Error, Owner, Result, Written};
 
 pub(super) async fn enqueue(
@@ -20,9 +23,9 @@ pub(super) async fn enqueue(
     items: Batch<NewItem>,
 ) -> Result<Vec<Written<ItemId>>> {
     if let Some(mode) = call.single_statement_mode().filter(|_| !items.is_empty()) {
-        match operation!(call, mode, |cx, direction, owner, items| single::enqueue(
-            cx, *direction, owner, items
-        )) {
+        match operation!(call, mode, |cx, direction, owner, items| async {
+            single::enqueue(cx, *direction, &of_owner(owner, items)).await
+        }) {
             Ok(Some(written)) => return Ok(written),
             Err(error) if error.kind() != Some(ErrorKind::Duplicate) => return Err(error),
             Ok(None) | Err(_) => {}
@@ -35,29 +38,89 @@ pub(super) async fn enqueue(
 
 pub(super) async fn claim(
     call: &Call<'_, '_>,
-    rotation: &Rotation,
+    core: &Core,
     direction: Direction,
     request: ClaimRequest,
 ) -> Result<Claims> {
-    let (mut leased, mut after) = (Vec::new(), rotation.last(direction, &request.queue));
-    let is_usual = request.per_owner.is_none() && request.debounce.is_none();
-    if let Some(mode) = call.single_statement_mode().filter(|_| is_usual)
-        && let Some(found) = operation!(call, mode, |cx, direction, request, after| single::claim(
-            cx, *direction, request, after
-        ))?
+    let horizon = horizon::for_claim(call, &core.horizons, direction, &request.queue).await?;
+    let after = core.rotation.last(direction, &request.queue);
+    if let Some(mode) = call.single_statement_mode().filter(|_| is_usual(&request))
+        && let Some((leased, after)) =
+            operation!(call, mode, |cx, direction, horizon, request, after| {
+                single::claim(
+                    cx,
+                    Tables { horizon: *horizon, ..Tables::of(cx, *direction) },
+                    request,
+                    after,
+                )
+            })?
     {
-        (leased, after) = found;
-        if leased.iter().all(Leased::is_readable) {
-            rotation.set(direction, &request.queue, after);
-            let claimed = leased.into_iter().filter_map(Leased::into_claim).collect();
-            return Ok(Claims { claimed, ..Claims::default() });
-        }
+        core.rotation.set(direction, &request.queue, after);
+        return hand_out(call, core, (direction, horizon), request, leased).await;
     }
+    go_round(call, core, (direction, horizon), request, Vec::new()).await
+}
+
+/// `None` if that cannot be one statement, and then nothing is done.
+pub(super) async fn settle_and_claim(
+    call: &Call<'_, '_>,
+    core: &Core,
+    settlements: &Batch<Settlement>,
+    request: ClaimRequest,
+) -> Result<Option<(Vec<Option<Settled>>, Claims)>> {
+    let fits = is_usual(&request)
+        && settlements.len() <= request.limit.get()
+        && settlements.iter().all(|it| it.lease().queue == request.queue);
+    let mode = call.single_statement_mode().filter(|_| fits);
+    let Some((mode, first)) = mode.zip(settlements.first()) else { return Ok(None) };
+    let direction = first.lease().direction;
+    let horizon = horizon::for_claim(call, &core.horizons, direction, &request.queue).await?;
+    let Some((settled, leased)) =
+        operation!(call, mode, |cx, direction, horizon, settlements, request| {
+            let tables = Tables { horizon: *horizon, ..Tables::of(cx, *direction) };
+            single::complete_and_claim(cx, tables, settlements, request)
+        })?
+    else {
+        return Ok(None);
+    };
+    Ok(Some((settled, hand_out(call, core, (direction, horizon), request, leased).await?)))
+}
+
+fn is_usual(request: &ClaimRequest) -> bool {
+    request.per_owner.is_none() && request.debounce.is_none()
+}
+
+/// What a single statement has `leased`. The general protocol makes the unreadable items dead.
+async fn hand_out(
+    call: &Call<'_, '_>,
+    core: &Core,
+    place: (Direction, Option<Timestamp>),
+    request: ClaimRequest,
+    leased: Vec<Leased>,
+) -> Result<Claims> {
+    if !leased.iter().all(Leased::is_readable) {
+        return go_round(call, core, place, request, leased).await;
+    }
+    Ok(Claims {
+        claimed: leased.into_iter().filter_map(Leased::into_claim).collect(),
+        ..Claims::default()
+    })
+}
+
+async fn go_round(
+    call: &Call<'_, '_>,
+    core: &Core,
+    (direction, horizon): (Direction, Option<Timestamp>),
+    request: ClaimRequest,
+    leased: Vec<Leased>,
+) -> Result<Claims> {
+    let after = core.rotation.last(direction, &request.queue);
     let (claims, after) =
-        operation!(call, Transaction, |cx, direction, request, leased, after| {
-            claim::claim(cx, *direction, request, (leased, after))
+        operation!(call, Transaction, |cx, direction, horizon, request, leased, after| {
+            let tables = Tables { horizon: *horizon, ..Tables::of(cx, *direction) };
+            claim::claim(cx, tables, request, (leased, after))
         })?;
-    rotation.set(direction, &request.queue, after);
+    core.rotation.set(direction, &request.queue, after);
     Ok(claims)
 }
 

@@ -89,8 +89,8 @@ pub(super) async fn enqueue_later(
     LaterItem { direction, item, due }: &LaterItem,
     now: Timestamp,
 ) -> Result<Written<ItemId>> {
-    let scheduled = (std::slice::from_ref(item), ItemState::Scheduled);
-    let written = exactly_one(lanes.enqueue_as(cx, owner, scheduled, now).await?)?;
+    let written =
+        exactly_one(lanes.enqueue_as(cx, &[(owner, item)], ItemState::Scheduled, now).await?)?;
     if let Written::New(id) = written {
         let lane = Lane::idle(owner, &item.queue, &item.conversation);
         insert_row(cx, (*direction, &lane), due.resolve(now), Cells::new().set(Col::ITEM, &id))

@@ -1,23 +1,13 @@
-use jiff::Timestamp;
-
 use super::after;
+use super::heads::{Heads, LEASED};
 use crate::Result;
-use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
-use crate::runtime::{Claim, ClaimRequest, Direction, Item, ItemState, Lease};
-use crate::sql::conn::Scalars;
+use crate::limits::BATCH_ITEMS;
+use crate::runtime::ClaimRequest;
 use crate::sql::query::Context;
+use crate::sql::runtime::queues::Tables;
 use crate::sql::runtime::queues::claim::Leased;
-use crate::sql::runtime::queues::{Tables, items, notes};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::store::child_of_lane;
-use crate::sql::table::Col;
 use crate::sql::value::Reader;
-
-/// What the statement returns after an item's own columns: those of `head`, of its lane, and of `verdict`.
-const AFTER_ITEM: [Reader; 16] = {
-    use Reader::{Int, Text};
-    [Text, Int, Int, Int, Int, Int, Text, Text, Text, Text, Int, Int, Int, Text, Int, Text]
-};
 
 /// The leases, and the line that the next claim is to go on from. It is `None`, with nothing leased, if a
 /// delay or a lease has run out, or if a due lane's head is missing, large, or out of attempts.
@@ -27,16 +17,12 @@ const AFTER_ITEM: [Reader; 16] = {
 /// the lane, as it does over a locked one.
 pub(in crate::sql::runtime::queues) async fn claim(
     cx: &mut Context<'_>,
-    direction: Direction,
+    tables: Tables<'_>,
     request: &ClaimRequest,
     last: &str,
 ) -> Result<Option<(Vec<Leased>, String)>> {
-    let tables = Tables::of(cx, direction);
-    let Tables { items, lanes, .. } = tables;
-    let item = tables.open_from("", 0, 1);
-    let (size, projection) = (item.size(cx.dialect), item.projection(cx.dialect, None));
-    let (now, limit) = (cx.now_sql(), request.limit.get());
-    let ready = lanes.is(Col::QUEUE, &request.queue).and(sql!("available_at <= {now}", now));
+    let (heads, now, limit) = (Heads::new(cx, tables, request), cx.now_sql(), request.limit.get());
+    let ready = tables.due_by(&request.queue, &now);
     let (last, half) = (Sql::text_value(last), limit.div_ceil(2));
     let others = sql!(
         "{ready} AND (SELECT count(*) FROM one) = {half} AND id NOT IN (SELECT id FROM one)",
@@ -51,20 +37,7 @@ pub(in crate::sql::runtime::queues) async fn claim(
          two AS MATERIALIZED ({two}), \
          due AS MATERIALIZED ( \
            SELECT * FROM (SELECT * FROM one UNION ALL SELECT * FROM two) l LIMIT {most}), \
-         head AS MATERIALIZED ( \
-           SELECT h.* FROM due, LATERAL ( \
-             SELECT {columns}, CAST(due.version AS text) AS \"(version)\", due.available_at, \
-                    CAST({items.seq} AS bigint) AS \"(seq)\", \
-                    CAST({items.max_attempts} AS bigint) AS \"(cap)\", \
-                    CAST(CASE WHEN {items.settled_by} LIKE '{noted}%' \
-                              THEN 1 ELSE 0 END AS bigint) AS \"(noted)\", \
-                    CAST(CASE WHEN due.attempts < {items.max_attempts} AND {size} <= {inline} \
-                               AND {items.id} IS NOT NULL \
-                               AND ({items.seq} = due.head_seq OR due.attempts = 0) \
-                              THEN 1 ELSE 0 END AS bigint) AS \"(usual)\", \
-                    CAST({items.id} AS text) AS \"(id)\" \
-             FROM {items} WHERE {in_lane} AND {items.seq} >= due.head_seq AND {open} \
-             ORDER BY {items.seq} LIMIT 1) h), \
+         {head}, \
          verdict AS MATERIALIZED ( \
            SELECT CAST(CAST({expired} IS NULL AND {waited} IS NULL AND (SELECT count(*) FROM due) \
                   = (SELECT count(*) FROM head WHERE \"(usual)\" = 1) AS int) AS bigint) AS usual, \
@@ -79,11 +52,11 @@ pub(in crate::sql::runtime::queues) async fn claim(
            FROM head \
            WHERE l.ctid = CAST(head.\"(version)\" AS tid) AND head.\"(usual)\" = 1 \
              AND (SELECT usual FROM verdict) = 1 \
-           RETURNING head.*, l.token, l.owner, l.conversation, l.attempts, l.vanished, l.available_at, \
-                     l.id) \
+           RETURNING {LEASED}) \
          SELECT leased.*, verdict.usual, verdict.last FROM verdict LEFT JOIN leased ON true",
-        items,
-        lanes,
+        lanes = tables.lanes,
+        head = heads.query(cx),
+        LEASED,
         one = next_lanes(tables, &ready, &last, half),
         two = next_lanes(tables, &others, &middle, limit - half),
         middle,
@@ -91,52 +64,12 @@ pub(in crate::sql::runtime::queues) async fn claim(
         waited,
         limit,
         most = Sql::raw(BATCH_ITEMS.to_string()),
-        columns = projection.list,
-        noted = notes::EFFECTS_UNKNOWN,
-        size,
-        inline = BATCH_BYTES / limit,
-        in_lane = tables.in_lane(cx.dialect, Sql::raw("due.id")),
-        open = tables.in_state(ItemState::Pending),
         worker = Sql::text_value(request.worker.as_str()),
         until = after(&now, request.lease),
     );
-    let readers: Vec<_> = projection.readers.iter().cloned().chain(AFTER_ITEM).collect();
-    let (mut leased, mut last) = (Vec::new(), String::new());
-    for mut row in cx.conn.query(&statement, &readers).await? {
-        let mut verdict = Scalars::from(row.split_off(row.len().saturating_sub(2)));
-        let usual: bool = verdict.next()?;
-        last = verdict.next()?;
-        let mut rest = Scalars::from(row.split_off(projection.readers.len().min(row.len())));
-        let Some(_version) = rest.next::<Option<String>>()? else {
-            return Ok(usual.then(|| (Vec::new(), last)));
-        };
-        let since: i64 = rest.next()?;
-        let mut rest = rest.skip(2);
-        let is_noted: bool = rest.next()?;
-        let mut rest = rest.skip(1);
-        let (id, token, owner, conversation) =
-            (rest.next(), rest.next()?, rest.next()?, rest.next()?);
-        let (attempts, vanished, expires_at): (_, _, Timestamp) =
-            (rest.next()?, rest.next()?, rest.next()?);
-        // An item whose very id is corrupt is left to a later claim, which finds it out of attempts.
-        let Ok(item) = id else { continue };
-        let (queue, is_child) =
-            (request.queue.clone(), child_of_lane(&rest.next::<String>()?).is_some());
-        let lease = Lease { direction, owner, queue, conversation, item, token, is_child };
-        leased.push((
-            since,
-            match items::read(&projection.decode(row)) {
-                Ok(item) => {
-                    let item = Item { attempts, ..items::under(&lease, item) };
-                    let claim = Claim::new(lease, item, expires_at, vanished || is_noted);
-                    Leased::Claim(Box::new(claim.vanished(vanished)))
-                }
-                Err(_) => Leased::Unreadable(lease),
-            },
-        ));
-    }
-    leased.sort_by_key(|(since, _)| *since);
-    Ok(Some((leased.into_iter().map(|(_, leased)| leased).collect(), last)))
+    let (leased, mut verdicts) = heads.lease(cx, &statement, &[Reader::Int, Reader::Text]).await?;
+    let Some(mut verdict) = verdicts.pop() else { return Ok(None) };
+    Ok(verdict.next::<bool>()?.then_some((leased, verdict.next()?)))
 }
 
 /// Locks `count` of the lanes that are `ready`, from the lines past `last` and then from the first line on.

@@ -1,44 +1,45 @@
 use std::collections::HashMap;
 
-use super::{size_of_batch, texts};
+use super::{NOW, clock};
 use crate::runtime::{Direction, ItemId, ItemState, NewItem};
 use crate::sql::conn::scalars;
 use crate::sql::query::Context;
+use crate::sql::runtime::arrays::{size_of_batch, texts};
 use crate::sql::runtime::queues::Tables;
 use crate::sql::runtime::queues::items::state_cells;
 use crate::sql::runtime::queues::lanes::lane_id;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::Col;
 use crate::sql::value::Reader;
-use crate::{ByteSize, Owner, Result, Written};
+use crate::{ByteSize, Owner, Result, Scope, Written};
 
 /// Above this, sorting the rows would spill to disk.
 const MOST_BYTES: usize = 2 << 20;
 
+type New<'a> = (&'a Owner, &'a NewItem, ItemId);
+
 /// `None` if the table or the batch needs the general protocol. A duplicate that races this
 /// statement makes it fail whole, as a conflict, and the general protocol then finds the winner.
-pub(in crate::sql::runtime::queues) async fn enqueue(
+pub(in crate::sql::runtime) async fn enqueue(
     cx: &mut Context<'_>,
     direction: Direction,
-    owner: &Owner,
-    items: &[NewItem],
+    items: &[(&Owner, &NewItem)],
 ) -> Result<Option<Vec<Written<ItemId>>>> {
-    let (mut by_key, mut firsts, mut places) =
-        (HashMap::new(), Vec::<(&NewItem, _)>::new(), Vec::new());
-    for item in items {
-        let place = *by_key.entry((&item.queue, &item.key)).or_insert(firsts.len());
-        if let Some((first, id)) = firsts.get(place) {
+    let (mut by_key, mut firsts, mut places) = (HashMap::new(), Vec::<New<'_>>::new(), Vec::new());
+    for &(owner, item) in items {
+        let place = *by_key.entry((owner, &item.queue, &item.key)).or_insert(firsts.len());
+        if let Some((_, first, id)) = firsts.get(place) {
             item.repeat_of(*id, &first.conversation)?;
         }
         places.push((place, place == firsts.len()));
         if place == firsts.len() {
-            firsts.push((item, ItemId::generate()));
+            firsts.push((owner, item, ItemId::generate()));
         }
     }
-    let Some(statement) = statement(cx, Tables::of(cx, direction), owner, &firsts) else {
+    let Some(statement) = statement(cx, Tables::of(cx, direction), &firsts) else {
         return Ok(None);
     };
-    let mut written: Vec<_> = firsts.iter().map(|(_, id)| Written::New(*id)).collect();
+    let mut written: Vec<_> = firsts.iter().map(|(.., id)| Written::New(*id)).collect();
     for mut duplicate in
         scalars(cx.conn, &statement, &[Reader::Int, Reader::Text, Reader::Int]).await?
     {
@@ -50,6 +51,8 @@ pub(in crate::sql::runtime::queues) async fn enqueue(
             *written = Written::Existing(id);
         }
     }
+    let added = firsts.iter().zip(&written).filter(|(_, written)| written.is_new());
+    added.for_each(|((_, item, _), _)| cx.note_work(direction, &item.queue));
     let answer = |(place, is_first): (usize, bool)| {
         written.get(place).map(|first| Written::new(is_first && first.is_new(), *first.get()))
     };
@@ -58,29 +61,25 @@ pub(in crate::sql::runtime::queues) async fn enqueue(
 
 /// Locks the lanes in order and gives each its new items' places, and only then inserts those.
 /// It returns the duplicates, and writes nothing if one of them is of another conversation.
-fn statement(
-    cx: &Context<'_>,
-    tables: Tables<'_>,
-    owner: &Owner,
-    new: &[(&NewItem, ItemId)],
-) -> Option<Sql> {
+fn statement(cx: &Context<'_>, tables: Tables<'_>, new: &[New<'_>]) -> Option<Sql> {
     let Tables { items, lanes, .. } = tables;
     if items.filled_columns().next().is_some()
-        || new.iter().map(|(item, _)| item.byte_size()).sum::<usize>() > MOST_BYTES
+        || new.iter().map(|(_, item, _)| item.byte_size()).sum::<usize>() > MOST_BYTES
     {
         return None;
     }
-    let each = || new.iter().map(|(item, _)| *item);
-    let arrays = [
-        items.col(Col::ID).array(new.iter().map(|(_, id)| id))?,
+    let each = || new.iter().map(|(_, item, _)| *item);
+    let mut arrays = vec![
+        items.col(Col::ID).array(new.iter().map(|(.., id)| id))?,
         items.col(Col::QUEUE).array(each().map(|item| &item.queue))?,
         items.col(Col::CONVERSATION).array(each().map(|item| &item.conversation))?,
         items.col(Col::KEY).array(each().map(|item| &item.key))?,
         items.col(Col::PAYLOAD).array(each().map(|item| &item.payload))?,
         items.col(Col::MAX_ATTEMPTS).array(each().map(|item| &item.max_attempts))?,
-        texts(each().map(|item| lane_id(owner, &item.queue, &item.conversation))),
+        texts(new.iter().map(|(owner, item, _)| lane_id(owner, &item.queue, &item.conversation))),
+        texts(new.iter().map(|(owner, ..)| owner.to_string())),
     ];
-    let now = cx.now_sql();
+    let (owner, now) = (new.first()?.0, Sql::raw(NOW));
     let place = "CAST((SELECT next FROM places) ->> lane AS bigint) - total + nth - 1";
     let mut row = items
         .encode(
@@ -88,6 +87,17 @@ fn statement(
             &state_cells(ItemState::Pending).set(Col::ATTEMPTS, &0_u16).set(Col::COMPACTED, &false),
         )
         .ok()?;
+    let (mut owned, mut item_owner) = (items.owned_by(owner), "");
+    if new.iter().any(|(other, ..)| *other != owner) {
+        let column =
+            items.get(Col::OWNER).filter(|_| new.iter().all(|(it, ..)| items.serves(it)))?;
+        arrays
+            .push(column.array(&Vec::from_iter(new.iter().map(|(it, ..)| items.owner_value(it))))?);
+        let (_, cell) = row.iter_mut().find(|(name, _)| *name == column.quoted)?;
+        *cell = column.cast("item_owner")?;
+        let own = sql!("{column} = {owner}", column, owner = column.exact_cast("w.item_owner")?);
+        (owned, item_owner) = (items.in_scope(&Scope::All).and(own), ", item_owner");
+    }
     for name in [
         Col::ID,
         Col::QUEUE,
@@ -106,10 +116,11 @@ fn statement(
     ));
 
     Some(sql!(
-        "WITH wanted AS MATERIALIZED ( \
+        "WITH {clock}, \
+         wanted AS MATERIALIZED ( \
            SELECT w.*, e.existing, e.elsewhere \
            FROM unnest({arrays}) WITH ORDINALITY \
-                w (id, queue, conversation, key, payload, max_attempts, lane, place) \
+                w (id, queue, conversation, key, payload, max_attempts, lane, owner{item_owner}, place) \
            LEFT JOIN LATERAL ( \
              SELECT CAST({items.id} AS text) AS existing, NOT ({in_lane}) AS elsewhere FROM {items} \
              WHERE {owned} AND {items.queue} = {queue} AND {items.key} = {key} LIMIT 1) e ON true \
@@ -121,7 +132,7 @@ fn statement(
          opened AS ( \
            INSERT INTO {lanes} AS l (id, owner, queue, conversation, head_seq, tail_seq, next_seq, \
                                      available_at, attempts, max_attempts, vanished, line) \
-           SELECT lane, {owner}, queue, conversation, 1, total, total + 1, {now}, 0, 1, 0, {owner} \
+           SELECT lane, owner, queue, conversation, 1, total, total + 1, {now}, 0, 1, 0, owner \
            FROM fresh WHERE nth = 1 ORDER BY lane COLLATE \"C\" \
            ON CONFLICT (id) DO UPDATE SET \
              head_seq = CASE WHEN l.available_at IS NULL THEN l.next_seq ELSE l.head_seq END, \
@@ -133,18 +144,19 @@ fn statement(
          places AS (SELECT jsonb_object_agg(id, next_seq) AS next FROM opened), \
          inserted AS ( \
            INSERT INTO {items} ({columns}) SELECT {values} FROM fresh \
-           ORDER BY queue COLLATE \"C\", key COLLATE \"C\") \
+           ORDER BY owner COLLATE \"C\", queue COLLATE \"C\", key COLLATE \"C\") \
          SELECT place - 1, existing, CAST(CAST(elsewhere IS TRUE AS int) AS bigint) \
          FROM wanted WHERE existing IS NOT NULL",
         items,
         lanes,
         in_lane = tables.in_lane(cx.dialect, Sql::raw("w.lane")),
-        owned = items.owned_by(owner),
+        clock = clock(cx),
+        item_owner,
+        owned,
         queue = items.col(Col::QUEUE).exact_cast("w.queue")?,
         key = items.col(Col::KEY).exact_cast("w.key")?,
         arrays = Sql::join(", ", arrays),
         count = size_of_batch(cx, new.len()),
-        owner = Sql::text_value(&owner.to_string()),
         now,
         columns = Sql::join(", ", row.iter().map(|(name, _)| Sql::raw(name.as_str()))),
         values = Sql::join(", ", row.iter().map(|(_, value)| value)),

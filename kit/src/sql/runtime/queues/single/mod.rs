@@ -1,44 +1,38 @@
 //! The usual enqueue, claim, renewal and completion as one statement each, on PostgreSQL.
 //!
 //! Each either does what the general protocol would, or nothing, and then that protocol runs.
-//!
-//! Sizes are passed as `(SELECT $n)`, which the planner cannot see into. It then estimates a row
-//! or so for every batch, keeps one plan for all of them, and finds each row by its index.
 
 mod claim;
 mod enqueue;
+mod heads;
 mod leases;
+mod onward;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use storewright_roles::Shape;
 
 pub(super) use claim::claim;
-pub(super) use enqueue::enqueue;
+pub(in crate::sql::runtime) use enqueue::enqueue;
+pub(in crate::sql::runtime) use leases::complete_turns;
 pub(super) use leases::{complete, renew};
+pub(super) use onward::complete_and_claim;
 
-use crate::rows::{ColumnValue, Value};
-use crate::sql::catalog::Class;
-use crate::sql::conn::LOCK_WAIT;
 use crate::sql::query::Context;
 use crate::sql::statement::{Sql, sql};
-use crate::sql::table::{Column, Format};
-use crate::sql::value::Bind;
 
-fn texts(values: impl IntoIterator<Item = String>) -> Sql {
-    sql!("(SELECT {array})", array = Sql::bind(Bind::Texts(Arc::new(values.into_iter().collect()))))
-}
+/// The present, as the query `clock` has it.
+const NOW: &str = "(SELECT now FROM clock)";
 
-/// A batch's size. Working it out also bounds the statement's waits for rows, which come later.
-fn size_of_batch(cx: &Context<'_>, count: usize) -> Sql {
-    match cx.is_within {
-        true => sql!("(SELECT {count})", count),
-        false => sql!(
-            "(SELECT {count} WHERE set_config('lock_timeout', {LOCK_WAIT}, true) IS NOT NULL)",
-            count,
-            LOCK_WAIT
+/// The query `clock`, for a statement that makes lanes due. It reads the time only once its
+/// transaction has an id, which is what a [horizon](super::horizon) rests on.
+fn clock(cx: &Context<'_>) -> Sql {
+    match cx.clock {
+        Some(_) => sql!("clock AS (SELECT {now} AS now)", now = cx.now_sql()),
+        None => Sql::raw(
+            "clock AS MATERIALIZED ( \
+               SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT) AS now \
+               WHERE pg_current_xact_id() IS NOT NULL)",
         ),
     }
 }
@@ -48,63 +42,4 @@ fn after(now: &Sql, length: Duration) -> Sql {
     let last = Timestamp::MAX.as_microsecond();
     let length = i64::try_from(length.as_micros()).map_or(last, |micros| micros.min(last));
     sql!("LEAST({now} + {length}, {last})", now, length, last)
-}
-
-impl Column {
-    /// The class of a mapped column, unless the app's own code stands between it and its values.
-    fn plain_class(&self) -> Option<&Class> {
-        let app = self.app.as_ref().filter(|app| !app.converted && app.select_as.is_none());
-        app.and(self.live.as_ref()).map(|live| &live.class)
-    }
-
-    /// The text expression `text`, an element of [`array`](Self::array), as this column's type.
-    fn cast(&self, text: &'static str) -> Option<Sql> {
-        let to = match (self.shape, self.app.as_ref().map(|_| self.plain_class())) {
-            (Shape::Text, None | Some(Some(Class::Text))) => return Some(Sql::raw(text)),
-            (Shape::Int(_), None | Some(Some(Class::Int(_)))) => "bigint",
-            (Shape::Uuid, None | Some(Some(Class::Uuid))) => "uuid",
-            // It casts to `jsonb` on assignment.
-            (Shape::Json, Some(Some(Class::Json(_)))) => "json",
-            _ => return None,
-        };
-        Some(sql!("CAST({text} AS {to})", text, to))
-    }
-
-    /// The same for a comparison, which must not merge keys.
-    fn exact_cast(&self, text: &'static str) -> Option<Sql> {
-        self.cast(text).filter(|_| self.live.as_ref().is_none_or(|live| live.exact))
-    }
-
-    /// `values` as an array of text, if this column holds them all.
-    fn array<'a, T: ColumnValue + 'a>(
-        &self,
-        values: impl IntoIterator<Item = &'a T>,
-    ) -> Option<Sql> {
-        let text = |value: &T| match self.encode(value.to_value()).ok()? {
-            Value::Json(json) => Some(json.as_text().to_owned()),
-            Value::Text(text) => Some(text),
-            // Only the field knows the range of its integers.
-            other => self.bind_fitted(other.clone()).and_then(|_| other.into_text()).ok(),
-        };
-        values.into_iter().map(text).collect::<Option<Vec<_>>>().map(texts)
-    }
-
-    /// The expression `micros` as this time column's type, cut to its precision.
-    fn instant(&self, micros: &Sql) -> Option<Sql> {
-        let (zoned, digits) = match (&self.format, self.app.as_ref().map(|_| self.plain_class())) {
-            (_, None) => return Some(micros.clone()),
-            (Format::Epoch(unit @ 1_000..), Some(Some(Class::Int(_)))) => {
-                let unit = i64::try_from(unit / 1_000).ok()?;
-                return Some(sql!("({micros} / {unit})", micros, unit));
-            }
-            (_, Some(Some(Class::Time { zoned: Some(zoned), digits }))) => (*zoned, *digits),
-            _ => return None,
-        };
-        Some(sql!(
-            "({epoch} 'epoch' + {micros} / {step} * {step} * INTERVAL '1 microsecond')",
-            epoch = if zoned { "TIMESTAMPTZ" } else { "TIMESTAMP" },
-            micros,
-            step = 10_i64.pow(6_u32.saturating_sub(digits)),
-        ))
-    }
 }

@@ -1,35 +1,37 @@
 //! Tool steps. The unique index on owner, run and step picks who is first.
 
+mod record;
+mod single;
+
 use async_trait::async_trait;
 
+use self::record::Step;
 use super::finished_runs::FinishedRuns;
 use crate::backend::clear;
-use crate::rows::Lock;
 use crate::runtime::{
     Begun, Item, ItemId, Order, Saved, StepName, ToolCall, ToolStep, ToolStepStore,
 };
 use crate::sql::query::{Context, Select};
 use crate::sql::statement::{Sql, sql};
-use crate::sql::store::{Call, SqlStore, hold_lease, operation, reading, writing};
+use crate::sql::store::{SqlStore, operation, reading, writing};
 use crate::sql::table::{Cells, Col, TableRow, Typed, tables};
-use crate::{Error, Json, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable, Written};
+use crate::{Json, Owner, Page, PageRequest, Purge, Result, RunId, Unreadable, Written};
 
 #[async_trait]
 impl ToolStepStore for SqlStore<'_> {
     async fn begin_tool_step(&self, owner: &Owner, call: &ToolCall) -> Result<Begun> {
-        operation!(
-            self.step_call("begin_tool_step", owner, call).await?,
-            Transaction,
-            |cx, owner, call| begin(cx, owner, call)
-        )
+        Ok(match self.record_step("begin_tool_step", owner, call, None).await? {
+            Written::New(step) => Begun::Fresh(step),
+            Written::Existing(step) => Begun::existing(step, call),
+        })
     }
 
     async fn save_tool_step(&self, owner: &Owner, call: &ToolCall, result: Json) -> Result<Saved> {
-        operation!(
-            self.step_call("save_tool_step", owner, call).await?,
-            Transaction,
-            |cx, owner, call, result| save(cx, owner, call, result)
-        )
+        Ok(match self.record_step("save_tool_step", owner, call, Some(result)).await? {
+            Written::New(step) => Saved::Won(step),
+            Written::Existing(step) if step.call.matches(call) => Saved::Lost(step),
+            Written::Existing(step) => Saved::Mismatch(step),
+        })
     }
 
     async fn abandon_tool_step(&self, owner: &Owner, run: &RunId, name: &StepName) -> Result<bool> {
@@ -59,72 +61,24 @@ impl ToolStepStore for SqlStore<'_> {
     }
 }
 
-impl<'c> SqlStore<'c> {
-    async fn step_call(
+impl SqlStore<'_> {
+    async fn record_step(
         &self,
         name: &'static str,
         owner: &Owner,
         step: &ToolCall,
-    ) -> Result<Call<'_, 'c>> {
+        result: Option<Json>,
+    ) -> Result<Written<ToolStep>> {
         let call = self.call(name).await?.on(owner, &step.conversation);
-        Ok(if step.lease().is_some() { call.unfenced() } else { call })
-    }
-}
-
-async fn begin(cx: &mut Context<'_>, owner: &Owner, call: &ToolCall) -> Result<Begun> {
-    Ok(match record(cx, owner, call, None).await? {
-        Written::New(step) => Begun::Fresh(step),
-        Written::Existing(step) => Begun::existing(step, call),
-    })
-}
-
-async fn save(
-    cx: &mut Context<'_>,
-    owner: &Owner,
-    call: &ToolCall,
-    result: &Json,
-) -> Result<Saved> {
-    let table = cx.layout.table(tables::ToolSteps);
-    Ok(match record(cx, owner, call, Some(result)).await? {
-        Written::New(step) => Saved::Won(step),
-        Written::Existing(step) if !step.call.matches(call) => Saved::Mismatch(step),
-        Written::Existing(step) if step.result.is_some() => Saved::Lost(step),
-        Written::Existing(step) => {
-            let updated_at = table.col(Col::UPDATED_AT).truncate(cx.now().await?);
-            let changes = Cells::new().set(Col::RESULT, result).set(Col::UPDATED_AT, &updated_at);
-            cx.update(table, &changes, table.is(Col::ID, &step.id)).await?;
-            Saved::Won(ToolStep { result: Some(result.clone()), updated_at, ..step })
+        let call = if step.lease().is_some() { call.unfenced() } else { call };
+        let step = Step { owner: owner.clone(), call: step.clone(), result };
+        if step.suits_a_group()
+            && let Some(written) = call.in_group(step.clone()).await
+        {
+            return written;
         }
-    })
-}
-
-/// Inserts the step unless it exists, and returns it locked.
-async fn record(
-    cx: &mut Context<'_>,
-    owner: &Owner,
-    call: &ToolCall,
-    result: Option<&Json>,
-) -> Result<Written<ToolStep>> {
-    if let Some(lease) = call.lease() {
-        hold_lease(cx, lease).await?;
+        operation!(call, Transaction, |cx, step| step.record_alone(cx))
     }
-    let table = cx.layout.table(tables::ToolSteps);
-    let new = ToolStep::new(owner.clone(), call.clone(), cx.now().await?);
-    let cells = Cells::new()
-        .set(Col::ID, &new.id)
-        .set(Col::CONVERSATION, &call.conversation)
-        .set(Col::RUN, &call.run)
-        .set(Col::STEP, &call.name)
-        .set(Col::TOOL, &call.tool)
-        .set(Col::INPUT_DIGEST, &call.input)
-        .set(Col::RESULT, &result.cloned())
-        .set(Col::CREATED_AT, &new.created_at)
-        .set(Col::UPDATED_AT, &new.updated_at);
-    let stored =
-        Select::new(table, one_step(table, owner, &call.run, &call.name), 1).lock(Lock::Wait);
-    let stored = cx.insert_once(&[table.row(owner, &cells)?], &[()], &[stored], |_| Ok(())).await?;
-    let step = read_step(stored.get(&()).ok_or_else(|| Error::not_found("tool step"))?)?;
-    Ok(Written::new(step.id == new.id, step))
 }
 
 async fn abandon(
