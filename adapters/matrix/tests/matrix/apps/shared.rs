@@ -97,7 +97,9 @@ impl Adopted {
                 request = request.after(cursor);
                 let mut plan = String::new();
                 let statements: Vec<Statement> = sent.lock().unwrap().clone();
-                for page in statements.into_iter().filter(|it| it.sql.contains("ORDER BY")) {
+                // The store also looks for old snapshots now and then, on the same pool.
+                let is_page = |sql: &str| sql.contains("ORDER BY") && !sql.contains("backend_xmin");
+                for page in statements.into_iter().filter(|it| is_page(&it.sql)) {
                     let statement = Statement { sql: format!("{explain} {}", page.sql), ..page };
                     for row in db.query_all_raw(statement).await.unwrap() {
                         plan += &(row.try_get_by_index::<String>(column).unwrap() + "\n");

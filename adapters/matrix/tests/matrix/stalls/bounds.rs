@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use sea_orm::{ConnectionTrait, TransactionTrait};
-use storewright::ErrorKind;
 use storewright::prelude::*;
 use storewright::sql::Options;
+use storewright::{Error, ErrorKind};
 use storewright_matrix::{Scratch, Server};
 use storewright_seaorm::SeaOrmStore;
 
@@ -73,7 +73,9 @@ async fn no_lock_is_held_or_awaited_for_ever(stack: Stack) {
     let lease = store.claim(Direction::Inbound, claim()).await.unwrap().claimed.remove(0).lease;
     store.commit_turn(&lease, turn("successor")).await.unwrap();
     thaw.send(()).unwrap();
-    assert_fails!(commit.await.unwrap(), Unavailable, "");
+    // If the server said why it ended the group's transaction, the turn has tried again by itself.
+    let error = commit.await.unwrap().unwrap_err();
+    assert!(matches!(error, Error::Unavailable { .. } | Error::LeaseLost { .. }), "{error:?}");
     assert_eq!(
         Vec::from_iter(history(&store).await.records.into_iter().map(|it| it.key)),
         ["successor".parse().ok()]
