@@ -8,6 +8,7 @@ use tracing::warn;
 
 use super::backoff::{FreeFailures, after};
 use super::calls::{Answer, Calls};
+use super::gathering::Gathering;
 use super::handlers::Handlers;
 use super::held::HeldLeases;
 use super::intake::{Intake, PendingClaim};
@@ -30,6 +31,7 @@ pub(super) struct Engine {
     pub worker: Worker,
     pub calls: Calls,
     pub intake: Intake,
+    pub gathering: Gathering,
     pub held: HeldLeases,
     pub outgoing: Outgoing,
     pub hooks: JoinSet<()>,
@@ -59,6 +61,7 @@ impl Engine {
         Self {
             calls: Calls::new(worker.source.clone(), &worker.settings, name),
             intake: Intake::default(),
+            gathering: Gathering::default(),
             held: HeldLeases::new(worker.settings.lease),
             outgoing: Outgoing::default(),
             hooks: JoinSet::new(),
@@ -147,6 +150,7 @@ impl Engine {
         let all = [
             phase,
             self.intake.next_look(),
+            self.gathering.due(),
             self.held.next_due(),
             self.outgoing.due(),
             self.watches.next_look(),
@@ -170,10 +174,12 @@ impl Engine {
 
     fn claim(&mut self, now: Instant) {
         self.intake.tick(now);
-        if !self.may_claim(now) {
+        let busy = self.held.len() + self.hooks.len();
+        let is_small = self.intake.would_claim_few(&self.worker.settings, busy);
+        let is_held = |token| self.held.get_mut(token).is_some();
+        if self.gathering.delays(is_small, is_held, now) || !self.may_claim(now) {
             return;
         }
-        let busy = self.held.len() + self.hooks.len();
         while let Some(pending) = self.intake.next_claim(&self.worker.settings, busy) {
             self.counted = false;
             self.calls.claim(pending);

@@ -10,8 +10,8 @@ use crate::Limit;
 use crate::limits::BATCH_ITEMS;
 use crate::runtime::Claims;
 
-/// Fewer free places than this wait for the claim in flight, so that they are filled together.
-const SECOND_CLAIM: usize = 32;
+/// Fewer free places than this wait for the calls in flight, so that they are filled together.
+const FEW: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Intake {
@@ -61,7 +61,7 @@ impl Intake {
         let free = settings.concurrency.saturating_sub(busy + self.items_asked);
         let free = Limit::new(free.min(Limit::MAX.get())).ok()?;
         let limit = settings.batch.unwrap_or(free);
-        if self.claims_in_flight > 0 && settings.batch.is_none() && free.get() < SECOND_CLAIM {
+        if self.claims_in_flight > 0 && settings.batch.is_none() && free.get() < FEW {
             return None;
         }
         // No poll starts while a claim is in flight. Each would begin a new generation, so a store
@@ -70,6 +70,12 @@ impl Intake {
         self.claims_in_flight += 1;
         self.items_asked += limit.get();
         Some(PendingClaim { limit, generation: self.generation })
+    }
+
+    /// Whether the next claim would take only a few items of a backlog.
+    pub fn would_claim_few(&self, settings: &Settings, busy: usize) -> bool {
+        let free = settings.concurrency.saturating_sub(busy + self.items_asked);
+        self.pace == Pace::Pipelined && settings.batch.is_none() && (1..FEW).contains(&free)
     }
 
     pub fn answered(

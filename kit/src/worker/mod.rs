@@ -32,6 +32,7 @@ pub(crate) mod crashes;
 mod duties;
 mod engine;
 mod failure;
+mod gathering;
 mod handle;
 mod handlers;
 mod held;

@@ -100,7 +100,10 @@ impl Engine {
         held.stage = Stage::Finished;
         let (lease, attempt) = (held.lease.clone(), held.attempt);
         let settlement = match result {
-            Ok(Output::Commit(commit)) => return self.calls.commit(lease, commit, 0),
+            Ok(Output::Commit(commit)) => {
+                self.gathering.committing(token, Instant::now());
+                return self.calls.commit(lease, commit, 0);
+            }
             Ok(Output::Done(None)) => Settlement::complete(lease),
             Ok(Output::Done(Some(receipt))) => match Settlement::sent(lease, receipt) {
                 Ok(settlement) => settlement,

@@ -19,6 +19,8 @@ use super::{HANDLED, finished};
 use crate::load::{CONVERSATIONS, TURNS, answer_to, question, spread};
 use crate::server::{CONNECTIONS, Scratch, sea_orm};
 
+/// It drains faster with this than with 50 or 200 ms.
+const POLL: Duration = Duration::from_millis(10);
 /// It polls once a second at first, and takes this long to come down to the queue's own interval.
 const WARM_UP: Duration = Duration::from_secs(12);
 /// It reads its queues' settings once a second.
@@ -72,9 +74,7 @@ impl Dbos {
         instance.launch().await?;
         let options = QueueOptions {
             partition_concurrency: Some(1),
-            polling_interval: Duration::from_millis(
-                std::env::var("POLL").map_or(Ok(50), |it| it.parse())?,
-            ),
+            polling_interval: POLL,
             ..QueueOptions::default()
         };
         instance.register_queue("turns", options, QueueConflict::AlwaysUpdate).await?;

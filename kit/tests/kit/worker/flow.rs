@@ -153,3 +153,21 @@ async fn a_setting_that_cannot_work_is_named() {
         assert!(error.starts_with(&format!("invalid {setting}: ")), "{error}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn turns_that_commit_at_about_the_same_time_share_the_next_claim() {
+    let store = Flaky::with(12, 12).await;
+    let mut delays = (1..=4).cycle().map(Duration::from_millis).map(Fault::Slow);
+    store.plan(move |call| if call.method == "commit_turn" { delays.next() } else { None });
+    assert_eq!(drain(worker(&store, reply).concurrency(4)).await.completed, 12);
+    assert_eq!(store.sizes("claim")[..3], [4, 4, 4]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_commit_delays_only_one_claim_and_briefly() {
+    let store = Flaky::with(40, 40).await;
+    store.inject("commit_turn", [Fault::Slow(secs(5))]);
+    assert_eq!(drain(worker(&store, reply).concurrency(4)).await.completed, 40);
+    let last = store.calls("commit_turn").pop().unwrap();
+    assert_eq!(last.at, Duration::from_millis(10));
+}

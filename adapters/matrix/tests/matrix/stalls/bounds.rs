@@ -75,7 +75,7 @@ async fn no_lock_is_held_or_awaited_for_ever(stack: Stack) {
     thaw.send(()).unwrap();
     // If the server said why it ended the group's transaction, the turn has tried again by itself.
     let error = commit.await.unwrap().unwrap_err();
-    assert!(matches!(error, Error::Unavailable { .. } | Error::LeaseLost { .. }), "{error:?}");
+    assert!(matches!(error, Error::Unavailable { .. } | Error::LeaseLost), "{error:?}");
     assert_eq!(
         Vec::from_iter(history(&store).await.records.into_iter().map(|it| it.key)),
         ["successor".parse().ok()]
