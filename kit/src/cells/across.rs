@@ -153,12 +153,12 @@ impl Router<'_> {
         owner: fn(&M) -> &Owner,
         run: impl Fn(CellId, Batch<M>) -> F,
     ) -> Result<Vec<Result<T>>> {
+        if self.is_single() || batch.is_empty() {
+            return Ok(run(CellId::FIRST, batch).await?.into_iter().map(Ok).collect());
+        }
         let mut parts = BTreeMap::<CellId, Vec<(usize, &M)>>::new();
         for (place, member) in batch.iter().enumerate() {
             parts.entry(self.cell_of(owner(member))).or_default().push((place, member));
-        }
-        if self.is_single() || parts.is_empty() {
-            return Ok(run(CellId::FIRST, batch.clone()).await?.into_iter().map(Ok).collect());
         }
         let mut outcomes = Vec::with_capacity(batch.len());
         for (cell, part) in parts {

@@ -6,13 +6,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use super::task_storage::{claim_in, of_kind};
+use super::task_storage::{Part, claim_in, of_kind};
 use super::{Task, TaskClaims, TaskRequest};
 use crate::backend::{Storage, Tx};
 use crate::cells::{CellId, unless_all_failed};
 use crate::limits::BATCH_BYTES;
 use crate::rows::Position;
-use crate::{ByteSize as _, Result, Scope};
+use crate::{ByteSize as _, Result, Scope, Timestamp};
 
 /// A task that is due. These sort as a claim takes them.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +21,8 @@ struct Due {
     position: Option<Position>,
     id: String,
     bytes: usize,
+    /// The time by its cell's clock when it was found.
+    found_at: Timestamp,
 }
 
 /// It fails only if every cell does.
@@ -52,12 +54,15 @@ pub(super) async fn claim(storage: &dyn Storage, request: &TaskRequest) -> Resul
     {
         let next;
         (next, rest) = rest.split_at(wanted.min(rest.len()));
-        let mut shares = BTreeMap::<CellId, usize>::new();
-        next.iter().for_each(|(_, cell)| *shares.entry(*cell).or_default() += 1);
-        for (cell, count) in shares {
+        let mut shares = BTreeMap::<(CellId, Timestamp), usize>::new();
+        for (task, cell) in next {
+            *shares.entry((*cell, task.found_at)).or_default() += 1;
+        }
+        for ((cell, found_at), count) in shares {
             let share = TaskRequest { limit: request.limit.at_most(count), ..request.clone() };
             let spent = claims.claimed.iter().map(|claim| claim.task.byte_size()).sum();
-            match router.visit(cell, claim_in(storage, cell, share, spent)).await {
+            let part = Part { spent, due_by: Some(found_at) };
+            match router.visit(cell, claim_in(storage, cell, share, part)).await {
                 Ok(part) => {
                     claims.claimed.extend(part.claimed);
                     claims.failed.extend(part.failed);
@@ -65,7 +70,7 @@ pub(super) async fn claim(storage: &dyn Storage, request: &TaskRequest) -> Resul
                 Err(error) => failure = Some(error),
             }
         }
-        // A second visit would find a lease of no length run out, and take its task again.
+        // If the clock has not moved, a second visit would take a lease of no length again.
         if request.lease.is_zero() {
             break;
         }
@@ -82,7 +87,8 @@ pub(super) async fn claim(storage: &dyn Storage, request: &TaskRequest) -> Resul
 
 /// What a claim in this cell would take. It locks nothing.
 async fn first_due(tx: &mut Tx<'_>, request: &TaskRequest) -> Result<Vec<Due>> {
-    let due = of_kind(&request.kind).at_most(Task::AVAILABLE_AT, &tx.now().await?);
+    let found_at = tx.now().await?;
+    let due = of_kind(&request.kind).at_most(Task::AVAILABLE_AT, &found_at);
     let mut found = Vec::new();
     for priority in tx.distinct(&due, Task::PRIORITY).await? {
         let Some(left @ 1..) = request.limit.get().checked_sub(found.len()) else { break };
@@ -91,7 +97,13 @@ async fn first_due(tx: &mut Tx<'_>, request: &TaskRequest) -> Result<Vec<Due>> {
         these.query.measures = true;
         for row in tx.up_to(&these).await?.0 {
             let (position, id) = (row.position().ok(), row.id().unwrap_or_default());
-            found.push(Due { priority: Reverse(priority), position, id, bytes: row.0.size });
+            found.push(Due {
+                priority: Reverse(priority),
+                position,
+                id,
+                bytes: row.0.size,
+                found_at,
+            });
         }
     }
     Ok(found)

@@ -32,7 +32,7 @@ impl TaskStore for dyn Storage + '_ {
 
     async fn claim_tasks(&self, request: TaskRequest) -> Result<TaskClaims> {
         let claims = match self.router().only_cell(&Scope::All) {
-            Some(cell) => claim_in(self, cell, request, 0).await?,
+            Some(cell) => claim_in(self, cell, request, Part::default()).await?,
             None => task_cells::claim(self, &request).await?,
         };
         Ok(claims.granted_by(self.origin()))
@@ -108,19 +108,28 @@ pub(super) fn of_kind(kind: &TaskKind) -> Filter<Task> {
     Filter::in_scope(&Scope::All).eq(Task::KIND, kind)
 }
 
-/// Claims in one cell, after others have given tasks of `spent` bytes.
+/// What a cell's part of a claim must know of the others.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Part {
+    /// The size of the tasks that the claim has taken so far.
+    pub spent: usize,
+    /// When the claim began. A lease that has run out since then may be its own, so it is left alone.
+    pub due_by: Option<Timestamp>,
+}
+
+/// Claims in one cell.
 pub(super) async fn claim_in(
     storage: &dyn Storage,
     cell: CellId,
     request: TaskRequest,
-    spent: usize,
+    part: Part,
 ) -> Result<TaskClaims> {
-    storage.writing::<Task>(cell).run(async move |tx| claim(tx, &request, spent).await).await
+    storage.writing::<Task>(cell).run(async move |tx| claim(tx, &request, part).await).await
 }
 
-async fn claim(tx: &mut Tx<'_>, request: &TaskRequest, spent: usize) -> Result<TaskClaims> {
-    let now = tx.now().await?;
-    let due = of_kind(&request.kind).at_most(Task::AVAILABLE_AT, &now);
+async fn claim(tx: &mut Tx<'_>, request: &TaskRequest, part: Part) -> Result<TaskClaims> {
+    let (now, Part { spent, due_by }) = (tx.now().await?, part);
+    let due = of_kind(&request.kind).at_most(Task::AVAILABLE_AT, &due_by.unwrap_or(now));
     let mut round = Round { request, now, claims: TaskClaims::default(), changes: Vec::new() };
     let (mut wanted, mut room) = (request.limit.get(), BATCH_BYTES.saturating_sub(spent));
     'claim: for priority in tx.distinct(&due, Task::PRIORITY).await? {

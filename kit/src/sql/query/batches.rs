@@ -3,7 +3,6 @@
 use super::Context;
 use super::write::{STATEMENT_BYTES, in_runs};
 use crate::Result;
-use crate::rows::Lock;
 use crate::sql::statement::{Sql, padded, sql};
 use crate::sql::table::{Cells, Encoded, TableMarker, Typed};
 use crate::sql::value::Reader;
@@ -71,11 +70,8 @@ impl Context<'_> {
                 });
             let set = Sql::join(", ", set);
             let rows = sql!("({rows})", rows = Sql::join(") OR (", some.iter().map(|it| it.row)));
-            let digests = self.digests(&table, &rows).await?;
-            self.conn
-                .execute(&sql!("UPDATE {table} SET {set} WHERE {rows}", table, set, rows))
-                .await?;
-            self.mark(digests, Lock::Wait).await?;
+            let update = sql!("UPDATE {table} SET {set} WHERE {rows}", table, set, rows);
+            self.change(&table, &rows, &update, crate::Error::from).await?;
         }
         Ok(())
     }

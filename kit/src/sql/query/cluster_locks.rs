@@ -17,7 +17,7 @@ use storewright_roles::{INBOUND, LEDGER, MESSAGES, OUTBOUND, WORKERS};
 use super::{Context, Select};
 use crate::rows::Lock;
 use crate::sql::catalog::Topology;
-use crate::sql::conn::scalars;
+use crate::sql::conn::{Fault, scalars};
 use crate::sql::statement::{Sql, padded, sql};
 use crate::sql::table::{Col, Table, TableMarker, TableRow, tables};
 use crate::sql::value::Reader;
@@ -53,8 +53,21 @@ impl Context<'_> {
         self.layout.topology == Topology::Galera && !NEVER_LOCKED.contains(&table.role.name)
     }
 
-    /// The digests of the `rows` of `table`, if those need markers. A change reads them before it runs
-    /// and marks them after, since taking a row and its markers in both orders would deadlock.
+    /// Runs a `statement` that changes the `rows` of `table`, and returns how many it matched. The markers
+    /// come after it, since taking a row and its markers in both orders would deadlock.
+    pub(super) async fn change(
+        &mut self,
+        table: &Table,
+        rows: &Sql,
+        statement: &Sql,
+        refused: impl FnOnce(Fault) -> Error,
+    ) -> Result<u64> {
+        let digests = self.digests(table, rows).await?;
+        let count = self.conn.execute(statement).await.map_err(refused)?;
+        self.mark(digests, Lock::Wait).await.map(|()| count)
+    }
+
+    /// The digests of the `rows` of `table`, if those need markers.
     pub(super) async fn digests(&mut self, table: &Table, rows: &Sql) -> Result<Digests> {
         if !self.needs_markers(table) {
             return Ok(Digests::default());

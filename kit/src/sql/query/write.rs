@@ -7,6 +7,7 @@ use super::{Context, Select};
 use crate::ErrorKind;
 use crate::rows::{Lock, OnConflict};
 use crate::sql::catalog::ForeignKey;
+use crate::sql::conn::Fault;
 use crate::sql::statement::{Sql, sql};
 use crate::sql::table::{Cells, Col, Encoded, Table, TableMarker, TableRow, Typed};
 use crate::sql::value::TableName;
@@ -176,9 +177,7 @@ impl Context<'_> {
             set = Sql::join(", ", set),
             filter
         );
-        let digests = self.digests(&table, &filter).await?;
-        let count = self.conn.execute(&update).await?;
-        self.mark(digests, Lock::Wait).await.map(|()| count)
+        self.change(&table, &filter, &update, Error::from).await
     }
 
     pub(crate) async fn delete<R: TableMarker>(
@@ -187,9 +186,8 @@ impl Context<'_> {
         filter: Sql,
     ) -> Result<u64> {
         let delete = sql!("DELETE FROM {table} WHERE {filter}", table, filter);
-        let digests = self.digests(&table, &filter).await?;
-        let count = self.run_delete(&table.name, &table.around.referrers, &delete).await?;
-        self.mark(digests, Lock::Wait).await.map(|()| count)
+        let refused = |fault| refused_delete(&table.name, &table.around.referrers, fault);
+        self.change(&table, &filter, &delete, refused).await
     }
 
     /// The same for a `filter` that names the rows' ids.
@@ -201,10 +199,8 @@ impl Context<'_> {
         if table.mapped {
             return self.delete(table, filter).await;
         }
-        let digests = self.digests(&table, &filter).await?;
-        let delete = self.dialect.delete_by_key(sql!("{table}", table), filter);
-        let count = self.conn.execute(&delete).await?;
-        self.mark(digests, Lock::Wait).await.map(|()| count)
+        let delete = self.dialect.delete_by_key(sql!("{table}", table), filter.clone());
+        self.change(&table, &filter, &delete, Error::from).await
     }
 
     /// Deletes up to `limit` of the rows that match.
@@ -223,17 +219,21 @@ impl Context<'_> {
         self.run_delete(&table.name, &table.around.referrers, &delete).await
     }
 
-    /// A delete from `table` that a foreign key refuses is a conflict, and no missing row.
     pub(crate) async fn run_delete(
         &mut self,
         table: &TableName,
         referrers: &[ForeignKey],
         delete: &Sql,
     ) -> Result<u64> {
-        self.conn.execute(delete).await.map_err(|fault| match fault.kind() {
-            ErrorKind::ForeignKey => blocked(table, referrers.iter().filter(|key| key.blocks)),
-            _ => fault.into(),
-        })
+        self.conn.execute(delete).await.map_err(|fault| refused_delete(table, referrers, fault))
+    }
+}
+
+/// A delete from `table` that a foreign key refuses is a conflict, and no missing row.
+fn refused_delete(table: &TableName, referrers: &[ForeignKey], fault: Fault) -> Error {
+    match fault.kind() {
+        ErrorKind::ForeignKey => blocked(table, referrers.iter().filter(|key| key.blocks)),
+        _ => fault.into(),
     }
 }
 

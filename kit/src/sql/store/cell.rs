@@ -63,7 +63,7 @@ impl<'c> SqlStore<'c> {
     }
 
     pub(crate) fn cell(&self, id: CellId) -> StoreCell<'_, 'c> {
-        StoreCell { store: self, id, waits: self.waits }
+        StoreCell { store: self, id, waits: Waits::Usual }
     }
 
     /// The cell that holds the records of `owner`.

@@ -90,7 +90,7 @@ pub fn handle(store: &SqlStore<'_>) -> Result<SqlStore<'static>> {
 /// `store`, running its calls on `conn`, which is in a transaction.
 pub fn within<'c>(store: &SqlStore<'_>, conn: Box<dyn Conn + 'c>) -> SqlStore<'c> {
     let link = Link::Within(Arc::new(Borrowed::new(store.database(), conn)));
-    SqlStore { core: store.core.clone(), link, waits: store.waits, fence: store.fence() }
+    SqlStore { core: store.core.clone(), link, fence: store.fence() }
 }
 
 /// Offers a worker a fenced copy of the derived struct that `wrap` makes of `store`.

@@ -64,7 +64,6 @@ use crate::{Error, Lifecycle, Result, Scope};
 pub struct SqlStore<'c> {
     pub(crate) core: Arc<Core>,
     link: Link<'c>,
-    waits: Waits,
     /// That of the job whose store this is.
     fence: Option<Arc<Fence>>,
 }
@@ -103,8 +102,7 @@ impl SqlStore<'_> {
 
     /// This store behind `fence`, or behind none. One in the app's transaction cannot be copied.
     pub(crate) fn fenced(&self, fence: Option<Arc<Fence>>) -> Option<SqlStore<'static>> {
-        let (core, waits) = (self.core.clone(), self.waits);
-        let copy = SqlStore { core, link: Link::Pool, waits, fence };
+        let copy = SqlStore { core: self.core.clone(), link: Link::Pool, fence };
         matches!(self.link, Link::Pool).then_some(copy)
     }
 
@@ -209,7 +207,7 @@ impl Core {
             left_pool: AtomicBool::new(false),
             calls: Arc::default(),
         };
-        SqlStore { core: Arc::new(core), link: Link::Pool, waits: Waits::Usual, fence: None }
+        SqlStore { core: Arc::new(core), link: Link::Pool, fence: None }
     }
 
     fn admit(&self) -> Result<OwnedRwLockReadGuard<()>> {

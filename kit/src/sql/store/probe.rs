@@ -61,8 +61,11 @@ impl Core {
     async fn probe(&self, cell: CellId) -> Result<()> {
         let blueprint = &self.cells[cell.index()].blueprint;
         let lanes = blueprint.options.table(storewright_roles::INBOUND_LANES.name);
+        // Citus cannot cancel a read on its open connection to a frozen node, but it can give up on a new
+        // connection. So the first transaction has it close those that this session keeps.
         let script = format!(
-            "SET LOCAL statement_timeout = '1500ms'; SELECT 1 FROM {} WHERE id = ''",
+            "SET LOCAL citus.max_cached_conns_per_worker = 0; COMMIT AND CHAIN; \
+             SET LOCAL statement_timeout = '1500ms'; SELECT 1 FROM {} WHERE id = ''",
             blueprint.dialect().table(&lanes),
         );
         let plan = Plan { mode: Mode::Transaction, waits: Waits::Brief, conversation: None };

@@ -68,6 +68,18 @@ macro_rules! on_stacks {
         on_stacks!(@ citus_deadpool Citus Deadpool [ignore = "needs Citus"] $($test)+);
         on_stacks!(@ citus_seaorm Citus Sea [ignore = "needs Citus"] $($test)+);
     };
+    (citus_cells: $($test:ident),+) => {
+        on_stacks!(@ seaorm_cells Citus Sea [ignore = "needs Citus"] $($test)+);
+        on_stacks!(@ deadpool_cells Citus Deadpool [ignore = "needs Citus"] $($test)+);
+    };
+    (galera: $($test:ident),+) => {
+        on_stacks!(@ full_seaorm MariaDb Sea [ignore = "needs Galera"] $($test)+);
+        on_stacks!(@ full_deadpool MariaDb Deadpool [ignore = "needs Galera"] $($test)+);
+    };
+    (failover: $($test:ident),+) => {
+        on_stacks!(@ full_postgres_seaorm Postgres Sea [ignore = "needs PostgreSQL's programs"] $($test)+);
+        on_stacks!(@ full_postgres_deadpool Postgres Deadpool [ignore = "needs PostgreSQL's programs"] $($test)+);
+    };
     (connecting_mysql: $($test:ident),+) => {
         on_stacks!(@ mysql_deadpool MySql Deadpool [ignore = "needs MySQL"] $($test)+);
         on_stacks!(@ full_mysql_seaorm MySql Sea [ignore = "needs MySQL"] $($test)+);

@@ -12,16 +12,9 @@ use tokio::time::{sleep, timeout};
 use crate::app::*;
 use crate::wake_ups::{HOUR, Idle, PATIENCE};
 
-macro_rules! on_both_orms {
-    ($($test:ident)+) => {
-        on_stacks!(@ full_postgres_seaorm Postgres Sea [ignore = "needs PostgreSQL's programs"] $($test)+);
-        on_stacks!(@ full_postgres_deadpool Postgres Deadpool [ignore = "needs PostgreSQL's programs"] $($test)+);
-    };
-}
-
-on_both_orms!(
-    an_idle_worker_listens_on_the_new_primary
-    a_horizon_from_the_old_primary_hides_nothing
+on_stacks!(
+    failover: an_idle_worker_listens_on_the_new_primary,
+    a_horizon_from_the_old_primary_hides_nothing,
     a_commit_that_skips_the_standby_is_warned_of
 );
 

@@ -17,20 +17,13 @@ use super::cluster::{Cluster, FOR_APPS_TRANSACTIONS};
 use crate::app::*;
 use crate::groups::turn;
 
-macro_rules! on_both_orms {
-    ($($test:ident)+) => {
-        on_stacks!(@ full_seaorm MariaDb Sea [ignore = "needs Galera"] $($test)+);
-        on_stacks!(@ full_deadpool MariaDb Deadpool [ignore = "needs Galera"] $($test)+);
-    };
-}
-
-on_both_orms!(
-    a_read_sees_what_another_node_has_just_committed
-    racing_nodes_grant_no_lease_twice
-    a_connection_keeps_its_own_settings
-    a_commit_that_loses_to_another_node_runs_again
-    a_commit_that_loses_to_a_takeover_writes_nothing
-    a_node_that_is_cut_off_is_unavailable_until_it_is_back
+on_stacks!(
+    galera: a_read_sees_what_another_node_has_just_committed,
+    racing_nodes_grant_no_lease_twice,
+    a_connection_keeps_its_own_settings,
+    a_commit_that_loses_to_another_node_runs_again,
+    a_commit_that_loses_to_a_takeover_writes_nothing,
+    a_node_that_is_cut_off_is_unavailable_until_it_is_back,
     an_unsafe_setting_is_refused_by_name
 );
 

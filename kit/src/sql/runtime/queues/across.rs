@@ -14,18 +14,18 @@ use crate::{ByteSize as _, Error, Result};
 /// One cell's part of a claim.
 #[derive(Clone, Copy)]
 pub(super) struct Share {
-    /// Whether it goes on from the first line after the last.
-    pub wraps: bool,
-    /// Whether it takes over the leases that have run out. On a second visit those may be its own.
-    pub takes_over: bool,
+    lap: Lap,
     /// The size of the items that other cells have given.
     pub bytes: usize,
     /// How many items other cells have made dead or put off.
     pub unleased: usize,
 }
 
+/// Which of a claim's visits to a cell this is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Lap {
+    /// The store has one cell.
+    Only,
     First,
     Second,
 }
@@ -42,7 +42,17 @@ struct Tour<'a, 'c> {
 }
 
 impl Share {
-    pub(super) const WHOLE: Self = Self { wraps: true, takes_over: true, bytes: 0, unleased: 0 };
+    pub(super) const WHOLE: Self = Self { lap: Lap::Only, bytes: 0, unleased: 0 };
+
+    /// Whether it goes on from the first line after the last.
+    pub(super) fn wraps(self) -> bool {
+        self.lap != Lap::First
+    }
+
+    /// Whether it takes over the leases that have run out. On a second visit those may be its own.
+    pub(super) fn takes_over(self) -> bool {
+        self.lap != Lap::Second
+    }
 }
 
 /// It fails only if every cell does.
@@ -108,8 +118,7 @@ impl Tour<'_, '_> {
         let (store, direction, limit) = (self.store, self.direction, self.request.limit);
         let left = limit.get().saturating_sub(self.claims.claimed.len());
         let request = ClaimRequest { limit: limit.at_most(left), ..self.request.clone() };
-        let (wraps, takes_over) = (lap == Lap::Second, lap == Lap::First);
-        let share = Share { wraps, takes_over, bytes: self.bytes, unleased: self.unleased() };
+        let share = Share { lap, bytes: self.bytes, unleased: self.unleased() };
         let part = store.router().visit(cell, async {
             route::claim(&store.cell(cell).call("claim").await?, direction, request, share).await
         });

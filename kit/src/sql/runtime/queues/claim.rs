@@ -74,7 +74,7 @@ pub(super) async fn claim(
     ];
     if let [expired, waited, false, has_paused_owners] = cx.flags(questions).await?[..] {
         round.has_paused_owners = has_paused_owners;
-        let expired = expired && tables.share.takes_over;
+        let expired = expired && tables.share.takes_over();
         tables.promote(cx, (&request.queue, [expired, waited]), now).await?;
         round.go_round(cx, tables).await?;
     }
@@ -140,7 +140,7 @@ impl Round<'_> {
                 _ => {
                     self.after.clear();
                     most =
-                        if std::mem::take(&mut needs_lap) && self.share.wraps { most } else { 0 };
+                        if std::mem::take(&mut needs_lap) && self.share.wraps() { most } else { 0 };
                 }
             }
             most = if most == 0 || self.taken.is_empty() { most } else { limit };

@@ -1,8 +1,10 @@
 //! Finds, moves and kills what holds a store's cells.
 //!
-//! A test with `killed_node` in its name needs `STOREWRIGHT_TEST_CITUS_NODE`. That is a program which is
-//! run as `PROGRAM kill PORT HOST` to end a worker node with no clean shutdown, and as
-//! `PROGRAM start PORT HOST` to start it again. It returns once that is done.
+//! A test with `killed_node` or `frozen_node` in its name needs `STOREWRIGHT_TEST_CITUS_NODE`. That is a
+//! program which is run as `PROGRAM ACTION PORT HOST`, and returns once it has done this to that worker node:
+//!
+//! - `kill` ends it with no clean shutdown, and `start` starts it again.
+//! - `freeze` sends `SIGSTOP` to all its processes, and `thaw` sends `SIGCONT`.
 
 use std::process::Command;
 
@@ -14,8 +16,18 @@ const PROGRAM: &str = "STOREWRIGHT_TEST_CITUS_NODE";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node(i32);
 
-/// A node that is down. It is started again when this is dropped, so a failed test leaves it up.
-pub struct Killed {
+/// How a node goes down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outage {
+    Killed,
+    /// Its connections stay open, and nothing answers on them.
+    Frozen,
+}
+
+/// A node that is down. It comes back when this is dropped, so a failed test leaves it up.
+pub struct Down {
+    /// The action that brings it back.
+    cure: &'static str,
     host: String,
     port: String,
 }
@@ -50,19 +62,23 @@ pub async fn reconnect(scratch: &mut Scratch) {
 }
 
 impl Node {
-    pub async fn kill(self, scratch: &Scratch) -> Killed {
+    pub async fn take_down(self, scratch: &Scratch, outage: Outage) -> Down {
         let ask = async |column: &str| {
             let query =
                 format!("SELECT {column}::text FROM pg_dist_node WHERE nodeid = {}", self.0);
             scratch.column::<String>(&query).await.remove(0)
         };
-        let killed = Killed { host: ask("nodename").await, port: ask("nodeport").await };
-        assert!(killed.run("kill"), "{PROGRAM} could not kill the node");
-        killed
+        let (action, cure) = match outage {
+            Outage::Killed => ("kill", "start"),
+            Outage::Frozen => ("freeze", "thaw"),
+        };
+        let down = Down { cure, host: ask("nodename").await, port: ask("nodeport").await };
+        assert!(down.run(action), "{PROGRAM} could not {action} the node");
+        down
     }
 }
 
-impl Killed {
+impl Down {
     fn run(&self, action: &str) -> bool {
         let program = std::env::var(PROGRAM).unwrap_or_else(|_| panic!("{PROGRAM} is not set"));
         let status = Command::new(program).args([action, &self.port, &self.host]).status();
@@ -70,12 +86,12 @@ impl Killed {
     }
 }
 
-impl Drop for Killed {
+impl Drop for Down {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            assert!(self.run("start"), "{PROGRAM} could not start the node");
+            assert!(self.run(self.cure), "{PROGRAM} could not {} the node", self.cure);
         } else if std::env::var_os(PROGRAM).is_some() {
-            self.run("start");
+            self.run(self.cure);
         }
     }
 }

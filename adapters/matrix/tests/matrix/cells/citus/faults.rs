@@ -7,7 +7,7 @@ use storewright_matrix::faults::{Ground, LEASE, Script, survives};
 use storewright_matrix::{Proxy, Scratch, Server};
 use tokio::time::sleep;
 
-use super::cluster::{move_away, node_of, reconnect};
+use super::cluster::{Outage, move_away, node_of, reconnect};
 
 const CELLS: u16 = 4;
 
@@ -65,7 +65,8 @@ impl Ground for Cluster {
         let cell = self.busy_cell(rng).await;
         match fault {
             KillNode => {
-                let killed = node_of(&self.scratch, &cell).await.kill(&self.scratch).await;
+                let node = node_of(&self.scratch, &cell).await;
+                let killed = node.take_down(&self.scratch, Outage::Killed).await;
                 self.kills += 1;
                 // Some outages are shorter than a lease, and some are longer.
                 sleep(LEASE.mul_f64(2.0 * rng.f64())).await;

@@ -10,20 +10,14 @@ use storewright_matrix::{Scratch, Server};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::cluster::{move_away, node_of, reconnect};
+use super::cluster::{Outage, move_away, node_of, reconnect};
 use crate::app::{Stack, assert_fails, assert_waiting, item, message, on_stacks, queue, retried};
 use crate::cells::{OWNERS, schema, sorted, spread, take, users};
 
-macro_rules! on_both_orms {
-    ($($test:ident)+) => {
-        on_stacks!(@ seaorm_cells Citus Sea [ignore = "needs Citus"] $($test)+);
-        on_stacks!(@ deadpool_cells Citus Deadpool [ignore = "needs Citus"] $($test)+);
-    };
-}
-
-on_both_orms!(
-    a_store_on_the_coordinator_spreads_over_the_nodes
-    a_killed_node_delays_only_its_owners
+on_stacks!(
+    citus_cells: a_store_on_the_coordinator_spreads_over_the_nodes,
+    a_killed_node_delays_only_its_owners,
+    a_frozen_node_delays_only_its_owners,
     a_move_waits_for_a_write_under_the_cells_lease
 );
 
@@ -55,7 +49,16 @@ async fn a_store_on_the_coordinator_spreads_over_the_nodes(stack: Stack) {
 }
 
 async fn a_killed_node_delays_only_its_owners(stack: Stack) {
-    let mut app = stack.app(4).await;
+    a_node_delays_only_its_owners(stack, Outage::Killed).await;
+}
+
+async fn a_frozen_node_delays_only_its_owners(stack: Stack) {
+    a_node_delays_only_its_owners(stack, Outage::Frozen).await;
+}
+
+async fn a_node_delays_only_its_owners(stack: Stack, outage: Outage) {
+    // A call that a frozen node has caught keeps its connection.
+    let mut app = stack.app(if outage == Outage::Frozen { 10 } else { 4 }).await;
     let cells = spread(&app).await;
     let doomed = node_of(&app.scratch, &schema(&app.scratch, 1)).await;
     let (mut stranded, mut others) = (Vec::new(), Vec::new());
@@ -64,12 +67,22 @@ async fn a_killed_node_delays_only_its_owners(stack: Stack) {
         if is_doomed { &mut stranded } else { &mut others }.extend(owners);
     }
     assert!(!others.is_empty(), "every cell is on one node");
-    let killed = doomed.kill(&app.scratch).await;
+    let store = match outage {
+        // This worker's process has never seen the node up.
+        Outage::Killed => {
+            stack.pool(&app.scratch.url, 4, app.scratch.options(Options::new())).store()
+        }
+        // The coordinator keeps a connection to the node for each of this one's sessions.
+        Outage::Frozen => {
+            let reads = (0..10).map(|_| app.store.operator()).map(async |it| it.status().await);
+            futures_util::future::try_join_all(reads).await.unwrap();
+            app.store.clone()
+        }
+    };
+    let down = doomed.take_down(&app.scratch, outage).await;
 
-    // This worker's process has never seen the node up.
-    let late = stack.pool(&app.scratch.url, 4, app.scratch.options(Options::new())).store();
     let (log, mut seen) = mpsc::unbounded_channel();
-    let worker = Worker::inbound(late, queue(), move |job: Job<SqlStore<'static>>| {
+    let worker = Worker::inbound(store, queue(), move |job: Job<SqlStore<'static>>| {
         std::future::ready(log.send(job.owner().clone()).map(|()| Turn::new()).map_err(Into::into))
     });
     let (handle, run) = (worker.handle(), tokio::spawn(worker.run()));
@@ -92,9 +105,9 @@ async fn a_killed_node_delays_only_its_owners(stack: Stack) {
     let problems = app.store.operator().status().await.unwrap().problems;
     assert!(problems.iter().any(|it| it.kind == FindingKind::CellDown), "{problems:?}");
 
-    drop(killed);
+    drop(down);
     reconnect(&mut app.scratch).await;
-    expect("the restarted node's owners", &stranded).await;
+    expect("its own owners", &stranded).await;
     retried(|| app.store.enqueue_inbound(&stranded[0], item("chat", "second"))).await;
     expect("their next events", &stranded[..1]).await;
     handle.shutdown();

@@ -97,7 +97,7 @@ fn next_lanes(tables: Tables<'_>, ready: &Sql, last: &Sql, count: usize) -> Sql 
         )
     };
     let past = scan("0", sql!("line > {last}", last));
-    if !tables.share.wraps {
+    if !tables.share.wraps() {
         return past;
     }
     sql!(
