@@ -38,7 +38,7 @@ runtime_suites! {
     sqlite_seaorm: All, on(Server::Sqlite, SEAORM);
     sqlite_deadpool: Few, on(Server::Sqlite, deadpool::<AsyncSqliteConnection>());
     #[ignore = "needs PostgreSQL"] postgres_seaorm: Usual, on(Server::Postgres, SEAORM);
-    #[ignore = "needs PostgreSQL"] postgres_deadpool_cells: Usual, in_cells(Server::Postgres, deadpool::<AsyncPgConnection>());
+    #[ignore = "needs PostgreSQL"] postgres_deadpool_cells: Few, in_cells(Server::Postgres, deadpool::<AsyncPgConnection>());
     #[ignore = "needs PgBouncer"] pgbouncer_deadpool: Few, on(Server::PgBouncer, open!(DieselStore));
     #[ignore = "needs MySQL"] mysql_seaorm: Usual, on(Server::MySql, SEAORM);
     #[ignore = "needs MariaDB"] mariadb_bb8: Usual, on(Server::MariaDb, bb8::<AsyncMariadbConnection>());

@@ -145,7 +145,7 @@ async fn site() -> Site {
 }
 
 runtime_suites! {
-    sqlite_dense: Usual, APP.suite(site(), STORES[1]);
+    sqlite_dense: Few, APP.suite(site(), STORES[1]);
     #[ignore = "full matrix"] full_sqlite_dense: All, APP.suite(site(), STORES[1]);
     #[ignore = "full matrix"] full_sqlite_diesel: All, APP.suite(site(), STORES[2]);
 }

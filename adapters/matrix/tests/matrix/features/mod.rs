@@ -134,12 +134,12 @@ macro_rules! suites {
 
 suites! {
     sqlite_seaorm: Sqlite, built_in, SeaOrmStore;
-    sqlite_diesel_mapped: Sqlite, mapped, DieselApp on AsyncSqliteConnection;
     #[ignore = "needs PostgreSQL"] postgres_seaorm_mapped: Postgres, mapped, SeaOrmApp;
     #[ignore = "needs MySQL"] mysql_within: MySql, built_in, EachWithin;
     #[ignore = "needs MariaDB"] mariadb_diesel: MariaDb, built_in, DieselStore on AsyncMariadbConnection;
 
     #[ignore = "full matrix"] full_sqlite_diesel: Sqlite, built_in, DieselStore on AsyncSqliteConnection;
+    #[ignore = "full matrix"] full_sqlite_diesel_mapped: Sqlite, mapped, DieselApp on AsyncSqliteConnection;
     #[ignore = "full matrix"] full_sqlite_seaorm_mapped: Sqlite, mapped, SeaOrmApp;
     #[ignore = "full matrix"] full_sqlite_within: Sqlite, built_in, EachWithin;
     #[ignore = "needs PostgreSQL"] full_postgres_seaorm: Postgres, built_in, SeaOrmStore;

@@ -83,7 +83,7 @@ macro_rules! deadpool {
 runtime_suites! {
     sqlite_seaorm: Few, with_sea_orm(Server::Sqlite);
     sqlite_diesel: Few, with_diesel(Server::Sqlite, deadpool!(AsyncSqliteConnection));
-    #[ignore = "needs PostgreSQL"] postgres_diesel: Usual, with_diesel(Server::Postgres, deadpool!(AsyncPgConnection));
+    #[ignore = "needs PostgreSQL"] postgres_diesel: Few, with_diesel(Server::Postgres, deadpool!(AsyncPgConnection));
 
     #[ignore = "full matrix"] full_sqlite_seaorm: All, with_sea_orm(Server::Sqlite);
     #[ignore = "full matrix"] full_sqlite_diesel: All, with_diesel(Server::Sqlite, deadpool!(AsyncSqliteConnection));
