@@ -62,9 +62,9 @@ impl Core {
         let blueprint = &self.cells[cell.index()].blueprint;
         let lanes = blueprint.options.table(storewright_roles::INBOUND_LANES.name);
         // Citus cannot cancel a read on its open connection to a frozen node, but it can give up on a new
-        // connection. So the first transaction has it close those that this session keeps.
+        // connection. So the rollback has it close those that this session keeps, which a commit would not.
         let script = format!(
-            "SET LOCAL citus.max_cached_conns_per_worker = 0; COMMIT AND CHAIN; \
+            "SET LOCAL citus.max_cached_conns_per_worker = 0; ROLLBACK AND CHAIN; \
              SET LOCAL statement_timeout = '1500ms'; SELECT 1 FROM {} WHERE id = ''",
             blueprint.dialect().table(&lanes),
         );
