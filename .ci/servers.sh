@@ -34,8 +34,17 @@ prepare_dir() {
   ((UID != 0)) || chown nobody "$dir"
 }
 
+# Galera binds some of its ports only when a node rejoins. So these are below the range that Linux
+# gives to outgoing connections, and each is noted so that it is not given twice.
 free_port() {
-  perl -MIO::Socket::INET -e 'print IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1")->sockport'
+  local port
+  for port in $(shuf -i 10000-32767 -n 100); do
+    ! grep -qsx "$port" "$dir/ports" || continue
+    perl -MIO::Socket::INET -e 'exit !IO::Socket::INET->new(Listen => 1, LocalAddr => $ARGV[0])' "127.0.0.1:$port" || continue
+    echo "$port" | tee -a "$dir/ports"
+    return
+  done
+  fail "found no free port"
 }
 
 # launch NAME COMMAND…
@@ -69,6 +78,14 @@ end_server() {
   while grep -qaF "$dir" "/proc/$pid/cmdline" 2>/dev/null; do sleep 0.1; done
 }
 
+# A server's log goes with its folder, so this shows how any has ended.
+show_the_dead() {
+  local file
+  for file in "$dir"/*.pid; do
+    [[ ! -e $file ]] || kill -0 "$(<"$file")" 2>/dev/null || tail -v -n 60 "${file%.pid}.log" >&2
+  done
+}
+
 stop() {
   [[ -e $dir/password ]] || fail "$dir holds no servers"
   dir=$(cd "$dir" && pwd -P)
@@ -89,7 +106,7 @@ dispatch() {
       trap '[[ ! -e $dir/password ]] || stop 2>/dev/null' EXIT
       start
       source "$dir/env"
-      "${@:2}"
+      "${@:2}" || { local status=$?; show_the_dead; return $status; }
       ;;
     *) sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2; exit 2 ;;
   esac
