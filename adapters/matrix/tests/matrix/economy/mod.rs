@@ -93,6 +93,35 @@ async fn postgres_hot_calls_take_one_statement_on_mapped_tables() {
     watched.scratch.remove().await;
 }
 
+/// With few owners, PostgreSQL 18 can use the index of states without being given an owner.
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn postgres_a_claim_reads_little_when_the_statistics_show_no_open_item() {
+    let watched = Watched::new(Server::Postgres).await;
+    let store = SeaOrmStore::new(watched.db.clone()).unwrap();
+    store.migrate().await.unwrap();
+    let scratch = &watched.scratch;
+    scratch.execute("ALTER TABLE storewright_inbound SET (autovacuum_enabled = off)").await;
+    let enqueue = async |thousand: usize| {
+        let keys = thousand * 1_000..(thousand + 1) * 1_000;
+        store.enqueue(Direction::Inbound, &owner(), events(keys, 100)).await.unwrap();
+    };
+    for thousand in 0..6 {
+        enqueue(thousand).await;
+    }
+    scratch.execute("UPDATE storewright_inbound SET state = 'done'").await;
+    scratch
+        .execute("UPDATE storewright_inbound_lanes SET head_seq = next_seq, available_at = NULL")
+        .await;
+    watched.analyze("inbound").await;
+    enqueue(6).await;
+
+    let (claims, _, rows) = watched.cost(store.claim(Direction::Inbound, claim(10))).await;
+    assert_eq!(claims.claimed.len(), 10);
+    assert!(rows < 500, "a claim of 10 read {rows} rows");
+    watched.scratch.remove().await;
+}
+
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn postgres_claims_and_pages_read_no_more_rows_than_they_return() {

@@ -84,7 +84,7 @@ pub(super) async fn of_head(
         if let Some(row) = open.only(&[Col::ID, Col::LAST_ERROR]).first(cx).await? {
             (item, error) = (row.get(Col::ID).ok(), row.get(Col::LAST_ERROR).unwrap_or_default());
         }
-        let open = tables.items.is(Col::LANE, &lane.id).and(tables.in_state(ItemState::Pending));
+        let open = tables.items.is(Col::LANE, &lane.id).and(tables.is_open());
         behind = count(cx, &tables.items, open).await?.saturating_sub(1);
     }
     let what = format!(

@@ -9,8 +9,7 @@ use super::notes::Notes;
 use super::{Share, Tables, children, pauses};
 use crate::limits::{BATCH_BYTES, BATCH_ITEMS};
 use crate::runtime::{
-    ChildOutcome, Claim, ClaimRequest, Claims, DeadItem, Direction, Item, ItemState, Lease,
-    LeaseToken,
+    ChildOutcome, Claim, ClaimRequest, Claims, DeadItem, Direction, Item, Lease, LeaseToken,
 };
 use crate::sql::query::{Context, Select, any_of};
 use crate::sql::statement::{Sql, sql};
@@ -219,7 +218,7 @@ impl Round<'_> {
         let any = Select::new(tables.items, Sql::truth(true), limit);
         let mut found = Vec::new();
         for places in any_of(lanes.iter().map(|lane| tables.at(&lane.id, lane.head_seq))) {
-            let filter = places.and(tables.in_state(ItemState::Pending));
+            let filter = places.and(tables.is_open());
             found.extend(Select::new(tables.items, filter, limit).outlines(cx).await?);
         }
         let mut found = by_lane(found)?;
@@ -279,7 +278,7 @@ impl Round<'_> {
             Ok(_) => FailureText::vanished(),
             Err(row) => FailureText::new(format!("the item cannot be read: {}", row.reason)),
         };
-        let place = tables.at(&lane.id, seq).and(tables.in_state(ItemState::Pending));
+        let place = tables.at(&lane.id, seq).and(tables.is_open());
         let ending = Ending::Dead { error: &error, notes };
         tables.finish(cx, place, ending, lane.attempts, self.now).await?;
         children::note_end(cx, lane, ChildOutcome::Dead(error.clone()), self.now).await?;

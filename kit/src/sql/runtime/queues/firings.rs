@@ -7,7 +7,7 @@ use super::lanes::{Lane, LaneId, Lanes};
 use crate::backend::Firings;
 use crate::limits::BATCH_ITEMS;
 use crate::rows::{Lock, OnConflict};
-use crate::runtime::{Direction, ItemId, ItemState, NewItem, Order};
+use crate::runtime::{Direction, ItemId, NewItem, Order};
 use crate::sql::query::{Context, Select, any_of};
 use crate::sql::statement::sql;
 use crate::sql::table::Col;
@@ -65,7 +65,7 @@ async fn served<'f>(
     let (filters, mut served) =
         (any_of(by_lane.keys().filter_map(|id| waiting(lanes.get(id)?))), HashSet::new());
     for filter in filters {
-        let open = Select::new(items, filter.and(tables.in_state(ItemState::Pending)), 1);
+        let open = Select::new(items, filter.and(tables.is_open()), 1);
         let open = open.only(&[Col::ID, Col::LANE, Col::SEQ, Col::KEY]);
         let mut scan = open.scan((&[Col::LANE, Col::SEQ], Order::OldestFirst), None);
         while let Some(rows) = scan.next(cx).await? {

@@ -103,7 +103,7 @@ pub(in crate::sql::runtime) async fn stats(
         items,
         in_lane = tables.in_lane(cx.dialect, lanes.col(Col::ID).sql()),
         busy,
-        open = tables.in_state(ItemState::Pending),
+        open = tables.is_open(),
     );
     let created_at = items.col(Col::CREATED_AT);
     // A head that waits for a retry, or is being retried, has not been due since it was created.

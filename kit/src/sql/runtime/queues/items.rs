@@ -145,6 +145,12 @@ impl<'t> Tables<'t> {
         sql!("{items.state} = '{state}'", items = self.items, state = stored(state))
     }
 
+    /// For items that are found by their lane. No index can serve this test. PostgreSQL would otherwise read
+    /// every open item's entry in the index of states for each lane, once its statistics say that few are open.
+    pub fn is_open(&self) -> Sql {
+        sql!("CASE WHEN {open} THEN 0 ELSE 1 END <> 1", open = self.in_state(ItemState::Pending))
+    }
+
     pub fn at(&self, lane: &str, seq: i64) -> Sql {
         self.items.is(Col::LANE, &lane.to_owned()).and(self.items.is(Col::SEQ, &seq))
     }
@@ -167,7 +173,7 @@ impl<'t> Tables<'t> {
             in_lane = self.items.is(Col::LANE, &lane.to_owned()),
             items = self.items,
             from,
-            open = self.in_state(ItemState::Pending),
+            open = self.is_open(),
         );
         Select::new(self.items, filter, limit).order_by(&[Col::SEQ], "ASC")
     }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::Result;
 use crate::limits::BATCH_BYTES;
-use crate::runtime::{Claim, ClaimRequest, Item, ItemState, Lease};
+use crate::runtime::{Claim, ClaimRequest, Item, Lease};
 use crate::sql::conn::{Row, Scalars};
 use crate::sql::query::{Context, SelectList};
 use crate::sql::runtime::queues::claim::Leased;
@@ -60,7 +60,7 @@ impl<'a> Heads<'a> {
             size = tables.open_from("", 0, 1).size(cx.dialect),
             inline = BATCH_BYTES.saturating_sub(tables.share.bytes) / self.request.limit.get(),
             in_lane = tables.in_lane(cx.dialect, Sql::raw("due.id")),
-            open = tables.in_state(ItemState::Pending),
+            open = tables.is_open(),
         )
     }
 
