@@ -50,6 +50,7 @@ runtime_suites! {
     #[ignore = "needs PostgreSQL"] full_postgres_deadpool: All, on(Server::Postgres, deadpool::<AsyncPgConnection>());
     #[ignore = "needs PostgreSQL"] full_postgres_bb8: All, on(Server::Postgres, bb8::<AsyncPgConnection>());
     #[ignore = "needs PostgreSQL"] full_postgres_seaorm_cells: All, in_cells(Server::Postgres, SEAORM);
+    #[ignore = "needs PostgreSQL"] full_postgres_deadpool_cells: All, in_cells(Server::Postgres, deadpool::<AsyncPgConnection>());
     #[ignore = "needs PgBouncer"] full_pgbouncer_seaorm: All, on(Server::PgBouncer, open!(SeaOrmStore));
     #[ignore = "needs PgBouncer"] full_pgbouncer_deadpool: All, on(Server::PgBouncer, open!(DieselStore));
     #[ignore = "needs MySQL"] full_mysql_seaorm: All, on(Server::MySql, SEAORM);
